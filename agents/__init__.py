@@ -1,0 +1,5 @@
+"""Bots, solvers and hints."""
+
+from peaktower.agents.loading import load
+
+__all__ = ["load"]

@@ -1,0 +1,49 @@
+"""The `greedy` yardstick: it collects equal ranks and looks no further. It never changes."""
+
+from peaktower.envs.state import State
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
+from peaktower.evaluators.cards import count_rank, rank_of, ranks_held
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.keys import nth_bit, random_bit
+
+# Worths are in hundredths, so that ties are exact.
+_NEVER = -10_000
+
+
+@kernel
+def choose(view: State, key: int) -> int:
+    return _choose_placement(view, key) if view.placing else _choose_draw(view)
+
+
+@kernel
+def _choose_draw(view: State) -> int:
+    seat = view.to_move
+    collected = view.hand[seat]
+    for tower in range(TOWERS):
+        collected |= view.side[seat, tower] if view.height[seat, tower] < SIDE_SIZE else 0
+    return TAKE if count_rank(collected, rank_of(view.face_up)) or not rules.is_legal(view, DRAW) else DRAW
+
+
+@kernel
+def _worth(card: int, side: int, height: int) -> int:
+    if card == JOKER:
+        return 100 * (5 - count_bits(ranks_held(side))) if height == SIDE_SIZE - 1 else -900
+    return 1000 * count_rank(side, rank_of(card)) - 100 * height + rank_of(card)
+
+
+@kernel
+def _choose_placement(view: State, key: int) -> int:
+    seat, cards = view.to_move, rules.placeable_cards(view)
+    # `ties` has a bit for each best pair of a card's place in the hand and a tower.
+    best, ties, remaining = _NEVER, 0, cards
+    for index in range(count_bits(cards)):
+        for tower in range(TOWERS):
+            height = view.height[seat, tower]
+            worth = _worth(lowest_bit(remaining), view.side[seat, tower], height) if height < SIDE_SIZE else _NEVER
+            ties = (0 if worth > best else ties) | (worth >= best) << TOWERS * index + tower
+            best = max(best, worth)
+        remaining &= remaining - 1
+    index, tower = divmod(random_bit(key, ties), TOWERS)
+    return rules.placement(nth_bit(cards, index), tower)

@@ -1,0 +1,12 @@
+"""The `greedy` yardstick: any card that fits, uniformly, or else a draw. It never changes."""
+
+from peaktower.envs.state import State
+from peaktower.envs.tripeaks import rules
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.keys import random_bit
+
+
+@kernel
+def choose(view: State, key: int) -> int:
+    slots = rules.playable_slots(view)
+    return random_bit(key, slots) if slots else rules.DRAW

@@ -1,0 +1,1 @@
+"""The command line, the browser table and the notebook widget."""

@@ -1,0 +1,185 @@
+"""A game in progress and a seat's view of it, as far as they are the same in both games."""
+
+import operator
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, Literal, Self, SupportsIndex, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.envs.engine import Engine, copy_states
+from peaktower.envs.layout import Layout, Observations
+from peaktower.envs.state import SPECTATOR, State, States
+from peaktower.evaluators.keys import generator_key
+
+Viewer = int | Literal["spectator"]
+GameType = TypeVar("GameType", bound="Game[Any]")
+ViewType = TypeVar("ViewType", bound="View[Any]")
+
+
+class IllegalActionError(ValueError):
+    """An action of the game's action space that the rules forbid in this position."""
+
+
+def whole_number(value: object, low: int, high: int, what: str) -> int:
+    """Return an integer (a NumPy one or a 0-d array serves) within the bounds, or say what is wrong."""
+    try:
+        number = operator.index(value)  # type: ignore[arg-type]
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not low <= number <= high:
+        raise ValueError(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return number
+
+
+class Position(ABC):
+    """The facts that can be read from a game and from a view alike."""
+
+    #: "tripeaks" or "tower-poker".
+    name: ClassVar[str]
+    engine: ClassVar[Engine]
+    #: The state, as an array of one.
+    states: States
+
+    @property
+    def state(self) -> State:
+        """The record that kernels take."""
+        return self.states[0]
+
+    @property
+    def over(self) -> bool:
+        return bool(self.state["over"])
+
+    @property
+    def to_move(self) -> int:
+        return int(self.state["to_move"])
+
+    @property
+    def history(self) -> list[int]:
+        """Every action so far. They are all public."""
+        return self.state["history"][: self.state["moves"]].tolist()
+
+    @property
+    def action_mask(self) -> NDArray[np.int8]:
+        """1 for each legal action. All zeros once the game is over, and in a waiting seat's view."""
+        return self.engine.action_masks(self.states)[0]
+
+    def legal_actions(self) -> list[int]:
+        return self.action_mask.nonzero()[0].tolist()
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """The keywords that make a game with the same rules."""
+
+    @abstractmethod
+    def action_name(self, action: int) -> str:
+        """An action as records and hints write it, such as `draw`, `7h` or `As>3`."""
+
+    @abstractmethod
+    def parse_action(self, text: str) -> int:
+        """The reverse of `action_name`. The action need not be legal."""
+
+
+class View(Position, Generic[GameType]):
+    """All that one seat or a spectator may know, and nothing else. It does not follow the game further."""
+
+    game_type: ClassVar[type["Game[Any]"]]
+
+    def __init__(self, states: States, game_id: int = 0, time_left: float | None = None, increment: float = 0) -> None:
+        self.states = states
+        #: Tells apart the games that a bot plays at one time. It says nothing about the deal.
+        self.game_id = game_id
+        #: Seconds in the viewer's time bank, or `None` without a clock, and seconds added after each turn.
+        self.time_left, self.increment = time_left, increment
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self.states.tobytes() == other.states.tobytes()
+
+    def __hash__(self) -> int:
+        return hash(self.states.tobytes())
+
+    @property
+    def seat(self) -> int | None:
+        """Whose view this is; `None` for a spectator's."""
+        return None if self.state["viewer"] == SPECTATOR else int(self.state["viewer"])
+
+    @abstractmethod
+    def layout(self, **options: bool) -> Layout:
+        """The layout of `observe(**options)`."""
+
+    def observe(self, **options: bool) -> Observations:
+        """The array that an environment with these observation options gives."""
+        return self.layout(**options).observe(self.states)[0]
+
+    @property
+    def observation(self) -> Observations:
+        return self.observe()
+
+    def sample(self, rng: np.random.Generator | int | None = None) -> GameType:
+        """A full game, drawn uniformly from those that fit the view. It can be undone back to this position."""
+        states = copy_states(self.states)
+        self.engine.rules.sample(states[0], generator_key(rng))
+        return self.game_type.from_states(states, origin=copy_states(states))  # type: ignore[return-value]
+
+
+class Game(Position, Generic[ViewType]):
+    """A game with all its cards. Hand a bot `view()`, never this."""
+
+    view_type: ClassVar[type[View[Any]]]
+    # The earliest state that undo can reach; `None` stands for the deal.
+    _origin: States | None = None
+
+    @classmethod
+    def from_states(cls, states: States, origin: States | None = None) -> Self:
+        """Wrap an array of one state, sharing its memory."""
+        game = cls.__new__(cls)
+        game.states, game._origin = states, origin
+        return game
+
+    @property
+    def deck(self) -> list[int]:
+        """The deal. A sampled game of tower poker has -1 for each card dealt before the sample."""
+        return self.state["deck"].tolist()
+
+    def check(self, action: SupportsIndex | str) -> int:
+        """Return a legal action's number, or raise an error that says why it cannot be played."""
+        rules = self.engine.rules
+        typed = self.parse_action(action) if isinstance(action, str) else action
+        number = whole_number(typed, 0, rules.ACTIONS - 1, "an action")
+        if not rules.is_legal(self.state, number):
+            cause = "the game is over" if self.over else self._why_illegal(number)
+            raise IllegalActionError(f"action {number} is illegal: {cause}")
+        return number
+
+    def play(self, action: SupportsIndex | str) -> None:
+        """Make a move, by number or by name. An illegal one raises and changes nothing."""
+        self.engine.rules.play(self.state, self.check(action))
+
+    def undo(self) -> None:
+        """Take back the last move."""
+        earlier = copy_states(self.states if self._origin is None else self._origin)
+        if self._origin is None:
+            self.engine.rules.start(earlier[0])
+        if earlier[0]["moves"] == self.state["moves"]:
+            raise ValueError("there is no move to undo")
+        self.engine.replay(earlier[0], self.state, int(self.state["moves"]) - 1)
+        self.states[0] = earlier[0]
+
+    def clone(self) -> Self:
+        return self.from_states(copy_states(self.states), self._origin)
+
+    __copy__ = clone
+
+    def view(self, seat: Viewer | None = None) -> ViewType:
+        """What a seat (by default the mover) or a "spectator" may know."""
+        rules, states = self.engine.rules, copy_states(self.states)
+        if seat is None:
+            viewer = self.to_move
+        else:
+            viewer = SPECTATOR if seat == "spectator" else whole_number(seat, 0, rules.SEATS - 1, "a seat")
+        rules.hide(states[0], viewer)
+        return self.view_type(states)  # type: ignore[return-value]
+
+    @abstractmethod
+    def _why_illegal(self, action: int) -> str: ...

@@ -1,0 +1,112 @@
+"""Tower poker views as flat arrays. An axis of two is the observer, then the opponent.
+
+A spectator observes from seat 0's side, with only the known part of that hand.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.envs.layout import Block, Field, Layout
+from peaktower.envs.state import State, States
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS
+from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RANKS, RED_JOKER, SUITS, WILD_JOKER
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import lowest_bit
+from peaktower.evaluators.ranking import Category
+from peaktower.evaluators.strength import CATEGORY_OF
+
+
+@kernel(forceinline=True)
+def _mark_cards(plane: NDArray[np.int8], cards: int) -> None:
+    cards &= FULL_DECK
+    while cards:
+        plane[lowest_bit(cards)] = 1
+        cards &= cards - 1
+
+
+@kernel
+def _observer(view: State) -> int:
+    return max(view.viewer, 0)
+
+
+@kernel
+def _fill_position(views: States, records: NDArray[Any]) -> None:
+    for row in range(len(views)):
+        view, out = views[row], records[row]
+        observer = _observer(view)
+        _mark_cards(out.hand, view.hand[observer])
+        if view.face_up != NO_CARD:
+            out.face_up[view.face_up] = 1
+        for player in range(SEATS):
+            seat = player ^ observer
+            _mark_cards(out.known[player], view.known[seat])
+            for tower in range(TOWERS):
+                _mark_cards(out.side[player, tower], view.side[seat, tower])
+                out.joker_on_side[player, tower] = view.side[seat, tower] > FULL_DECK
+                out.height[player, tower] = view.height[seat, tower]
+                out.category[player, tower] = CATEGORY_OF[view.strength[seat, tower]] + 1
+                out.half_points[player, tower] = rules.tower_half_points(view, seat, tower)
+            joker = view.joker[seat]
+            out.joker_red[player] = joker == WILD_JOKER or joker == RED_JOKER
+            out.joker_black[player] = joker == WILD_JOKER or joker == BLACK_JOKER
+            out.joker_in_reserve[player] = view.in_reserve[seat]
+            out.hand_count[player] = view.hand_count[seat]
+        out.hidden_left, out.placing, out.seat = view.hidden_left, view.placing, observer
+        out.to_move = view.to_move == observer and not view.over
+
+
+@kernel
+def _fill_history(views: States, records: NDArray[Any]) -> None:
+    for row in range(len(views)):
+        view, out = views[row], records[row]
+        seat = 0
+        for move in range(view.moves):
+            action = view.history[move]
+            out.move_player[move] = 1 + (seat ^ _observer(view))
+            if action < FIRST_PLACEMENT:
+                out.move_kind[move], out.move_card[move] = 1 + action, 1 + view.face_up_history[move]
+            else:
+                card, tower = rules.card_and_tower(action)
+                out.move_kind[move], out.move_card[move] = 1 + FIRST_PLACEMENT + tower, 1 + card
+                seat = 1 - seat
+
+
+_SIDES = (SEATS, TOWERS)
+POSITION = Block(
+    (
+        Field("hand", (DECK_SIZE,), 1, f"the observer's hand; 52 cards reshape to {SUITS} suits by {RANKS} ranks"),
+        Field("face_up", (DECK_SIZE,), 1, "the face-up card"),
+        Field("known", (SEATS, DECK_SIZE), 1, "cards taken face up and still in the hand"),
+        Field("side", (*_SIDES, DECK_SIZE), 1, "the cards on each side, a joker apart"),
+        Field("joker_on_side", _SIDES, 1, "the joker lies on this side"),
+        Field("height", _SIDES, SIDE_SIZE, "cards on each side, a joker included"),
+        Field("category", _SIDES, len(Category), "1 + a full side's category; 0 while it has room"),
+        Field("half_points", _SIDES, 2, "2 for a tower won, 1 for a tie, 0 for one lost or undecided"),
+        Field("joker_red", (SEATS,), 1, "the player's joker is red or wild"),
+        Field("joker_black", (SEATS,), 1, "the player's joker is black or wild"),
+        Field("joker_in_reserve", (SEATS,), 1, "the joker has not been placed"),
+        Field("hand_count", (SEATS,), MAX_HAND_SIZE + 2, "cards in each hand"),
+        Field("hidden_left", (), DECK_SIZE - SEATS - 1, "cards in the hidden deck"),
+        Field("placing", (), 1, "the next move is a placement"),
+        Field("to_move", (), 1, "the next move is the observer's"),
+        Field("seat", (), 1, "the observer's seat"),
+    ),
+    _fill_position,
+)
+HISTORY = Block(
+    (
+        Field("move_player", (MAX_MOVES,), SEATS, "1 for the observer's moves, 2 for the opponent's, 0 for none yet"),
+        Field("move_kind", (MAX_MOVES,), FIRST_PLACEMENT + TOWERS, "1 drew hidden, 2 took, 3 + tower placed"),
+        Field("move_card", (MAX_MOVES,), DECK_SIZE + 1, "1 + the card placed, or the one face up at a draw"),
+    ),
+    _fill_history,
+)
+
+
+@functools.cache
+def layout(*, history: bool = False) -> Layout:
+    return Layout(POSITION, HISTORY) if history else Layout(POSITION)

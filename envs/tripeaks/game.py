@@ -1,0 +1,105 @@
+"""TriPeaks from Python: a game, its view and the names of its moves."""
+
+from typing import Any
+
+import numpy as np
+
+from peaktower.envs.engine import Engine
+from peaktower.envs.game import Game, Position, View
+from peaktower.envs.layout import Layout
+from peaktower.envs.tripeaks import observation, rules
+from peaktower.envs.tripeaks.rules import DRAW, SLOTS
+from peaktower.evaluators.cards import CARD_NAMES, NO_CARD, Cards, cards_in, parse_card, parse_deck
+from peaktower.evaluators.keys import fold, seed_key
+
+
+class TriPeaksPosition(Position):
+    name = "tripeaks"
+    engine = Engine(rules)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"all_open": bool(self.state["all_open"])}
+
+    @property
+    def score(self) -> int:
+        return int(self.state["score"])
+
+    @property
+    def streak(self) -> int:
+        """Cards played since the last draw."""
+        return int(self.state["streak"])
+
+    @property
+    def open_card(self) -> int:
+        return int(self.state["open_card"])
+
+    @property
+    def stock_left(self) -> int:
+        return int(self.state["stock_left"])
+
+    @property
+    def cleared(self) -> bool:
+        return not self.state["board"]
+
+    @property
+    def board(self) -> dict[int, int | None]:
+        """The card in each slot that holds one; `None` where a view hides it."""
+        cards = self.state["deck"].tolist()
+        return {slot: None if cards[slot] == NO_CARD else cards[slot] for slot in cards_in(self.state["board"])}
+
+    @property
+    def face_up_slots(self) -> list[int]:
+        """The slots whose cards nothing covers."""
+        return cards_in(self.state["face_up"])
+
+    def action_name(self, action: int) -> str:
+        if action == DRAW:
+            return "draw"
+        card = self.state["deck"][action]
+        return f"slot {action}" if card == NO_CARD else CARD_NAMES[card]
+
+    def parse_action(self, text: str) -> int:
+        if text.strip().lower() == "draw":
+            return DRAW
+        card = parse_card(text)
+        for slot in range(SLOTS):
+            if self.state["deck"][slot] == card and (self.state["all_open"] or slot in self.face_up_slots):
+                return slot
+        raise ValueError(f"{CARD_NAMES[card]} is not face up on the board")
+
+
+class TriPeaksView(TriPeaksPosition, View["TriPeaks"]):
+    @property
+    def unseen(self) -> list[int]:
+        """The cards that may lie face down or in the stock."""
+        return cards_in(rules.unseen_cards(self.state))
+
+    def layout(self, **options: bool) -> Layout:
+        return observation.layout(all_open=bool(self.state["all_open"]), **options)
+
+
+class TriPeaks(TriPeaksPosition, Game[TriPeaksView]):
+    """A game of TriPeaks, from a seed or from a deck. With `all_open`, views show every card."""
+
+    view_type = TriPeaksView
+
+    def __init__(self, seed: int | None = None, *, deck: Cards | None = None, all_open: bool = False) -> None:
+        self.states = np.zeros(1, rules.STATE)
+        self.state["all_open"] = bool(all_open)
+        rules.deal(self.state, fold(seed_key(seed), 0))
+        if deck is not None:
+            self.state["deck"] = parse_deck(deck)
+            rules.start(self.state)
+
+    def _why_illegal(self, action: int) -> str:
+        if action == DRAW:
+            return "the stock is empty"
+        if action not in self.board:
+            return f"slot {action} is empty"
+        if action not in self.face_up_slots:
+            return f"the card in slot {action} is covered"
+        return f"{self.action_name(action)} is not one rank above or below {CARD_NAMES[self.open_card]}"
+
+
+TriPeaksView.game_type = TriPeaks

@@ -1,0 +1,21 @@
+"""Cards, the ranking of poker hands with and without jokers, and the decorator that compiles kernels."""
+
+from peaktower.evaluators.cards import CARD_NAMES, card_names, parse_card, parse_cards, parse_deck
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.hands import Hand, evaluate, evaluate_many
+from peaktower.evaluators.ranking import Category
+from peaktower.evaluators.strength import strength_of
+
+__all__ = [
+    "CARD_NAMES",
+    "Category",
+    "Hand",
+    "card_names",
+    "evaluate",
+    "evaluate_many",
+    "kernel",
+    "parse_card",
+    "parse_cards",
+    "parse_deck",
+    "strength_of",
+]

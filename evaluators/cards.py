@@ -1,0 +1,130 @@
+"""Cards as numbers, as bit masks and as people type them.
+
+A card's number is `13 * suit + rank`. In a mask, bit `n` stands for card `n`, jokers included.
+"""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.evaluators.compiling import kernel
+
+Card = SupportsIndex | str
+Cards = str | Iterable[Card]
+
+RANK_NAMES = "23456789TJQKA"
+SUIT_NAMES = "cdhs"
+SUIT_SYMBOLS = "♣♦♥♠"
+RANKS, SUITS, DECK_SIZE = 13, 4, 52
+ACE = 12
+WILD_JOKER, RED_JOKER, BLACK_JOKER = 52, 53, 54
+NO_CARD = -1
+
+JOKERS = {"wild": WILD_JOKER, "red": RED_JOKER, "black": BLACK_JOKER}
+CARD_NAMES = (*(rank + suit for suit in SUIT_NAMES for rank in RANK_NAMES), "Xw", "Xr", "Xb")
+
+FULL_DECK = (1 << DECK_SIZE) - 1
+ONE_SUIT = (1 << RANKS) - 1
+#: The four twos; shift it by a rank for that rank's cards.
+ONE_RANK = sum(1 << RANKS * suit for suit in range(SUITS))
+#: By `joker - WILD_JOKER`: a bit for each suit that the joker may take.
+JOKER_SUITS = np.array([0b1111, 0b0110, 0b1001])
+
+MAX_TEXT_LENGTH = 10_000
+
+_NUMBERS = {name.lower(): number for number, name in enumerate(CARD_NAMES)}
+# Phones add a variation selector to a suit symbol, and editors a byte-order mark to a file.
+_PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e\ufe0f\ufeff")
+_SEPARATORS = re.compile(r"[\s,;]+")
+
+
+@kernel
+def rank_of(card: int) -> int:
+    return np.int64(np.uint8(card) % np.uint64(RANKS))  # type: ignore[return-value]
+
+
+@kernel
+def suit_of(card: int) -> int:
+    return np.int64(np.uint8(card) // np.uint64(RANKS))  # type: ignore[return-value]
+
+
+@kernel
+def suit_ranks(cards: int, suit: int) -> int:
+    """The 13-bit mask of the ranks held in one suit."""
+    return cards >> RANKS * suit & ONE_SUIT
+
+
+@kernel
+def ranks_held(cards: int) -> int:
+    """The 13-bit mask of the ranks held in any suit."""
+    return suit_ranks(cards, 0) | suit_ranks(cards, 1) | suit_ranks(cards, 2) | suit_ranks(cards, 3)
+
+
+@kernel
+def count_rank(cards: int, rank: int) -> int:
+    # The product adds the four suits' bits up in the top suit's place.
+    column = np.uint64(cards >> rank & ONE_RANK)
+    return np.int64(column * np.uint64(ONE_RANK) >> np.uint64(3 * RANKS)) & 7  # type: ignore[return-value]
+
+
+def parse_card(card: Card) -> int:
+    """One card's number, from that number or from text such as `Th`, `10h`, `TH` or `10♥`."""
+    if isinstance(card, str):
+        text = card.translate(_PLAIN_SUITS).strip().lower()
+        if text.isascii() and text.isdigit() and len(text) < 10:
+            return parse_card(int(text))
+        if (number := _NUMBERS.get(text.replace("10", "t"))) is None:
+            raise ValueError(
+                f"{card[:20]!r} is not a card: write a rank (2-9, T or 10, J, Q, K, A) and a suit (c, d, h, s), "
+                "or Xw, Xr or Xb for a joker"
+            )
+        return number
+    if isinstance(card, bool) or not isinstance(card, SupportsIndex):
+        raise ValueError(f"{card!r} is not a card: give a whole number or text such as 'Th'")
+    if not 0 <= (number := operator.index(card)) < len(CARD_NAMES):
+        raise ValueError(f"{number} is not a card: their numbers run from 0 to {len(CARD_NAMES) - 1}")
+    return number
+
+
+def parse_cards(cards: Cards) -> list[int]:
+    """The numbers of distinct cards, from a sequence or from text separated by spaces, commas or lines."""
+    if isinstance(cards, str):
+        if len(cards) > MAX_TEXT_LENGTH:
+            raise ValueError(f"a list of cards has at most {MAX_TEXT_LENGTH:,} characters, not {len(cards):,}")
+        cards = [word for word in _SEPARATORS.split(cards.replace("\ufeff", "")) if word]
+    if not isinstance(cards, Iterable):
+        raise ValueError(f"cards must be text or a sequence, not {cards!r}")
+    numbers = [parse_card(card) for card in cards]
+    if repeated := [card for card, times in Counter(numbers).items() if times > 1]:
+        raise ValueError(f"repeated card: {card_names(repeated)}")
+    return numbers
+
+
+def parse_deck(cards: Cards) -> NDArray[np.int8]:
+    """All 52 cards in the given order."""
+    numbers = parse_cards(cards)
+    if jokers := [card for card in numbers if card >= DECK_SIZE]:
+        raise ValueError(f"a deck holds no jokers, but this one has {card_names(jokers)}")
+    if missing := cards_in(FULL_DECK & ~mask_of(numbers)):
+        raise ValueError(f"a deck has 52 cards, not {len(numbers)}; missing: {card_names(missing)}")
+    return np.array(numbers, np.int8)
+
+
+def card_names(cards: Iterable[SupportsIndex]) -> str:
+    return " ".join(CARD_NAMES[card] for card in cards)
+
+
+def mask_of(cards: Iterable[SupportsIndex]) -> int:
+    """The mask of distinct cards."""
+    return sum(1 << operator.index(card) for card in cards)
+
+
+def cards_in(mask: SupportsIndex) -> list[int]:
+    """The set bits of a mask, in rising order."""
+    bits = operator.index(mask)
+    return [card for card in range(bits.bit_length()) if bits >> card & 1]

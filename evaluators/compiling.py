@@ -1,0 +1,110 @@
+"""The decorator that compiles every kernel, and a disk cache that never serves old code.
+
+numba's own cache watches one file, so a kernel outlives an edit to a rule that it calls in another.
+Here a kernel is keyed on its module and on all of the package that the module imports, at any depth.
+"""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = "peaktower."
+_ROOT = Path(__file__).parent.parent
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, allocates: bool = False, **options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
+    """Compile a function with numba. It releases the GIL and checks no bounds.
+
+    Unless `allocates` is set, the compiler refuses code that creates or returns an array (`a[:] = b`
+    counts). That also removes reference counting, which is slow when threads share an array.
+    A kernel may close over modules of the package, and so be written once for both games' rules.
+    Other options go to `numba.njit`.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+        modules = [module.__name__ for module in enclosed if isinstance(module, ModuleType)]
+        # Each specialisation needs its own symbol and cache file.
+        function.__qualname__ += "".join(f".{module}" for module in modules)
+        settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+        compiled: Any = numba.njit(**settings | options)(function)  # type: ignore[call-overload]
+        # A copy under another name (a stray `import envs`, a script) must not share the package's cache.
+        if function.__module__.startswith(_PACKAGE):
+            with contextlib.suppress(RuntimeError):  # raised where no cache folder can be written
+                compiled._cache = _SourceKeyedCache(function, (function.__module__, *modules))
+        return cast(Function, compiled)
+
+    return compile_lazily if function is None else compile_lazily(function)
+
+
+class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], modules: tuple[str, ...]) -> None:
+        super().__init__(function)
+        stamp = f"{numba.__version__} {_source_digest(modules)}"
+        self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base, stamp)
+
+
+class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]
+    """Self-contained entries: workers on a cold cache would race for the slots of numba's shared index."""
+
+    def save(self, key: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs a compilation, not the run
+            self._save_data(self._name_of(key), (self._source_stamp, self._dump(data)))
+
+    def load(self, key: Any) -> Any:
+        try:
+            stamp, payload = self._load_data(self._name_of(key))
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        return pickle.loads(payload) if stamp == self._source_stamp else None
+
+    def _name_of(self, key: Any) -> str:
+        return str(self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16)))
+
+
+@functools.cache
+def _source_digest(modules: tuple[str, ...]) -> str:
+    reached, waiting = set(modules), list(modules)
+    while waiting:
+        fresh = set(_imports(waiting.pop())) - reached
+        reached |= fresh
+        waiting += fresh
+    return hashlib.sha256(repr([(name, _source(name)) for name in sorted(reached)]).encode()).hexdigest()
+
+
+@functools.cache
+def _imports(module: str) -> tuple[str, ...]:
+    named = _imported_names(ast.parse(_source(module) or b""))
+    return tuple(name for name in named if name.startswith(_PACKAGE))
+
+
+def _imported_names(tree: ast.Module) -> Iterator[str]:
+    for statement in tree.body:
+        if isinstance(statement, ast.Import):
+            yield from (alias.name for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and (origin := statement.module or "").startswith(_PACKAGE):
+            for alias in statement.names:
+                submodule = f"{origin}.{alias.name}"
+                yield origin if _source(submodule) is None else submodule
+
+
+@functools.cache
+def _source(module: str) -> bytes | None:
+    stem = _ROOT.joinpath(*module.split(".")[1:])
+    files = (stem.with_suffix(".py"), stem / "__init__.py")
+    return next((file.read_bytes() for file in files if file.is_file()), None)
