@@ -1,0 +1,263 @@
+"""Game records: one versioned JSON format for both games, verified by playing it again."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, SupportsIndex
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
+
+from peaktower.envs.game import Game
+from peaktower.envs.games import game_type
+from peaktower.envs.tower_poker.game import TowerPoker
+from peaktower.envs.tripeaks.game import TriPeaks
+from peaktower.evaluators.cards import NO_CARD, card_names
+from peaktower.evaluators.names import known_name
+
+FORMAT, VERSION = "peaktower-record", 1
+UNDO = "undo"
+MAX_BYTES, MAX_MOVES, MAX_NAME_LENGTH, MAX_REASON_LENGTH = 1_000_000, 10_000, 200, 2_000
+
+#: The ways in which one seat loses a game before its end.
+Stop = Literal["forfeit", "time", "resignation"]
+_STOP_PHRASES = {"forfeit": "forfeited", "time": "ran out of time", "resignation": "resigned"}
+
+
+class RecordError(ValueError):
+    """A record that cannot be read, or that does not hold a true game."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Result(_Part):
+    ending: Literal["played", "unfinished"] | Stop
+    #: TriPeaks only.
+    score: StrictInt | None = None
+    #: Tower poker only: each seat's tower points, and the seat that won, if one did.
+    points: tuple[float, float] | None = None
+    winner: StrictInt | None = None
+    #: The seat that forfeited, resigned or ran out of time, and any more that is known about why.
+    loser: StrictInt | None = None
+    reason: str = Field("", max_length=MAX_REASON_LENGTH)
+
+
+class Record(_Part):
+    """A deal and all that happened in it. It holds the deck, so show people views of its positions.
+
+    Make one with `of`, `load` or `from_json`, which verify it.
+    """
+
+    game: str
+    settings: dict[str, StrictBool | StrictInt | str] = {}
+    #: By seat.
+    players: tuple[Annotated[str, Field(max_length=MAX_NAME_LENGTH)], ...]
+    deck: str
+    jokers: tuple[str, str] | None = None
+    #: The actions by name, with `UNDO` for each one taken back.
+    moves: tuple[str, ...] = Field(max_length=MAX_MOVES)
+    #: Seconds from the start to each entry of `moves`.
+    times: tuple[Annotated[float, Field(ge=0)], ...] | None = None
+    result: Result
+    notes: dict[str, Any] = {}
+
+    @classmethod
+    def of(
+        cls,
+        game: Game[Any],
+        players: Sequence[str] | None = None,
+        *,
+        moves: Iterable[SupportsIndex | str] | None = None,
+        times: Iterable[float] | None = None,
+        ending: Stop | None = None,
+        loser: int | None = None,
+        reason: str = "",
+        notes: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """The record of a game so far. A game forgets its undos; to keep them, pass the whole log as `moves`."""
+        if not isinstance(game, Game) or NO_CARD in game.deck:
+            raise RecordError("a record needs a game with its whole deal, not a view or a sample of one")
+        fields = {
+            "game": game.name,
+            "settings": game.settings,
+            "players": [f"player {seat}" for seat in range(game.engine.rules.SEATS)] if players is None else players,
+            "deck": card_names(game.deck),
+            "jokers": game.jokers if isinstance(game, TowerPoker) and game.jokers[0] else None,
+            "moves": (),
+            "times": None if times is None else [round(float(seconds), 3) for seconds in times],
+            "result": _outcome(game, ending, loser) | {"reason": reason[:MAX_REASON_LENGTH]},
+            "notes": notes or {},
+        }
+        draft = cls._parsed(fields)
+        record = draft._verified(game.history if moves is None else moves)
+        if moves is not None and record.final().history != game.history:
+            raise RecordError("the moves do not lead to the game's position")
+        return record
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        if len(text) > MAX_BYTES:
+            raise RecordError(f"a record has at most {MAX_BYTES:,} bytes")
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise RecordError(f"the record is damaged, or is not JSON: {error}") from None
+        if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
+            raise RecordError(f'this is not a game record: it lacks "format": "{FORMAT}"')
+        if (version := fields.pop("version", None)) != VERSION:
+            if isinstance(version, int) and version > VERSION:
+                raise RecordError(f"the record has version {version}, newer than {VERSION}: upgrade peaktower")
+            raise RecordError(f"the record's version must be {VERSION}, not {version!r:.20}")
+        checksum = fields.pop("checksum", None)
+        draft = cls._parsed(fields)
+        record = draft._verified(draft.moves)
+        if checksum not in (None, record.checksum):
+            raise RecordError('the record was altered after it was saved; if that was meant, delete its "checksum"')
+        return record
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        try:
+            return cls.from_json(content)
+        except RecordError as error:
+            raise RecordError(f"{path}: {error}") from None
+
+    def to_json(self) -> str:
+        """One field to a line, in ASCII, which every editor saves back unharmed."""
+        content = self.model_dump(mode="json", exclude_defaults=True)
+        fields = {"format": FORMAT, "version": VERSION, **content, "checksum": self.checksum}
+        text = "{\n" + ",\n".join(f'  "{name}": {json.dumps(value)}' for name, value in fields.items()) + "\n}\n"
+        if len(text) > MAX_BYTES:
+            raise RecordError(f"a record has at most {MAX_BYTES:,} bytes, so this one could not be loaded again")
+        return text
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the file whole or not at all."""
+        target = Path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+        try:
+            partial.write_text(self.to_json(), encoding="ascii")
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @property
+    def checksum(self) -> str:
+        """Catches the edits that still replay, such as swapped names. It is no signature. Notes are left out."""
+        content = self.model_dump(mode="json", exclude_defaults=True, exclude={"notes"})
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def undos(self) -> int:
+        return self.moves.count(UNDO)
+
+    def positions(self) -> list[Game[Any]]:
+        """The deal, then the game after each entry of `moves`."""
+        game = self._deal()
+        return [game.clone(), *(game.clone() for _ in _play(game, self.moves))]
+
+    def final(self) -> Game[Any]:
+        return self.positions()[-1]
+
+    def summary(self) -> str:
+        """The result in a sentence."""
+        result = self.result
+        if result.points is None:
+            standing = f"{self.players[0]} scored {result.score:,}"
+        elif result.winner is None:
+            verb = "drew" if result.ending == "played" else "stand at"
+            standing = f"{self.players[0]} and {self.players[1]} {verb} {result.points[0]:g}-{result.points[1]:g}"
+        else:
+            won, lost = result.winner, 1 - result.winner
+            standing = f"{self.players[won]} beat {self.players[lost]}"
+            standing += f" {result.points[won]:g}-{result.points[lost]:g}" if result.loser is None else ""
+        if result.loser is not None:
+            return f"{standing}: {self.players[result.loser]} {_STOP_PHRASES[result.ending]}"
+        return f"{standing} (unfinished)" if result.ending == "unfinished" else standing
+
+    @classmethod
+    def _parsed(cls, fields: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise RecordError(f"the record's field {'.'.join(map(str, first['loc']))!r:.60}: {first['msg']}") from None
+
+    def _deal(self) -> Game[Any]:
+        make: Any = game_type(self.game)
+        known = make(seed=0).settings
+        for name, value in self.settings.items():
+            if type(value) is not type(default := known[known_name(name, known, "setting")]):
+                raise ValueError(f"the setting {name} takes a value such as {json.dumps(default)}, not {value!r:.20}")
+        if make is TowerPoker:
+            return TowerPoker(deck=self.deck, jokers=self.jokers or (None, None), **known | self.settings)
+        if self.jokers:
+            raise ValueError(f"{self.game} has no jokers")
+        return make(deck=self.deck, **self.settings)
+
+    def _verified(self, moves: Iterable[SupportsIndex | str]) -> Self:
+        """This record with those moves, and with cards and settings spelt the standard way."""
+        try:
+            game = self._deal()
+        except ValueError as error:
+            raise RecordError(f"the record's deal is wrong: {error}") from None
+        if len(self.players) != (seats := game.engine.rules.SEATS):
+            raise RecordError(f"{self.game} has {seats} player(s), but the record names {len(self.players)}")
+        names = tuple(_play(game, moves))
+        if self.times is not None:
+            _check_times(self.times, len(names))
+        _check_result(self.result, game)
+        return self.model_copy(update={"moves": names, "deck": card_names(game.deck), "settings": game.settings})
+
+
+def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> Iterator[str]:
+    """Make each move, and then yield its name."""
+    for number, move in enumerate(moves, 1):
+        if number > MAX_MOVES:
+            raise RecordError(f"a record has at most {MAX_MOVES:,} moves")
+        try:
+            if isinstance(move, str) and move.strip().lower() == UNDO:
+                name = UNDO
+                game.undo()
+            else:
+                name = game.action_name(action := game.check(move))
+                game.play(action)
+        except ValueError as error:
+            raise RecordError(f"move {number} ({move!r:.20}): {error}") from None
+        yield name
+
+
+def _outcome(game: Game[Any], stop: str | None, loser: int | None) -> dict[str, Any]:
+    outcome: dict[str, Any] = {"ending": stop or ("played" if game.over else "unfinished"), "loser": loser}
+    if isinstance(game, TowerPoker):
+        return outcome | {"points": game.points, "winner": game.winner if loser is None else 1 - loser}
+    assert isinstance(game, TriPeaks)
+    return outcome | {"score": game.score}
+
+
+def _check_times(times: Sequence[float], moves: int) -> None:
+    if len(times) != moves:
+        raise RecordError(f"the record has {moves} moves but {len(times)} times")
+    for number, (earlier, later) in enumerate(pairwise(times), 2):
+        if later < earlier:
+            raise RecordError(f"move {number}: its time, {later:g} s, is before that of the move before it")
+
+
+def _check_result(result: Result, game: Game[Any]) -> None:
+    stop = result.ending if result.ending in _STOP_PHRASES else None
+    if stop and game.over:
+        raise RecordError(f"the game was played to its end, so it cannot have ended by {stop}")
+    if stop and result.loser not in range(game.engine.rules.SEATS):
+        raise RecordError(f"an ending by {stop} needs the loser's seat, not {result.loser}")
+    true = {"score": None, "points": None, "winner": None} | _outcome(game, stop, result.loser if stop else None)
+    for name, value in true.items():
+        if (claimed := getattr(result, name)) != value:
+            raise RecordError(f"the result's {name} is given as {claimed}, but the moves give {value}")
