@@ -1,0 +1,78 @@
+"""The user's one SQLite file: ratings, the series history and what the browser table keeps."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import platformdirs
+
+SCHEMA_VERSION = 1
+SCHEMA = (
+    """CREATE TABLE series (
+        id INTEGER PRIMARY KEY,
+        token TEXT NOT NULL UNIQUE,
+        finished TEXT NOT NULL,
+        name_0 TEXT NOT NULL, name_1 TEXT NOT NULL,
+        bot_0 INTEGER NOT NULL, bot_1 INTEGER NOT NULL,
+        points_0 REAL NOT NULL, points_1 REAL NOT NULL,
+        mode TEXT NOT NULL,
+        clock TEXT,
+        games INTEGER NOT NULL,
+        winner INTEGER,
+        resigned INTEGER,
+        pool TEXT
+    )""",
+    """CREATE TABLE series_games (
+        series INTEGER NOT NULL REFERENCES series,
+        number INTEGER NOT NULL,
+        record TEXT NOT NULL,
+        PRIMARY KEY (series, number)
+    )""",
+    """CREATE TABLE ratings (
+        pool TEXT NOT NULL,
+        preset TEXT NOT NULL,
+        name TEXT NOT NULL,
+        rating REAL NOT NULL,
+        deviation REAL NOT NULL,
+        volatility REAL NOT NULL,
+        PRIMARY KEY (pool, preset, name)
+    )""",
+)
+
+LOCK_SECONDS = 30
+
+
+class Database:
+    """Each transaction has its own connection, so threads and processes may share the file."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        chosen = folder or os.environ.get("PEAKTOWER_DATA") or platformdirs.user_data_path("peaktower", appauthor=False)
+        self.folder = Path(chosen).expanduser().absolute()
+        self.path = self.folder / "peaktower.sqlite3"
+        # The file holds decks that other users of the machine must not see.
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.transaction() as sql:
+            version = sql.execute("PRAGMA user_version").fetchone()[0]
+            if version > SCHEMA_VERSION:
+                raise ValueError(f"{self.path} has schema {version}, newer than {SCHEMA_VERSION}: upgrade peaktower")
+            if version == 0:
+                for statement in (*SCHEMA, f"PRAGMA user_version = {SCHEMA_VERSION}"):
+                    sql.execute(statement)
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All of the block's statements take effect, or none, even if the process is killed."""
+        try:
+            with closing(sqlite3.connect(self.path, timeout=LOCK_SECONDS, isolation_level=None)) as sql:
+                sql.row_factory = sqlite3.Row
+                sql.execute("PRAGMA foreign_keys = ON")
+                # A writer takes the lock before it reads, so that no update is based on a stale row.
+                sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                with sql:
+                    yield sql
+        except sqlite3.IntegrityError:
+            raise  # a refused row is the caller's business
+        except sqlite3.DatabaseError as error:
+            raise OSError(f"cannot use the database {self.path}: {error}") from error

@@ -1,0 +1,105 @@
+"""Finished series and the ratings that follow from them, in the database."""
+
+import sqlite3
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime
+
+from peaktower.arena.clocks import PRESETS
+from peaktower.arena.database import Database
+from peaktower.arena.ratings import Rating
+from peaktower.arena.series import BOT_POOL, Series
+from peaktower.envs.game import whole_number
+from peaktower.envs.records import Record
+from peaktower.evaluators.names import known_name
+
+_LARGEST_INTEGER = (1 << 63) - 1
+
+
+@dataclass(frozen=True)
+class StoredSeries:
+    """Pairs are indexed by player."""
+
+    id: int
+    #: ISO 8601, in UTC.
+    finished: str
+    players: tuple[str, str]
+    bots: tuple[bool, bool]
+    points: tuple[float, float]
+    mode: str
+    clock: str | None
+    #: The set number of games, and the number played.
+    games: int
+    played: int
+    winner: int | None
+    resigned: int | None
+    rated: bool
+
+
+def save_series(database: Database, series: Series) -> int:
+    """Store a finished series and, if it is rated, both new ratings, all or nothing. Returns its id."""
+    if not series.over:
+        raise ValueError("only a finished series can be stored")
+    first, second = series.players
+    with database.transaction() as sql:
+        if stored := sql.execute("SELECT id FROM series WHERE token = ?", [series.token]).fetchone():
+            return stored["id"]
+        finished = datetime.now(UTC).isoformat(timespec="seconds")
+        row = [series.token, finished, first.name, second.name, first.bot, second.bot, *series.points, series.mode]
+        row += [series.control and str(series.control), series.games, series.winner, series.resigned, series.pool]
+        series_id = sql.execute(f"INSERT INTO series VALUES (NULL{', ?' * len(row)})", row).lastrowid
+        games = [(series_id, number, record.to_json()) for number, record in enumerate(series.records, 1)]
+        sql.executemany("INSERT INTO series_games VALUES (?, ?, ?)", games)
+        if series.pool:
+            _rate(sql, series.pool, str(series.control), series)
+    assert series_id is not None
+    return series_id
+
+
+def list_series(database: Database, limit: int = 50) -> list[StoredSeries]:
+    """The latest series, newest first."""
+    query = """SELECT *, (SELECT count(*) FROM series_games WHERE series = id) AS played
+               FROM series ORDER BY id DESC LIMIT ?"""
+    with database.transaction(write=False) as sql:
+        rows = sql.execute(query, [whole_number(limit, 0, _LARGEST_INTEGER, "the limit")]).fetchall()
+    return [
+        StoredSeries(
+            players=(row["name_0"], row["name_1"]),
+            bots=(bool(row["bot_0"]), bool(row["bot_1"])),
+            points=(row["points_0"], row["points_1"]),
+            rated=row["pool"] is not None,
+            **{
+                name: row[name] for name in ("id", "finished", "mode", "clock", "games", "played", "winner", "resigned")
+            },
+        )
+        for row in rows
+    ]
+
+
+def series_games(database: Database, series_id: int) -> list[Record]:
+    """A stored series' games in order. Player 0 sits in seat 0 in the first, and then they alternate."""
+    number = whole_number(series_id, 1, _LARGEST_INTEGER, "a series' id")
+    with database.transaction(write=False) as sql:
+        if not sql.execute("SELECT 1 FROM series WHERE id = ?", [number]).fetchone():
+            raise ValueError(f"there is no series {number}")
+        rows = sql.execute("SELECT record FROM series_games WHERE series = ? ORDER BY number", [number]).fetchall()
+    return [Record.from_json(row["record"]) for row in rows]
+
+
+def ratings(database: Database, preset: str, pool: str = BOT_POOL) -> dict[str, Rating]:
+    """Everyone's rating at one preset, best first."""
+    with database.transaction(write=False) as sql:
+        return _ratings(sql, pool, known_name(preset, PRESETS, "preset"))
+
+
+def _ratings(sql: sqlite3.Connection, pool: str, preset: str) -> dict[str, Rating]:
+    query = "SELECT name, rating, deviation, volatility FROM ratings WHERE pool = ? AND preset = ? ORDER BY rating DESC"
+    return {name: Rating(*figures) for name, *figures in sql.execute(query, [pool, preset])}
+
+
+def _rate(sql: sqlite3.Connection, pool: str, preset: str, series: Series) -> None:
+    known = _ratings(sql, pool, preset)
+    before = [known.get(player.name, Rating()) for player in series.players]
+    for index, player in enumerate(series.players):
+        score = 0.5 if series.winner is None else float(series.winner == index)
+        after = before[index].after([(before[1 - index], score)])
+        sql.execute("REPLACE INTO ratings VALUES (?, ?, ?, ?, ?, ?)", [pool, preset, player.name, *astuple(after)])

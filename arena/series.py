@@ -1,0 +1,196 @@
+"""A series of tower poker games between two players, be they people or bots.
+
+A player is 0 or 1 for the whole series, while the seats alternate from game to game.
+"""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, SupportsIndex
+
+from peaktower.arena.clocks import Clock, TimeControl, TimeSource
+from peaktower.envs.game import Viewer, whole_number
+from peaktower.envs.records import MAX_NAME_LENGTH, Record, Stop
+from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, FIRST_PLACEMENT
+from peaktower.evaluators.keys import fold, seed_key
+
+Phase = Literal["waiting", "playing", "over"]
+
+MAX_GAMES = 1_000
+BOT_POOL = "bots"
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    bot: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.name) <= MAX_NAME_LENGTH:
+            raise ValueError(f"a player's name has 1 to {MAX_NAME_LENGTH} characters, not {len(self.name):,}")
+
+
+class Series:
+    """The referee. An act that is out of place raises `ValueError` and changes nothing.
+
+    No timer runs: whatever is read or done first checks the clock, so a game is lost on time without anyone's help.
+    Threads that share a series need a lock.
+    """
+
+    def __init__(
+        self,
+        players: Sequence[Player],
+        games: int = 3,
+        mode: str = "classic",
+        control: TimeControl | None = None,
+        *,
+        seed: int | None = None,
+        hand_size: int = DEFAULT_HAND_SIZE,
+        now: TimeSource = time.monotonic,
+    ) -> None:
+        if len(players) != 2:
+            raise ValueError(f"a series has two players, not {len(players)}")
+        self.players, self.mode, self.control, self.hand_size = tuple(players), mode, control, hand_size
+        self.games = whole_number(games, 1, MAX_GAMES, "the number of games")
+        #: Tells this series from every other, so that it is stored and rated once.
+        self.token = uuid.uuid4().hex
+        #: From 1: the present game or, between games, the last one. It is 0 before the first.
+        self.game_number = 0
+        #: The player who resigned the series.
+        self.resigned: int | None = None
+        self._key, self._now = seed_key(seed, "series"), now
+        self._game = self._deal()  # a bad mode or hand size is refused here, not when both are ready
+        self._clock = control and Clock(control, now)
+        self._ready = [False, False]
+        self._records: list[Record] = []
+        self._started = 0.0
+        self._times: list[float] = []
+
+    @property
+    def records(self) -> tuple[Record, ...]:
+        """The finished games."""
+        if self._clock and len(self._records) < self.game_number and (seat := self._clock.flagged) is not None:
+            self._finish_game("time", seat)
+        return tuple(self._records)
+
+    @property
+    def points(self) -> tuple[float, float]:
+        winners = [record.result.winner for record in self.records]
+        first = sum(0.5 if seat is None else float(seat == game % 2) for game, seat in enumerate(winners))
+        return float(first), float(len(winners) - first)
+
+    @property
+    def phase(self) -> Phase:
+        if (finished := len(self.records)) < self.game_number:
+            return "playing"
+        first, second = self.points
+        decided = finished == self.games or abs(first - second) > self.games - finished
+        return "over" if decided or self.resigned is not None else "waiting"
+
+    @property
+    def over(self) -> bool:
+        return self.phase == "over"
+
+    @property
+    def winner(self) -> int | None:
+        """The player who won; `None` for a drawn series and until the end."""
+        if self.resigned is not None:
+            return 1 - self.resigned
+        first, second = self.points
+        return int(second > first) if self.over and first != second else None
+
+    @property
+    def pool(self) -> str | None:
+        """The pool of ratings that the series counts in; `None` if it is unrated."""
+        first, second = self.players
+        standard = self.mode == "classic" and self.hand_size == DEFAULT_HAND_SIZE
+        timed = self.control is not None and self.control.preset is not None
+        return BOT_POOL if standard and timed and first.bot and second.bot and first != second else None
+
+    @property
+    def is_ready(self) -> tuple[bool, ...]:
+        return tuple(self._ready)
+
+    @property
+    def to_move(self) -> int | None:
+        """The player whose turn it is, while a game is on."""
+        return self.seat_of(self._game.to_move) if self.phase == "playing" else None
+
+    def seat_of(self, player: int) -> int:
+        """The player's seat in game `game_number`. Given a seat, it is that seat's player."""
+        return (_checked(player) + max(self.game_number - 1, 0)) % 2
+
+    def time_left(self, player: int) -> float | None:
+        return self._clock and self._clock.left(self.seat_of(player))
+
+    def view(self, player: Viewer) -> TowerPokerView:
+        """What a player or a "spectator" may know of game `game_number`."""
+        if not self.game_number:
+            raise ValueError("no game has begun")
+        view = self._game.view(player if player == "spectator" else self.seat_of(player))
+        view.game_id = self.game_number
+        if self.control and player != "spectator":
+            view.time_left, view.increment = self.time_left(player), self.control.increment
+        return view
+
+    def ready(self, player: int) -> None:
+        """The next game, and its clock, start when both have said this."""
+        self._require("waiting")
+        self._ready[_checked(player)] = True
+        if all(self._ready):
+            self._game, self._ready, self._times = self._deal(), [False, False], []
+            self.game_number += 1
+            self._started = self._now()
+            self._clock = self.control and Clock(self.control, self._now)
+            if self._clock:
+                self._clock.start(self._game.to_move)
+
+    def play(self, player: int, action: SupportsIndex | str) -> None:
+        self._require("playing")
+        if self.seat_of(player) != self._game.to_move:
+            raise ValueError(f"it is not {self.players[player].name}'s turn")
+        self._game.play(action)
+        self._times.append(self._now() - self._started)
+        if self._clock and self._game.history[-1] >= FIRST_PLACEMENT:
+            self._clock.end_turn()
+        if self._game.over:
+            self._finish_game()
+
+    def resign_game(self, player: int) -> None:
+        self._require("playing")
+        self._finish_game("resignation", self.seat_of(player))
+
+    def forfeit(self, player: int, reason: str) -> None:
+        """The player loses this game for a fault, such as a bot's error."""
+        self._require("playing")
+        self._finish_game("forfeit", self.seat_of(player), reason)
+
+    def resign_series(self, player: int) -> None:
+        """The player loses any game in progress and the series, whatever the points."""
+        if self._require("waiting", "playing") == "playing":
+            self._finish_game("resignation", self.seat_of(player))
+        self.resigned = _checked(player)
+
+    def _require(self, *allowed: Phase) -> Phase:
+        if (phase := self.phase) not in allowed:
+            causes = {"waiting": "no game is on", "playing": "a game is on", "over": "the series is over"}
+            raise ValueError(causes[phase])
+        return phase
+
+    def _deal(self) -> TowerPoker:
+        return TowerPoker(self.mode, seed=fold(self._key, self.game_number) % (1 << 64), hand_size=self.hand_size)
+
+    def _finish_game(self, ending: Stop | None = None, loser: int | None = None, reason: str = "") -> None:
+        if self._clock:
+            self._clock.stop()
+        names = [self.players[self.seat_of(seat)].name for seat in (0, 1)]
+        notes = {"clock": str(self.control)} if self.control else None
+        self._records.append(
+            Record.of(self._game, names, times=self._times, ending=ending, loser=loser, reason=reason, notes=notes)
+        )
+
+
+def _checked(player: int) -> int:
+    return whole_number(player, 0, 1, "a player")
