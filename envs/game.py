@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from peaktower.envs.engine import Engine, copy_states
 from peaktower.envs.layout import Layout, Observations
 from peaktower.envs.state import SPECTATOR, State, States
+from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
 from peaktower.evaluators.keys import generator_key
 
 Viewer = int | Literal["spectator"]
@@ -40,6 +41,20 @@ class Position(ABC):
     engine: ClassVar[Engine]
     #: The state, as an array of one.
     states: States
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} after {len(self.history)} moves>"
+
+    def __str__(self) -> str:
+        from peaktower.envs import pictures  # it imports the games
+
+        return pictures.text(self)
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the table."""
+        from peaktower.envs import pictures
+
+        return pictures.png(self)
 
     @property
     def state(self) -> State:
@@ -72,13 +87,23 @@ class Position(ABC):
     def settings(self) -> dict[str, Any]:
         """The keywords that make a game with the same rules."""
 
-    @abstractmethod
-    def action_name(self, action: int) -> str:
+    def action_name(self, action: SupportsIndex) -> str:
         """An action as records and hints write it, such as `draw`, `7h` or `As>3`."""
+        return self._name_of(self._action_number(action))
 
     @abstractmethod
     def parse_action(self, text: str) -> int:
         """The reverse of `action_name`. The action need not be legal."""
+
+    @abstractmethod
+    def _name_of(self, action: int) -> str: ...
+
+    def _last_cards(self, count: int) -> list[int | None]:
+        """The end of the deck, with `None` for each card that a view hides."""
+        return [None if card == NO_CARD else card for card in self.state["deck"][DECK_SIZE - count :].tolist()]
+
+    def _action_number(self, action: object) -> int:
+        return whole_number(action, 0, self.engine.rules.ACTIONS - 1, "an action")
 
 
 class View(Position, Generic[GameType]):
@@ -94,10 +119,11 @@ class View(Position, Generic[GameType]):
         self.time_left, self.increment = time_left, increment
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, View) and self.states.tobytes() == other.states.tobytes()
+        # Field by field, since NumPy's copies leave the padding between fields undefined.
+        return isinstance(other, View) and self.name == other.name and bool(self.state == other.state)
 
     def __hash__(self) -> int:
-        return hash(self.states.tobytes())
+        return hash(tuple(self.state[field].tobytes() for field in self.state.dtype.names))
 
     @property
     def seat(self) -> int | None:
@@ -144,10 +170,8 @@ class Game(Position, Generic[ViewType]):
 
     def check(self, action: SupportsIndex | str) -> int:
         """Return a legal action's number, or raise an error that says why it cannot be played."""
-        rules = self.engine.rules
-        typed = self.parse_action(action) if isinstance(action, str) else action
-        number = whole_number(typed, 0, rules.ACTIONS - 1, "an action")
-        if not rules.is_legal(self.state, number):
+        number = self._action_number(self.parse_action(action) if isinstance(action, str) else action)
+        if not self.engine.rules.is_legal(self.state, number):
             cause = "the game is over" if self.over else self._why_illegal(number)
             raise IllegalActionError(f"action {number} is illegal: {cause}")
         return number

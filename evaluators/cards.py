@@ -40,7 +40,8 @@ MAX_TEXT_LENGTH = 10_000
 _NUMBERS = {name.lower(): number for number, name in enumerate(CARD_NAMES)}
 # Phones add a variation selector to a suit symbol, and editors a byte-order mark to a file.
 _PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e\ufe0f\ufeff")
-_SEPARATORS = re.compile(r"[\s,;]+")
+# Brackets and quotes come with a list pasted from Python, or a row saved by a spreadsheet.
+_SEPARATORS = re.compile(r"""[\s,;\[\]'"]+""")
 
 
 @kernel
@@ -84,9 +85,13 @@ def parse_card(card: Card) -> int:
                 "or Xw, Xr or Xb for a joker"
             )
         return number
-    if isinstance(card, bool) or not isinstance(card, SupportsIndex):
-        raise ValueError(f"{card!r} is not a card: give a whole number or text such as 'Th'")
-    if not 0 <= (number := operator.index(card)) < len(CARD_NAMES):
+    try:
+        number = operator.index(card)
+    except TypeError:
+        number = None
+    if number is None or isinstance(card, bool):
+        raise ValueError(f"{card!r:.40} is not a card: give a whole number or text such as 'Th'")
+    if not 0 <= number < len(CARD_NAMES):
         raise ValueError(f"{number} is not a card: their numbers run from 0 to {len(CARD_NAMES) - 1}")
     return number
 

@@ -1,6 +1,6 @@
 """Ranking hands from Python, with every input checked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -51,7 +51,7 @@ def evaluate(cards: Cards) -> Hand:
 def evaluate_many(cards: ArrayLike | Iterable[Cards]) -> NDArray[np.int16]:
     """The strengths of N hands, on the scale of `Hand.strength`. An (N, 5) array of `uint8` is the fastest."""
     try:
-        hands = np.asarray(cards)
+        hands = np.asarray(list(cards) if isinstance(cards, Iterator) else cards)
     except ValueError:
         raise ValueError("every hand must have five cards, but the rows differ in length") from None
     if hands.dtype.kind not in "iu" and hands.ndim:

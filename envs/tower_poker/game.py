@@ -83,6 +83,11 @@ class TowerPokerPosition(Position):
         return int(self.state["hidden_left"])
 
     @property
+    def hidden_deck(self) -> list[int | None]:
+        """In drawing order; all `None` in a view."""
+        return self._last_cards(self.hidden_left)
+
+    @property
     def jokers(self) -> tuple[str | None, ...]:
         """Each seat's "wild", "red", "black" or `None`."""
         return tuple(_COLOURS.get(card) for card in self.state["joker"].tolist())
@@ -93,6 +98,7 @@ class TowerPokerPosition(Position):
 
     def side(self, seat: int, tower: int) -> list[int]:
         """A side's cards in the order of placing, a joker as itself."""
+        seat, tower = whole_number(seat, 0, SEATS - 1, "a seat"), whole_number(tower, 0, TOWERS - 1, "a tower")
         placed = [rules.card_and_tower(action) for action in self.history if action >= FIRST_PLACEMENT]
         order = {card: turn for turn, (card, _) in enumerate(placed[seat::SEATS])}
         return sorted(cards_in(self.state["side"][seat, tower]), key=lambda card: order.get(min(card, JOKER), -1))
@@ -104,9 +110,10 @@ class TowerPokerPosition(Position):
 
     def tower_points(self, tower: int) -> tuple[float, ...]:
         """What each seat got from a tower: (0, 0) until it is decided."""
+        tower = whole_number(tower, 0, TOWERS - 1, "a tower")
         return tuple(rules.tower_half_points(self.state, seat, tower) / 2 for seat in range(SEATS))
 
-    def action_name(self, action: int) -> str:
+    def _name_of(self, action: int) -> str:
         if action < FIRST_PLACEMENT:
             return _DRAW_NAMES[action]
         card, tower = rules.card_and_tower(action)

@@ -12,6 +12,8 @@ from peaktower.envs.tripeaks.rules import DRAW, SLOTS
 from peaktower.evaluators.cards import CARD_NAMES, NO_CARD, Cards, cards_in, parse_card, parse_deck
 from peaktower.evaluators.keys import fold, seed_key
 
+_SLOT_NAMES = tuple(f"slot {slot}" for slot in range(SLOTS))
+
 
 class TriPeaksPosition(Position):
     name = "tripeaks"
@@ -39,6 +41,11 @@ class TriPeaksPosition(Position):
         return int(self.state["stock_left"])
 
     @property
+    def stock(self) -> list[int | None]:
+        """In drawing order; `None` where a view hides a card."""
+        return self._last_cards(self.stock_left)
+
+    @property
     def cleared(self) -> bool:
         return not self.state["board"]
 
@@ -53,15 +60,19 @@ class TriPeaksPosition(Position):
         """The slots whose cards nothing covers."""
         return cards_in(self.state["face_up"])
 
-    def action_name(self, action: int) -> str:
+    def _name_of(self, action: int) -> str:
         if action == DRAW:
             return "draw"
         card = self.state["deck"][action]
-        return f"slot {action}" if card == NO_CARD else CARD_NAMES[card]
+        return _SLOT_NAMES[action] if card == NO_CARD else CARD_NAMES[card]
 
     def parse_action(self, text: str) -> int:
-        if text.strip().lower() == "draw":
+        if (words := text.strip().lower()) == "draw":
             return DRAW
+        if words in _SLOT_NAMES:
+            return _SLOT_NAMES.index(words)
+        if words.isdigit():
+            raise ValueError(f"{text[:20]!r} could be a slot or a card: write it as in 'slot 18' or '7h'")
         card = parse_card(text)
         for slot in range(SLOTS):
             if self.state["deck"][slot] == card and (self.state["all_open"] or slot in self.face_up_slots):
