@@ -1,0 +1,139 @@
+"""`peaktower replay`: verify a game record, step through it, animate it or review it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.table import Table
+
+from peaktower.app.console import JsonOption, errors, print_json, results
+
+if TYPE_CHECKING:
+    from peaktower.agents.review import Mistake
+    from peaktower.envs.game import Position
+    from peaktower.envs.records import Record
+
+#: A position and its caption.
+Frame = tuple["Position", str]
+
+MAX_GIF_MOVES = 500
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A game record (JSON).")],
+    seat: Annotated[str, typer.Option(help="Whose view to show and whose moves to review: 0 or 1.")] = "spectator",
+    reveal: Annotated[bool, typer.Option("--reveal", help="Show the hidden cards too.")] = False,
+    move: Annotated[int | None, typer.Option(help="Show the position after this move; 0 is the deal.")] = None,
+    step: Annotated[bool, typer.Option("--step", help="Step through the game in the terminal.")] = False,
+    gif: Annotated[Path | None, typer.Option(help="Write the game as an animation to this new file.")] = None,
+    seconds: Annotated[float, typer.Option(min=0.02, max=60, help="Seconds a move in the animation.")] = 0.6,
+    review: Annotated[bool, typer.Option("--review", help="List the costliest moves.")] = False,
+    adviser: Annotated[str, typer.Option(help="The bot that judges the moves in a review.")] = "best",
+    as_json: JsonOption = False,
+) -> None:
+    """Verify a game record by playing it again; step through it, animate it or review it."""
+    from peaktower.envs.game import whole_number
+    from peaktower.envs.records import Record
+    from peaktower.evaluators.names import known_name
+
+    if step and as_json:
+        raise ValueError("--step is for the terminal, so it does not go with --json")
+    record = Record.load(file)
+    viewers = [*map(str, range(len(record.players))), "spectator"]
+    viewer = None if known_name(seat, viewers, "seat") == "spectator" else int(seat)
+    frames = _frames(record, viewer, reveal)
+    last = len(record.moves)
+    shown = (0 if step else last) if move is None else whole_number(move, 0, last, "--move")
+    if gif:
+        _write_gif(gif, frames, record, seconds)
+    mistakes = _review(record, viewer, adviser) if review else None
+    if as_json:
+        print_json(_report(record, mistakes))
+        return
+    if step:
+        _step_through(frames, record, shown)
+    else:
+        _show(frames[shown], record)
+    _print(f"Verified: {record.game}, moves {last - record.undos}, undos {record.undos}. {record.summary()}.")
+    if record.result.reason:
+        _print(record.result.reason)
+    if mistakes is not None:
+        results.print(_review_table(record, mistakes) if mistakes else "The adviser finds no move to improve.")
+
+
+def _frames(record: "Record", viewer: int | None, reveal: bool) -> list[Frame]:
+    games, captions = record.positions(), ["The deal"]
+    for index, name in enumerate(record.moves):
+        timing = f" at {record.times[index]:.1f} s" if record.times else ""
+        mover = "" if name == "undo" else f"{record.players[games[index].to_move]}, "
+        captions.append(f"Move {index + 1} of {len(record.moves)}{timing}: {mover}{name}")
+    positions = games if reveal else [game.view("spectator" if viewer is None else viewer) for game in games]
+    return list(zip(positions, captions, strict=True))
+
+
+def _print(text: str) -> None:
+    """A record may come from anyone, so its text must not send commands to the terminal."""
+    results.print("".join(char if char.isprintable() or char == "\n" else "?" for char in text), soft_wrap=True)
+
+
+def _show(frame: Frame, record: "Record") -> None:
+    from peaktower.envs.pictures import text
+
+    # A frame holds a whole game only when the hidden cards were asked for.
+    _print(f"{frame[1]}\n\n{text(frame[0], reveal=True, players=record.players)}\n")
+
+
+def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
+    while shown < len(frames):
+        results.clear()
+        _show(frames[shown], record)
+        try:
+            answer = errors.input("Enter: next   b: back   a number: that move   q: quit > ").strip().lower()
+        except EOFError:
+            answer = ""  # with no keyboard, print the rest
+        if answer == "q":
+            return
+        if answer.isdecimal():
+            shown = min(int(answer), len(frames) - 1)
+        else:
+            shown = max(shown + {"": 1, "b": -1}.get(answer, 0), 0)
+
+
+def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float) -> None:
+    from peaktower.envs.pictures import save_gif
+
+    if path.exists():
+        raise ValueError(f"{path} exists already; choose another name or delete it")
+    if len(record.moves) > MAX_GIF_MOVES:
+        raise ValueError(f"an animation has at most {MAX_GIF_MOVES} moves, not {len(record.moves):,}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_gif(path, [*frames, (frames[-1][0], record.summary())], seconds=seconds, reveal=True, players=record.players)
+    errors.print(f"Wrote {path}")
+
+
+def _review(record: "Record", seat: int | None, adviser: str) -> list["Mistake"]:
+    from peaktower.agents.review import review
+
+    with errors.status("Reviewing"):
+        return review(record, seat=seat, adviser=adviser)
+
+
+def _review_table(record: "Record", mistakes: list["Mistake"]) -> Table:
+    unit, style = ("points", "{:.0f}") if record.game == "tripeaks" else ("expected result", "{:.3f}")
+    table = Table("move", "seat", "played", "better", f"cost in {unit}", "why", title="The costliest moves")
+    for each in mistakes:
+        cells = each.move, each.seat, each.played.name, each.best.name, style.format(each.cost), each.best.reason
+        table.add_row(*map(str, cells))
+    return table
+
+
+def _report(record: "Record", mistakes: list["Mistake"] | None) -> dict[str, Any]:
+    report = record.model_dump(mode="json", include={"game", "settings", "players", "result"})
+    report |= {"verified": True, "moves": len(record.moves) - record.undos, "undos": record.undos}
+    if mistakes is not None:
+        report["review"] = [
+            {"move": each.move, "seat": each.seat, "played": each.played.name, "best": each.best.name}
+            | {"cost": each.cost, "reason": each.best.reason}
+            for each in mistakes
+        ]
+    return report
