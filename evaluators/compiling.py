@@ -8,19 +8,34 @@ import ast
 import contextlib
 import functools
 import hashlib
+import itertools
+import os
 import pickle
+import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = "peaktower."
 _ROOT = Path(__file__).parent.parent
+
+
+def _number_symbols_apart() -> None:
+    # numba tells a function's specialisations for two kinds of record apart only by a counter. If every process
+    # started it at 1, cached code from two processes could share a symbol, and one would run in the other's place.
+    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(56))
+
+
+_number_symbols_apart()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_number_symbols_apart)
 
 
 @overload
