@@ -15,6 +15,8 @@ from peaktower.evaluators.keys import Keys
 class RandomBot(Bot):
     """Uniform over the legal actions of either game."""
 
+    stateless = True
+
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         actions = np.empty(len(views), np.int64)
         views.view_type.engine.random_actions(views.states, keys, actions)
@@ -23,6 +25,8 @@ class RandomBot(Bot):
 
 class ScriptedBot(Bot):
     """Plays the kernel `choose(view, key)` of the module that `script` names."""
+
+    stateless = True
 
     def __init__(self, game: str, script: str, seed: int | None = 0) -> None:
         super().__init__(seed)

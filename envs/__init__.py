@@ -1,18 +1,36 @@
-"""The games, their views and batches, and the environments over them."""
+"""The games, their views and batches, and the environments over them. Importing it registers the environments."""
 
+import gymnasium
+import pettingzoo
+
+from peaktower.envs.batch import Step
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import Game, IllegalActionError, View
+from peaktower.envs.tower_poker.batch import TowerPokerBatch
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.envs.tripeaks.batch import TriPeaksBatch
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 
 __all__ = [
     "Bot",
     "Game",
     "IllegalActionError",
+    "Step",
     "TowerPoker",
+    "TowerPokerBatch",
     "TowerPokerView",
     "TriPeaks",
+    "TriPeaksBatch",
     "TriPeaksView",
     "View",
     "Views",
 ]
+
+for _game in TriPeaks, TowerPoker:
+    gymnasium.register(
+        f"peaktower/{_game.__name__}-v0",
+        entry_point="peaktower.envs.single:SingleEnv",
+        vector_entry_point="peaktower.envs.vector:BatchVectorEnv",
+        kwargs={"game": _game.name},
+    )
+pettingzoo.register("aec", "peaktower/TowerPoker-v0", "peaktower.envs.aec:TowerPokerAECEnv")

@@ -70,6 +70,8 @@ class Bot:
 
     #: The game that the bot plays; `None` for either.
     game: str | None = None
+    #: `act_batch` keeps and changes nothing, so a large batch may call it from several threads, on reused arrays.
+    stateless = False
 
     # Defaults, so that a subclass works without calling `__init__`.
     _key = seed_key(0, "bot")

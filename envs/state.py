@@ -41,4 +41,7 @@ def state_dtype(max_moves: int, *fields: tuple[Any, ...]) -> np.dtype[np.void]:
         ("deck", np.int8, 52),
         ("history", np.int16, max_moves),
     ]
-    return np.dtype([*fields, *common], align=True)
+    record = np.dtype([*fields, *common], align=True)
+    # NumPy copies leave unnamed padding uninitialised, and states are compared by their bytes.
+    padding = record.itemsize - sum(record[name].itemsize for name in record.names or ())
+    return np.dtype([*fields, *common, ("padding", np.int8, padding)], align=True) if padding else record

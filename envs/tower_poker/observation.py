@@ -6,7 +6,6 @@ A spectator observes from seat 0's side, with only the known part of that hand.
 import functools
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.layout import Block, Field, Layout
@@ -15,17 +14,9 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS
 from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RANKS, RED_JOKER, SUITS, WILD_JOKER
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import lowest_bit
+from peaktower.evaluators.intrinsics import mark_bits
 from peaktower.evaluators.ranking import Category
 from peaktower.evaluators.strength import CATEGORY_OF
-
-
-@kernel(forceinline=True)
-def _mark_cards(plane: NDArray[np.int8], cards: int) -> None:
-    cards &= FULL_DECK
-    while cards:
-        plane[lowest_bit(cards)] = 1
-        cards &= cards - 1
 
 
 @kernel
@@ -34,29 +25,33 @@ def _observer(view: State) -> int:
 
 
 @kernel
-def _fill_position(views: States, records: NDArray[Any]) -> None:
+def fill_position(view: State, out: Any) -> None:
+    observer = _observer(view)
+    mark_bits(out.hand, DECK_SIZE, view.hand[observer], 1)
+    if view.face_up != NO_CARD:
+        out.face_up[view.face_up] = 1
+    for player in range(SEATS):
+        seat = player ^ observer
+        mark_bits(out.known[player], DECK_SIZE, view.known[seat], 1)
+        for tower in range(TOWERS):
+            mark_bits(out.side[player, tower], DECK_SIZE, view.side[seat, tower], 1)
+            out.joker_on_side[player, tower] = view.side[seat, tower] > FULL_DECK
+            out.height[player, tower] = view.height[seat, tower]
+            out.category[player, tower] = CATEGORY_OF[view.strength[seat, tower]] + 1
+            out.half_points[player, tower] = rules.tower_half_points(view, seat, tower)
+        joker = view.joker[seat]
+        out.joker_red[player] = joker == WILD_JOKER or joker == RED_JOKER
+        out.joker_black[player] = joker == WILD_JOKER or joker == BLACK_JOKER
+        out.joker_in_reserve[player] = view.in_reserve[seat]
+        out.hand_count[player] = view.hand_count[seat]
+    out.hidden_left, out.placing, out.seat = view.hidden_left, view.placing, observer
+    out.to_move = view.to_move == observer and not view.over
+
+
+@kernel
+def _fill_positions(views: States, records: NDArray[Any]) -> None:
     for row in range(len(views)):
-        view, out = views[row], records[row]
-        observer = _observer(view)
-        _mark_cards(out.hand, view.hand[observer])
-        if view.face_up != NO_CARD:
-            out.face_up[view.face_up] = 1
-        for player in range(SEATS):
-            seat = player ^ observer
-            _mark_cards(out.known[player], view.known[seat])
-            for tower in range(TOWERS):
-                _mark_cards(out.side[player, tower], view.side[seat, tower])
-                out.joker_on_side[player, tower] = view.side[seat, tower] > FULL_DECK
-                out.height[player, tower] = view.height[seat, tower]
-                out.category[player, tower] = CATEGORY_OF[view.strength[seat, tower]] + 1
-                out.half_points[player, tower] = rules.tower_half_points(view, seat, tower)
-            joker = view.joker[seat]
-            out.joker_red[player] = joker == WILD_JOKER or joker == RED_JOKER
-            out.joker_black[player] = joker == WILD_JOKER or joker == BLACK_JOKER
-            out.joker_in_reserve[player] = view.in_reserve[seat]
-            out.hand_count[player] = view.hand_count[seat]
-        out.hidden_left, out.placing, out.seat = view.hidden_left, view.placing, observer
-        out.to_move = view.to_move == observer and not view.over
+        fill_position(views[row], records[row])
 
 
 @kernel
@@ -95,8 +90,10 @@ POSITION = Block(
         Field("to_move", (), 1, "the next move is the observer's"),
         Field("seat", (), 1, "the observer's seat"),
     ),
-    _fill_position,
+    _fill_positions,
 )
+# For kernels, which read no attributes of Python objects.
+POSITION_RECORD, POSITION_SIZE = POSITION.record, POSITION.record.itemsize
 HISTORY = Block(
     (
         Field("move_player", (MAX_MOVES,), SEATS, "1 for the observer's moves, 2 for the opponent's, 0 for none yet"),

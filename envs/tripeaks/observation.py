@@ -3,43 +3,50 @@
 import functools
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.layout import Block, Field, Layout
 from peaktower.envs.state import State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, MAX_MOVES, SLOTS, STOCK_SIZE, STOCK_START
-from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, RANKS, SUITS, count_rank, rank_of
+from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, RANKS, SUITS, rank_of
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits, lowest_bit, mark_bits
+
+#: By the open card's rank and a card.
+_RELATIVE_RANK = np.array([(np.arange(DECK_SIZE) - rank) % RANKS for rank in range(RANKS)], np.uint8)
+#: By a card as an unsigned byte: a one in its rank's four bits, so that a sum counts all ranks at once.
+_RANK_TALLY = np.array([1 << 4 * (card % RANKS) if card < DECK_SIZE else 0 for card in range(256)])
 
 
 @kernel
-def _relative_rank(view: State, card: int) -> int:
-    return rank_of(card + RANKS - rank_of(view.open_card))
+def fill_position(view: State, out: Any) -> None:
+    mark_bits(out.present, SLOTS, view.board, 1)
+    mark_bits(out.face_up, SLOTS, view.face_up, 1)
+    open_rank = rank_of(view.open_card)
+    relative_rank = _RELATIVE_RANK[open_rank]
+    shown = view.board if view.all_open else view.face_up
+    while shown:
+        slot = np.uint64(lowest_bit(shown))
+        rank = relative_rank[np.uint8(view.deck[slot])]
+        out.slot_rank[slot, rank] = 1
+        out.face_up_ranks[rank] += out.face_up[slot]
+        shown &= shown - 1
+    seen = 0
+    for place in range(DECK_SIZE):
+        seen += _RANK_TALLY[np.uint8(view.deck[place])]
+    for rank in range(RANKS):
+        out.unseen_ranks[relative_rank[rank]] = SUITS - (seen >> 4 * rank & 15)
+    out.open_rank[open_rank] = 1
+    out.stock_left, out.streak = view.stock_left, view.streak
+    out.score_hundreds, out.score_rest = divmod(np.uint64(view.score), np.uint64(100))
 
 
 @kernel
-def _fill_position(views: States, records: NDArray[Any]) -> None:
+def _fill_positions(views: States, records: NDArray[Any]) -> None:
     for row in range(len(views)):
-        view, out = views[row], records[row]
-        board, face_up = view.board, view.face_up
-        for slot in range(SLOTS):
-            out.present[slot] = board >> slot & 1
-            out.face_up[slot] = face_up >> slot & 1
-        shown = board if view.all_open else face_up
-        while shown:
-            slot = lowest_bit(shown)
-            rank = _relative_rank(view, view.deck[slot])
-            out.slot_rank[slot, rank] = 1
-            out.face_up_ranks[rank] += face_up >> slot & 1
-            shown &= shown - 1
-        unseen = rules.unseen_cards(view)
-        for rank in range(RANKS):
-            out.unseen_ranks[_relative_rank(view, rank)] = count_rank(unseen, rank)
-        out.open_rank[rank_of(view.open_card)] = 1
-        out.stock_left, out.streak = view.stock_left, view.streak
-        out.score_hundreds, out.score_rest = divmod(view.score, 100)
+        fill_position(views[row], records[row])
 
 
 @kernel
@@ -49,7 +56,7 @@ def _fill_stock(views: States, records: NDArray[Any]) -> None:
         for depth in range(view.stock_left):
             card = view.deck[DECK_SIZE - view.stock_left + depth]
             if card != NO_CARD:
-                records[row].stock_rank[depth, _relative_rank(view, card)] = 1
+                records[row].stock_rank[depth, _RELATIVE_RANK[rank_of(view.open_card), card]] = 1
 
 
 @kernel
@@ -102,8 +109,10 @@ POSITION = Block(
         Field("score_hundreds", (), 32, "the score divided by 100"),
         Field("score_rest", (), 99, "the remainder of that division"),
     ),
-    _fill_position,
+    _fill_positions,
 )
+# For kernels, which read no attributes of Python objects.
+POSITION_RECORD, POSITION_SIZE = POSITION.record, POSITION.record.itemsize
 STOCK = Block(
     (Field("stock_rank", (STOCK_SIZE, RANKS), 1, "the stock's relative ranks, one-hot, the next card first"),),
     _fill_stock,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from peaktower.envs.state import UNHIDDEN, State, state_dtype
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, NO_CARD, RANKS, rank_of
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import lowest_bit
+from peaktower.evaluators.intrinsics import lowest_bit, mark_bits
 from peaktower.evaluators.keys import fold, random_bit, shuffle_into
 
 SEATS = 1
@@ -167,17 +167,16 @@ def hidden_places(state: State) -> int:
 
 @kernel
 def unseen_cards(view: State) -> int:
-    cards = FULL_DECK
-    for card in view.deck:
-        cards &= ~((card != NO_CARD) << (card & 63))
-    return cards
+    seen = 0
+    for place in range(DECK_SIZE):
+        seen |= 1 << (view.deck[place] & 63)  # NO_CARD lands on bit 63, outside the deck
+    return FULL_DECK & ~seen
 
 
 @kernel
 def hide(state: State, seat: int) -> None:
     hidden = hidden_places(state)
-    for place in range(DECK_SIZE):
-        state.deck[place] = NO_CARD if hidden >> place & 1 else state.deck[place]
+    mark_bits(state.deck, DECK_SIZE, hidden, NO_CARD)
     for rank in range(RANKS):
         state.slots_of_rank[rank] &= ~hidden
     state.viewer = seat

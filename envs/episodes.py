@@ -1,0 +1,133 @@
+"""The compiled part of a batch: episodes over either game's rules, written once and compiled per game."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.envs.layout import Observations
+from peaktower.envs.state import Integers, State, States
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record
+from peaktower.evaluators.keys import Keys, below, fold
+
+# Values of `seating` beside the seats.
+RANDOM_SEAT, EVERY_SEAT = -1, -2
+
+#: What a batch keeps for each row beside the game's state.
+EPISODE = np.dtype(
+    [
+        ("deal_stream", np.int64),
+        ("bot_stream", np.int64),  # unrelated to the deals', so a bot's keys tell it nothing about the cards
+        ("dealt", np.int64),  # episodes begun since the row was seeded
+        ("bot_key", np.int64),
+        ("paid", np.float32, 2),  # each seat's return so far
+        ("seat", np.int8),  # the seat that observes, and whose action the caller gives next
+        ("idle", np.bool_),  # the next advance takes no action for this row
+        ("done", np.bool_),
+        ("forfeited", np.bool_),
+        # Settings.
+        ("seating", np.int8),  # the seat that the caller plays
+        ("reward", np.int8),  # its place in the game's `REWARDS`
+    ],
+    align=True,
+)
+Episodes = NDArray[Any]
+
+
+class EpisodeKernels:
+    """Like `Engine`'s, these kernels trust their rows and the sizes of their arrays."""
+
+    def __init__(self, rules: ModuleType, observation: ModuleType, rewards: ModuleType) -> None:
+        @kernel
+        def deal(states: States, episodes: Episodes, rows: Integers, settings: State) -> None:
+            for row in rows:
+                episode = episodes[row]
+                copy_record(states[row], settings)
+                rules.deal(states[row], fold(episode.deal_stream, episode.dealt))
+                episode.bot_key = fold(episode.bot_stream, episode.dealt)
+                episode.dealt += 1
+                drawn_seat = below(fold(episode.bot_key, rules.MAX_MOVES), rules.SEATS)
+                episode.seat = drawn_seat if episode.seating == RANDOM_SEAT else episode.seating
+                episode.paid[0] = episode.paid[1] = 0
+                episode.idle, episode.done, episode.forfeited = True, False, False
+
+        @kernel
+        def first_refused(states: States, episodes: Episodes, actions: Integers, must_be_legal: bool) -> int:
+            """The first game in play whose action must raise, or -1."""
+            for row in range(len(actions)):
+                action = actions[row]
+                allowed = rules.is_legal(states[row], action) if must_be_legal else 0 <= action < rules.ACTIONS
+                if not allowed and not episodes[row].done:
+                    return row
+            return -1
+
+        @kernel
+        def advance(
+            states: States,
+            episodes: Episodes,
+            rows: Integers,
+            actions: Integers,
+            waiting: Integers,
+            views: States,
+            keys: Keys,
+            observations: Observations,
+            masks: NDArray[np.int8],
+            to_move: Integers,
+            seat_rewards: NDArray[np.float32],
+            mover_rewards: NDArray[np.float32],
+            done: NDArray[np.bool_],
+            illegal: NDArray[np.bool_],
+        ) -> int:
+            """Make one move in each row. Then queue the row for the opponent, or else write its outputs.
+
+            The queue is `waiting` (which may be `rows` itself), `views` and `keys`. Returns its length, or `~index`
+            for an opponent's illegal action. It is one pass, so that each state is fetched from memory once.
+            """
+            queued = 0
+            for index in range(len(rows)):
+                row = rows[index]
+                state, episode, view = states[row], episodes[row], views[queued]
+                if episode.idle or episode.done:
+                    episode.idle = False
+                elif rules.is_legal(state, actions[index]):
+                    rules.play(state, actions[index])
+                elif episode.seating != EVERY_SEAT and state.to_move != episode.seat:
+                    return ~index
+                else:
+                    episode.forfeited = True
+                episode.done = state.over or episode.forfeited
+                mover = max(episode.seat, 0)
+                if episode.seating == EVERY_SEAT:
+                    episode.seat = state.to_move
+
+                opponent_moves = state.to_move != episode.seat and not episode.done
+                copy_record(view, state)
+                rules.hide(view, state.to_move if opponent_moves else episode.seat)
+                if opponent_moves:
+                    waiting[queued], keys[queued] = row, fold(episode.bot_key, state.moves)
+                    queued += 1
+                    continue
+
+                position, mask = observations[row, : observation.POSITION_SIZE], masks[row]
+                position[:] = mask[:] = 0
+                observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])
+                if not episode.done:
+                    rules.fill_mask(view, mask)
+                for seat in range(rules.SEATS):
+                    earned = rewards.earned(state, seat, episode.reward, episode.forfeited)
+                    seat_rewards[row, seat], episode.paid[seat] = earned - episode.paid[seat], earned
+                mover_rewards[row] = seat_rewards[row, mover]
+                to_move[row], done[row], illegal[row] = episode.seat, episode.done, episode.forfeited
+            return queued
+
+        @kernel
+        def view_rows(states: States, episodes: Episodes, rows: Integers, views: States) -> None:
+            """Copy out each row as its observing seat sees it."""
+            for index in range(len(rows)):
+                copy_record(views[index], states[rows[index]])
+                rules.hide(views[index], episodes[rows[index]].seat)
+
+        self.rules, self.observation, self.rewards = rules, observation, rewards
+        self.deal, self.first_refused, self.advance, self.view_rows = deal, first_refused, advance, view_rows

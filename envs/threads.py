@@ -1,0 +1,46 @@
+"""Sharing a range of games among threads.
+
+numba's own parallel loops either kill a forked child or abort when two threads call them. Kernels release the
+GIL, so plain threads do the same work with neither fault.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
+
+#: Fewer games than this are stepped sooner than another thread can be handed them.
+MIN_SHARE = 2048
+# The caller steps about this many games while a worker wakes.
+_HEAD_START = 512
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), "peaktower")
+
+
+if hasattr(os, "register_at_fork"):
+    # A child inherits the pool but not its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def spread(work: Callable[[slice], None], count: int, threads: int) -> None:
+    """Call `work` on slices that cover `range(count)`, on at most that many threads, this one included."""
+    shares = min(threads, count // MIN_SHARE)
+    if shares < 2:
+        return work(slice(0, count))
+    ends = [_HEAD_START + (count - _HEAD_START) * share // shares for share in range(1, shares + 1)]
+    futures = [_pool().submit(work, slice(start, stop)) for start, stop in pairwise(ends)]
+    try:
+        work(slice(0, ends[0]))
+        for future in futures:
+            future.result()
+    except BaseException:
+        wait(futures)  # nothing may go on writing after this call has ended
+        raise
