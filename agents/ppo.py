@@ -1,0 +1,114 @@
+"""The `ppo` bot: the network of `experiments/policy.py`, played without torch."""
+
+from collections.abc import Mapping
+from types import ModuleType
+
+import numpy as np
+
+from peaktower.agents.moves import Floats, Moves
+from peaktower.agents.tower_poker import ppo_features as tower_poker
+from peaktower.agents.tripeaks import ppo_features as tripeaks
+from peaktower.agents.weights import Arrays, Weights, layout_of
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.state import Integers
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.keys import Keys, fold, uniform
+
+#: Each game's `describe`, `PARTS`, `PART` and `MOVE`.
+FEATURES: dict[str, ModuleType] = {"tripeaks": tripeaks, "tower-poker": tower_poker}
+# Games scored at a time, so that memory stays small and in the cache.
+_CHUNK = 512
+
+
+def layer_sizes(game: str, width: int) -> dict[str, tuple[int, int]]:
+    """The inputs and outputs of each dense layer."""
+    part, move = (record.itemsize // 4 for record in (FEATURES[game].PART, FEATURES[game].MOVE))
+    return {
+        "part": (part, width),
+        "whole": (width, width),
+        "part_context": (width, width),
+        "whole_context": (width, width),
+        "move": (move, width),
+        "hidden": (width, width // 2),
+        "logit": (width // 2, 1),
+        "critic": (width, width),
+        "value": (width, 1),
+    }
+
+
+class PPOBot(Bot):
+    """Plays the likeliest move, or samples from the policy at a `temperature` above 0 (1 is as trained)."""
+
+    game: str
+    stateless = True
+
+    def __init__(
+        self, game: str, arrays: Arrays, observation: Mapping[str, bool], seed: int | None = 0, temperature: float = 0
+    ) -> None:
+        super().__init__(seed)
+        if not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
+            raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
+        self.game, self.observation, self.temperature = game, dict(observation), float(temperature)
+        self.arrays, self._layers = arrays, {}
+        for name, (inputs, outputs) in layer_sizes(game, np.size(arrays.get("part.bias", ()))).items():
+            weight, bias = arrays.get(f"{name}.weight"), arrays.get(f"{name}.bias")
+            if weight is None or bias is None or weight.shape != (outputs, inputs) or bias.shape != (outputs,):
+                raise ValueError(f"these are not the weights of a ppo network for {game}: layer {name!r} does not fit")
+            self._layers[name] = np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)
+
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        self.check_game(views.view_type.name)
+        observations, masks = layout_of(self.game, self.observation).observe(views.states), views.action_mask
+        actions = np.empty(len(views), np.int64)
+        for start in range(0, len(views), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            moves = FEATURES[self.game].describe(observations[rows], masks[rows])
+            _choose(self.logits(moves), moves.position, moves.action, keys[rows], self.temperature, actions[rows])
+        return actions
+
+    def logits(self, moves: Moves) -> Floats:
+        """(M,): a softmax over each position's moves gives the policy."""
+        parts = np.maximum(self._dense("part", moves.parts), 0)
+        whole = np.maximum(self._dense("whole", sum(parts.swapaxes(0, 1)) / parts.shape[1]), 0)
+        context = np.zeros((len(parts), parts.shape[1] + 1, parts.shape[2]), np.float32)
+        context[:, :-1] = self._dense("part_context", parts)
+        context += self._dense("whole_context", whole)[:, None]
+        hidden = np.maximum(self._dense("move", moves.features) + context[moves.position, moves.part], 0)
+        return self._dense("logit", np.maximum(self._dense("hidden", hidden), 0))[:, 0]
+
+    def _dense(self, name: str, inputs: Floats) -> Floats:
+        weight, bias = self._layers[name]
+        outputs = np.empty((*inputs.shape[:-1], len(bias)), np.float32)
+        _multiply(inputs.reshape(-1, len(weight)), weight, bias, outputs.reshape(-1, len(bias)))
+        return outputs
+
+
+def from_weights(weights: Weights, seed: int | None = 0, temperature: float = 0) -> PPOBot:
+    return PPOBot(weights.game, weights.arrays, weights.description.observation, seed, temperature)
+
+
+@kernel
+def _multiply(inputs: Floats, weight: Floats, bias: Floats, outputs: Floats) -> None:
+    """Adds in a fixed order. BLAS rounds differently by machine and batch size, which would change close choices."""
+    for row in range(len(inputs)):
+        total = outputs[row]
+        for column in range(len(bias)):
+            total[column] = bias[column]
+        for index in range(len(weight)):
+            value, terms = inputs[row, index], weight[index]
+            if value != 0:
+                for column in range(len(bias)):
+                    total[column] += value * terms[column]
+
+
+@kernel
+def _choose(
+    logits: Floats, positions: Integers, actions: Integers, keys: Keys, temperature: float, chosen: Integers
+) -> None:
+    best = 0.0
+    for move in range(len(logits)):
+        position, score = positions[move], np.float64(logits[move])
+        if temperature:  # the largest of logits with Gumbel noise is a sample of their softmax
+            score -= temperature * np.log(-np.log(uniform(fold(keys[position], actions[move]))))
+        if move == 0 or position != positions[move - 1] or score > best:
+            chosen[position], best = actions[move], score

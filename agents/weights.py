@@ -1,0 +1,141 @@
+"""A learned bot on disk: plain arrays in `policy.npz`, and what they are in `policy.json`. Nothing is unpickled."""
+
+import importlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from peaktower.envs.bots import Bot
+from peaktower.envs.games import GAMES
+from peaktower.envs.layout import Layout
+from peaktower.evaluators.names import known_name
+
+Arrays = dict[str, NDArray[Any]]
+
+ARRAYS_FILE, DESCRIPTION_FILE = "policy.npz", "policy.json"
+#: `<game>/<kind>-v<number>/` below it holds each shipped bot.
+SHIPPED = Path(__file__).parent / "shipped"
+MAX_UNPACKED_BYTES = 1 << 31
+
+
+class Stored(BaseModel):
+    """A JSON file with a format version. A subclass raises the default when its format changes."""
+
+    format: int = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            fields = json.loads(path.read_bytes())
+            version, known = Stored.model_validate(fields).format, cls.model_fields["format"].default
+            if version > known:
+                raise ValueError(f"it has format {version}, and this Peaktower reads up to {known}; upgrade it")
+            return cls.model_validate(fields)
+        except ValueError as error:
+            raise ValueError(f"cannot read {path}: {explain(error)}") from None
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as file:
+            file.write(f"{self.model_dump_json(indent=2)}\n".encode())
+
+
+class Description(Stored):
+    """What a set of weights is, and what made it."""
+
+    game: str
+    #: The module of `peaktower.agents` whose `from_weights` plays the arrays.
+    kind: Literal["ppo", "value"]
+    #: The observation's options, and the fingerprint of the layout that they gave.
+    observation: dict[str, bool]
+    layout: str
+    command: str
+    seed: int
+    steps: int
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Weights:
+    description: Description
+    arrays: Arrays
+
+    @property
+    def game(self) -> str:
+        return self.description.game
+
+    @classmethod
+    def load(cls, game: str, folder: str | Path) -> Self:
+        """Read a run folder or a shipped bot. Weights for another game or observation layout are refused."""
+        folder = Path(folder)
+        if not (folder / DESCRIPTION_FILE).is_file():
+            raise ValueError(f"{folder} holds no {DESCRIPTION_FILE}: it is no run folder, or has no checkpoint yet")
+        description = Description.read(folder / DESCRIPTION_FILE)
+        if description.game != game:
+            raise ValueError(f"the bot in {folder} plays {description.game}, not {game}")
+        if description.layout != layout_of(game, description.observation).fingerprint:
+            raise ValueError(f"the bot in {folder} was trained on another observation layout than this Peaktower's")
+        arrays = read_arrays(folder / ARRAYS_FILE)
+        if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError(f"{folder / ARRAYS_FILE} holds values that are not finite numbers")
+        return cls(description, arrays)
+
+    def save(self, folder: Path) -> None:
+        write_arrays(folder / ARRAYS_FILE, self.arrays)
+        self.description.write(folder / DESCRIPTION_FILE)
+
+    def bot(self, seed: int | None = 0, **options: Any) -> Bot:
+        return importlib.import_module(f"peaktower.agents.{self.description.kind}").from_weights(self, seed, **options)
+
+
+def load_bot(game: str, folder: str | Path, seed: int | None = 0, **options: Any) -> Bot:
+    return Weights.load(game, folder).bot(seed, **options)
+
+
+def layout_of(game: str, options: Mapping[str, bool]) -> Layout:
+    module = importlib.import_module(f"peaktower.envs.{known_name(game, GAMES, 'game').replace('-', '_')}.observation")
+    known = module.layout.__wrapped__.__kwdefaults__
+    return module.layout(**{known_name(name, known, "observation option"): on for name, on in options.items()})
+
+
+def read_arrays(path: Path) -> Arrays:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB")
+            return {name: np.asarray(array) for name, array in archive.items()}
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"cannot read {path} as plain arrays: {error}") from None
+
+
+def write_arrays(path: Path, arrays: Arrays) -> None:
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the path's place once it is complete, so that a kill leaves the old one or the new one."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def explain(error: ValueError) -> str:
+    """An error in one line, pydantic's too."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problems = (".".join(map(str, problem["loc"])) + f": {problem['msg']}" for problem in error.errors())
+    return "; ".join(problem.replace("Value error, ", "").removeprefix(": ") for problem in problems)

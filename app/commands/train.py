@@ -1,0 +1,95 @@
+"""`peaktower train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+
+from peaktower.app import training as shared
+from peaktower.app.console import JsonOption, errors, print_json, results
+
+if TYPE_CHECKING:
+    from peaktower.arena.intervals import Estimate
+    from peaktower.experiments.settings import RunSettings
+
+_SCRIPTED = ("heuristic", "greedy", "random")
+_TEST_DEALS = {"tripeaks": 10_000, "tower-poker": 1000}
+
+
+def train(
+    game: Annotated[str, typer.Argument(help="tripeaks or tower-poker.")],
+    method: Annotated[str | None, typer.Option(help="ppo or value.", show_default="ppo")] = None,
+    config: Annotated[str | None, typer.Option(help="quick, shipped or a TOML file.", show_default="quick")] = None,
+    mode: Annotated[str | None, typer.Option(help="classic, wild, split, random or all.", show_default="all")] = None,
+    steps: shared.StepsOption = None,
+    seed: shared.SeedOption = None,
+    device: shared.DeviceOption = None,
+    assignments: shared.SetOption = None,
+    out: shared.OutOption = None,
+    resume: shared.ResumeOption = False,
+    seeds: Annotated[int | None, typer.Option(min=1, help="Train this many seeds, and plot their mean.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Seeds at a time.", show_default="all cores")] = None,
+    cluster: Annotated[str | None, typer.Option(help="A Dask scheduler's address, for --seeds.")] = None,
+    deals: Annotated[
+        int | None, typer.Option(min=2, max=10**9, help="Test deals.", show_default="10,000; in tower poker 1,000")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train an agent, then measure it beside the scripted bots on unseen deals."""
+    from peaktower.experiments.seeds import stored_seeds, train_seeds
+    from peaktower.experiments.training import Training
+
+    changes = shared.changed_settings(assignments, mode=mode, steps=steps, seed=seed, device=device) | {"game": game}
+    folder = shared.run_folder(out, f"{game}-{method or 'ppo'}", resume)
+    if resume:
+        training = Training.resumed(folder, changes, method, config)
+    else:
+        training = Training.new(folder, changes, method or "ppo", config or "quick")
+
+    seeds = max(seeds or 1, stored_seeds(folder) if resume else 1)
+    if seeds > 1:
+        errors.print(f"Training {seeds} seeds of {training.method} on {game} in {folder}", soft_wrap=True)
+        records = train_seeds(
+            training,
+            seeds,
+            command=shared.command_line(),
+            workers=workers,
+            cluster=cluster,
+            watch=lambda done, record: errors.print(f"{done} finished after {record.steps:,} steps", soft_wrap=True),
+        )
+    elif workers or cluster:
+        raise ValueError("--workers and --cluster share out several seeds, so they need --seeds")
+    else:
+        records = {folder: shared.run_with_progress(training)}
+
+    deals = deals or _TEST_DEALS[game]
+    scores = _test(list(records), training.settings, deals)
+    if as_json:
+        figures = {row: {column: score.as_json() for column, score in cells.items()} for row, cells in scores.items()}
+        runs = {str(run): record.model_dump(include={"steps", "cpu_seconds"}) for run, record in records.items()}
+        print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures})
+        return
+    seats = "" if game == "tripeaks" else ", each from both seats"
+    results.print(f"{deals:,} unseen deals{seats}, with 95% intervals")
+    table = Table("", *next(iter(scores.values())))
+    for row, cells in scores.items():
+        table.add_row(row, *(format(score, shared.SCORE_FORMATS[game]) for score in cells.values()))
+    results.print(table)
+    results.print(f"The run, its log and its learning curve are in {folder}", soft_wrap=True)
+
+
+def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
+    """Scores by row and column. The agent's are means over the seeds, where there are several."""
+    from peaktower.arena.measuring import measure
+    from peaktower.experiments.curves import mean_over_seeds
+
+    def agent(opponent: str = "", **variant: str) -> "Estimate":
+        each = [measure(settings.game, run, opponent, deals=deals, deal_set="test", **variant) for run in folders]  # type: ignore[arg-type]
+        return each[0] if len(each) == 1 else mean_over_seeds([score.value for score in each])
+
+    name = "agent" if len(folders) == 1 else f"mean of {len(folders)} agents"
+    if settings.game == "tripeaks":
+        scripted = {bot: measure(settings.game, bot, deals=deals, deal_set="test") for bot in _SCRIPTED}
+        return {bot: {"mean score": score} for bot, score in ({name: agent()} | scripted).items()}
+    return {mode: {f"{name} against {bot}": agent(bot, mode=mode) for bot in _SCRIPTED} for mode in settings.modes}

@@ -1,0 +1,71 @@
+"""What `train` and `exploit` share: their options, and a run with a progress bar."""
+
+import shlex
+import sys
+import tomllib
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from peaktower.app.console import errors
+
+if TYPE_CHECKING:
+    from peaktower.experiments.runs import Run, RunRecord
+    from peaktower.experiments.training import Training
+
+StepsOption = Annotated[int | None, typer.Option(help="Moves to learn from.", show_default="the config's")]
+SeedOption = Annotated[int | None, typer.Option(help="Seeds the network and the training deals.", show_default="0")]
+DeviceOption = Annotated[str | None, typer.Option(help="Where torch computes.", show_default="cpu")]
+OutOption = Annotated[Path | None, typer.Option(help="The run folder.", show_default="a new one in runs/")]
+ResumeOption = Annotated[bool, typer.Option("--resume", help="Continue the run in --out, on new deals.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change any setting. Repeat it for several.")
+]
+
+#: How a score is written in each game.
+SCORE_FORMATS = {"tripeaks": ".1f", "tower-poker": ".1%"}
+
+
+def command_line() -> str:
+    return shlex.join(["peaktower", *sys.argv[1:]])
+
+
+def changed_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The settings from `--set`, and the options that were given."""
+    changes = {}
+    for assignment in assignments or ():
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise ValueError(f"write --set NAME=VALUE, not {assignment!r}")
+        try:
+            changes[name] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:  # a bare word
+            changes[name] = text
+    return changes | {name: value for name, value in options.items() if value is not None}
+
+
+def run_folder(out: Path | None, stem: str, resume: bool) -> Path:
+    """`--out`, or else the first unused `runs/<stem>-N`."""
+    if resume and not out:
+        raise ValueError("--resume needs --out, the folder of the run to continue")
+    return out or next(folder for number in count(1) if not (folder := Path("runs", f"{stem}-{number}")).exists())
+
+
+def run_with_progress(training: "Training") -> "RunRecord":
+    settings = training.settings
+    columns = TextColumn("Training"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=errors, transient=True, refresh_per_second=2) as progress:
+        task, reported = progress.add_task("", total=settings.steps), 0
+
+        def watch(run: "Run") -> None:
+            nonlocal reported
+            progress.update(task, completed=run.steps)
+            for point in run.record.curve[reported:]:
+                errors.print(f"{point.steps:>13,} steps: validation score {point.score:{SCORE_FORMATS[settings.game]}}")
+            reported = len(run.record.curve)
+
+        errors.print(f"Training {training.method} on {settings.game} in {training.folder}", soft_wrap=True)
+        return training.run(command_line(), watch)

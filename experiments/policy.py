@@ -1,0 +1,113 @@
+"""A policy that scores every legal move with the same small network, for MaskablePPO or for your own loop."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from numpy.typing import NDArray
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from peaktower.agents.ppo import FEATURES, layer_sizes
+from peaktower.agents.weights import layout_of
+
+Batch = Tensor | NDArray[Any]
+_FORBIDDEN = -1e8
+
+
+class MoveNetwork(nn.ModuleDict):
+    """One layer embeds each part of a position (a tower, or the board), and their mean gives the whole.
+    The critic reads the whole. A move's logit comes from its own features, its part and the whole.
+
+    Since towers and cards share all weights, renaming them renames the logits and changes nothing else.
+    """
+
+    def __init__(self, game: str, width: int = 64) -> None:
+        super().__init__({name: nn.Linear(*sizes) for name, sizes in layer_sizes(game, width).items()})
+        self.game = game
+        for name, layer in self.named_children():
+            assert isinstance(layer, nn.Linear)
+            nn.init.orthogonal_(layer.weight, {"logit": 0.01, "value": 0.1}.get(name, 1))
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, observations: Batch, masks: Batch) -> tuple[Tensor, Tensor]:
+        """(N, actions) log-probabilities, hugely negative for illegal actions, and (N,) values."""
+        log_probabilities, position, action, values = self.legal_moves(observations, masks)
+        return values.new_full(masks.shape, _FORBIDDEN).index_put((position, action), log_probabilities), values
+
+    def legal_moves(self, observations: Batch, masks: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The log-probability, position and action of each legal move alone, which is far less work; and the values."""
+        moves = FEATURES[self.game].describe(*(torch.as_tensor(batch).cpu().numpy() for batch in (observations, masks)))
+        device = next(self.parameters()).device
+        parts, features, position, action, part = (torch.as_tensor(array, device=device) for array in moves)
+
+        parts = self["part"](parts).relu()
+        whole = self["whole"](parts.mean(1)).relu()
+        values = self["value"](self["critic"](whole).relu())[:, 0]
+        context = nn.functional.pad(self["part_context"](parts), (0, 0, 0, 1)) + self["whole_context"](whole)[:, None]
+        context = context.flatten(0, 1).index_select(0, position * context.shape[1] + part)
+        logits = self["logit"](self["hidden"]((self["move"](features) + context).relu()).relu())[:, 0]
+
+        zeros = torch.zeros_like(values)
+        logits = logits - zeros.scatter_reduce(0, position, logits.detach(), "amax", include_self=False)[position]
+        totals = zeros.index_add(0, position, logits.exp())
+        return logits - totals.index_select(0, position).log(), position, action, values
+
+
+class MovePolicy(MaskableActorCriticPolicy):
+    """`MaskablePPO(MovePolicy, env, policy_kwargs={"width": 64})`, for either game."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 64,
+    ) -> None:
+        readable = [("tripeaks", {}), ("tripeaks", {"lookahead": True}), ("tower-poker", {})]
+        games = [game for game, options in readable if observation_space.shape == (layout_of(game, options).size,)]
+        if not games:
+            raise ValueError("MovePolicy reads the plain observation of either game, or TriPeaks' with lookahead")
+        self.game, self.width = games[0], width
+        super().__init__(observation_space, action_space, lr_schedule, optimizer_kwargs={"eps": 1e-5, "fused": True})
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.network = MoveNetwork(self.game, self.width)
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        both = {"observation_space": self.observation_space, "action_space": self.action_space}
+        return both | {"lr_schedule": self._dummy_schedule, "width": self.width}
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_probabilities, position, action, values = self.network.legal_moves(obs, _required(action_masks))
+        # The largest of log-probabilities with Gumbel noise is a sample.
+        noise = 0 if deterministic else -torch.empty_like(log_probabilities).exponential_().log()
+        scores = values.new_full(action_masks.shape, _FORBIDDEN).index_put_(
+            (position, action), log_probabilities + noise
+        )
+        actions = scores.argmax(1)
+        return actions, values[:, None], log_probabilities[action == actions[position]]
+
+    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        log_probabilities, position, action, values = self.network.legal_moves(obs, _required(action_masks))
+        entropy = torch.zeros_like(values).index_add(0, position, -log_probabilities * log_probabilities.exp())
+        return values[:, None], log_probabilities[action == actions[position]], entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.network.legal_moves(obs, np.zeros((len(obs), 1), bool))[-1][:, None]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        masks = np.reshape(_required(action_masks), (len(obs), -1))
+        return self.action_dist.proba_distribution(action_logits=self.network(obs, masks)[0])
+
+
+def _required(masks: Batch | None) -> Batch:
+    if masks is None:
+        raise ValueError("MovePolicy scores legal moves only, so it needs action_masks")
+    return masks

@@ -1,0 +1,130 @@
+"""`peaktower train GAME --method ppo`: sb3-contrib's MaskablePPO on the compiled batches.
+
+In tower poker the learner plays one seat, and each mode's batch gets a new opponent for each rollout.
+"""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+
+from peaktower.agents.loading import load
+from peaktower.agents.ppo import PPOBot
+from peaktower.envs.sb3 import make_vec_env
+from peaktower.experiments.policy import MovePolicy
+from peaktower.experiments.ppo_envs import JoinedEnv, OpponentPool
+from peaktower.experiments.runs import Run
+from peaktower.experiments.settings import RunSettings
+from peaktower.experiments.torch_state import network_arrays, restore_state, state_arrays
+
+
+class Settings(RunSettings):
+    #: Units in the network's layers.
+    width: int = Field(default=48, ge=2, le=4096)
+    #: TriPeaks: add chain lengths and cards turned up to the observation.
+    lookahead: bool = False
+    #: A `ppo` bot or run folder whose network, with its width, to begin from.
+    start_from: str = ""
+
+    #: Games played at once, and the moves of each in a rollout.
+    envs: int = Field(default=512, ge=4, le=65_536)
+    rollout_steps: int = Field(default=32, ge=2, le=1024)
+    batch_size: int = Field(default=1024, ge=2)
+    epochs: int = Field(default=1, gt=0)
+    #: Both fall in a straight line to 0 at the end of the run.
+    learning_rate: float = Field(default=0.003, gt=0)
+    entropy: float = Field(default=0.01, ge=0)
+    gamma: float = Field(default=1, ge=0, le=1)
+    gae_lambda: float = Field(default=0.7, ge=0, le=1)
+    clip_range: float = Field(default=0.2, gt=0)
+    value_weight: float = Field(default=0.5, ge=0)
+    #: The reward for a point (in tower poker, of difference in tower points), and for a win or a loss.
+    point_reward: float = Field(ge=0)
+    win_reward: float = Field(default=0, ge=0)
+
+    #: Tower poker: the share of rollouts against the learner or its snapshots. The rest meet `opponents`.
+    self_play: float = Field(default=0, ge=0, le=1)
+    opponents: list[str] = Field(default=["greedy"], min_length=1)
+    #: Rollouts between snapshots, and how many of the latest are kept.
+    snapshot_every: int = Field(default=10, gt=0)
+    snapshots: int = Field(default=10, gt=0, le=1000)
+
+    @property
+    def bots(self) -> list[str]:
+        return [*super().bots, *self.opponents]
+
+    @model_validator(mode="after")
+    def _check_game(self) -> Self:
+        if self.game == "tripeaks" and (self.self_play or self.win_reward):
+            raise ValueError("self_play and win_reward belong to tower poker")
+        if self.game != "tripeaks" and self.lookahead:
+            raise ValueError("lookahead belongs to TriPeaks")
+        if self.start_from and not isinstance(load(self.game, self.start_from), PPOBot):
+            raise ValueError(f"start_from must be a ppo bot, which {self.start_from!r} is not")
+        return self
+
+
+def train(settings: Settings, run: Run) -> None:
+    two_seats = settings.game == "tower-poker"
+    observation = {"lookahead": True} if settings.lookahead else {}
+    options: dict[str, Any] = {"reward": "points", "on_illegal": "raise", "threads": settings.threads} | observation
+    envs = [
+        make_vec_env(settings.game, settings.envs // len(settings.variants), run.seed + number, **variant, **options)
+        for number, variant in enumerate(settings.variants)
+    ]
+    start = load(settings.game, settings.start_from) if settings.start_from else None
+    start_arrays = start.arrays if isinstance(start, PPOBot) else {}
+
+    model = MaskablePPO(
+        MovePolicy,
+        JoinedEnv(envs, settings.point_reward, settings.win_reward),
+        learning_rate=_falling(settings.learning_rate, run),
+        n_steps=settings.rollout_steps,
+        batch_size=settings.batch_size,
+        n_epochs=settings.epochs,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip_range,
+        vf_coef=settings.value_weight,
+        stats_window_size=settings.envs,
+        policy_kwargs={"width": len(start_arrays["part.bias"]) if start_arrays else settings.width},
+        device=settings.device,
+    )
+    model.set_logger(Logger(None, []))
+    # SB3 shuffles minibatches with NumPy's global generator.
+    np.random.seed(run.seed % (1 << 32))  # noqa: NPY002
+    network, optimizer = model.policy.network, model.policy.optimizer
+    assert isinstance(network, torch.nn.Module)
+    if run.saved:
+        restore_state(network, optimizer, run.saved)
+    elif start_arrays:
+        network.load_state_dict({name: torch.tensor(array) for name, array in start_arrays.items()})
+
+    fixed = [load(settings.game, name) for name in settings.opponents]
+    pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed)
+    rollout = model.n_envs * settings.rollout_steps
+    while not run.finished:
+        if two_seats:
+            present = network_arrays(network)
+            for env in envs:
+                env.opponent = pool.draw(present)
+        model.ent_coef = _falling(settings.entropy, run)(0)
+        model.learn(rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+
+        figures = dict(model.logger.name_to_value)
+        if model.ep_info_buffer:
+            figures["rollout/points"] = float(np.mean([episode["r"] for episode in model.ep_info_buffer]))
+        run.advance(rollout, figures)
+        if settings.self_play and run.steps // rollout % settings.snapshot_every == 0:
+            pool.snapshots.append(network_arrays(network))
+        if run.checkpoint_due:
+            run.checkpoint(network_arrays(network), state_arrays(network, optimizer) | pool.arrays(), **observation)
+
+
+def _falling(initial: float, run: Run) -> Callable[[float], float]:
+    """A schedule that follows the whole run. SB3's own progress would begin again with each rollout."""
+    return lambda _: initial * (1 - run.progress)

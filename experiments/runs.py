@@ -1,0 +1,146 @@
+"""A run folder: what a training method reports to, and all that it needs in order to resume."""
+
+import platform
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import filelock
+import numpy as np
+from pydantic import Field
+from torch.utils.tensorboard import SummaryWriter
+
+from peaktower.agents.weights import Arrays, Description, Stored, Weights, layout_of, read_arrays, write_arrays
+from peaktower.evaluators.keys import seed_key
+from peaktower.experiments.curves import Point, draw_curve, validate
+from peaktower.experiments.settings import RunSettings
+
+Method = Literal["ppo", "value"]
+
+RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, _LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
+_LIBRARIES = ("peaktower", "numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
+
+
+class RunRecord(Stored):
+    """`run.json`. The figures are those of the latest checkpoint."""
+
+    method: Method
+    settings: dict[str, Any]
+    #: The command that began the run, then each that resumed it, with the versions that it ran on.
+    commands: list[str] = Field(default_factory=list)
+    versions: list[dict[str, str]] = Field(default_factory=list)
+    steps: int = 0
+    cpu_seconds: float = 0
+    curve: list[Point] = Field(default_factory=list)
+
+
+class Run:
+    """A method's loop is `while not run.finished`: learn, `advance`, and `checkpoint` when one is due."""
+
+    def __init__(self, folder: Path, record: RunRecord, settings: RunSettings, watch: Callable[["Run"], None]) -> None:
+        self.folder, self.record, self.settings, self._watch = folder, record, settings, watch
+        #: The `state` of the latest checkpoint; empty at the start of a run.
+        self.saved: Arrays = {}
+        if (folder / CHECKPOINT_FILE).exists():
+            self.saved = read_arrays(folder / CHECKPOINT_FILE)
+            # The checkpoint has its own copy of the figures, since a kill can fall between two files.
+            then = RunRecord.model_validate_json(self.saved.pop("record").tobytes())
+            record.steps, record.cpu_seconds, record.curve = then.steps, then.cpu_seconds, then.curve
+        self.steps = record.steps
+        #: For deals and all other randomness: unrelated between seeds and to evaluation, and new after a resume.
+        self.seed = seed_key(settings.seed, f"training {len(record.commands)}") % (1 << 63)
+        self._cpu_origin = time.process_time() - record.cpu_seconds
+        record.write(folder / RECORD_FILE)
+        self.log = SummaryWriter(str(folder / "tensorboard"), purge_step=self.steps + 1)  # type: ignore[no-untyped-call]
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1 over the whole run, for schedules."""
+        return min(self.steps / self.settings.steps, 1)
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self.settings.steps
+
+    @property
+    def checkpoint_due(self) -> bool:
+        """True after the last step, too."""
+        parts, total = self.settings.checkpoints, self.settings.steps
+        return self.steps * parts // total > self.record.steps * parts // total
+
+    def advance(self, steps: int, scalars: Mapping[str, float] | None = None) -> None:
+        """Count moves that were learned from, and log any figures to TensorBoard."""
+        self.steps += steps
+        self._log(scalars or {})
+        self._watch(self)
+
+    def checkpoint(self, policy: Arrays, state: Arrays, **observation: bool) -> None:
+        """Store the bot's arrays and the state that resuming needs, and add a point to the learning curve."""
+        if not all(np.isfinite(array).all() for array in policy.values()):
+            raise ValueError(f"training diverged by step {self.steps:,}; try a lower learning rate")
+        record, settings = self.record, self.settings
+        record.steps, record.cpu_seconds = self.steps, round(time.process_time() - self._cpu_origin, 1)
+        description = Description(
+            game=settings.game,
+            kind=record.method,
+            observation=observation,
+            layout=layout_of(settings.game, observation).fingerprint,
+            command="; ".join(record.commands),
+            seed=settings.seed,
+            steps=record.steps,
+            cpu_seconds=record.cpu_seconds,
+        )
+        weights = Weights(description, policy)
+        weights.save(self.folder)
+        record.curve.append(validate(weights.bot(), settings, self.steps))
+        draw_curve(self.folder / CURVE_FILE, record.curve, settings)
+        figures = np.frombuffer(record.model_dump_json().encode(), np.uint8)
+        write_arrays(self.folder / CHECKPOINT_FILE, state | {"record": figures})
+        record.write(self.folder / RECORD_FILE)
+        self.advance(0, {"validation/score": record.curve[-1].score})
+
+    def _log(self, scalars: Mapping[str, float]) -> None:
+        for name, value in scalars.items():
+            self.log.add_scalar(name, value, self.steps)  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def open_run(
+    folder: Path,
+    method: Method,
+    settings: RunSettings,
+    *,
+    command: str,
+    resume: bool = False,
+    watch: Callable[[Run], None] = lambda run: None,
+) -> Iterator[Run]:
+    """Begin a run in a new or empty folder, or resume the one in it. `watch` is told of all progress."""
+    if not resume:
+        refuse_used(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+    record = read_record(folder) if resume else RunRecord(method=method, settings={})
+    record.settings = settings.model_dump()
+    record.commands.append(command)
+    record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
+    try:
+        lock = filelock.FileLock(folder / _LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    with lock:
+        run = Run(folder, record, settings, watch)
+        with run.log:
+            yield run
+
+
+def refuse_used(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise ValueError(f"{folder} already holds files: choose another folder, or continue its run with --resume")
+
+
+def read_record(folder: Path) -> RunRecord:
+    if not (folder / RECORD_FILE).is_file():
+        raise ValueError(f"{folder} holds no run to resume: it has no {RECORD_FILE}")
+    return RunRecord.read(folder / RECORD_FILE)

@@ -1,0 +1,89 @@
+"""The settings that every training method has, and the TOML files that hold them."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from peaktower.agents.weights import explain
+from peaktower.envs.tower_poker.rules import MODES
+from peaktower.evaluators.names import known_name
+
+#: Holds `<method>-<game>-<name>.toml`, where the name is "quick" or "shipped".
+CONFIGS = Path(__file__).parent / "configs"
+ALL_MODES = "all"
+
+
+class RunSettings(BaseModel):
+    """A method's `Settings` adds its own to these."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    game: Literal["tripeaks", "tower-poker"]
+    #: Tower poker's mode, or "all" for an equal share of each.
+    mode: str = ALL_MODES
+    #: Moves to learn from.
+    steps: int = Field(gt=0)
+    seed: int = Field(default=0, ge=0)
+    #: Where torch computes, and with how many threads.
+    device: str = "cpu"
+    threads: int = Field(default=1, gt=0, le=1024)
+    #: Evenly spaced. Each adds a point to the learning curve.
+    checkpoints: int = Field(default=10, gt=0)
+    validation_deals: int = Field(default=1000, gt=1)
+    #: Whom the learning curve is measured against in tower poker.
+    validation_opponent: str = "greedy"
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        return MODES if self.mode == ALL_MODES else (self.mode,)
+
+    @property
+    def variants(self) -> list[dict[str, Any]]:
+        """The keywords of each game that is trained on."""
+        return [{}] if self.game == "tripeaks" else [{"mode": mode} for mode in self.modes]
+
+    @property
+    def bots(self) -> list[str]:
+        """The names of the bots that the run needs."""
+        return [self.validation_opponent]
+
+    @model_validator(mode="after")
+    def _check_mode(self) -> Self:
+        known_name(self.mode, (*MODES, ALL_MODES), "mode")
+        if self.game == "tripeaks" and self.mode != ALL_MODES:
+            raise ValueError("TriPeaks has no modes")
+        return self
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        """Check the settings. A misspelt one is an error."""
+        for name in sorted(fields.keys() - cls.model_fields.keys()):
+            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            advice = f"did you mean {close[0]!r}?" if close else f"the known ones are {', '.join(cls.model_fields)}"
+            raise ValueError(f"unknown setting {name!r}; {advice}")
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise ValueError(f"bad settings: {explain(error)}") from None
+
+
+def read_config(method: str, game: str, config: str | Path) -> dict[str, Any]:
+    """The settings in "quick", in "shipped" or in a file. What a file leaves out is as in "quick"."""
+    if config in ("quick", "shipped"):
+        return _read_toml(CONFIGS / f"{method}-{game}-{config}.toml")
+    if not Path(config).is_file():
+        raise ValueError(f"the config {str(config)!r} is neither quick, shipped nor a file")
+    fields = _read_toml(Path(config))
+    if fields.get("game", game) != game:
+        raise ValueError(f"{config} is a config for {fields['game']}, not {game}")
+    return read_config(method, game, "quick") | fields
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"cannot read {path} as TOML in UTF-8: {error}") from None

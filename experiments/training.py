@@ -1,0 +1,87 @@
+"""Training by any method, from its settings to its folder.
+
+A method is a module of this package with `Settings`, a subclass of `RunSettings`, and `train(settings, run)`.
+"""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self, cast, get_args
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from peaktower.agents.loading import load
+from peaktower.envs.games import GAMES
+from peaktower.evaluators.names import known_name
+from peaktower.experiments.runs import Method, Run, RunRecord, open_run, read_record
+from peaktower.experiments.settings import RunSettings, read_config
+
+#: The settings that a resumed run may change.
+_FREE_ON_RESUME = {"steps", "device", "threads", "checkpoints"}
+
+
+@dataclass(frozen=True)
+class Training:
+    """A run that has been checked, and can be started here or on a worker."""
+
+    method: Method
+    settings: RunSettings
+    folder: Path
+    resume: bool = False
+
+    def __post_init__(self) -> None:
+        # Found out now, a mistake leaves no folder behind.
+        for name in self.settings.bots:
+            load(self.settings.game, name)
+
+    @classmethod
+    def new(
+        cls, folder: str | Path, changes: dict[str, Any], method: str = "ppo", config: str | Path = "quick"
+    ) -> Self:
+        """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
+        script = _script(method)
+        fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config)
+        return cls(cast(Method, method), script.Settings.of(fields | changes), Path(folder))
+
+    @classmethod
+    def resumed(
+        cls, folder: str | Path, changes: dict[str, Any], method: str | None = None, config: str | Path | None = None
+    ) -> Self:
+        """Go on from a folder's latest checkpoint. What is given must agree with the run; more `steps` extend it."""
+        record = read_record(Path(folder))
+        if method not in (None, record.method):
+            raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
+        if config:
+            changes = read_config(record.method, record.settings["game"], config) | changes
+        for name in sorted(changes.keys() & record.settings.keys() - _FREE_ON_RESUME):
+            if changes[name] != (began := record.settings[name]):
+                raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")
+        return cls(record.method, _script(record.method).Settings.of(record.settings | changes), Path(folder), True)
+
+    def run(self, command: str = "", watch: Callable[[Run], None] = lambda run: None) -> RunRecord:
+        settings = self.settings
+        _check_device(settings.device)
+        with (
+            open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run,
+            threadpool_limits(settings.threads),
+            torch.random.fork_rng(devices=[]),
+        ):
+            torch.set_num_threads(settings.threads)
+            torch.manual_seed(run.seed)
+            if not run.finished:
+                _script(self.method).train(settings, run)
+        return run.record
+
+
+def _script(method: str) -> ModuleType:
+    return importlib.import_module(f"peaktower.experiments.{known_name(method, get_args(Method), 'method')}")
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"torch cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
