@@ -1,28 +1,175 @@
-"""Bots by name."""
+"""Bots by name, from run folders, and from users' own code."""
 
+import ast
+import hashlib
+import importlib
+import inspect
+import operator
+import os
 import pkgutil
+import sys
+import traceback
+import types
+from pathlib import Path
 from typing import Any
 
+from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_type
-from peaktower.evaluators.names import known_name
 
 # Each name's factory, `factory(game, seed=..., **options)`, is imported on first use.
-_BUILT_IN = {
+_FACTORIES = {
     "random": "peaktower.agents.loading:_random",
     "greedy": "peaktower.agents.loading:_greedy",
+    "heuristic": "peaktower.agents.loading:_heuristic",
+    "search": "peaktower.agents.search:create",
+    "best": "peaktower.agents.best:create",
+    "best-v1": "peaktower.agents.best:create",
 }
+# Each name's folder of shipped weights. A plain name stands for the newest version.
+_SHIPPED = {"ppo": "ppo-v1", "ppo-v1": "ppo-v1", "value": "value-v1", "value-v1": "value-v1"}
+#: The built-in bots of both games.
+NAMES = (*_FACTORIES, *_SHIPPED)
 
 
 def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
-    """A bot for "tripeaks" or "tower-poker"."""
+    """A bot for "tripeaks" or "tower-poker".
+
+    `bot` is a built-in name, a run folder or `module:factory`, each perhaps with options, as in
+    `search@samples=500`. Or it is a `Bot`, another object with `act(view)`, a function of observation
+    and mask, or an SB3 model.
+    """
     game_type(game)
-    if isinstance(bot, Bot):
-        bot.check_game(game)
-        return bot
-    factory = pkgutil.resolve_name(_BUILT_IN[known_name(bot, _BUILT_IN, "bot")])
-    return factory(game, seed=seed, **options)
+    try:
+        if is_name(bot):
+            source, written = _split(bot)
+            made = _from_name(game, source, seed, written | options)
+        else:
+            made = _from_code(game, bot, seed, options) if isinstance(bot, type) else adapt(game, bot, seed, **options)
+    except TypeError as error:  # above all, an option that the bot does not take
+        raise ValueError(f"cannot load the bot {label(bot)}: {error}") from error
+    made.check_game(game)
+    if type(made).act is Bot.act and type(made).act_batch is Bot.act_batch:
+        raise ValueError(f"{type(made).__name__} must define act or act_batch")
+    return made
+
+
+def is_name(bot: Any) -> bool:
+    return isinstance(bot, str | os.PathLike)
+
+
+def label(bot: Any) -> str:
+    """What reports call a bot that was given no name."""
+    return os.fspath(bot) if is_name(bot) else getattr(bot, "__name__", type(bot).__name__)
+
+
+def fingerprint(bot: Any) -> str:
+    """A digest of the weights or the Python file that a name stands for. It is that of nothing for other bots."""
+    source = _split(bot)[0] if is_name(bot) else "random"
+    if source in NAMES:
+        files = []
+    elif Path(source).is_dir():
+        files = list(Path(source).glob("policy.npz"))
+    else:
+        files = [file] if (file := _python_file(str(source).rpartition(":")[0])) else []
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
+    """Part `search@samples=500,...` into the bot and its options."""
+    if not isinstance(name, str):
+        return Path(name), {}
+    if "@" not in name or Path(name).is_dir():
+        return name, {}
+    source, _, written = name.rpartition("@")
+    options = {}
+    for option in written.split(","):
+        key, equals, text = (part.strip() for part in option.partition("="))
+        if not (key.isidentifier() and equals):
+            raise ValueError(f"cannot read the options of {name!r}: write them as in search@samples=500")
+        try:
+            options[key] = ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
+        except (ValueError, SyntaxError):
+            options[key] = text
+    return source, options
+
+
+def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
+    if isinstance(source, str) and source in _FACTORIES:
+        return pkgutil.resolve_name(_FACTORIES[source])(game, seed=seed, **options)
+    if source in _SHIPPED or isinstance(source, Path) or (source and Path(source).expanduser().is_dir()):
+        from peaktower.agents import weights
+
+        folder = weights.SHIPPED / game / _SHIPPED[str(source)] if source in _SHIPPED else Path(source).expanduser()
+        return weights.load_bot(game, folder, seed, **options)
+    module, _, attribute = source.rpartition(":")
+    if not module:
+        raise ValueError(
+            f"unknown bot {source!r}; the known ones are {', '.join(NAMES)}; a run folder or module:factory works too"
+        )
+    try:
+        return _from_code(game, operator.attrgetter(attribute)(_import(module)), seed, options)
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename, module)]
+        where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        raise ValueError(f"cannot load the bot {source}: {type(error).__name__}: {error}{where}") from error
+
+
+def _is_users(filename: str, module: str) -> bool:
+    return Path(filename).stem == Path(module.removesuffix(".py").replace(".", "/")).name
+
+
+def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]) -> Bot:
+    """Call a factory with whichever of the game, the seed and the options it names. Adapt anything else."""
+    if isinstance(target, type) or (callable(target) and not hasattr(target, "act") and not hasattr(target, "predict")):
+        parameters = inspect.signature(target).parameters
+        kinds = {parameter.kind for parameter in parameters.values()}
+        given = {name: value for name, value in {"game": game, "seed": seed}.items() if name in parameters}
+        given |= {
+            name: value
+            for name, value in options.items()
+            if name in parameters or inspect.Parameter.VAR_KEYWORD in kinds
+        }
+        missing = [
+            name
+            for name, parameter in parameters.items()
+            if name not in given
+            and parameter.default is parameter.empty
+            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        ]
+        # With an observation and a mask still to fill, it is the player itself.
+        if isinstance(target, type) or len(missing) < 2:
+            target, options = target(**given), {name: value for name, value in options.items() if name not in given}
+    return adapt(game, target, seed, **options)
+
+
+def _python_file(module: str) -> Path | None:
+    file = Path(module if module.endswith(".py") else f"{module}.py").expanduser()
+    return file.resolve() if file.is_file() else None
+
+
+def _import(module: str) -> types.ModuleType:
+    file = _python_file(module)
+    if not file and module.endswith(".py"):
+        raise FileNotFoundError(f"there is no file {module}")
+    # Last on the path, so that the file finds its neighbours and they shadow no library.
+    if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    if not file:
+        return importlib.import_module(module)
+    # Named by path and content: `v1/bot.py` and `v2/bot.py` are two bots, and an edit takes effect.
+    source = file.read_bytes()
+    name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(bytes(file) + source).hexdigest()[:8]}"
+    if name not in sys.modules:
+        sys.modules[name] = loaded = types.ModuleType(name)
+        loaded.__file__ = str(file)
+        try:
+            exec(compile(source, file, "exec"), vars(loaded))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
 
 
 def _random(game: str, seed: int | None) -> Bot:
@@ -31,3 +178,7 @@ def _random(game: str, seed: int | None) -> Bot:
 
 def _greedy(game: str, seed: int | None) -> Bot:
     return ScriptedBot(game, f"peaktower.agents.{game.replace('-', '_')}.greedy", seed)
+
+
+def _heuristic(game: str, seed: int | None) -> Bot:
+    return ScriptedBot(game, f"peaktower.agents.{game.replace('-', '_')}.heuristic", seed)

@@ -1,0 +1,145 @@
+"""Users' players as bots: an object with `act`, a function of observation and mask, or an SB3 model."""
+
+import inspect
+import itertools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.game import View
+from peaktower.envs.games import game_type
+from peaktower.envs.state import Integers
+from peaktower.evaluators.keys import Keys, fold_many
+
+
+def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
+    """Wrap a player as the bot that it should be."""
+    if isinstance(player, Bot) or hasattr(player, "act"):
+        if options:
+            raise ValueError(f"a ready-made bot takes no options, but was given {', '.join(options)}")
+        return player if isinstance(player, Bot) else ObjectBot(player, seed)
+    if hasattr(player, "predict") and hasattr(player, "observation_space"):
+        return ModelBot(game, player, seed, **options)
+    if callable(player):
+        return FunctionBot(game, player, seed, **options)
+    raise ValueError(
+        f"{player!r:.60} is not a bot: give a name, a run folder, module:factory, an object with act(view), "
+        "a function of observation and mask, or an SB3 model"
+    )
+
+
+class Adapter(Bot):
+    """A bot that passes its moves on to a user's code."""
+
+
+class ObjectBot(Adapter):
+    """Any object with `act(view)`, and perhaps `begin(game_ids)`."""
+
+    def __init__(self, player: Any, seed: int | None = 0) -> None:
+        super().__init__(seed)
+        _check_call(player.act, "act(view)", None)
+        self.player = player
+
+    def begin(self, game_ids: Integers) -> None:
+        if hasattr(self.player, "begin"):
+            self.player.begin(game_ids)
+
+    def act(self, view: View[Any]) -> int:
+        return _action(self.player.act(view))
+
+
+class FunctionBot(Adapter):
+    """`function(observation, mask)`, with these observation options. It may name a parameter `rng` too."""
+
+    def __init__(self, game: str, function: Callable[..., Any], seed: int | None = 0, **options: bool) -> None:
+        super().__init__(seed)
+        self.game, self.function, self.options = game, function, options
+        self.takes_rng = "rng" in inspect.signature(function).parameters
+        _check_call(function, "(observation, mask)", None, None, **{"rng": None} if self.takes_rng else {})
+        game_type(game)(**{"seed": 0}).view().layout(**options)
+
+    def act(self, view: View[Any]) -> int:
+        return self._call(view.observe(**self.options), view.action_mask)
+
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        actions = []
+        for observation, mask, key in zip(views.observe(**self.options), views.action_mask, keys.tolist(), strict=True):
+            self._key, self._rng = key, None
+            actions.append(self._call(observation, mask))
+        return np.array(actions)
+
+    def _call(self, observation: Any, mask: Any) -> int:
+        return _action(self.function(observation, mask, **{"rng": self.rng} if self.takes_rng else {}))
+
+
+class ModelBot(Adapter):
+    """An SB3 model or policy. It plays its best legal action, or with `sample` draws from its legal ones.
+
+    The observation options that it was trained with follow from the size of its observation space.
+    """
+
+    def __init__(self, game: str, model: Any, seed: int | None = 0, *, sample: bool = False) -> None:
+        super().__init__(seed)
+        # The model also holds its environments and log files, which cannot be sent to a worker.
+        self.game, self.policy, self.sample = game, getattr(model, "policy", model), sample
+        if hasattr(self.policy, "lstm_actor") or not {"get_distribution", "q_net"} & set(dir(self.policy)):
+            raise ValueError(f"a {type(self.policy).__name__} cannot be played as it is: wrap it in a Bot subclass")
+        space, actions = self.policy.observation_space, game_type(game).engine.rules.ACTIONS
+        parts = getattr(space, "spaces", {"": space})
+        self.mask_key = next((key for key in parts if "mask" in key), None)
+        self.observation_key = next((key for key in parts if key != self.mask_key), "")
+        options = _options_by_shape(game).get(parts[self.observation_key].shape)
+        extra = set(parts) - {self.mask_key, self.observation_key}
+        if options is None or extra or getattr(self.policy.action_space, "n", None) != actions:
+            raise ValueError(f"this model's observations and actions are not those of {game}")
+        self.options = options
+
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        import torch
+
+        self.check_game(views.view_type.name)
+        observation: Any = views.observe(**self.options)
+        mask = views.action_mask
+        if self.observation_key:
+            observation = {self.observation_key: observation} | ({self.mask_key: mask} if self.mask_key else {})
+        self.policy.set_training_mode(False)
+        with torch.no_grad():
+            tensor = self.policy.obs_to_tensor(observation)[0]
+            if hasattr(self.policy, "q_net"):
+                preferences = self.policy.q_net(tensor)
+            else:
+                preferences = self.policy.get_distribution(tensor).distribution.logits
+        preferences = np.where(mask, preferences.cpu().numpy(), -np.inf)
+        if not self.sample:
+            return preferences.argmax(axis=1)
+        bounds = np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
+        chances = (fold_many(keys, 0) & (1 << 53) - 1) / (1 << 53)
+        return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
+
+
+def _options_by_shape(game: str) -> dict[tuple[int, ...], dict[str, bool]]:
+    """The observation options behind each shape that the game's environments can give."""
+    if game == "tripeaks":
+        settings, names = [{"all_open": False}, {"all_open": True}], ["history", "lookahead"]
+    else:
+        settings, names = [{}], ["history"]
+    views = [game_type(game)(**{"seed": 0} | setting).view() for setting in settings]
+    choices = [dict(zip(names, on, strict=True)) for on in itertools.product((False, True), repeat=len(names))]
+    return {(view.layout(**options).size,): options for view in views for options in choices}
+
+
+def _check_call(function: Callable[..., Any], form: str, *arguments: Any, **keywords: Any) -> None:
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise ValueError(f"{getattr(function, '__name__', function)} must be callable as {form}: {error}") from None
+
+
+def _action(choice: Any) -> int:
+    try:
+        return operator.index(choice)
+    except TypeError:
+        raise ValueError(f"a bot must return an action's number, not {choice!r:.60}") from None

@@ -1,0 +1,123 @@
+"""Means with 95% intervals, from running sums that take the same room for any number of deals."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_TAIL = 0.025
+# From here on Student's t is within 0.2% of the normal, which is what Fishtest uses.
+_MANY = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval. Format it like a number: `f"{score:.1%}"`."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __format__(self, spec: str) -> str:
+        value, low, high = (
+            format(number, spec or ".4g").replace("inf", "∞") for number in (self.value, *self.interval)
+        )
+        return f"{value} [{low}, {high}]"
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, *sorted(end * factor for end in self.interval))
+
+    def as_json(self) -> dict[str, Any]:
+        """JSON has no infinity, so an unbounded figure is `None`."""
+        value, *ends = (number if math.isfinite(number) else None for number in (self.value, *self.interval))
+        return {"value": value, "interval": ends}
+
+
+def critical_value(samples: int) -> float:
+    """How many standard errors a 95% interval spans each way, for two or more samples."""
+    from scipy import special
+
+    return float(special.ndtri(1 - _TAIL) if samples > _MANY else special.stdtrit(samples - 1, 1 - _TAIL))
+
+
+@dataclass
+class Mean:
+    """Whole numbers from `least` to `most`, one per deal. Their sums are exact, so order does not matter."""
+
+    least: int
+    most: int
+    #: How far from the mean to suppose an outcome that was never seen, where the bounds are far-fetched.
+    reach: float = math.inf
+    #: The sums of the values' powers 0 to 3.
+    sums: tuple[int, ...] = (0, 0, 0, 0)
+
+    def add(self, values: ArrayLike) -> Self:
+        numbers = np.asarray(values, np.int64)
+        squares = numbers * numbers
+        added = (len(numbers), numbers.sum(), squares.sum(), squares @ numbers)
+        self.sums = tuple(total + int(more) for total, more in zip(self.sums, added, strict=True))
+        return self
+
+    @property
+    def count(self) -> int:
+        return self.sums[0]
+
+    @property
+    def total(self) -> int:
+        return self.sums[1]
+
+    @property
+    def standard_error(self) -> float:
+        count, total, squares, _ = self.sums
+        return math.sqrt((count * squares - total**2) / count**2 / (count if count > _MANY else max(count - 1, 1)))
+
+    def estimate(self) -> Estimate:
+        """Student's interval, widened where it is known to fail. Both widenings vanish for many varied deals."""
+        count, total, squares, cubes = self.sums
+        mean, below, above = total / count, 0.0, 0.0
+        if spread := count * squares - total**2:
+            # As in Wilson's interval, the variance grows as the supposed mean moves toward the long tail.
+            slope = (count**2 * cubes - 3 * count * total * squares + 2 * total**3) / (count * spread)
+            critical = critical_value(count)
+            plain, shift = critical * self.standard_error, critical**2 * slope / (2 * count)
+            below, above = (max(plain, math.hypot(plain, shift) + side * shift) for side in (-1, 1))
+        # An outcome this likely is still missed by every deal 2.5% of the time (Clopper and Pearson).
+        unseen = 1 - _TAIL ** (1 / count)
+        below = max(below, unseen * min(mean - self.least, self.reach))
+        above = max(above, unseen * min(self.most - mean, self.reach))
+        return Estimate(mean, max(mean - below, self.least), min(mean + above, self.most))
+
+
+class Ratio:
+    """One sum over another, such as seconds over moves, with the delta method's interval."""
+
+    def __init__(self) -> None:
+        # The products of 1, the numerator and the denominator with each other.
+        self._products = np.zeros((3, 3))
+
+    def add(self, numerators: ArrayLike, denominators: ArrayLike) -> Self:
+        rows = np.column_stack(np.broadcast_arrays(1.0, numerators, denominators))
+        self._products += rows.T @ rows
+        return self
+
+    def estimate(self, most: float = math.inf) -> Estimate:
+        count, above, below = self._products[0].tolist()
+        ratio = above / below if below else 0.0
+        if count < 2 or not below:
+            return Estimate(ratio, 0.0, most)
+        residual = np.array([0, 1, -ratio])
+        variance = max(residual @ self._products @ residual, 0) * count / (count - 1)
+        half = critical_value(int(count)) * math.sqrt(variance) / below
+        return Estimate(ratio, max(ratio - half, 0.0), min(ratio + half, most))

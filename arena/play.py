@@ -1,0 +1,175 @@
+"""Many games played side by side in this process, with one call of a bot for all that wait on it."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.arena.clocks import Clock, TimeControl
+from peaktower.arena.deals import Deals
+from peaktower.arena.stopwatch import thinking_time
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.game import Game
+from peaktower.envs.games import game_type
+from peaktower.envs.state import Integers, States
+from peaktower.envs.tower_poker import rules as tower_rules
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record
+from peaktower.evaluators.keys import Keys, fold
+
+#: How a game ended. `score` is TriPeaks' points, or seat 0's result in half points: 2, 1 or 0.
+OUTCOME = np.dtype([("score", np.int16), ("cleared", np.bool_), ("half_points", np.int8, 2)])
+Outcomes = NDArray[Any]
+Cause = Literal["illegal move", "error", "hang", "crash", "time"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a seat lost a game without finishing it."""
+
+    seat: int
+    cause: Cause
+    reason: str
+    traceback: str = ""
+
+
+class Contestant:
+    """A bot, and the account of its thinking."""
+
+    def __init__(self, bot: Bot) -> None:
+        self.bot, self.seconds, self.moves = bot, 0.0, 0
+        self._has_moved = False
+
+    def begin(self, game_ids: Integers) -> None:
+        self.bot.begin(game_ids)
+
+    def act(self, views: Views, keys: Keys) -> Integers:
+        began = thinking_time()
+        actions = np.asarray(self.bot.act_batch(views, keys))
+        # The first call pays for imports, and for compilers other than numba.
+        if self._has_moved:
+            self.seconds += thinking_time() - began
+            self.moves += len(keys)
+        self._has_moved = True
+        if actions.shape != keys.shape or actions.dtype.kind not in "iu":
+            raise ValueError(f"a bot must return one action's number for each view, not {actions.tolist()!r:.60}")
+        return np.array(actions, np.int64)
+
+
+@dataclass
+class Table:
+    """Some deals, and the contestant in each seat. Under a clock there is one deal."""
+
+    deals: Deals
+    numbers: range
+    seats: Sequence[Contestant]
+    control: TimeControl | None = None
+    #: By row, for the games that were lost unfinished.
+    faults: dict[int, Fault] = field(default_factory=dict)
+    #: Under a clock, the seconds from the start to each move.
+    times: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.game_type = game_type(self.deals.game)
+        self.states = self.deals.states(self.numbers)
+
+    def play(self) -> None:
+        """Finish the games. An illegal move or a fallen flag is a fault; a bot's exception passes through."""
+        gather, apply = _kernels(self.game_type.engine.rules)
+        states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
+        playing = np.ones(len(states), np.bool_)
+        for contestant in self.seats:
+            contestant.begin(np.arange(len(states)))
+        began = self._charged()
+        clock = Clock(self.control, self._charged) if self.control else None
+        if clock:
+            clock.start(0)
+        while playing.any():
+            for seat, contestant in enumerate(self.seats):
+                # Fresh arrays, since a bot may keep or change what it is given.
+                rows, keys = np.empty((2, len(states)), np.int64)
+                seen = np.empty(len(states), states.dtype)
+                if not (count := gather(states, playing, seat, deal_keys, rows, seen, keys)):
+                    continue
+                views = Views(self.game_type.view_type, seen[:count], rows[:count].copy())
+                if clock:
+                    views.time_left, views.increment = np.array([clock.left(seat)]), clock.control.increment
+                actions = contestant.act(views, keys[:count])
+                if clock and clock.flagged is not None:
+                    self.faults[0] = Fault(seat, "time", "the time bank ran out")
+                    return
+                for index in range(apply(states, playing, rows, actions)):
+                    self.faults[int(rows[index])] = self._illegal(int(rows[index]), seat, int(actions[index]))
+                if clock and not self.faults:
+                    self.times.append(self._charged() - began)
+                    if states[0]["to_move"] != seat:
+                        clock.end_turn()
+
+    def game(self, row: int) -> Game[Any]:
+        return self.game_type.from_states(self.states[row, None])
+
+    def outcomes(self) -> Outcomes:
+        """A fault gets the worst outcome, so that it never pays: no points, or all five towers lost."""
+        outcomes = np.zeros(len(self.states), OUTCOME)
+        if len(self.seats) == 1:
+            outcomes["score"], outcomes["cleared"] = self.states["score"], self.states["board"] == 0
+            outcomes[list(self.faults)] = 0
+        else:
+            outcomes["half_points"] = self.states["half_points"]
+            _fill_results(self.states, outcomes)
+            for row, fault in self.faults.items():
+                outcomes[row] = (2 * fault.seat, False, np.roll([0, 2 * tower_rules.TOWERS], fault.seat))
+        return outcomes
+
+    def _charged(self) -> float:
+        return sum(contestant.seconds for contestant in self.seats)
+
+    def _illegal(self, row: int, seat: int, action: int) -> Fault:
+        try:
+            self.game(row).check(action)
+        except ValueError as error:
+            return Fault(seat, "illegal move", f"move {self.states[row]['moves'] + 1}: {error}")
+        raise AssertionError("the engine refused a legal move")
+
+
+@kernel
+def _fill_results(states: States, outcomes: Outcomes) -> None:
+    for row in range(len(states)):
+        outcomes[row].score = 2 * tower_rules.result(states[row], 0)
+
+
+@functools.cache
+def _kernels(rules: ModuleType) -> tuple[Any, Any]:
+    @kernel
+    def gather(
+        states: States, playing: NDArray[np.bool_], seat: int, deal_keys: Keys, rows: Integers, seen: States, keys: Keys
+    ) -> int:
+        """Fill in the row, view and key of each game that waits on the seat, and count them."""
+        count = 0
+        for row in range(len(states)):
+            if playing[row] and states[row].to_move == seat:
+                copy_record(seen[count], states[row])
+                rules.hide(seen[count], seat)
+                rows[count], keys[count] = row, fold(fold(deal_keys[row], seat), np.int64(states[row].moves))
+                count += 1
+        return count
+
+    @kernel
+    def apply(states: States, playing: NDArray[np.bool_], rows: Integers, actions: Integers) -> int:
+        """Play the legal actions. Move the others and their rows to the front, and count them."""
+        refused = 0
+        for index in range(len(actions)):
+            row, action = rows[index], actions[index]
+            if rules.is_legal(states[row], action):
+                rules.play(states[row], action)
+                playing[row] = not states[row].over
+            else:
+                rows[refused], actions[refused], playing[row] = row, action, False
+                refused += 1
+        return refused
+
+    return gather, apply
