@@ -5,10 +5,8 @@ from typing import Any
 from peaktower.agents.loading import label, load
 from peaktower.arena.deals import Deals
 from peaktower.arena.intervals import Estimate, Mean
-from peaktower.arena.play import Contestant, Outcomes, Table
+from peaktower.arena.play import MAX_BLOCK, Contestant, Outcomes, Table
 
-#: The most games that are played side by side. Their states then stay in the processor's cache.
-MAX_BLOCK = 1024
 MAX_SCORE = 3295
 # A TriPeaks score that was never seen is supposed this far off, which is about what clearing the board is worth.
 SCORE_REACH = 1000

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from peaktower.arena.clocks import Clock, TimeControl
 from peaktower.arena.deals import Deals
+from peaktower.arena.processes import watch
 from peaktower.arena.stopwatch import thinking_time
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import Game
@@ -25,6 +26,10 @@ from peaktower.evaluators.keys import Keys, fold
 OUTCOME = np.dtype([("score", np.int16), ("cleared", np.bool_), ("half_points", np.int8, 2)])
 Outcomes = NDArray[Any]
 Cause = Literal["illegal move", "error", "hang", "crash", "time"]
+#: The most games that are played side by side. Their states then stay in the processor's cache.
+MAX_BLOCK = 1024
+# A call for many games gets the time limit once more for each so many of them.
+_GAMES_PER_LIMIT = 300
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,10 @@ class Table:
     numbers: range
     seats: Sequence[Contestant]
     control: TimeControl | None = None
+    #: In a worker process, the seconds that one move may take beyond any time bank.
+    time_limit: float | None = None
+    #: The seat that was called last.
+    mover: int = 0
     #: By row, for the games that were lost unfinished.
     faults: dict[int, Fault] = field(default_factory=dict)
     #: Under a clock, the seconds from the start to each move.
@@ -82,7 +91,8 @@ class Table:
         gather, apply = _kernels(self.game_type.engine.rules)
         states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
         playing = np.ones(len(states), np.bool_)
-        for contestant in self.seats:
+        for seat, contestant in enumerate(self.seats):
+            self._wait_on(seat)
             contestant.begin(np.arange(len(states)))
         began = self._charged()
         clock = Clock(self.control, self._charged) if self.control else None
@@ -98,6 +108,7 @@ class Table:
                 views = Views(self.game_type.view_type, seen[:count], rows[:count].copy())
                 if clock:
                     views.time_left, views.increment = np.array([clock.left(seat)]), clock.control.increment
+                self._wait_on(seat, clock.left(seat) if clock else 0)
                 actions = contestant.act(views, keys[:count])
                 if clock and clock.flagged is not None:
                     self.faults[0] = Fault(seat, "time", "the time bank ran out")
@@ -115,7 +126,7 @@ class Table:
     def outcomes(self) -> Outcomes:
         """A fault gets the worst outcome, so that it never pays: no points, or all five towers lost."""
         outcomes = np.zeros(len(self.states), OUTCOME)
-        if len(self.seats) == 1:
+        if self.deals.game == "tripeaks":
             outcomes["score"], outcomes["cleared"] = self.states["score"], self.states["board"] == 0
             outcomes[list(self.faults)] = 0
         else:
@@ -124,6 +135,12 @@ class Table:
             for row, fault in self.faults.items():
                 outcomes[row] = (2 * fault.seat, False, np.roll([0, 2 * tower_rules.TOWERS], fault.seat))
         return outcomes
+
+    def _wait_on(self, seat: int, bank: float = 0) -> None:
+        self.mover, games = seat, len(self.states)
+        if self.time_limit:
+            # Only a game alone can be blamed on a seat, and naming the seat costs a message.
+            watch(bank + self.time_limit * (1 + (games - 1) / _GAMES_PER_LIMIT), seat if games == 1 else None)
 
     def _charged(self) -> float:
         return sum(contestant.seconds for contestant in self.seats)

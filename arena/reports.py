@@ -1,0 +1,173 @@
+"""Results as tables for a terminal, a notebook, Markdown and LaTeX. A bot's name is plain text in all of them."""
+
+import html
+import io
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from peaktower.arena.blocks import Forfeit
+from peaktower.arena.contests import Contest, Folder
+from peaktower.arena.intervals import Estimate
+
+VERSION = 1
+_NAMED_FORFEITS = 5
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "µ": r"$\mu$", "∞": r"$\infty$"}
+)
+
+
+class Sheet(NamedTuple):
+    """A table of text, whose first column names the rows."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+class Report(ABC):
+    """What every finished contest tells. Each figure's interval is a 95% one."""
+
+    def __init__(self, contest: Contest, deals: int) -> None:
+        self.game, self.settings = contest.deals.game, contest.deals.settings
+        self.deal_set, self.seed, self.deals = contest.deals.deal_set, contest.deals.seed, deals
+        self.clock = str(contest.control) if contest.control else None
+        self.names, self.incidents = contest.names, contest.incidents
+        #: By bot, in wall-clock seconds, for moves made in batches.
+        self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
+
+    @property
+    def forfeits(self) -> list[Forfeit]:
+        return self.incidents.forfeits
+
+    @property
+    def title(self) -> str:
+        facts = [f"{self.deals:,} {self.deal_set} deal{'s' * (self.deals > 1)}", f"seed {self.seed}"]
+        facts += [f"{self.settings['mode']} mode"] if "mode" in self.settings else []
+        facts += [f"hands of {self.settings['hand_size']}"] if self.settings.get("hand_size", 5) != 5 else []
+        facts += [name.replace("_", " ") for name, value in self.settings.items() if value is True]
+        facts += [f"clock {self.clock}"] if self.clock else []
+        return f"{'TriPeaks' if self.game == 'tripeaks' else 'Tower poker'}: {', '.join(facts)}"
+
+    @abstractmethod
+    def sheets(self) -> list[Sheet]: ...
+
+    def notes(self) -> list[str]:
+        return ["In brackets: 95% intervals."]
+
+    def warning(self) -> str:
+        """The forfeits and other mishaps, or nothing."""
+        incidents, lines = self.incidents, []
+        if lost := incidents.counts.total():
+            guilty = ", ".join(f"{count:,} by {name}" for name, count in incidents.counts.items())
+            lines += [f"FORFEITED GAMES: {guilty}. They count as lost in every figure."]
+            lines += [f"  {forfeit}" for forfeit in incidents.forfeits[:_NAMED_FORFEITS]]
+            lines += [f"  and {lost - _NAMED_FORFEITS:,} more"] if lost > _NAMED_FORFEITS else []
+            lines += [incidents.first_traceback.rstrip()] if incidents.first_traceback else []
+        if incidents.replays:
+            lines += [f"Blocks that failed, and were played again with no game lost: {incidents.replays:,}. The first:"]
+            lines += [incidents.first_mishap.rstrip()]
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "game": self.game,
+            "settings": self.settings,
+            "deals": self.deals,
+            "deal_set": self.deal_set,
+            "seed": self.seed,
+            "clock": self.clock,
+            "names": self.names,
+            **self._figures(),
+            "seconds_per_move": [seconds.as_json() for seconds in self.seconds_per_move],
+            "forfeit_counts": dict(self.incidents.counts),
+            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
+            "blocks_played_again": self.incidents.replays,
+        }
+
+    @abstractmethod
+    def _figures(self) -> dict[str, Any]: ...
+
+    def save(self, folder: Folder) -> None:
+        """Write results.json, results.md and results.tex."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        texts = {"json": json.dumps(self.as_json(), indent=2) + "\n", "md": self.markdown(), "tex": self.latex()}
+        for suffix, text in texts.items():
+            Path(folder, f"results.{suffix}").write_text(text, encoding="utf-8")
+
+    def markdown(self) -> str:
+        def line(cells: list[str]) -> str:
+            return f"| {' | '.join(map(_markdown_text, cells))} |"
+
+        parts = [self.title]
+        parts += ["\n".join(f"    {line}" for line in self.warning().splitlines())] if self.warning() else []
+        for header, rows in self.sheets():
+            parts.append("\n".join([line(header), "| --- |" + " ---: |" * (len(header) - 1), *map(line, rows)]))
+        return "\n\n".join([*parts, *map(_markdown_text, self.notes())]) + "\n"
+
+    def latex(self) -> str:
+        """Tables for the `booktabs` package."""
+
+        def line(cells: list[str]) -> str:
+            return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+        lines = [f"% {text}" for text in (self.title, *self.notes(), *self.warning().splitlines())]
+        for header, rows in self.sheets():
+            lines += ["", rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", line(header), r"\midrule"]
+            lines += [*map(line, rows), r"\bottomrule", r"\end{tabular}"]
+        return "\n".join(lines) + "\n"
+
+    def __rich__(self) -> RenderableType:
+        parts: list[RenderableType] = [Text(self.title, "bold")]
+        for header, rows in self.sheets():
+            # Folded and never cut short, so that a narrow terminal loses no digit.
+            sides = ["left", *["right"] * (len(header) - 1)]
+            columns = (
+                Column(Text(name), justify=side, overflow="fold") for name, side in zip(header, sides, strict=True)
+            )  # type: ignore[arg-type]
+            parts.append(table := Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False))
+            for row in rows:
+                table.add_row(*map(Text, row))
+        parts += map(Text, self.notes())
+        # Last, where the eye lands in a terminal.
+        return Group(*parts, *[Text(f"\n{self.warning()}", "bold red")] * bool(self.warning()))
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=200, color_system=None, force_jupyter=False).print(self)
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    def _repr_html_(self) -> str:
+        def line(tag: str, cells: list[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        parts = [f"<p><b>{html.escape(self.title)}</b></p>"]
+        parts += [f'<pre style="color: #c62828">{html.escape(self.warning())}</pre>'] if self.warning() else []
+        for header, rows in self.sheets():
+            parts += [f"<table><thead>{line('th', header)}</thead>", *(line("td", row) for row in rows), "</table>"]
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes()]
+        # The classes keep a notebook from reading dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def duration(seconds: Estimate) -> str:
+    """In the unit that suits it."""
+    units = (("s", 1), ("ms", 1e3), ("µs", 1e6))
+    unit, factor = next((pair for pair in units if seconds.value * pair[1] >= 1), ("ns", 1e9))
+    scaled = seconds.scaled(factor)
+    return f"{scaled:.{1 if scaled.value < 100 else 0}f} {unit}"
+
+
+def _markdown_text(text: str) -> str:
+    # A bracket is a link only before another bracket or a parenthesis, so intervals stay readable.
+    return re.sub(r"[\\`*_<>|&$~]|\](?=[(\[])", r"\\\g<0>", text)
