@@ -18,6 +18,7 @@ from peaktower.arena.clocks import TimeControl
 from peaktower.arena.deals import Deals
 from peaktower.arena.play import OUTCOME, Cause, Contestant, Fault, Outcomes, Table
 from peaktower.arena.processes import WorkerFailure, watch
+from peaktower.envs.bots import Bot
 
 _LOADING_SECONDS = 600
 
@@ -88,9 +89,9 @@ class Referee:
             table.play()
         except (Exception, SystemExit) as error:
             if len(block.numbers) > 1:
-                raise _BotFailure(traceback.format_exc()) from None
+                raise _BotFailure(_traceback(error)) from None
             reason = f"{type(error).__name__}: {error!s:.200}"
-            table.faults[0] = Fault(table.mover, "error", reason, traceback.format_exc())
+            table.faults[0] = Fault(table.mover, "error", reason, _traceback(error))
         if self.time_limit:
             watch(_LOADING_SECONDS)
         return self._played(block, table)
@@ -191,6 +192,14 @@ class Referee:
             ending = "time" if fault.cause == "time" else "forfeit"
             facts |= {"ending": ending, "loser": fault.seat, "reason": fault.reason}
         return Record.of(table.game(row), names, **facts).to_json()
+
+
+def _traceback(error: BaseException) -> str:
+    """From the bot's first frame on."""
+    ours, frames = (__name__, Table.__module__, Adapter.__module__, Bot.__module__), error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__") in ours:
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
 
 
 def _seed_global_generators(key: int) -> None:

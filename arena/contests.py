@@ -25,7 +25,7 @@ from peaktower.arena.workers import Workers, pack
 from peaktower.envs.game import whole_number
 
 MAX_BOTS, MAX_NAME_LENGTH, MAX_TIME_LIMIT = 64, 200, 24 * 60 * 60
-DEFAULT_TIME_LIMIT = 30.0
+DEFAULT_DEALS, DEFAULT_TIME_LIMIT = 1000, 30.0
 #: Forfeits past this many are only counted.
 LISTED_FORFEITS = 1000
 # Enough blocks to keep many cores busy with slow bots, and few enough that fast ones play in large batches.

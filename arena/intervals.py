@@ -52,7 +52,7 @@ def critical_value(samples: int) -> float:
     return float(special.ndtri(1 - _TAIL) if samples > _MANY else special.stdtrit(samples - 1, 1 - _TAIL))
 
 
-def _unseen_chance(samples: float) -> float:
+def unseen_chance(samples: float) -> float:
     """An outcome this likely is still missed by every sample 2.5% of the time (Clopper and Pearson)."""
     return 1 - _TAIL ** (1 / samples)
 
@@ -98,7 +98,7 @@ class Mean:
             critical = critical_value(count)
             plain, shift = critical * self.standard_error, critical**2 * slope / (2 * count)
             below, above = (max(plain, math.hypot(plain, shift) + side * shift) for side in (-1, 1))
-        unseen = _unseen_chance(count)
+        unseen = unseen_chance(count)
         below = max(below, unseen * min(mean - self.least, self.reach))
         above = max(above, unseen * min(self.most - mean, self.reach))
         return Estimate(mean, max(mean - below, self.least), min(mean + above, self.most))
@@ -123,5 +123,5 @@ class Ratio:
             return Estimate(ratio, 0.0, most)
         residual = np.array([0, 1, -ratio])
         variance = max(residual @ self._products @ residual, 0) * count / (count - 1)
-        half = max(critical_value(int(count)) * math.sqrt(variance) / below, _unseen_chance(count) * ratio / 2)
+        half = max(critical_value(int(count)) * math.sqrt(variance) / below, unseen_chance(count) * ratio / 2)
         return Estimate(ratio, max(ratio - half, 0.0), min(ratio + half, most))

@@ -8,14 +8,14 @@ from typing import Any, Literal, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.arena.contests import Contest, Options
+from peaktower.arena.contests import DEFAULT_DEALS, Contest, Options
 from peaktower.arena.elo import Sprt, pair_elo, pair_score, superiority
 from peaktower.arena.intervals import Estimate, Mean, Ratio
 from peaktower.arena.measuring import MAX_SCORE, SCORE_REACH
 from peaktower.arena.reports import Report, Sheet, duration
 from peaktower.envs.tower_poker.rules import TOWERS
 
-DEFAULT_DEALS, DEFAULT_SPRT_DEALS = 1000, 1_000_000
+DEFAULT_SPRT_DEALS = 1_000_000
 #: Up to this many deals, a match keeps each one's result.
 KEPT_DEALS = 100_000
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -20,10 +20,11 @@ from peaktower.arena.intervals import Estimate
 
 VERSION = 1
 _NAMED_FORFEITS = 5
+_GAP = 3
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "µ": r"$\mu$", "∞": r"$\infty$"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "µ": r"$\mu$", "∞": r"$\infty$", "−": "$-$"}
 )
 
 
@@ -119,28 +120,32 @@ class Report(ABC):
         """Tables for the `booktabs` package."""
 
         def line(cells: list[str]) -> str:
-            return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+            # After a line break, LaTeX would take a bracket or a star for an argument.
+            return (
+                "{}" * cells[0].startswith(("[", "*")) + " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+            )
 
         lines = [f"% {text}" for text in (self.title, *self.notes(), *self.warning().splitlines())]
         for header, rows in self.sheets():
             lines += ["", rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", line(header), r"\midrule"]
-            lines += [*map(line, rows), r"\bottomrule", r"\end{tabular}"]
+            lines += [line([name, *(cell.replace("-", "−") for cell in cells)]) for name, *cells in rows]
+            lines += [r"\bottomrule", r"\end{tabular}"]
         return "\n".join(lines) + "\n"
 
-    def __rich__(self) -> RenderableType:
-        parts: list[RenderableType] = [Text(self.title, "bold")]
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(self.title, "bold")
         for header, rows in self.sheets():
-            # Folded and never cut short, so that a narrow terminal loses no digit.
-            sides = ["left", *["right"] * (len(header) - 1)]
-            columns = (
-                Column(Text(name), justify=side, overflow="fold") for name, side in zip(header, sides, strict=True)
-            )  # type: ignore[arg-type]
-            parts.append(table := Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False))
-            for row in rows:
-                table.add_row(*map(Text, row))
-        parts += map(Text, self.notes())
-        # Last, where the eye lands in a terminal.
-        return Group(*parts, *[Text(f"\n{self.warning()}", "bold red")] * bool(self.warning()))
+            width = sum(max(map(len, column)) + _GAP for column in zip(header, *rows, strict=True))
+            # Where the table is too wide, intervals go under their figures. No digit is ever cut off.
+            space = " " if width <= options.max_width else "\n"
+            figures = (Column(Text(name), justify="right", overflow="fold") for name in header[1:])
+            table = Table(Column(header[0], overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
+            for name, *cells in rows:
+                table.add_row(Text(name), *(Text(cell.replace(" [", f"{space}[")) for cell in cells))
+            yield table
+        yield from map(Text, self.notes())
+        if self.warning():  # last, where the eye lands in a terminal
+            yield Text(f"\n{self.warning()}", "bold red")
 
     def __repr__(self) -> str:
         text = io.StringIO()
@@ -165,7 +170,7 @@ def duration(seconds: Estimate) -> str:
     units = (("s", 1), ("ms", 1e3), ("µs", 1e6))
     unit, factor = next((pair for pair in units if seconds.value * pair[1] >= 1), ("ns", 1e9))
     scaled = seconds.scaled(factor)
-    return f"{scaled:.{1 if scaled.value < 100 else 0}f} {unit}"
+    return f"{scaled:.{1 if scaled.value < 100 else 0}f}".replace(" [", f" {unit} [")
 
 
 def _markdown_text(text: str) -> str:

@@ -1,0 +1,54 @@
+"""`peaktower match`."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from peaktower.app import contests
+from peaktower.app.console import JsonOption
+
+
+def match(
+    context: typer.Context,
+    game: contests.Game,
+    bots: Annotated[list[str], typer.Argument(help=f"Two for tower poker, or any number. {contests.BOT_HELP}")],
+    deals: Annotated[int | None, typer.Option(help="1,000 by default; with --sprt, up to 1,000,000.")] = None,
+    sprt: Annotated[
+        str | None,
+        typer.Option(metavar="[ELO0,]ELO1", help="Stop once ELO1 is accepted or rejected in favour of ELO0, or of 0."),
+    ] = None,
+    error_rate: Annotated[float, typer.Option(help="The chance that --sprt decides wrongly, each way.")] = 0.05,
+    highest: Annotated[
+        bool, typer.Option("--highest", help="TriPeaks: add each bot's share of the solver's highest score.")
+    ] = False,
+    name: Annotated[list[str] | None, typer.Option(help="What the report calls a bot; give one for each.")] = None,
+    seed: contests.Seed = 0,
+    deal_set: contests.DealSet = "seeded",
+    mode: contests.Mode = None,
+    hand_size: contests.HandSize = None,
+    full_board: contests.FullBoard = False,
+    all_open: contests.AllOpen = False,
+    clock: contests.Clock = None,
+    time_limit: contests.TimeLimit = 30,
+    workers: contests.Workers = None,
+    cluster: contests.Cluster = None,
+    block_size: contests.BlockSize = None,
+    resume: contests.Resume = False,
+    out: contests.Out = None,
+    records: contests.Records = None,
+    table: contests.Table = contests.Style.TERMINAL,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare bots on the same deals, with 95% intervals."""
+    from peaktower import arena
+
+    test = None
+    if sprt is not None:
+        try:
+            *lower, higher = map(float, sprt.split(",", 1))
+        except ValueError:
+            raise ValueError(f"--sprt takes an Elo difference such as 20, or two such as 5,25, not {sprt!r}") from None
+        test = arena.Sprt(lower[0] if lower else 0, higher, error_rate, error_rate)
+    play = partial(arena.match, game, *bots, deals=deals, names=name or None, sprt=test, highest=highest)
+    contests.run_contest(play, context)

@@ -1,0 +1,86 @@
+"""The options and the output that the `match` and `tournament` commands share."""
+
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from peaktower.app.console import errors, print_json, results
+
+
+class Style(StrEnum):
+    TERMINAL = "terminal"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+
+BOT_HELP = "Each is a built-in name, a run folder or module:factory. Add options as in search@samples=500."
+_GAME, _RUNNING, _OUTPUT = "The games", "Running", "Output"
+
+Game = Annotated[str, typer.Argument(help="tripeaks or tower-poker.")]
+Seed = Annotated[int, Option(help="Picks the seeded deals and the bots' luck.", rich_help_panel=_GAME)]
+DealSet = Annotated[str, Option(help="seeded, or the fixed validation or test deals.", rich_help_panel=_GAME)]
+Mode = Annotated[str | None, Option(help="classic (the default), wild, split or random.", rich_help_panel=_GAME)]
+HandSize = Annotated[int | None, Option(help="Cards in a starting hand; 5 by default.", rich_help_panel=_GAME)]
+FullBoard = Annotated[bool, Option("--full-board", help="Play on once the winner is certain.", rich_help_panel=_GAME)]
+AllOpen = Annotated[bool, Option("--all-open", help="TriPeaks with every card visible.", rich_help_panel=_GAME)]
+Clock = Annotated[str | None, Option(help="bullet, blitz, rapid, or seconds as in 90+2.", rich_help_panel=_GAME)]
+TimeLimit = Annotated[
+    float, Option(help="Seconds for one move, beyond any clock, after which a bot hangs.", rich_help_panel=_RUNNING)
+]
+Workers = Annotated[
+    int | None, Option(help="Processes; one per core by default, and 0 plays in this one.", rich_help_panel=_RUNNING)
+]
+Cluster = Annotated[str | None, Option(help="A Dask scheduler.", metavar="ADDRESS", rich_help_panel=_RUNNING)]
+BlockSize = Annotated[
+    int | None, Option(help="Deals per block; lower it to spread slow bots more widely.", rich_help_panel=_RUNNING)
+]
+Resume = Annotated[bool, Option("--resume", help="Go on with the stopped run in --out.", rich_help_panel=_RUNNING)]
+Out = Annotated[Path | None, Option(help="A folder for the progress and the results.", rich_help_panel=_OUTPUT)]
+Records = Annotated[Path | None, Option(help="A folder for each game's record.", rich_help_panel=_OUTPUT)]
+Table = Annotated[Style, Option(help="How to print the tables.", rich_help_panel=_OUTPUT)]
+
+
+def run_contest(play: Callable[..., Any], context: typer.Context, default_out: Path | None = None) -> None:
+    """Call `play` with those of the shared options that the command was given, and print its report."""
+    from peaktower.arena import contests, journal
+
+    given = {name: value for name, value in context.params.items() if value is not None and value is not False}
+    options = {name: value for name, value in given.items() if name in contests.Options.__annotations__}
+    out = options.pop("out", None)
+    if options.get("resume") and not out:
+        raise ValueError("--resume needs --out, the folder of the stopped run")
+    # With no folder at all the progress is still saved, in one that stays only if the run is cut short.
+    folder = Path(out or default_out or tempfile.mkdtemp(prefix="peaktower-")).expanduser()
+    keep = bool(out)
+    try:
+        with redirect_stdout(sys.stderr):
+            report = play(out=folder, **options)
+        keep = bool(out or default_out)
+    except BaseException as stop:
+        if not isinstance(stop, ValueError) and (folder / journal.FILE).exists():
+            keep, flags = True, "--resume" if out else f"--resume --out {shlex.quote(str(folder))}"
+            errors.print(f"Stopped. To go on, run the same command with {flags}", soft_wrap=True)
+        raise
+    finally:
+        if not keep:
+            shutil.rmtree(folder, ignore_errors=True)
+    style = None if "as_json" in given else given["table"]
+    if style is None:
+        print_json(report.as_json())
+    elif style == Style.TERMINAL:
+        results.print(report)
+    else:
+        print(report.markdown() if style == Style.MARKDOWN else report.latex(), end="")
+    if report.warning() and style != Style.TERMINAL:
+        errors.print(report.warning(), style="bold red", soft_wrap=True)
+    if keep:
+        errors.print(f"The results are in {folder}", soft_wrap=True)

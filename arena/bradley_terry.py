@@ -1,0 +1,105 @@
+"""Bradley-Terry ratings from a round robin in which every pairing played the same deals.
+
+A deal is one sample of all the pairings' scores at once. Any figure is, to first order, a weighted sum of
+those scores, so their covariance gives its error, with the luck that the pairings share accounted for.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.arena.elo import ELO_SCALE, pair_score
+from peaktower.arena.intervals import Estimate, critical_value, unseen_chance
+
+Floats = NDArray[np.float64]
+#: The numbers of one bot, or of several runs of one method.
+Group = Sequence[int]
+
+
+class RoundRobin:
+    """Add all the deals first, and then ask for figures."""
+
+    def __init__(self, bots: int) -> None:
+        self._first, self._second = np.triu_indices(bots, 1)
+        #: The two bots of each pairing. Scores are the first one's.
+        self.pairings: list[tuple[int, int]] = list(zip(self._first.tolist(), self._second.tolist(), strict=True))
+        self._signs = np.eye(bots)[self._first] - np.eye(bots)[self._second]
+        self._counts = np.zeros((len(self.pairings), 5), np.int64)
+        # Whole numbers, which floats sum exactly.
+        self._products = np.zeros((len(self.pairings),) * 2)
+        self.deals = 0
+
+    def add(self, quarters: NDArray[Any]) -> None:
+        """(deals, pairings) scores, from 0 to 4."""
+        self.deals += len(quarters)
+        self._counts += (quarters[:, :, None] == np.arange(5)).sum(axis=0)
+        self._products += quarters.T.astype(float) @ quarters
+
+    def pair_counts(self, bot: int, other: int) -> list[int]:
+        counts = self._counts[self.pairings.index((min(bot, other), max(bot, other)))].tolist()
+        return counts if bot < other else counts[::-1]
+
+    def difference(self, group: Group, other: Group) -> Estimate:
+        """One group's mean rating less another's, in Elo."""
+        if group == other:
+            return Estimate(0.0, 0.0, 0.0)
+        ratings, sensitivity = self._fit
+        value = ratings[group].mean() - ratings[other].mean()
+        weights = sensitivity[group].mean(axis=0) - sensitivity[other].mean(axis=0)
+        return self._estimate(value, weights, (ratings[group], ratings[other])).scaled(ELO_SCALE)
+
+    def score(self, group: Group, others: Sequence[Group]) -> Estimate:
+        """A group's mean score against other groups, each of which counts alike."""
+        if len(group) == len(others) == len(others[0]) == 1:
+            return pair_score(self.pair_counts(group[0], others[0][0]))
+        bots = self._signs.shape[1]
+        shares, scores = np.zeros((2, bots, bots))
+        scores[self._first, self._second], scores[self._second, self._first] = self._scores, 1 - self._scores
+        for other in others:
+            shares[np.ix_(group, other)] = 1 / (len(group) * len(other) * len(others))
+        parts = shares * scores
+        by_bot = parts.sum(axis=0) + parts.sum(axis=1)
+        weights = (shares - shares.T)[self._first, self._second]
+        mean = self._estimate(parts.sum(), weights, (by_bot[runs] * len(runs) for runs in (group, *others)))
+        unseen = unseen_chance(self.deals)
+        low, high = min(mean.low, mean.value * (1 - unseen)), max(mean.high, mean.value + unseen * (1 - mean.value))
+        return Estimate(mean.value, max(low, 0.0), min(high, 1.0))
+
+    def _estimate(self, value: float, weights: Floats, runs: Iterable[Floats]) -> Estimate:
+        """The interval covers the deals, and the spread between each group's runs."""
+        squared = critical_value(max(self.deals, 2)) ** 2 * (weights @ self._covariance @ weights)
+        # Each source gets its own Student's factor, which holds for as few as two runs (Banerjee).
+        squared += sum(critical_value(len(one)) ** 2 * one.var(ddof=1) / len(one) for one in runs if len(one) > 1)
+        return Estimate(float(value), float(value - math.sqrt(squared)), float(value + math.sqrt(squared)))
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self._counts @ np.arange(5) / (4 * self.deals)
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        """That of the mean scores. Half a deal lost and half a deal won keep a sweep's from being zero."""
+        scores = self._scores
+        squares = self._products / 16 - self.deals * np.outer(scores, scores)
+        return (squares + np.diag(scores**2 + (1 - scores) ** 2) / 2) / (self.deals * max(self.deals - 1, 1))
+
+    @cached_property
+    def _fit(self) -> tuple[Floats, Floats]:
+        """The likeliest ratings as log-odds, by Newton's method, and how they move with each pairing's score."""
+        # One drawn deal more for each pairing keeps a sweep's rating finite.
+        scores = (self.deals * self._scores + 0.5) / (self.deals + 1)
+        ratings = np.zeros(self._signs.shape[1])
+        for _ in range(200):
+            expected = 1 / (1 + np.exp(-self._signs @ ratings))
+            information = self._signs.T * (expected * (1 - expected)) @ self._signs
+            sensitivity = np.zeros(self._signs.T.shape)
+            sensitivity[1:] = np.linalg.solve(information[1:, 1:], self._signs.T[1:])
+            step = sensitivity @ (scores - expected)
+            ratings += step / max(longest := np.abs(step).max(), 1)
+            if longest < 1e-9:
+                break
+        return ratings, sensitivity

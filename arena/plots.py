@@ -1,0 +1,64 @@
+"""A tournament's pictures. Names are never read as mathematics."""
+
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from peaktower.arena.intervals import Estimate
+
+_BLUE, _GREY = "#1f5fa8", "#8a8a8a"
+_NAME_WIDTH = 32
+
+
+def ratings_plot(
+    ratings: Mapping[str, Estimate], runs: Mapping[str, Collection[Estimate]], anchor: str, title: str
+) -> Figure:
+    """Each rating with its interval, and a tick for each run of a group."""
+    figure = _figure(7.5, 1.4 + 0.5 * len(ratings), title)
+    axes = figure.add_subplot()
+    axes.axvline(0, color=_GREY, linewidth=0.8)
+    for row, (name, rating) in enumerate(ratings.items()):
+        axes.plot(rating.interval, [row, row], color=_BLUE, linewidth=2)
+        axes.plot([run.value for run in runs[name]], [row] * len(runs[name]), "|", color="black", markersize=9)
+        axes.plot(rating.value, row, "o", color=_BLUE, markersize=5)
+        axes.annotate(f"{rating.value:+z.0f}", (rating.value, row), (0, 7), textcoords="offset points", ha="center")
+    axes.set_yticks(range(len(ratings)), map(_wrapped, ratings), parse_math=False)
+    axes.set_ylim(len(ratings) - 0.5, -0.8)
+    ticks = "; ticks are single runs" if any(runs.values()) else ""
+    axes.set_xlabel(f"Elo above {_wrapped(anchor)}, with 95% intervals{ticks}", parse_math=False)
+    axes.grid(axis="x", alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Estimate], title: str) -> Figure:
+    figure = _figure(4 + 0.85 * len(names), 2.4 + 0.7 * len(names), title)
+    axes = figure.add_subplot()
+    values = np.full((len(names), len(names)), np.nan)
+    for (name, other), score in scores.items():
+        row, column = names.index(name), names.index(other)
+        values[row, column], ink = score.value, "white" if abs(score.value - 0.5) > 0.3 else "black"
+        axes.text(column, row - 0.1, f"{score.value:.1%}", ha="center", va="center", color=ink)
+        ends = f"{100 * score.low:.1f}–{100 * score.high:.1f}"
+        axes.text(column, row + 0.2, ends, ha="center", va="center", color=ink, fontsize=7)
+    image = axes.imshow(values, cmap="RdBu", vmin=0, vmax=1, aspect="auto")
+    labels = [_wrapped(name) for name in names]
+    axes.set_xticks(range(len(names)), labels, parse_math=False, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), labels, parse_math=False)
+    figure.colorbar(image, format=PercentFormatter(1), label="the row's score, with its 95% interval")
+    return figure
+
+
+def _figure(width: float, height: float, title: str) -> Figure:
+    figure = Figure((width, height), dpi=150, layout="constrained")
+    figure.suptitle(title, fontsize=11, wrap=True)
+    return figure
+
+
+def _wrapped(name: str) -> str:
+    """On two lines at most. A long path is told by its end."""
+    room = 2 * _NAME_WIDTH - 1
+    return "\n".join(textwrap.wrap(name if len(name) <= room else f"…{name[-room:]}", _NAME_WIDTH))
