@@ -119,11 +119,10 @@ class View(Position, Generic[GameType]):
         self.time_left, self.increment = time_left, increment
 
     def __eq__(self, other: object) -> bool:
-        # Field by field, since NumPy's copies leave the padding between fields undefined.
-        return isinstance(other, View) and self.name == other.name and bool(self.state == other.state)
+        return isinstance(other, View) and self.states.tobytes() == other.states.tobytes()
 
     def __hash__(self) -> int:
-        return hash(tuple(self.state[field].tobytes() for field in self.state.dtype.names))
+        return hash(self.states.tobytes())
 
     @property
     def seat(self) -> int | None:

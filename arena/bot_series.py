@@ -1,0 +1,164 @@
+"""A series between two bots. Each has a process of its own, which gets only views and can be killed."""
+
+import contextlib
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from peaktower.agents.loading import label, load
+from peaktower.arena.clocks import MAX_SECONDS, TimeControl
+from peaktower.arena.processes import Job, Process, WorkerFailure, watch
+from peaktower.arena.series import Player, Series
+from peaktower.arena.stopwatch import thinking_time
+from peaktower.arena.workers import pack
+from peaktower.envs.bots import Views
+from peaktower.envs.records import MAX_REASON_LENGTH, Record
+from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.evaluators.keys import fold, seed_key
+
+LOADING_SECONDS = 300
+
+
+def play_series(
+    first: Any,
+    second: Any,
+    *,
+    games: int = 3,
+    mode: str = "classic",
+    clock: TimeControl | str | None = "blitz",
+    seed: int | None = None,
+    names: Sequence[str] | None = None,
+    time_limit: float = 30,
+    on_game: Callable[[Record], None] | None = None,
+) -> Series:
+    """Play a series of tower poker to its end. `history.save_series` then stores and rates it.
+
+    A bot that raises, crashes or moves illegally forfeits that game. One that hangs loses on time or, without a
+    clock, forfeits after `time_limit` seconds. A clock counts only thinking: no loading, compiling or messages.
+    """
+    if not 0 < time_limit <= MAX_SECONDS:
+        raise ValueError(f"the time limit must be above 0 and at most {MAX_SECONDS:,} seconds, not {time_limit}")
+    control = TimeControl.parse(clock) if isinstance(clock, str) else clock
+    players = [Player(name, bot=True) for name in names or (label(first), label(second))]
+    bots = [_DistantBot(bot, mode, time_limit) for bot in (first, second)]
+    series = Series(players, games, mode, control, seed=seed, now=lambda: sum(bot.seconds for bot in bots))
+    key = seed_key(seed, "series bots")
+    try:
+        for bot in bots:
+            bot.start()  # a bot that cannot be loaded is the user's mistake, not a forfeit
+        while not series.over:
+            series.ready(0)
+            series.ready(1)
+            while (player := series.to_move) is not None:
+                _make_move(series, player, bots[player], fold(key, series.game_number))
+            if on_game:
+                on_game(series.records[-1])
+    finally:
+        for bot in bots:
+            bot.kill()
+    return series
+
+
+def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -> None:
+    view = series.view(player)
+    try:
+        series.play(player, bot.choose(view, fold(game_key, len(view.history))))
+    except (ValueError, WorkerFailure) as fault:
+        if series.phase == "playing":  # or else its flag fell first
+            series.forfeit(player, f"move {len(view.history) + 1}: {fault}")
+
+
+class _DistantBot:
+    """The referee's end of a bot. After a hang or a crash, the next move starts a new process."""
+
+    def __init__(self, bot: Any, mode: str, time_limit: float) -> None:
+        #: All its thinking so far.
+        self.seconds = 0.0
+        self._job = Job("series", pack(_Thinker(bot)), str(Path.cwd()), sys.path.copy())
+        self._mode, self._time_limit = mode, time_limit
+        self._process: Process | None = None
+        self._practises = True
+
+    def start(self) -> None:
+        self._process = Process()
+        self._call("load", LOADING_SECONDS)
+        if self._practises:
+            try:
+                self._call("practise", self._time_limit, self._mode)
+            except WorkerFailure:
+                self._practises = False
+                self.start()
+
+    def choose(self, view: TowerPokerView, key: int) -> int:
+        if not self._process:
+            self.start()
+        try:
+            # With a second's grace, a bot that is only slow keeps its process and its memory.
+            limit = self._time_limit if view.time_left is None else view.time_left + 1
+            action, fault, seconds = self._call("choose", limit, view, key)
+        except WorkerFailure as failure:
+            self.seconds += limit if failure.hung else 0
+            raise
+        self.seconds += seconds
+        if fault:
+            raise ValueError(fault)
+        return action
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+        self._process = None
+
+    def _call(self, *request: Any) -> Any:
+        assert self._process
+        try:
+            returned, value = pickle.loads(self._process.call(self._job, pack(request)))
+        except WorkerFailure:
+            self._process = None
+            raise
+        if not returned:
+            self.kill()
+            raise value
+        return value
+
+
+class _Thinker:
+    """The bot's end."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+
+    def __call__(self, request: tuple[Any, ...]) -> Any:
+        method, limit, *arguments = request
+        watch(limit)
+        return getattr(self, method)(*arguments)
+
+    def load(self) -> None:
+        self._bot = load(TowerPoker.name, self._source)
+
+    def practise(self, mode: str) -> None:
+        """One turn off the clock pays for late imports, and for compilers other than numba."""
+        game = TowerPoker(mode, seed=0)
+        with contextlib.suppress(ValueError):
+            while game.to_move == 0:
+                game.play(self.choose(game.view(), 0)[0])
+
+    def choose(self, view: TowerPokerView, key: int) -> tuple[Any, str, float]:
+        """The action, or else what went wrong, and the seconds taken."""
+        views, began = Views.of([view]), thinking_time()
+        try:
+            # A seat's first move is the draw of its first turn.
+            if len(view.history) == 2 * view.to_move:
+                self._bot.begin(views.game_ids)
+            [action], fault = np.asarray(self._bot.act_batch(views, np.array([key]))).tolist(), ""
+            if type(action) is not int:
+                raise TypeError(f"a bot must return an action's number, not {action!r:.60}")
+        except Exception:
+            # Room is left for the move's number, so that a record keeps the last line.
+            action, fault = None, traceback.format_exc()[50 - MAX_REASON_LENGTH :].strip()
+        return action, fault, thinking_time() - began
