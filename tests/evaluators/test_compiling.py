@@ -1,0 +1,71 @@
+"""The disk cache, tried in fresh processes on a small package that has the real decorator."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from peaktower.evaluators import compiling, kernel
+
+DECORATOR = "from peaktower.evaluators.compiling import kernel\n"
+RULE = DECORATOR + "@kernel\ndef points():\n    return {}\n"
+CALLER = DECORATOR + "from peaktower.envs.rule import points\n@kernel\ndef doubled():\n    return 2 * points()\n"
+REPORT = "from {} import doubled; print(doubled(), len(doubled.stats.cache_hits))"
+
+
+@pytest.fixture
+def package(tmp_path):
+    root = tmp_path / "peaktower"
+    for folder in (root, root / "evaluators", root / "envs"):
+        folder.mkdir()
+        (folder / "__init__.py").touch()
+    shutil.copy(compiling.__file__, root / "evaluators")
+    (root / "envs/rule.py").write_text(RULE.format(10))
+    (root / "envs/caller.py").write_text(CALLER)
+    return root
+
+
+def start(package, module="peaktower.envs.caller", **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment |= {"PYTHONPATH": os.pathsep.join([str(package.parent), str(package)]), **variables}
+    command = [sys.executable, "-B", "-c", REPORT.format(module)]
+    return subprocess.Popen(command, env=environment, cwd=package.parent, stdout=subprocess.PIPE, text=True)
+
+
+def result_and_hits(process):
+    return tuple(map(int, process.communicate()[0].split()))
+
+
+def test_the_cache_serves_until_a_callee_in_another_file_changes(package):
+    workers = [start(package) for _ in range(2)]
+    assert [result_and_hits(worker)[0] for worker in workers] == [20, 20]
+    assert result_and_hits(start(package, "envs.caller")) == (20, 0), "a stray import has no share in the cache"
+    assert result_and_hits(start(package)) == (20, 1)
+    (package / "envs/rule.py").write_text(RULE.format(11))
+    assert result_and_hits(start(package)) == (22, 0)
+    entries = list(package.rglob("*.nbc"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:50])
+    assert result_and_hits(start(package)) == (22, 0), "a damaged entry is compiled again"
+
+
+def test_kernels_run_where_no_cache_can_be_written(package):
+    # A file where each folder should be stops root too, which permissions do not.
+    blocked = package / "envs/__pycache__"
+    blocked.touch()
+    assert result_and_hits(start(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))) == (20, 0)
+    assert not list(package.parent.rglob("*.nbc"))
+
+
+def test_a_kernel_may_allocate_only_if_it_says_so():
+    def total(size):
+        return np.ones(size).sum()
+
+    assert kernel(allocates=True)(total)(3) == 3
+    with pytest.raises(numba.TypingError, match="Only accept returning of array"):
+        kernel(total)(3)
