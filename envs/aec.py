@@ -58,7 +58,7 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         self.rewards = {AGENTS[0]: now.rewards.item(0), AGENTS[1]: now.rewards.item(1)}
         self._accumulate_rewards()
         self.infos[mover] = {"illegal_action": now.illegal.item()}
-        if now.done[0]:
+        if now.done.item():
             self.terminations = dict.fromkeys(AGENTS, True)
         self.agent_selection = AGENTS[now.to_move.item()]
         if self.render_mode == "human":

@@ -1,6 +1,5 @@
 """Many games stepped together. Every environment is a thin adapter over one of these."""
 
-import functools
 import pkgutil
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, NamedTuple
@@ -75,7 +74,7 @@ class Batch(Generic[GameType]):
         self.num_envs = whole_number(num_envs, 1, MAX_ENVS, "num_envs")
         self.autoreset = known_name(autoreset, AUTORESETS, "autoreset mode")
         self.threads = usable_cores() if threads is None else whole_number(threads, 1, MAX_THREADS, "threads")
-        self._must_be_legal = known_name(on_illegal, ("forfeit", "raise"), "on_illegal") == "raise"
+        self.on_illegal = known_name(on_illegal, ("forfeit", "raise"), "on_illegal")
         self._template, self._blocks, self._has_extras = template, blocks, any(blocks.values())
         self._opponent: Bot | None = None
         # False until the first reset, and after an opponent has failed in mid-step.
@@ -126,14 +125,16 @@ class Batch(Generic[GameType]):
 
     def step(self, actions: ArrayLike) -> Step:
         """Play one action in each game, and then the opponent's replies."""
-        step = self.empty_step()
-        self.step_into(step, self._as_actions(actions, self.num_envs, "the actions"))
+        step, actions = self.empty_step(), self._as_actions(actions, self.num_envs, "the actions")
+        self.check_actions(actions)
+        if self.autoreset == "next-step" and len(self._ended):
+            self._deal(self._ended)
+        self._advance(step, self._rows, actions)
+        self._ended = ended = step.done.nonzero()[0]
         if self.autoreset != "same-step":
             return step
-        ended = step.done.nonzero()[0]
         step = step._replace(final_observation=step.observation[ended])
         if len(ended):
-            self._ready = False
             self._deal(ended)
             # Rewards and endings remain those of the finished games.
             self._advance(Step(*step[:3], *map(np.empty_like, step[3:-1])), ended, ended)
@@ -174,7 +175,7 @@ class Batch(Generic[GameType]):
         if not self._ready:
             raise ValueError("no game is under way: call reset() first, and again after an opponent's error")
 
-    # A single environment cannot afford new arrays for each move, so it uses the next three directly.
+    # A single environment cannot afford new arrays for each move, so it uses the next four directly.
 
     def empty_step(self) -> Step:
         rules, count = self.kernels.rules, self.num_envs
@@ -195,7 +196,6 @@ class Batch(Generic[GameType]):
         chosen = type(self._template)(**self._template.settings, **deal) if deal else self._template
         if seed is not None:
             self._seed(seed, rows)
-        self._ready = False
         self._deal(rows)
         for name in deal:
             self.states[self.deal_fields[name]][rows] = chosen.state[self.deal_fields[name]]
@@ -208,42 +208,48 @@ class Batch(Generic[GameType]):
         if mask is not None:
             step.done[:] = step.illegal[:] = False
 
-    def step_into(self, step: Step, actions: Integers) -> None:
-        """`step` without a same-step reset, writing to an `empty_step()`. It trusts the actions' shape and type."""
+    def check_actions(self, actions: Integers) -> None:
+        """Raise for an action outside the space, and for an illegal one unless it is to forfeit its game."""
         self.check_ready()
-        if (row := self.kernels.first_refused(self.states, self._episodes, actions, self._must_be_legal)) >= 0:
+        if (row := self.kernels.first_refused(self.states, self._episodes, actions, self.on_illegal == "raise")) >= 0:
             self._refuse(row, actions[row], f"game {row}: " if self.num_envs > 1 else "")
+
+    def step_into(self, step: Step, actions: Integers) -> None:
+        """Play checked actions and the replies on this thread, writing to an `empty_step()`. Nothing is reset."""
+        self.check_ready()
         self._ready = False
-        if self.autoreset == "next-step" and len(self._ended):
-            self._deal(self._ended)
-        self._advance(step, self._rows, actions)
-        if self.autoreset == "next-step":
-            self._ended = step.done.nonzero()[0]
-
-    def _advance(self, step: Step, rows: Integers, actions: Integers) -> None:
-        """Play the rows until each is finished or waits for the caller."""
-        if len(rows) == 1 or self.threads == 1 or not (self._opponent is None or self._opponent.stateless):
-            self._advance_share(step, rows, actions, self._queue)
-        else:
-
-            def work(share: slice) -> None:
-                self._advance_share(step, rows[share], actions[share], tuple(part[share] for part in self._queue))
-
-            spread(work, len(rows), self.threads)
+        self._play(self._rows, actions, *self._queue)
+        self._report(step, self._rows, self._queue[1])
         self._ready = True
 
-    def _advance_share(self, step: Step, rows: Integers, actions: Integers, queue: tuple[Any, ...]) -> None:
-        waiting, views, keys = queue
-        advance, outputs = functools.partial(self.kernels.advance, self.states, self._episodes), queue + step[:-1]
-        moving = rows
-        while (count := advance(moving, actions, *outputs)) > 0:
-            moving = waiting[:count]
-            actions = self._replies(moving, views[:count], keys[:count])
+    def _advance(self, step: Step, rows: Integers, actions: Integers) -> None:
+        """Play the rows until each is finished or waits for the caller, and write them to the step."""
+        self._ready = False
+        in_threads = self._opponent is None or self._opponent.stateless
+        if not in_threads:
+            self._play(rows, actions, *self._queue)
+
+        def work(share: slice) -> None:
+            waiting, views, keys = self._queue
+            if in_threads:
+                self._play(rows[share], actions[share], waiting[share], views[share], keys[share])
+            self._report(step, rows[share], views[share])
+
+        spread(work, len(rows), self.threads)
+        self._ready = True
+
+    def _play(self, rows: Integers, actions: Integers, waiting: Integers, views: States, keys: Keys) -> None:
+        while (count := self.kernels.advance(self.states, self._episodes, rows, actions, waiting, views, keys)) > 0:
+            rows = waiting[:count]
+            actions = self._replies(rows, views[:count], keys[:count])
         if count < 0:
-            self._refuse(moving[~count], actions[~count], f"the opponent, in game {moving[~count]}: ")
+            self._refuse(rows[~count], actions[~count], f"the opponent, in game {rows[~count]}: ")
+
+    def _report(self, step: Step, rows: Integers, scratch: States) -> None:
+        self.kernels.report(self.states, self._episodes, rows, scratch, *step[:-1])
         if self._has_extras:
-            (position, *extras), seen = self.layout.blocks, self._view_rows(rows)
-            step.observation[rows, position.record.itemsize :] = np.hstack([block.observe(seen) for block in extras])
+            (position, *extras), views = self.layout.blocks, self._view_rows(rows)
+            step.observation[rows, position.record.itemsize :] = np.hstack([block.observe(views) for block in extras])
 
     def _replies(self, rows: Integers, views: States, keys: Keys) -> Integers:
         bot = self._opponent
@@ -254,6 +260,7 @@ class Batch(Generic[GameType]):
         return self._as_actions(actions, len(rows), "the opponent's actions")
 
     def _deal(self, rows: Integers) -> None:
+        self._ready = False
         self.kernels.deal(self.states, self._episodes, rows, self._template.state)
         if self._opponent is not None:
             self._opponent.begin(rows.copy())

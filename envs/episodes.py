@@ -49,7 +49,7 @@ class EpisodeKernels:
                 episode.bot_key = fold(episode.bot_stream, episode.dealt)
                 episode.dealt += 1
                 drawn_seat = below(fold(episode.bot_key, rules.MAX_MOVES), rules.SEATS)
-                episode.seat = drawn_seat if episode.seating == RANDOM_SEAT else episode.seating
+                episode.seat = drawn_seat if episode.seating == RANDOM_SEAT else max(episode.seating, 0)
                 episode.paid[0] = episode.paid[1] = 0
                 episode.idle, episode.done, episode.forfeited = True, False, False
 
@@ -72,23 +72,16 @@ class EpisodeKernels:
             waiting: Integers,
             views: States,
             keys: Keys,
-            observations: Observations,
-            masks: NDArray[np.int8],
-            to_move: Integers,
-            seat_rewards: NDArray[np.float32],
-            mover_rewards: NDArray[np.float32],
-            done: NDArray[np.bool_],
-            illegal: NDArray[np.bool_],
         ) -> int:
-            """Make one move in each row. Then queue the row for the opponent, or else write its outputs.
+            """Make one move in each row, and queue the rows in which the opponent moves next.
 
             The queue is `waiting` (which may be `rows` itself), `views` and `keys`. Returns its length, or `~index`
-            for an opponent's illegal action. It is one pass, so that each state is fetched from memory once.
+            for an opponent's illegal action.
             """
             queued = 0
             for index in range(len(rows)):
                 row = rows[index]
-                state, episode, view = states[row], episodes[row], views[queued]
+                state, episode = states[row], episodes[row]
                 if episode.idle or episode.done:
                     episode.idle = False
                 elif rules.is_legal(state, actions[index]):
@@ -98,29 +91,49 @@ class EpisodeKernels:
                 else:
                     episode.forfeited = True
                 episode.done = state.over or episode.forfeited
-                mover = max(episode.seat, 0)
-                if episode.seating == EVERY_SEAT:
-                    episode.seat = state.to_move
-
-                opponent_moves = state.to_move != episode.seat and not episode.done
-                copy_record(view, state)
-                rules.hide(view, state.to_move if opponent_moves else episode.seat)
-                if opponent_moves:
+                if episode.seating != EVERY_SEAT and state.to_move != episode.seat and not episode.done:
+                    copy_record(views[queued], state)
+                    rules.hide(views[queued], state.to_move)
                     waiting[queued], keys[queued] = row, fold(episode.bot_key, state.moves)
                     queued += 1
-                    continue
+            return queued
 
+        @kernel
+        def report(
+            states: States,
+            episodes: Episodes,
+            rows: Integers,
+            scratch: States,
+            observations: Observations,
+            masks: NDArray[np.int8],
+            to_move: Integers,
+            seat_rewards: NDArray[np.float32],
+            mover_rewards: NDArray[np.float32],
+            done: NDArray[np.bool_],
+            illegal: NDArray[np.bool_],
+        ) -> None:
+            """Write the rows of a `Step`. What a seat is shown comes from its view alone.
+
+            A pass of its own, since writing the large arrays in order is faster than as each reply arrives.
+            """
+            view = scratch[0]
+            for row in rows:
+                state, episode = states[row], episodes[row]
+                for seat in range(rules.SEATS):
+                    earned = rewards.earned(state, seat, episode.reward, episode.forfeited)
+                    seat_rewards[row, seat], episode.paid[seat] = earned - episode.paid[seat], earned
+                mover_rewards[row] = seat_rewards[row, episode.seat]
+                if episode.seating == EVERY_SEAT:
+                    episode.seat = state.to_move
+                to_move[row], done[row], illegal[row] = episode.seat, episode.done, episode.forfeited
+
+                copy_record(view, state)
+                rules.hide(view, episode.seat)
                 position, mask = observations[row, : observation.POSITION_SIZE], masks[row]
                 position[:] = mask[:] = 0
                 observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])
                 if not episode.done:
                     rules.fill_mask(view, mask)
-                for seat in range(rules.SEATS):
-                    earned = rewards.earned(state, seat, episode.reward, episode.forfeited)
-                    seat_rewards[row, seat], episode.paid[seat] = earned - episode.paid[seat], earned
-                mover_rewards[row] = seat_rewards[row, mover]
-                to_move[row], done[row], illegal[row] = episode.seat, episode.done, episode.forfeited
-            return queued
 
         @kernel
         def view_rows(states: States, episodes: Episodes, rows: Integers, views: States) -> None:
@@ -130,4 +143,5 @@ class EpisodeKernels:
                 rules.hide(views[index], episodes[rows[index]].seat)
 
         self.rules, self.observation, self.rewards = rules, observation, rewards
-        self.deal, self.first_refused, self.advance, self.view_rows = deal, first_refused, advance, view_rows
+        self.deal, self.first_refused, self.advance = deal, first_refused, advance
+        self.report, self.view_rows = report, view_rows

@@ -39,8 +39,10 @@ class OneGame(Adapter):
 
     def _play(self, action: Any) -> None:
         self._action[0] = whole_number(action, 0, self._last_action, "an action")
-        if self._now.done[0]:
+        if self._now.done.item():
             raise IllegalActionError("the episode is over: call reset()")
+        if self.batch.on_illegal == "raise":
+            self.batch.check_actions(self._action)
         self.batch.step_into(self._now, self._action)
 
 

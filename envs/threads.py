@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 
 #: Fewer games than this are stepped sooner than another thread can be handed them.
-MIN_SHARE = 2048
+_MIN_SHARE = 2048
 # The caller steps about this many games while a worker wakes.
 _HEAD_START = 512
 
@@ -32,7 +32,7 @@ if hasattr(os, "register_at_fork"):
 
 def spread(work: Callable[[slice], None], count: int, threads: int) -> None:
     """Call `work` on slices that cover `range(count)`, on at most that many threads, this one included."""
-    shares = min(threads, count // MIN_SHARE)
+    shares = min(threads, count // _MIN_SHARE)
     if shares < 2:
         return work(slice(0, count))
     ends = [_HEAD_START + (count - _HEAD_START) * share // shares for share in range(1, shares + 1)]

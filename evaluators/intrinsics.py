@@ -23,7 +23,7 @@ def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
     return (types.void(target, source), emit) if isinstance(target, types.Record) and target == source else None
 
 
-def _mark_bits(typing_context: Any, row: Any, length: Any, bits: Any, value: Any) -> Any:
+def _mark_bits(typing_context: Any, row: Any, length: Any, bits: Any, value: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         places, byte = range(length.literal_value), ir.IntType(8)
         lanes, sources = ir.VectorType(byte, len(places)), ir.VectorType(ir.IntType(32), len(places))
@@ -32,11 +32,12 @@ def _mark_bits(typing_context: Any, row: Any, length: Any, bits: Any, value: Any
         own_bits = builder.and_(spread, lanes([1 << place % 8 for place in places]))
         chosen = builder.icmp_unsigned("!=", own_bits, lanes(None))
         target = builder.bitcast(context.make_array(row)(context, builder, args[0]).data, lanes.as_pointer())
-        builder.store(builder.select(chosen, lanes(value.literal_value), builder.load(target, align=1)), target, 1)
+        others = builder.load(target, align=1) if otherwise == types.none else lanes(otherwise.literal_value)
+        builder.store(builder.select(chosen, lanes(value.literal_value), others), target, align=1)
 
-    constant = isinstance(length, types.IntegerLiteral) and isinstance(value, types.IntegerLiteral)
+    constant = all(isinstance(given, types.IntegerLiteral | types.NoneType) for given in (length, value, otherwise))
     fits = constant and row.dtype == types.int8 and row.layout == "C"
-    return (types.void(row, length, types.int64, value), emit) if fits else None
+    return (types.void(row, length, types.int64, value, otherwise), emit) if fits else None
 
 
 #: The number of set bits.
@@ -47,6 +48,6 @@ lowest_bit = _bit_operation(lambda builder, mask: builder.cttz(mask, cgutils.fal
 highest_bit = _bit_operation(lambda builder, mask: builder.sub(mask.type(63), builder.ctlz(mask, cgutils.false_bit)))
 #: `copy_record(target, source)` overwrites one record with another of its type: a clone without allocation.
 copy_record = cast(Callable[[Any, Any], None], intrinsic(_copy_record))
-#: `mark_bits(row, length, bits, value)` sets `row[i] = value` for each set bit i below `length`, in a few vector
-#: instructions. The row is contiguous `int8`; `length` and `value` are constants.
-mark_bits = cast(Callable[[Any, int, int, int], None], intrinsic(prefer_literal=True)(_mark_bits))
+#: `mark_bits(row, length, bits, value, otherwise)` writes `value` to a contiguous `int8` row at each set bit, and
+#: `otherwise`, unless `None`, at each clear one, in a few vector instructions. Only `row` and `bits` may vary.
+mark_bits = cast(Callable[[Any, int, int, int, int | None], None], intrinsic(prefer_literal=True)(_mark_bits))

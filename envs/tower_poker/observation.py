@@ -12,9 +12,9 @@ from peaktower.envs.layout import Block, Field, Layout
 from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS
-from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RANKS, RED_JOKER, SUITS, WILD_JOKER
+from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RANKS, RED_JOKER, SUITS
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import mark_bits
+from peaktower.evaluators.intrinsics import lowest_bit, mark_bits
 from peaktower.evaluators.ranking import Category
 from peaktower.evaluators.strength import CATEGORY_OF
 
@@ -27,22 +27,27 @@ def _observer(view: State) -> int:
 @kernel
 def fill_position(view: State, out: Any) -> None:
     observer = _observer(view)
-    mark_bits(out.hand, DECK_SIZE, view.hand[observer], 1)
+    mark_bits(out.hand, DECK_SIZE, view.hand[observer], 1, 0)
     if view.face_up != NO_CARD:
         out.face_up[view.face_up] = 1
     for player in range(SEATS):
         seat = player ^ observer
-        mark_bits(out.known[player], DECK_SIZE, view.known[seat], 1)
+        mark_bits(out.known[player], DECK_SIZE, view.known[seat], 1, 0)
         for tower in range(TOWERS):
-            mark_bits(out.side[player, tower], DECK_SIZE, view.side[seat, tower], 1)
-            out.joker_on_side[player, tower] = view.side[seat, tower] > FULL_DECK
+            mark_bits(out.side[player, tower], DECK_SIZE, view.side[seat, tower], 1, 0)
             out.height[player, tower] = view.height[seat, tower]
+        full_sides = view.open_towers[seat] ^ (1 << TOWERS) - 1
+        while full_sides:
+            tower = lowest_bit(full_sides)
             out.category[player, tower] = CATEGORY_OF[view.strength[seat, tower]] + 1
             out.half_points[player, tower] = rules.tower_half_points(view, seat, tower)
+            full_sides &= full_sides - 1
         joker = view.joker[seat]
-        out.joker_red[player] = joker == WILD_JOKER or joker == RED_JOKER
-        out.joker_black[player] = joker == WILD_JOKER or joker == BLACK_JOKER
-        out.joker_in_reserve[player] = view.in_reserve[seat]
+        if joker != NO_CARD:
+            out.joker_red[player], out.joker_black[player] = joker != BLACK_JOKER, joker != RED_JOKER
+            out.joker_in_reserve[player] = view.in_reserve[seat]
+            for tower in range(TOWERS):
+                out.joker_on_side[player, tower] = view.side[seat, tower] > FULL_DECK
         out.hand_count[player] = view.hand_count[seat]
     out.hidden_left, out.placing, out.seat = view.hidden_left, view.placing, observer
     out.to_move = view.to_move == observer and not view.over

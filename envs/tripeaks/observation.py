@@ -22,8 +22,8 @@ _RANK_TALLY = np.array([1 << 4 * (card % RANKS) if card < DECK_SIZE else 0 for c
 
 @kernel
 def fill_position(view: State, out: Any) -> None:
-    mark_bits(out.present, SLOTS, view.board, 1)
-    mark_bits(out.face_up, SLOTS, view.face_up, 1)
+    mark_bits(out.present, SLOTS, view.board, 1, 0)
+    mark_bits(out.face_up, SLOTS, view.face_up, 1, 0)
     open_rank = rank_of(view.open_card)
     relative_rank = _RELATIVE_RANK[open_rank]
     shown = view.board if view.all_open else view.face_up

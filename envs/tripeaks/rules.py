@@ -176,7 +176,7 @@ def unseen_cards(view: State) -> int:
 @kernel
 def hide(state: State, seat: int) -> None:
     hidden = hidden_places(state)
-    mark_bits(state.deck, DECK_SIZE, hidden, NO_CARD)
+    mark_bits(state.deck, DECK_SIZE, hidden, NO_CARD, None)
     for rank in range(RANKS):
         state.slots_of_rank[rank] &= ~hidden
     state.viewer = seat
