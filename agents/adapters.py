@@ -4,6 +4,7 @@ import inspect
 import itertools
 import operator
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
         return player if isinstance(player, Bot) else ObjectBot(player, seed)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         return ModelBot(game, player, seed, **options)
+    if callable(player) and list(inspect.signature(player).parameters) == ["view"]:
+        return adapt(game, SimpleNamespace(act=player), seed, **options)
     if callable(player):
         return FunctionBot(game, player, seed, **options)
     raise ValueError(

@@ -138,8 +138,8 @@ def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]
             and parameter.default is parameter.empty
             and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         ]
-        # With an observation and a mask still to fill, it is the player itself.
-        if isinstance(target, type) or len(missing) < 2:
+        # With a view or an observation still to fill, it is the player itself.
+        if isinstance(target, type) or not missing:
             target, options = target(**given), {name: value for name, value in options.items() if name not in given}
     return adapt(game, target, seed, **options)
 

@@ -1,6 +1,7 @@
 """A block of deals as a worker plays it, and what becomes of one that fails."""
 
 import contextlib
+import math
 import pickle
 import random
 import sys
@@ -66,7 +67,7 @@ class _BotFailure(WorkerFailure):
 
 @dataclass
 class Referee:
-    """Plays blocks. Each worker has a copy, which loads the bots as it needs them."""
+    """Plays blocks. Each worker has a copy, which loads the bots for itself."""
 
     deals: Deals
     names: list[str]
@@ -76,9 +77,13 @@ class Referee:
     #: `None` when playing in the user's own process.
     time_limit: float | None
     keeps_records: bool
-    _loaded: dict[int, tuple[Contestant, bytes | None]] = field(default_factory=dict)
+    _loaded: list[tuple[Contestant, bytes | None]] = field(default_factory=list)
 
     def __call__(self, block: Block) -> Played:
+        # All at once, so that a mistake in the last of them shows at the start.
+        self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
+        if self.time_limit:
+            watch(math.inf)
         if not block.lineup:
             return self._solve(block.numbers)
         table = Table(self.deals, block.numbers, [self._seated(bot) for bot in block.lineup], self.control)
@@ -93,7 +98,7 @@ class Referee:
             reason = f"{type(error).__name__}: {error!s:.200}"
             table.faults[0] = Fault(table.mover, "error", reason, _traceback(error))
         if self.time_limit:
-            watch(_LOADING_SECONDS)
+            watch(math.inf)
         return self._played(block, table)
 
     def rescue(self, block: Block, failure: WorkerFailure, run: Callable[[Block], Played]) -> Played:
@@ -137,8 +142,6 @@ class Referee:
         )
 
     def _seated(self, number: int) -> Contestant:
-        if number not in self._loaded:
-            self._loaded[number] = self._load(number)
         contestant, snapshot = self._loaded[number]
         if snapshot:
             contestant.bot = pickle.loads(snapshot)
@@ -157,7 +160,9 @@ class Referee:
         bot = load(self.deals.game, bot, self.deals.seed)
         # A user's bot may hold a generator or other state. A fresh copy for each block keeps its play from
         # depending on which blocks this worker was given. One that cannot be copied is used as it is.
-        if self.time_limit and (isinstance(bot, Adapter) or not type(bot).__module__.startswith("peaktower.")):
+        # Under a clock nothing repeats anyway, and a fresh copy might be charged for warming up.
+        is_users = isinstance(bot, Adapter) or not type(bot).__module__.startswith("peaktower.")
+        if is_users and self.time_limit and not self.control:
             with contextlib.suppress(Exception):
                 pickle.loads(pickled := cloudpickle.dumps(bot))
                 snapshot = pickled

@@ -31,6 +31,8 @@ class RoundRobin:
         self._counts = np.zeros((len(self.pairings), 5), np.int64)
         # Whole numbers, which floats sum exactly.
         self._products = np.zeros((len(self.pairings),) * 2)
+        # Each bot is given one drawn deal more, shared among its pairings. It keeps a sweep's rating finite.
+        self._prior = 1 / (bots - 1)
         self.deals = 0
 
     def add(self, quarters: NDArray[Any]) -> None:
@@ -44,24 +46,27 @@ class RoundRobin:
         return counts if bot < other else counts[::-1]
 
     def difference(self, group: Group, other: Group) -> Estimate:
-        """One group's mean rating less another's, in Elo."""
+        """One group's mean rating less another's, in Elo. Across a clean sweep the interval has an open end."""
         if group == other:
             return Estimate(0.0, 0.0, 0.0)
         ratings, sensitivity = self._fit
         value = ratings[group].mean() - ratings[other].mean()
         weights = sensitivity[group].mean(axis=0) - sensitivity[other].mean(axis=0)
-        return self._estimate(value, weights, (ratings[group], ratings[other])).scaled(ELO_SCALE)
+        elo = self._estimate(value, weights, (ratings[group], ratings[other])).scaled(ELO_SCALE)
+        # The added deal pulls ratings together, and near a sweep the long tail lies the other way too.
+        pulled = 2 * ELO_SCALE * float(weights @ (self._scores - 0.5)) * self._prior / (self.deals + self._prior)
+        low = elo.low + min(pulled, 0) if self._reaches[np.ix_(group, other)].all() else -math.inf
+        high = elo.high + max(pulled, 0) if self._reaches[np.ix_(other, group)].all() else math.inf
+        return Estimate(elo.value, low, high)
 
     def score(self, group: Group, others: Sequence[Group]) -> Estimate:
         """A group's mean score against other groups, each of which counts alike."""
         if len(group) == len(others) == len(others[0]) == 1:
             return pair_score(self.pair_counts(group[0], others[0][0]))
-        bots = self._signs.shape[1]
-        shares, scores = np.zeros((2, bots, bots))
-        scores[self._first, self._second], scores[self._second, self._first] = self._scores, 1 - self._scores
+        shares = np.zeros(self._table.shape)
         for other in others:
             shares[np.ix_(group, other)] = 1 / (len(group) * len(other) * len(others))
-        parts = shares * scores
+        parts = shares * self._table
         by_bot = parts.sum(axis=0) + parts.sum(axis=1)
         weights = (shares - shares.T)[self._first, self._second]
         mean = self._estimate(parts.sum(), weights, (by_bot[runs] * len(runs) for runs in (group, *others)))
@@ -81,17 +86,29 @@ class RoundRobin:
         return self._counts @ np.arange(5) / (4 * self.deals)
 
     @cached_property
+    def _table(self) -> Floats:
+        """Each bot's score against each other."""
+        table = np.zeros((self._signs.shape[1],) * 2)
+        table[self._first, self._second], table[self._second, self._first] = self._scores, 1 - self._scores
+        return table
+
+    @cached_property
+    def _reaches(self) -> NDArray[np.bool_]:
+        """Whether a chain of bots, each of which scored against the next, leads from one bot to another."""
+        return np.linalg.matrix_power((self._table > 0) | np.eye(len(self._table), dtype=bool), len(self._table))
+
+    @cached_property
     def _covariance(self) -> Floats:
-        """That of the mean scores. Half a deal lost and half a deal won keep a sweep's from being zero."""
+        """That of the mean scores. The added deal counts as half lost and half won, so that it is never zero."""
         scores = self._scores
         squares = self._products / 16 - self.deals * np.outer(scores, scores)
-        return (squares + np.diag(scores**2 + (1 - scores) ** 2) / 2) / (self.deals * max(self.deals - 1, 1))
+        added = self._prior * np.diag(scores**2 + (1 - scores) ** 2) / 2
+        return (squares + added) / (self.deals * max(self.deals - 1, 1))
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:
         """The likeliest ratings as log-odds, by Newton's method, and how they move with each pairing's score."""
-        # One drawn deal more for each pairing keeps a sweep's rating finite.
-        scores = (self.deals * self._scores + 0.5) / (self.deals + 1)
+        scores = (self.deals * self._scores + self._prior / 2) / (self.deals + self._prior)
         ratings = np.zeros(self._signs.shape[1])
         for _ in range(200):
             expected = 1 / (1 + np.exp(-self._signs @ ratings))

@@ -89,7 +89,7 @@ class Mean:
         return math.sqrt((count * squares - total**2) / count**2 / (count if count > _MANY else max(count - 1, 1)))
 
     def estimate(self) -> Estimate:
-        """Student's interval, widened where it is known to fail. Both widenings vanish for many varied deals."""
+        """Student's interval, mended where it is known to fail. Both changes vanish for many varied deals."""
         count, total, squares, cubes = self.sums
         mean, below, above = total / count, 0.0, 0.0
         if spread := count * squares - total**2:
@@ -97,7 +97,8 @@ class Mean:
             slope = (count**2 * cubes - 3 * count * total * squares + 2 * total**3) / (count * spread)
             critical = critical_value(count)
             plain, shift = critical * self.standard_error, critical**2 * slope / (2 * count)
-            below, above = (max(plain, math.hypot(plain, shift) + side * shift) for side in (-1, 1))
+            # The short side gives up only half as much, since the skew is itself an estimate.
+            below, above = (math.hypot(plain, shift) + max(pull, pull / 2) for pull in (-shift, shift))
         unseen = unseen_chance(count)
         below = max(below, unseen * min(mean - self.least, self.reach))
         above = max(above, unseen * min(self.most - mean, self.reach))

@@ -16,12 +16,18 @@ _NAME_WIDTH = 32
 def ratings_plot(
     ratings: Mapping[str, Estimate], runs: Mapping[str, Collection[Estimate]], anchor: str, title: str
 ) -> Figure:
-    """Each rating with its interval, and a tick for each run of a group."""
+    """Each rating with its interval, an arrow for an open end, and a tick for each run of a group."""
     figure = _figure(7.5, 1.4 + 0.5 * len(ratings), title)
     axes = figure.add_subplot()
     axes.axvline(0, color=_GREY, linewidth=0.8)
+    points = np.array([(rating.value, *rating.interval) for rating in ratings.values()])
+    least, most = points[np.isfinite(points)].min(), points[np.isfinite(points)].max()
+    edges = (least - 0.08 * (most - least), most + 0.08 * (most - least))
     for row, (name, rating) in enumerate(ratings.items()):
-        axes.plot(rating.interval, [row, row], color=_BLUE, linewidth=2)
+        axes.plot(np.clip(rating.interval, *edges), [row, row], color=_BLUE, linewidth=2)
+        for end, edge, arrow in zip(rating.interval, edges, "<>", strict=True):
+            if np.isinf(end):
+                axes.plot(edge, row, arrow, color=_BLUE)
         axes.plot([run.value for run in runs[name]], [row] * len(runs[name]), "|", color="black", markersize=9)
         axes.plot(rating.value, row, "o", color=_BLUE, markersize=5)
         axes.annotate(f"{rating.value:+z.0f}", (rating.value, row), (0, 7), textcoords="offset points", ha="center")
@@ -36,7 +42,7 @@ def ratings_plot(
 
 def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Estimate], title: str) -> Figure:
     figure = _figure(4 + 0.85 * len(names), 2.4 + 0.7 * len(names), title)
-    axes = figure.add_subplot()
+    axes = figure.add_subplot(facecolor=_GREY)
     values = np.full((len(names), len(names)), np.nan)
     for (name, other), score in scores.items():
         row, column = names.index(name), names.index(other)

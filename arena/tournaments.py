@@ -81,8 +81,8 @@ class Tournament(Report):
         notes = [f"{played} In brackets: 95% intervals."]
         if any(standing.runs for standing in self.standings.values()):
             notes += ["A group's intervals cover the spread between its runs as well as the deals."]
-        if any(not 1e-12 < standing.score.value < 1 - 1e-12 for standing in self.standings.values()):
-            notes += ["A bot that won or lost every game may be farther from the rest than its rating shows."]
+        if not np.isfinite([rating.interval for rating in self.ratings.values()]).all():
+            notes += ["An open end marks a clean sweep: the true rating may lie any distance that way."]
         return notes
 
     def _figures(self) -> dict[str, Any]:

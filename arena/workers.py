@@ -90,7 +90,9 @@ class Workers:
             except WorkerFailure as failure:
                 if rescue is None:
                     raise
-                return rescue(item, failure, run)
+                failed = failure
+            # Outside the handler, or this failure would join the traceback of any other.
+            return rescue(item, failed, run)
 
         if not self.count:
             yield from map(attempt, items)

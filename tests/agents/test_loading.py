@@ -1,0 +1,165 @@
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+
+from peaktower.agents import load
+from peaktower.arena import measure
+from peaktower.arena.workers import pack
+from peaktower.envs import Bot, TowerPoker, TriPeaks, Views
+
+BOTS = """
+from dataclasses import dataclass
+from peaktower.envs import Bot
+from neighbour import last
+
+def function(observation, mask):
+    return last(mask.nonzero()[0])
+
+def of_view(view):
+    return view.legal_actions()[-1]
+
+class Subclass(Bot):
+    def act(self, view):
+        return of_view(view)
+
+@dataclass
+class Plain:
+    index: int = -1
+    def act(self, view):
+        return view.legal_actions()[self.index]
+
+instance = Plain()
+
+def factory():
+    return function
+
+def informed(game, seed, size=0, greedy=False, name=""):
+    bot = Subclass()
+    bot.told = game, seed, size, greedy, name
+    return bot
+
+def broken():
+    raise RuntimeError("no weights")
+
+def nothing():
+    pass
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    # As a Windows editor saves it.
+    (tmp_path / "my_bots.py").write_text(BOTS, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "neighbour.py").write_text("def last(items): return items[-1]")
+    return tmp_path
+
+
+@pytest.mark.parametrize("module", ["my_bots", "my_bots.py", "./my_bots.py"])
+@pytest.mark.parametrize("name", ["function", "of_view", "Subclass", "Plain", "instance", "factory", "informed"])
+def test_a_file_in_the_current_folder_gives_bots_of_every_kind(folder, module, name):
+    view = TowerPoker(seed=0).view()
+    bot = load("tower-poker", f"{module}:{name}")
+    assert bot.act(view) == bot.act_batch(Views.of([view]), np.zeros(1, np.int64))[0] == 1
+
+
+def test_a_factory_is_told_what_it_asks_for(folder):
+    bot = load("tripeaks", "my_bots:informed@size=1e3, greedy=true,name=big", seed=7)
+    assert bot.told == ("tripeaks", 7, 1000, True, "big")
+    assert load("tripeaks", "my_bots:informed@size=1", size=2).told[2] == 2
+
+
+def test_files_of_one_name_are_different_bots_and_edits_take_effect(folder):
+    def moves():
+        return [load("tower-poker", f"{version}/bot.py:play").act(TowerPoker(seed=0).view()) for version in "ab"]
+
+    for version, action in (("a", 0), ("b", 1)):
+        (folder / version).mkdir()
+        (folder / version / "bot.py").write_text(f"def play(view): return {action}")
+    assert moves() == [0, 1]
+    (folder / "a" / "bot.py").write_text("def play(view): return 1")
+    assert moves() == [1, 1]
+
+
+def test_a_function_gets_its_observation_options_and_a_seeded_generator():
+    sizes = set()
+
+    def play(observation, mask, rng):
+        sizes.add(len(observation))
+        return rng.choice(mask.nonzero()[0])
+
+    bot = load("tripeaks", play, lookahead=True)
+    assert measure("tripeaks", bot, deals=5) == measure("tripeaks", bot, deals=5)
+    assert sizes == {len(TriPeaks(0).view().observe(lookahead=True))}
+
+
+@pytest.mark.parametrize(
+    ("bot", "message"),
+    [
+        ("gredy", "unknown bot 'gredy'; the known ones are random, greedy"),
+        ("", "unknown bot"),
+        ("greedy@samples=5", "samples"),
+        ("greedy@5", "cannot read the options"),
+        (".", "no run folder"),
+        ("absent:make", "No module named 'absent'"),
+        ("absent.py:make", "no file absent.py"),
+        ("my_bots:absent", "no attribute 'absent'"),
+        ("my_bots:broken", r"RuntimeError: no weights \(.*my_bots.py, line 33\)"),
+        ("my_bots:nothing", "None is not a bot"),
+        ("my_bots:function@histry=true", "histry"),
+        ("my_bots:instance@index=0", "takes no options"),
+        (42, "42 is not a bot"),
+        (lambda observation: 0, r"callable as \(observation, mask\)"),
+        (Bot(), "must define act"),
+        (load("tower-poker", "greedy"), "plays tower-poker, not tripeaks"),
+    ],
+)
+def test_mistakes_are_named(folder, bot, message):
+    with pytest.raises(ValueError, match=message):
+        load("tripeaks", bot)
+
+
+class Spaces(gymnasium.Env):
+    def __init__(self, view, in_dict, **options):
+        self.action_space = gymnasium.spaces.Discrete(len(view.action_mask))
+        self.observation_space = gymnasium.spaces.Box(0, view.layout(**options).high, dtype=np.int8)
+        if in_dict:
+            mask = gymnasium.spaces.MultiBinary(len(view.action_mask))
+            self.observation_space = gymnasium.spaces.Dict(observation=self.observation_space, action_mask=mask)
+
+
+@pytest.mark.parametrize(
+    ("game", "in_dict", "options"),
+    [(TriPeaks, False, {}), (TriPeaks, True, {"lookahead": True}), (TowerPoker, True, {"history": True})],
+)
+def test_a_maskable_model_plays_as_it_predicts(game, in_dict, options):
+    import pickle
+
+    from sb3_contrib import MaskablePPO
+
+    position = game(seed=0)
+    spaces = Spaces(position.view(), in_dict, **options)
+    model = MaskablePPO("MultiInputPolicy" if in_dict else "MlpPolicy", spaces, n_steps=64, device="cpu", seed=0)
+    bot = pickle.loads(pack(load(game.name, model)))
+    while not position.over:
+        view = position.view()
+        observation = view.observe(**options)
+        given = {"observation": observation, "action_mask": view.action_mask} if in_dict else observation
+        assert bot.act(view) == model.predict(given, action_masks=view.action_mask, deterministic=True)[0]
+        position.play(bot.act(view))
+    with pytest.raises(ValueError, match="not those of"):
+        load("tripeaks" if game is TowerPoker else "tower-poker", model)
+
+
+def test_models_without_masks_play_legally_and_sampling_follows_the_policy():
+    from stable_baselines3 import DQN, PPO
+
+    view = next(game.view() for game in map(TriPeaks, range(99)) if len(game.legal_actions()) > 2)
+    models = [PPO("MlpPolicy", Spaces(view, False), seed=0), DQN("MlpPolicy", Spaces(view, False), buffer_size=1)]
+    assert all(measure("tripeaks", model, deals=20).value > 0 for model in models)
+    sampled = load("tripeaks", models[0], sample=True).act_batch(Views.of([view] * 2000), np.arange(2000))
+    shares = np.bincount(sampled, minlength=29) / len(sampled)
+    assert shares == pytest.approx(view.action_mask / view.action_mask.sum(), abs=0.04)

@@ -1,0 +1,91 @@
+import json
+import shlex
+import sys
+import tempfile
+
+import pytest
+from typer.testing import CliRunner
+
+from peaktower.app.cli import build_app
+from peaktower.arena import match
+
+BOTS = """
+from pathlib import Path
+print("loading")
+
+def first(observation, mask):
+    return mask.argmax()
+
+def illegal(observation, mask):
+    return mask.argmin()
+
+class Interrupted:
+    games = 0
+    def begin(self, game_ids):
+        self.games += 1
+        if self.games == 3 and not Path("stopped").exists():
+            Path("stopped").touch()
+            raise KeyboardInterrupt
+    def act(self, view):
+        return view.legal_actions()[0]
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+    (tmp_path / "mine.py").write_text(BOTS)
+    return lambda line: CliRunner().invoke(build_app(), shlex.split(f"{line} --workers 0"), catch_exceptions=False)
+
+
+def test_json_stands_alone_and_agrees_with_python(run, tmp_path):
+    printed = json.loads(run("match tower-poker mine:first random --deals 9 --seed 3 --mode wild --json").stdout)
+    result = match("tower-poker", "mine:first", "random", deals=9, seed=3, mode="wild", workers=0)
+    assert (printed["score"], printed["interval"], printed["deals"]) == (result.score, list(result.interval), 9)
+    assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_forfeits_show_beside_any_output(run):
+    assert "FORFEITED GAMES: 2 by [bold]" in run("match tripeaks mine:illegal --deals 2 --name [bold]").stdout
+    assert "FORFEITED GAMES: 2" in run("match tripeaks mine:illegal --deals 2 --json").stderr
+
+
+def test_the_sequential_test_takes_one_or_two_differences(run):
+    assert "+200 Elo against +0: ACCEPTED" in run("match tower-poker greedy random --sprt 200").stdout
+    assert "+100 Elo against -50: REJECTED" in run("match tower-poker random greedy --sprt -50,100").stdout
+
+
+def test_an_interrupted_run_says_how_to_go_on(run):
+    line = "match tripeaks mine:Interrupted --deals 5 --json"
+    stopped = run(line)
+    assert stopped.exit_code == 130
+    resumed = run(f"{line} {stopped.stderr.split('same command with')[1]}")
+    assert json.loads(resumed.stdout)["interval"] == json.loads(run(line).stdout)["interval"]
+
+
+def test_a_tournament_takes_groups_and_keeps_its_files(run, tmp_path):
+    printed = run("tournament tripeaks --group ours=mine:first --group ours=random --deals 8 --table markdown")
+    [folder] = (tmp_path / "runs").iterdir()
+    assert printed.stdout == (folder / "results.md").read_text(encoding="utf-8")
+    assert "| (mine:first) |" in printed.stdout
+    assert (folder / "ratings.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("match tower-poker greedy random --sprt much", "such as 20"),
+        ("match tower-poker greedy random --resume", "needs --out"),
+        ("match tower-poker greedy random --out .", "already holds files"),
+        ("tournament tower-poker --group random", "NAME=BOT"),
+        ("tournament tower-poker --group a=runs/*", "no folder matches"),
+        ("tournament tower-poker random --group random=greedy", "both a bot and a group"),
+    ],
+)
+def test_mistakes_are_named(run, tmp_path, line, message):
+    with pytest.raises(ValueError, match=message):
+        run(line)
+    assert (tmp_path / "mine.py").exists()
