@@ -1,0 +1,169 @@
+"""The Daily Challenge: one TriPeaks deal for everyone, changing at midnight UTC, and its leaderboard."""
+
+import hmac
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from itertools import pairwise
+from typing import SupportsIndex
+
+import numpy as np
+
+from peaktower.arena.clocks import TimeSource
+from peaktower.arena.database import Database
+from peaktower.arena.players import player_key, shown_name
+from peaktower.arena.practice import TimedGame
+from peaktower.arena.rehearsal import rehearse
+from peaktower.envs.bots import Bot
+from peaktower.envs.game import whole_number
+from peaktower.envs.records import MAX_MOVES, UNDO
+from peaktower.envs.tripeaks.game import TriPeaks
+from peaktower.evaluators.cards import DECK_SIZE
+
+#: A result must arrive this soon after its last move, or a slow game could be handed in as a quick one.
+GRACE_SECONDS = 5.0
+
+
+class RefusalError(ValueError):
+    """An attempt or a result that the Daily Challenge does not take. Nothing was stored."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A started attempt. It holds the deal, so a player is shown only `timed.game.view()`."""
+
+    token: str
+    day: date
+    timed: TimedGame
+
+
+@dataclass(frozen=True)
+class Entry:
+    rank: int
+    player: str
+    bot: bool
+    score: int
+    seconds: float
+    undos: int
+    hints: int
+
+
+class DailyChallenge:
+    """`now` gives seconds since the epoch."""
+
+    def __init__(self, database: Database, now: TimeSource = time.time) -> None:
+        self._database, self._now = database, now
+        with database.transaction() as sql:
+            sql.execute("INSERT OR IGNORE INTO daily_secret VALUES (1, ?)", [secrets.token_bytes(32)])
+            self._secret = sql.execute("SELECT secret FROM daily_secret").fetchone()[0]
+
+    @property
+    def today(self) -> date:
+        return _day_of(self._now())
+
+    def deck(self, day: date) -> list[int]:
+        """The deal of a day that has ended."""
+        if day >= self.today:
+            raise RefusalError(f"the deal of {day} is not given out before that day ends, at midnight UTC")
+        return self._deck(day)
+
+    def start(self, player: str, *, bot: bool = False) -> Attempt:
+        """Begin a player's one attempt of the day. Its time runs from now."""
+        name, key = (player, player) if bot else (shown_name(player), player_key(player))
+        token = secrets.token_hex(16)
+        with self._database.transaction() as sql:
+            started = self._now()
+            day = _day_of(started)
+            row = [token, day.isoformat(), name, key, bot, started]
+            if not sql.execute("INSERT OR IGNORE INTO daily_attempts VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
+                raise RefusalError(f"{name} has already started today's deal, and only the first attempt counts")
+        return Attempt(token, day, TimedGame(self._deck(day), self._now, started))
+
+    def hand_in(
+        self,
+        token: str,
+        day: date,
+        moves: Sequence[SupportsIndex | str],
+        times: Sequence[float],
+        score: int,
+        hints: int = 0,
+    ) -> Entry:
+        """Replay a finished game and put it on the board. `times` are seconds from the start to each move."""
+        arrived = self._now()
+        with self._database.transaction(write=False) as sql:
+            attempt = sql.execute("SELECT * FROM daily_attempts WHERE token = ?", [token]).fetchone()
+        if attempt is None:
+            raise RefusalError("no such attempt was started")
+        if attempt["day"] != day.isoformat():
+            raise RefusalError(f"the attempt is at the deal of {attempt['day']}, not that of {day}")
+        if _day_of(arrived) != day:
+            raise RefusalError("a game begun before midnight UTC and ended after it does not count")
+        played = self._replay(day, moves, score)
+        _check_times(times, len(played), arrived - attempt["started"])
+        if attempt["is_bot"] and UNDO in played:
+            raise RefusalError("a bot gets no undo")
+        row = [token, int(score), float(times[-1]), played.count(UNDO), whole_number(hints, 0, 1 << 31, "hints")]
+        with self._database.transaction() as sql:
+            insert = "INSERT OR IGNORE INTO daily_results VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+            if not sql.execute(insert, [*row, " ".join(played)]).rowcount:
+                raise RefusalError("this attempt has already been handed in")
+        return self._entries(day)[token]
+
+    def finish(self, attempt: Attempt, hints: int = 0) -> Entry:
+        """Hand in the game that was played on an attempt."""
+        timed = attempt.timed
+        return self.hand_in(attempt.token, attempt.day, timed.moves, timed.times, timed.game.score, hints)
+
+    def play_bot(self, name: str, bot: Bot) -> Entry:
+        """Let a bot make its attempt, once it has shown on another deal that it can play."""
+        rehearse(TriPeaks.name, bot)
+        attempt = self.start(name, bot=True)
+        game = attempt.timed.game
+        bot.begin(np.array([0]))
+        while not game.over:
+            attempt.timed.play(bot.act(game.view()))
+        return self.finish(attempt)
+
+    def leaderboard(self, day: date | None = None) -> list[Entry]:
+        """By score, then by the shorter time, then by who handed in first. It holds no move and no card."""
+        return list(self._entries(day or self.today).values())
+
+    def _entries(self, day: date) -> dict[str, Entry]:
+        query = """SELECT token, player, is_bot, score, seconds, undos, hints
+                   FROM daily_results JOIN daily_attempts USING (token)
+                   WHERE day = ? ORDER BY score DESC, seconds, id"""
+        with self._database.transaction(write=False) as sql:
+            rows = enumerate(sql.execute(query, [day.isoformat()]), 1)
+            return {token: Entry(rank, name, bool(bot), *figures) for rank, (token, name, bot, *figures) in rows}
+
+    def _deck(self, day: date) -> list[int]:
+        # Each card's place has its own keyed hash, so the cards seen say nothing of the rest or of other days.
+        return sorted(range(DECK_SIZE), key=lambda card: hmac.digest(self._secret, f"{day}:{card}".encode(), "sha256"))
+
+    def _replay(self, day: date, moves: Sequence[SupportsIndex | str], score: int) -> list[str]:
+        replay = TimedGame(self._deck(day))
+        for number, move in enumerate(moves[: MAX_MOVES + 1], 1):
+            try:
+                replay.play(move)
+            except ValueError as error:
+                raise RefusalError(f"move {number}: {error}") from None
+        if not replay.game.over:
+            raise RefusalError("the game is not finished")
+        if score != replay.game.score:
+            raise RefusalError(f"the score is given as {score}, but the moves score {replay.game.score}")
+        return replay.moves
+
+
+def _day_of(moment: float) -> date:
+    return datetime.fromtimestamp(moment, UTC).date()
+
+
+def _check_times(times: Sequence[float], moves: int, elapsed: float) -> None:
+    if len(times) != moves:
+        raise RefusalError(f"there are {moves} moves but {len(times)} times")
+    if not all(earlier <= later for earlier, later in pairwise([0, *times])):
+        raise RefusalError("the times must run forward from the start")
+    if not elapsed - GRACE_SECONDS <= times[-1] <= elapsed:
+        raise RefusalError(f"the game is said to have taken {times[-1]:.1f} s, but it began {elapsed:.1f} s ago")
