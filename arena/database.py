@@ -39,6 +39,33 @@ SCHEMA = (
         volatility REAL NOT NULL,
         PRIMARY KEY (pool, preset, name)
     )""",
+    "CREATE TABLE daily_secret (only INTEGER PRIMARY KEY CHECK (only = 1), secret BLOB NOT NULL)",
+    """CREATE TABLE daily_attempts (
+        token TEXT PRIMARY KEY,
+        day TEXT NOT NULL,
+        player TEXT NOT NULL,
+        player_key TEXT NOT NULL,
+        is_bot INTEGER NOT NULL,
+        started REAL NOT NULL,
+        UNIQUE (day, is_bot, player_key)
+    )""",
+    """CREATE TABLE daily_results (
+        id INTEGER PRIMARY KEY,
+        token TEXT NOT NULL UNIQUE REFERENCES daily_attempts,
+        score INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        undos INTEGER NOT NULL,
+        hints INTEGER NOT NULL,
+        moves TEXT NOT NULL
+    )""",
+    """CREATE TABLE practice_games (
+        id TEXT PRIMARY KEY,
+        player_key TEXT NOT NULL,
+        score INTEGER NOT NULL,
+        finished INTEGER NOT NULL,
+        cleared INTEGER NOT NULL
+    )""",
+    "CREATE INDEX practice_by_player ON practice_games (player_key)",
 )
 
 LOCK_SECONDS = 30
