@@ -79,7 +79,10 @@ class _DistantBot:
     def __init__(self, bot: Any, mode: str, time_limit: float) -> None:
         #: All its thinking so far.
         self.seconds = 0.0
-        self._job = Job("series", pack(_Thinker(bot)), str(Path.cwd()), sys.path.copy())
+        try:
+            self._job = Job("series", pack(_Thinker(bot)), str(Path.cwd()), sys.path.copy())
+        except (TypeError, pickle.PicklingError) as error:
+            raise ValueError(f"cannot send {label(bot)} to its process ({error}): name it as module:factory") from error
         self._mode, self._time_limit = mode, time_limit
         self._process: Process | None = None
         self._practises = True

@@ -62,7 +62,7 @@ class Series:
         self.resigned: int | None = None
         self._key, self._now = seed_key(seed, "series"), now
         self._game = self._deal()  # a bad mode or hand size is refused here, not when both are ready
-        self._clock = control and Clock(control, now)
+        self._clock = Clock(control, now) if control else None
         self._ready = [False, False]
         self._records: list[Record] = []
         self._started = 0.0
@@ -123,7 +123,7 @@ class Series:
         return (_checked(player) + max(self.game_number - 1, 0)) % 2
 
     def time_left(self, player: int) -> float | None:
-        return self._clock and self._clock.left(self.seat_of(player))
+        return self._clock.left(self.seat_of(player)) if self._clock else None
 
     def view(self, player: Viewer) -> TowerPokerView:
         """What a player or a "spectator" may know of game `game_number`."""
@@ -143,8 +143,8 @@ class Series:
             self._game, self._ready, self._times = self._deal(), [False, False], []
             self.game_number += 1
             self._started = self._now()
-            self._clock = self.control and Clock(self.control, self._now)
-            if self._clock:
+            if self.control:
+                self._clock = Clock(self.control, self._now)
                 self._clock.start(self._game.to_move)
 
     def play(self, player: int, action: SupportsIndex | str) -> None:

@@ -152,7 +152,7 @@ def _face(size: Size, card: int, became: int | None) -> Image.Image:
     def put_index(shown: int) -> str:
         rank, suit = RANK_NAMES[shown % RANKS], SUIT_SYMBOLS[shown // RANKS]
         # A ten is set tight, to show in a fan as the other ranks do.
-        for x, letter in ((3, "I"), (12, "0")) if rank == "T" else ((6, rank),):
+        for x, letter in ((4, "I"), (13, "0")) if rank == "T" else ((6, rank),):
             put(x, 21, letter, 30, "lm", _colour(shown))
         put(94, 20, suit, 34, "rm", _colour(shown))
         return suit

@@ -38,12 +38,12 @@ class _Part(BaseModel):
 class Result(_Part):
     ending: Literal["played", "unfinished"] | Stop
     #: TriPeaks only.
-    score: StrictInt | None = None
+    score: int | None = None
     #: Tower poker only: each seat's tower points, and the seat that won, if one did.
     points: tuple[float, float] | None = None
-    winner: StrictInt | None = None
+    winner: int | None = None
     #: The seat that forfeited, resigned or ran out of time, and any more that is known about why.
-    loser: StrictInt | None = None
+    loser: int | None = None
     reason: str = Field("", max_length=MAX_REASON_LENGTH)
 
 

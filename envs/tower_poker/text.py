@@ -7,7 +7,7 @@ from peaktower.envs.tower_poker.rules import SEATS, SIDE_SIZE, TOWERS
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, RANKS, card_names
 
 _SIDE_WIDTH, _NAME_WIDTH = 38, 30
-_ARROWS = {(1, 0): "<", (0, 1): ">", (0.5, 0.5): "=", (0, 0): "|"}
+_ARROWS: dict[tuple[float, ...], str] = {(1, 0): "<", (0, 1): ">", (0.5, 0.5): "=", (0, 0): "|"}
 
 
 def shown_hand(position: TowerPokerPosition, seat: int) -> list[int | None]:

@@ -5,7 +5,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from peaktower.app.cli import build_app
-from peaktower.envs import TowerPoker
+from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.records import Record
 
 
@@ -67,3 +67,14 @@ def test_a_series_is_played_rated_stored_and_replayed(tmp_path):
 def test_a_series_needs_two_bots_or_a_question(arguments):
     with pytest.raises(ValueError, match="name two tower poker bots"):
         run("series", *arguments)
+
+
+def test_a_review_names_the_move_that_threw_a_chain_away(tmp_path):
+    # Slots 27, 26, ... hold one long chain from the open card.
+    game, path = TriPeaks(deck=[*range(28, 0, -1), 0, *range(51, 28, -1)]), tmp_path / "game.json"
+    for move in ("3c", "4c", "5c", "draw"):
+        game.play(move)
+    Record.of(game).save(path)
+    worst = json.loads(run("replay", path, "--review", "--adviser", "greedy", "--json"))["review"][0]
+    assert (worst["move"], worst["played"], worst["best"]) == (4, "draw", "6c") and worst["cost"] > 50
+    assert "cost in points" in run("replay", path, "--review", "--adviser", "greedy")

@@ -85,6 +85,7 @@ def test_cards_may_be_spelt_another_way_without_counting_as_an_edit():
     record = Record.of(finished(TowerPoker(seed=0)))
     fields = json.loads(record.to_json())
     fields |= {"deck": record.deck.replace("T", "10").replace("h ", "♥, "), "moves": list(map(str.upper, record.moves))}
+    fields["result"]["winner"] = float(record.result.winner)
     assert Record.from_json(json.dumps(fields, indent=4, sort_keys=True)) == record
 
 
