@@ -1,5 +1,23 @@
 """Bots, solvers and hints."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from peaktower.agents.loading import load
 
-__all__ = ["load"]
+if TYPE_CHECKING:
+    from peaktower.agents.hints import Advice, basic_hint, hint
+    from peaktower.agents.tower_poker.endgame import solve_endgame
+    from peaktower.agents.tripeaks.solver import solve
+
+__all__ = ["Advice", "basic_hint", "hint", "load", "solve", "solve_endgame"]
+
+# Imported on first use, so that an environment's scripted opponent starts quickly.
+_MODULES = dict.fromkeys(("Advice", "basic_hint", "hint"), "hints")
+_MODULES |= {"solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,89 @@
+"""The `best` bot: the shipped values with search on top. Each game's `best` module has the search."""
+
+import importlib
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.budget import MAX_SAMPLES, Budget
+from peaktower.agents.value import Rating, ValueBot, from_arrays, ranked
+from peaktower.agents.weights import SHIPPED, Weights
+from peaktower.envs.bots import Views
+from peaktower.envs.game import View
+from peaktower.envs.state import Integers, State
+from peaktower.evaluators.keys import Keys
+
+# Against the time, the search starts small and is repeated with this many times the samples while that should fit.
+_FIRST_SAMPLES, _GROWTH = 16, 3
+
+# Each thread's scratch memory by game. It is too large to make for every move.
+_scratches = threading.local()
+
+
+class BestBot(ValueBot):
+    def __init__(
+        self,
+        game: str,
+        network: NDArray[Any],
+        seed: int | None = 0,
+        *,
+        samples: int | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        super().__init__(game, network, seed)
+        self.budget = Budget(self._search.DEFAULT_SAMPLES, samples, seconds)
+
+    @property
+    def _search(self) -> Any:
+        return importlib.import_module(f"peaktower.agents.{self.game.replace('-', '_')}.best")
+
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        self.check_game(views.view_type.name)
+        masks = views.action_mask
+        actions = masks.argmax(axis=1)
+        for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
+            work, count = self._think(views, row, int(keys[row]))
+            actions[row] = work["action"][work["merit"][:count].argmax()]
+        return actions
+
+    def rate(self, view: View[Any], key: int) -> list[Rating]:
+        return ranked(*self._think(Views.of([view]), 0, key))
+
+    def _think(self, views: Views, row: int, key: int) -> tuple[Any, int]:
+        """A workspace that holds the ratings of the legal moves, and their number."""
+        budget, state, rules = self.budget, views.states[row], views.view_type.engine.rules
+        seconds = budget.allowance(views, row, (rules.MAX_MOVES - int(state["moves"])) // rules.SEATS)
+        if seconds is None:
+            return self._rate_moves(state, key, budget.samples or budget.default_samples)
+        began, most = budget.now(), budget.samples or MAX_SAMPLES
+        samples = min(_FIRST_SAMPLES, most)
+        while True:
+            ratings = self._rate_moves(state, key, samples)
+            if samples == most or (budget.now() - began) * _GROWTH >= seconds:
+                return ratings
+            samples = min(samples * _GROWTH, most)
+
+    def _rate_moves(self, state: State, key: int, samples: int) -> tuple[Any, int]:
+        search = self._search
+        if not hasattr(_scratches, self.game):
+            setattr(_scratches, self.game, search.new_scratch())
+        scratch = getattr(_scratches, self.game)
+        return scratch.root[0], search.rate_moves(self.network[0], scratch, state, key, samples)
+
+
+def create(
+    game: str,
+    seed: int | None = 0,
+    *,
+    samples: int | None = None,
+    seconds: float | None = None,
+    values: str | Path | None = None,
+) -> BestBot:
+    """`values` is the folder of a `value` run to search with, in place of the shipped network."""
+    weights = Weights.load(game, SHIPPED / game / "value-v1" if values is None else values)
+    if weights.description.kind != "value":
+        raise ValueError(f"{values} holds a {weights.description.kind} policy, not learned values")
+    return BestBot(game, from_arrays(game, weights.arrays), seed, samples=samples, seconds=seconds)

@@ -1,0 +1,84 @@
+"""Hints: every legal move with its value and a reason, from what the mover can see."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from peaktower.agents.loading import NAMES, load
+from peaktower.agents.tower_poker import reasons as tower_poker_reasons
+from peaktower.agents.tripeaks import reasons as tripeaks_reasons
+from peaktower.agents.value import ValueBot
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.engine import copy_states
+from peaktower.envs.game import View
+from peaktower.envs.tower_poker.game import TowerPokerView
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, card_and_tower, place
+from peaktower.envs.tripeaks.game import TriPeaksView
+from peaktower.evaluators.keys import fold_many
+
+
+@dataclass(frozen=True)
+class Advice:
+    action: int
+    #: The action as people write it, such as `As>3`.
+    name: str
+    #: The expected final score in TriPeaks; the expected result, from 0 to 1, in tower poker.
+    value: float
+    reason: str
+    #: Tower poker only: the chance of winning each tower if the board is played out. A tie counts half.
+    tower_chances: tuple[float, ...] | None = None
+
+
+def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
+    """Every legal move, best first. The same view always gets the same hint.
+
+    The adviser is anything that `load` takes. `best` and `value` bots rate the moves themselves. Any other
+    bot's own move comes first, and the shipped `value` network supplies the numbers.
+    """
+    _check(view)
+    bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
+    # No clock, and a key from the view alone, so that the hint repeats.
+    views = Views.of([type(view)(view.states, view.game_id)])
+    key = int.from_bytes(hashlib.blake2b(view.observation.tobytes(), digest_size=7).digest())
+    rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
+    assert isinstance(rater, ValueBot)
+    advice = [_advice(view, action, estimate) for action, estimate in rater.rate(views[0], key)]
+    if rater is not bot:
+        choice = bot.act_batch(views, fold_many(key, 0))[0]
+        if choice not in view.legal_actions():
+            raise ValueError(f"the adviser chose the illegal action {choice}")
+        advice.sort(key=lambda each: each.action != choice)
+    return advice
+
+
+def basic_hint(view: View[Any]) -> int:
+    """TriPeaks' own hint: a card that fits, or else the stock."""
+    if not isinstance(view, TriPeaksView):
+        raise ValueError("the basic hint takes a view of TriPeaks")
+    _check(view)
+    return view.legal_actions()[0]
+
+
+def _check(view: View[Any]) -> None:
+    if not isinstance(view, View):
+        raise ValueError(f"a hint takes a view, such as game.view(), not a {type(view).__name__}")
+    Views.of([view])
+
+
+@functools.cache
+def _built_in(game: str, name: str) -> Bot:
+    return load(game, name)
+
+
+def _advice(view: View[Any], action: int, estimate: list[float]) -> Advice:
+    name, (value, *towers) = view.action_name(action), estimate
+    if isinstance(view, TriPeaksView):
+        return Advice(action, name, value, tripeaks_reasons.reason(view, action))
+    assert isinstance(view, TowerPokerView)
+    after = TowerPokerView(copy_states(view.states))
+    if action >= FIRST_PLACEMENT:
+        place(after.state, *card_and_tower(action))
+    decided = [after.tower_points(tower) for tower in range(len(towers))]
+    chances = (points[view.to_move] if any(points) else chance for points, chance in zip(decided, towers, strict=True))
+    return Advice(action, name, value, tower_poker_reasons.reason(view, action), tuple(chances))

@@ -1,0 +1,45 @@
+"""The costliest moves of a recorded game, each judged on what its player could see."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from peaktower.agents.hints import Advice, hint
+from peaktower.agents.loading import load
+from peaktower.envs.game import whole_number
+from peaktower.envs.records import UNDO, Record
+
+# A smaller cost, in points or in expected result, is within the adviser's own error.
+_SMALLEST_COST = {"tripeaks": 2.0, "tower-poker": 0.005}
+
+
+@dataclass(frozen=True)
+class Mistake:
+    #: The move's number in the record, from 1.
+    move: int
+    seat: int
+    played: Advice
+    best: Advice
+
+    @property
+    def cost(self) -> float:
+        return self.best.value - self.played.value
+
+
+def review(record: Record, *, seat: int | None = None, adviser: Any = "best", limit: int = 5) -> list[Mistake]:
+    """The `limit` costliest moves of one seat or of all, the worst first. Moves taken back do not count."""
+    if seat is not None:
+        whole_number(seat, 0, len(record.players) - 1, "a seat")
+    whole_number(limit, 0, len(record.moves) + 1000, "the limit")
+    bot, games = load(record.game, adviser), record.positions()
+    standing: list[int] = []
+    for index, name in enumerate(record.moves):
+        standing = standing[:-1] if name == UNDO else [*standing, index]
+    mistakes = []
+    for index in standing:
+        game = games[index]
+        if seat in (None, game.to_move) and len(game.legal_actions()) > 1:
+            advice, action = hint(game.view(), bot), game.parse_action(record.moves[index])
+            played = next(each for each in advice if each.action == action)
+            mistakes.append(Mistake(index + 1, game.to_move, played, advice[0]))
+    costly = (mistake for mistake in mistakes if mistake.cost >= _SMALLEST_COST[record.game])
+    return sorted(costly, key=lambda mistake: -mistake.cost)[:limit]

@@ -1,0 +1,168 @@
+"""Tower poker search on the learned values, and perfect play once the hidden deck is empty.
+
+The few moves that the network finds close are each played on the same sampled deals, with the network moving
+for both seats on what each can see. A playout ends in the network's estimate a turn later, or in the exact
+result. The average is drawn toward the network's first estimate, and moves that fall behind are dropped.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.sparse import best_row
+from peaktower.agents.tower_poker import endgame, value
+from peaktower.agents.tower_poker.value import MAX_CHOICES, Network, Workspace
+from peaktower.envs.state import State, States
+from peaktower.envs.tower_poker import rules
+from peaktower.evaluators.cards import DECK_SIZE
+from peaktower.evaluators.casts import int64
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record, count_bits
+from peaktower.evaluators.keys import below, fold, nth_bit
+
+DEFAULT_SAMPLES = 160
+
+_MOST_CONTENDERS = 5
+# Samples between two looks at who is out of the race.
+_ROUND = 4
+# The network's estimate counts as this many samples.
+_PRIOR_WEIGHT = 8.0
+# How far a move may trail and still be searched: early, and late, when the network is less sure.
+_EARLY_MARGIN, _LATE_MARGIN = 0.012, 0.08
+# With at most so many hidden cards, a playout goes on to the exact result.
+_PLAY_TO_THE_END = 4
+_ROOT_NODES, _PLAYOUT_NODES = 30_000, 2_000
+_GAME, _VIEW, _DEAL = range(3)
+
+
+class Scratch(NamedTuple):
+    """`root` receives the ratings."""
+
+    root: NDArray[Any]
+    inner: NDArray[Any]
+    states: States
+    solver: endgame.Workspace
+    #: By move: the sum of its playouts, and how far it trailed when it dropped out.
+    totals: NDArray[np.float64]
+    gaps: NDArray[np.float64]
+
+
+def new_scratch() -> Scratch:
+    root, inner = np.zeros(1, value.WORKSPACE), np.zeros(1, value.WORKSPACE)
+    totals, gaps = np.zeros((2, MAX_CHOICES))
+    return Scratch(root, inner, np.zeros(3, rules.STATE), endgame.new_workspace(), totals, gaps)
+
+
+@kernel
+def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int) -> int:
+    """As `value.rate_moves`, into `scratch.root[0]`, after about `samples` playouts at most."""
+    count = value.rate_moves(network, scratch.root[0], view)
+    if endgame.is_determined(view):
+        _solve(scratch, view, count)
+    else:
+        _race(network, scratch, view, count, key, samples)
+    return count
+
+
+@kernel
+def _solve(scratch: Scratch, view: State, count: int) -> None:
+    root, game, results = scratch.root[0], scratch.states[_GAME], scratch.totals
+    copy_record(game, view)
+    rules.sample(game, int64(0))
+    endgame.exact_results(game, root.action[:count], results, scratch.solver, int64(_ROOT_NODES))
+    for row in range(count):
+        if results[row] != endgame.UNSOLVED:
+            # Among equals, the network's favourite gives an imperfect opponent the most room to go wrong.
+            root.merit[row] = results[row] + 0.01 * root.merit[row]
+            root.estimate[row, 0] = results[row]
+
+
+@kernel
+def _race(network: Network, scratch: Scratch, view: State, count: int, key: int, samples: int) -> None:
+    root, totals, gaps = scratch.root[0], scratch.totals, scratch.gaps
+    leader = best_row(root.merit, count)
+    margin = _margin(view, root.estimate[leader, 0], samples)
+    racing, deals, used = _contenders(root, count, margin), 0, 0
+    for row in range(count):
+        totals[row], gaps[row] = _PRIOR_WEIGHT * root.merit[row], root.merit[leader] - root.merit[row]
+    while count_bits(racing) > 1 and used + count_bits(racing) <= samples:
+        _sample_deal(scratch.states[_DEAL], view, key, deals)
+        for row in range(count):
+            if racing >> row & 1:
+                copy_record(scratch.states[_GAME], scratch.states[_DEAL])
+                rules.play(scratch.states[_GAME], root.action[row])
+                totals[row] += _play_on(network, scratch, int64(view.to_move), view.hidden_left <= _PLAY_TO_THE_END)
+        used, deals = used + count_bits(racing), deals + 1
+        for row in range(count):
+            leader = row if racing >> row & 1 and totals[row] > totals[leader] else leader
+        for row in range(count):
+            if racing >> row & 1:
+                gaps[row] = (totals[leader] - totals[row]) / (_PRIOR_WEIGHT + deals)
+                if deals % _ROUND == 0 and gaps[row] > margin * np.sqrt(_PRIOR_WEIGHT / (_PRIOR_WEIGHT + deals)):
+                    racing ^= 1 << row
+    # Moves were tried on different numbers of deals, so they are compared by their gaps and not their means.
+    level = totals[leader] / (_PRIOR_WEIGHT + deals) - (root.merit[leader] - root.estimate[leader, 0])
+    for row in range(count):
+        root.merit[row], root.estimate[row, 0] = level - gaps[row], min(max(level - gaps[row], 0.0), 1.0)
+
+
+@kernel
+def _margin(view: State, chance: float, samples: int) -> float:
+    lateness = (1 - view.hidden_left / DECK_SIZE) ** 4
+    # Little is at stake in a game that is all but over, and a larger budget can afford a wider field.
+    stake, breadth = np.sqrt(4 * chance * (1 - chance)), (samples / DEFAULT_SAMPLES) ** 0.25
+    return (_EARLY_MARGIN + (_LATE_MARGIN - _EARLY_MARGIN) * lateness) * stake * breadth
+
+
+@kernel
+def _contenders(root: Workspace, count: int, margin: float) -> int:
+    """A bit for each of the best few moves. Of moves that differ only by a symmetry, one stands for all."""
+    chosen, last = 0, np.inf
+    for _ in range(_MOST_CONTENDERS):
+        best = -1
+        for row in range(count):
+            if root.merit[row] < last - 1e-6 and (best < 0 or root.merit[row] > root.merit[best]):
+                best = row
+        if best < 0 or root.merit[best] < root.merit[best_row(root.merit, count)] - margin:
+            break
+        chosen, last = chosen | 1 << best, root.merit[best]
+    return chosen
+
+
+@kernel
+def _sample_deal(game: State, view: State, key: int, number: int) -> None:
+    """The card that the mover could draw next sways the result most, so the deals go through them in turn."""
+    unseen, other = rules.unseen_cards(view), 1 - view.to_move
+    copy_record(game, view)
+    rules.sample(game, fold(key, number))
+    # The opponent's draw comes before the next one of a player who is placing.
+    place = DECK_SIZE - view.hidden_left + view.placing
+    if place < DECK_SIZE:
+        # A stride coprime to every count of cards visits them all, and mixes suits and ranks on the way.
+        card = nth_bit(unseen, (below(key, count_bits(unseen)) + 53 * number) % count_bits(unseen))
+        displaced = game.deck[place]
+        if game.hand[other] >> card & 1:
+            game.hand[other] ^= 1 << card | 1 << displaced
+        for each in range(DECK_SIZE - view.hidden_left, DECK_SIZE):
+            game.deck[each] = displaced if game.deck[each] == card else game.deck[each]
+        game.deck[place] = card
+
+
+@kernel
+def _play_on(network: Network, scratch: Scratch, seat: int, to_the_end: bool) -> float:
+    game, view, work = scratch.states[_GAME], scratch.states[_VIEW], scratch.inner[0]
+    solvable = True
+    while not game.over:
+        if game.hidden_left == 0 and solvable:
+            result = endgame.exact_result(game, seat, scratch.solver, int64(_PLAYOUT_NODES))
+            if result != endgame.UNSOLVED:
+                return result
+            solvable = to_the_end = False
+        copy_record(view, game)
+        rules.hide(view, game.to_move)
+        row = best_row(work.merit, value.rate_moves(network, work, view))
+        if game.to_move == seat and game.placing and not to_the_end:
+            return work.estimate[row, 0]
+        rules.play(game, work.action[row])
+    return rules.result(game, seat)

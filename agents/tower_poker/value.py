@@ -1,0 +1,222 @@
+"""The tower poker value network, which rates the position after each legal move.
+
+    each tower's inputs -> tower (128) -> summary (64) -> that tower's chance
+    the summaries' sum, the sorted chances and the whole's inputs -> whole (64) -> head (32) -> the result
+
+`experiments/value_models.py` is the same network in PyTorch.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.sparse import (
+    INPUTS,
+    Floats,
+    apply_layer,
+    emit,
+    emit_positive,
+    fingerprint,
+    network_dtype,
+    read_out,
+)
+from peaktower.agents.tower_poker import features
+from peaktower.agents.tower_poker.features import OUTLOOK, PLACE, US
+from peaktower.envs.state import State
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, JOKER, MAX_HAND_SIZE, SIDE_SIZE, TOWERS
+from peaktower.evaluators.casts import float32, int64
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
+
+_TOWER_WIDTH, SUMMARY_WIDTH, _WHOLE_WIDTH, _HEAD_WIDTH = 128, 64, 64, 32
+#: Where the pooled summaries and the sorted chances follow the whole's own inputs.
+POOLED = features.WHOLE.size
+_SORTED = POOLED + SUMMARY_WIDTH
+#: A tower's logit enters the whole within these bounds, divided by the scale.
+LOGIT_LIMIT, LOGIT_SCALE = 6.0, 3.0
+
+NETWORK = network_dtype(
+    tower=(features.TOWER.size, _TOWER_WIDTH),
+    summary=(_TOWER_WIDTH, SUMMARY_WIDTH),
+    chance=(SUMMARY_WIDTH, 1),
+    whole=(_SORTED + TOWERS, _WHOLE_WIDTH),
+    head=(_WHOLE_WIDTH, _HEAD_WIDTH),
+    result=(_HEAD_WIDTH, 1),
+)
+FINGERPRINT = fingerprint(NETWORK, features.TOWER, features.WHOLE)
+
+#: An estimate is the expected result, then the expected points of each tower if the board is played out.
+OUTPUTS = 1 + TOWERS
+#: `describe` fills one `INPUTS` record for each tower and one for the whole.
+PARTS = TOWERS + 1
+MAX_CHOICES = (MAX_HAND_SIZE + 2) * TOWERS
+# Towers still count a little, so that play stays sensible once the result is certain.
+_TOWER_MERIT = 0.01
+# The summary of the tower that a placement changes; the first five are of the towers as they stand.
+_CHANGED = TOWERS
+
+WORKSPACE = np.dtype(
+    [
+        ("after", rules.STATE, 1),
+        ("outlook", OUTLOOK, 1),
+        ("inputs", INPUTS, 1),
+        ("action", np.int64, MAX_CHOICES),
+        ("merit", np.float32, MAX_CHOICES),
+        ("estimate", np.float32, (MAX_CHOICES, OUTPUTS)),
+        ("setting", np.float32, (TOWERS, _TOWER_WIDTH)),
+        ("tower", np.float32, _TOWER_WIDTH),
+        ("summary", np.float32, (TOWERS + 1, SUMMARY_WIDTH)),
+        ("logit", np.float32, TOWERS + 1),
+        ("chance", np.float32, TOWERS + 1),
+        ("ranked", np.float32, TOWERS),
+        ("pooled", np.float32, SUMMARY_WIDTH),
+        ("whole", np.float32, _WHOLE_WIDTH),
+        ("head", np.float32, _HEAD_WIDTH),
+    ],
+    align=True,
+)
+Network = Any
+Workspace = Any
+
+
+@kernel
+def rate_moves(network: Network, work: Workspace, view: State) -> int:
+    """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
+    if view.placing:
+        return _rate_placements(network, work, view)
+    count = 0
+    for action in range(FIRST_PLACEMENT):
+        if rules.is_legal(view, action):
+            _prepare(network, work, view, action)
+            reserve = features.reserve_of(view, view.to_move)
+            for tower in range(TOWERS):
+                _summarise(network, work, view, tower, 0, reserve)
+            _conclude(network, work, view, count, -1, 0, reserve)
+            work.action[count] = action
+            count += 1
+    return count
+
+
+@kernel
+def _rate_placements(network: Network, work: Workspace, view: State) -> int:
+    seat, cards, count = view.to_move, rules.placeable_cards(view), 0
+    _prepare(network, work, view, PLACE)
+    towers = int64(view.open_towers[seat])
+    while cards:
+        card = lowest_bit(cards)
+        added, reserve = _set_aside(work, view, card)
+        # With the card out of the hand, the towers that do not get it are the same wherever it goes.
+        for tower in range(TOWERS):
+            is_open = towers >> tower & 1 == 1
+            if count_bits(towers) > 1 if is_open else count == 0:
+                _summarise(network, work, view, tower, 0, reserve)
+        for tower in range(TOWERS):
+            if towers >> tower & 1:
+                _summarise(network, work, view, tower, added, reserve)
+                _conclude(network, work, view, count, tower, added, reserve)
+                work.action[count] = rules.placement(card, tower)
+                if view.height[seat, tower] == SIDE_SIZE - 1:
+                    _settle(work, view, count, card, tower)
+                count += 1
+        cards &= cards - 1
+    return count
+
+
+@kernel
+def _set_aside(work: Workspace, view: State, card: int) -> tuple[int, int]:
+    """Take a card out of the hand. Returns its mask, and that of the joker left in reserve."""
+    reserve = features.reserve_of(view, view.to_move)
+    work.outlook[0].supply[US].held = view.hand[view.to_move] & ~(1 << card)
+    return (reserve, 0) if card == JOKER else (1 << card, reserve)
+
+
+@kernel
+def _prepare(network: Network, work: Workspace, view: State, kind: int) -> None:
+    features.set_outlook(work.outlook[0], view, kind)
+    for tower in range(TOWERS):
+        features.describe_setting(work.inputs[0], work.outlook[0], view, tower)
+        apply_layer(work.setting[tower], network.tower_bias, network.tower, work.inputs[0])
+
+
+@kernel
+def _summarise(network: Network, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
+    inputs, slot = work.inputs[0], _CHANGED if added else tower
+    features.describe_contest(inputs, work.outlook[0], view, tower, view.side[view.to_move, tower] | added, reserve)
+    apply_layer(work.tower, work.setting[tower], network.tower, inputs)
+    emit_positive(inputs, 0, work.tower)
+    apply_layer(work.summary[slot], network.summary_bias, network.summary, inputs)
+    work.logit[slot] = read_out(work.summary[slot], network.chance, network.chance_bias)
+    work.chance[slot] = _sigmoid(work.logit[slot])
+
+
+@kernel
+def _conclude(network: Network, work: Workspace, view: State, row: int, changed: int, added: int, reserve: int) -> None:
+    inputs, towers_expected = work.inputs[0], 0.0
+    work.pooled[:] = 0
+    for tower in range(TOWERS):
+        slot = _CHANGED if tower == changed else tower
+        for unit in range(SUMMARY_WIDTH):
+            work.pooled[unit] += max(work.summary[slot, unit], float32(0))
+        work.estimate[row, 1 + tower] = work.chance[slot]
+        towers_expected += work.chance[slot]
+        # Three towers win, so the head is told the chances in order.
+        logit = work.logit[slot]
+        for place in range(tower):
+            work.ranked[place], logit = min(work.ranked[place], logit), max(work.ranked[place], logit)
+        work.ranked[tower] = logit
+    features.describe_whole(inputs, work.outlook[0], view, changed, added, reserve)
+    emit_positive(inputs, POOLED, work.pooled)
+    for place in range(TOWERS):
+        emit(inputs, _SORTED + place, min(max(work.ranked[place], -LOGIT_LIMIT), LOGIT_LIMIT) / LOGIT_SCALE)
+    apply_layer(work.whole, network.whole_bias, network.whole, inputs)
+    emit_positive(inputs, 0, work.whole)
+    apply_layer(work.head, network.head_bias, network.head, inputs)
+    work.estimate[row, 0] = _sigmoid(read_out(work.head, network.result, network.result_bias))
+    work.merit[row] = work.estimate[row, 0] + _TOWER_MERIT * towers_expected
+
+
+@kernel
+def _settle(work: Workspace, view: State, row: int, card: int, tower: int) -> None:
+    """Put the true result in place of the estimate if this placement ends the game."""
+    after = work.after[0]
+    copy_record(after, view)
+    after.full_board = False
+    rules.place(after, card, tower)
+    if after.over:
+        result = rules.result(after, view.to_move)
+        work.merit[row] += result - work.estimate[row, 0]
+        work.estimate[row, 0] = result
+
+
+@kernel(forceinline=True)
+def _sigmoid(logit: float) -> float:
+    return float32(1) / (float32(1) + math.exp(-logit))
+
+
+@kernel
+def describe(parts: NDArray[Any], work: Workspace, view: State, action: int) -> float:
+    """For training: fill in one afterstate's inputs. Returns the part of its value that is already won."""
+    outlook, changed, added, reserve = work.outlook[0], -1, 0, features.reserve_of(view, view.to_move)
+    features.set_outlook(outlook, view, min(action, PLACE))
+    if action >= FIRST_PLACEMENT:
+        card, changed = rules.card_and_tower(action)
+        added, reserve = _set_aside(work, view, card)
+    for tower in range(TOWERS):
+        side = view.side[view.to_move, tower] | (added if tower == changed else 0)
+        parts[tower].count = 0
+        features.describe_setting(parts[tower], outlook, view, tower)
+        features.describe_contest(parts[tower], outlook, view, tower, side, reserve)
+    parts[TOWERS].count = 0
+    features.describe_whole(parts[TOWERS], outlook, view, changed, added, reserve)
+    return 0.0
+
+
+@kernel
+def outcome(game: State, seat: int, outputs: Floats) -> None:
+    """What the estimates aim at, from a game that was played to a full board."""
+    outputs[0] = rules.result(game, seat)
+    for tower in range(TOWERS):
+        outputs[1 + tower] = rules.tower_half_points(game, seat, tower) / 2

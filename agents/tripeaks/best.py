@@ -1,0 +1,114 @@
+"""TriPeaks search on the learned values: expectimax over the ranks that can turn up.
+
+A line is followed for as long as its share of the budget covers every rank that could come next. So likely
+lines go deep, and an endgame with few unseen cards is solved exactly. Nothing is random.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.sparse import best_row
+from peaktower.agents.tripeaks import value
+from peaktower.agents.tripeaks.value import MAX_CHOICES, Network, Workspace
+from peaktower.envs.state import State, States
+from peaktower.envs.tripeaks import rules
+from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, ONE_RANK, RANKS, count_rank, ranks_held
+from peaktower.evaluators.casts import int64
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
+
+DEFAULT_SAMPLES = 600
+
+# The network is seldom wrong by more points than this, so a move that trails by more is not searched.
+_MARGIN = 16.0
+# One level for each move and for each card that turns up.
+_DEPTH = rules.MAX_MOVES + DECK_SIZE
+
+
+class Scratch(NamedTuple):
+    """`root` receives the ratings. The others are by depth."""
+
+    root: NDArray[Any]
+    states: States
+    actions: NDArray[np.int64]
+    values: NDArray[np.float32]
+
+
+def new_scratch() -> Scratch:
+    choices = (_DEPTH, MAX_CHOICES)
+    return Scratch(
+        np.zeros(1, value.WORKSPACE),
+        np.zeros(_DEPTH, rules.STATE),
+        np.zeros(choices, np.int64),
+        np.zeros(choices, np.float32),
+    )
+
+
+@kernel
+def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int) -> int:
+    """As `value.rate_moves`, into `scratch.root[0]`, after looking at about `samples` positions at most."""
+    copy_record(scratch.states[0], view)
+    _expected_score(network, scratch, int64(0), np.float64(samples))
+    root: Workspace = scratch.root[0]
+    count = count_bits(rules.legal_bits(view))
+    for row in range(count):
+        root.action[row] = scratch.actions[0, row]
+        root.merit[row] = root.estimate[row, 0] = scratch.values[0, row]
+    return count
+
+
+@kernel
+def _expected_score(network: Network, scratch: Scratch, depth: int, budget: float) -> float:
+    state, after, work = scratch.states[depth], scratch.states[depth + 1], scratch.root[0]
+    place = _place_to_reveal(state)
+    if place >= 0:
+        unseen, total = rules.unseen_cards(state), 0.0
+        for rank in range(RANKS):
+            chance = count_rank(unseen, rank) / count_bits(unseen)
+            if chance:
+                copy_record(after, state)
+                _reveal(after, place, lowest_bit(unseen & ONE_RANK << rank))
+                total += chance * _expected_score(network, scratch, depth + 1, budget * chance)
+        return total
+    if rules.has_ended(state):
+        return float(state.score)
+
+    count, actions, values = value.rate_moves(network, work, state), scratch.actions[depth], scratch.values[depth]
+    for row in range(count):
+        actions[row], values[row] = work.action[row], work.merit[row]
+    threshold, contenders = values[best_row(values, count)] - _MARGIN, 0
+    for row in range(count):
+        contenders += values[row] >= threshold
+    # At the root, a move without a rival needs no second opinion.
+    if depth > 0 or contenders > 1:
+        for row in range(count):
+            if values[row] >= threshold:
+                value.step_blind(after, state, actions[row])
+                if budget / contenders >= _outcomes(after):
+                    values[row] = _expected_score(network, scratch, depth + 1, budget / contenders)
+    return values[best_row(values, count)]
+
+
+@kernel
+def _place_to_reveal(state: State) -> int:
+    """The place in the deck of a card that the last move showed and that is still unknown, or -1."""
+    if state.open_card == NO_CARD:
+        return DECK_SIZE - state.stock_left - 1
+    return lowest_bit(value.unknown_slots(state)) if value.unknown_slots(state) else -1
+
+
+@kernel
+def _reveal(state: State, place: int, card: int) -> None:
+    state.deck[place] = card
+    if place < rules.SLOTS:
+        rules.index_ranks(state)
+    else:
+        state.open_card = card
+
+
+@kernel
+def _outcomes(after: State) -> int:
+    unknown = count_bits(value.unknown_slots(after)) + (after.open_card == NO_CARD)
+    return count_bits(ranks_held(rules.unseen_cards(after))) ** unknown

@@ -1,0 +1,87 @@
+"""`peaktower hint`: rate the legal moves of a recorded or a typed position."""
+
+import dataclasses
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+
+from peaktower.app.console import JsonOption, print_json, results
+
+if TYPE_CHECKING:
+    from peaktower.agents.hints import Advice
+    from peaktower.envs.game import View
+
+
+def hint(
+    source: Annotated[str, typer.Argument(metavar="RECORD|GAME", help="A record's file, tripeaks or tower-poker.")],
+    position: Annotated[
+        str | None, typer.Argument(help="After a game's name: the position as text, its file, or - for standard input.")
+    ] = None,
+    move: Annotated[int | None, typer.Option(help="The record's move, from 1; by default the next.")] = None,
+    adviser: Annotated[str, typer.Option(help="The bot that gives the advice.")] = "best",
+    basic: Annotated[bool, typer.Option("--basic", help="TriPeaks' own hint: a card that fits, or the stock.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Rate every legal move of a recorded or a typed position, with reasons."""
+    from peaktower.agents import hints
+    from peaktower.envs.games import GAMES
+
+    if (source in GAMES) != (position is not None) or (position is not None and move is not None):
+        raise ValueError(f"give a record with --move, or a game's name ({', '.join(GAMES)}) and a position")
+    view = _recorded_view(Path(source), move) if position is None else _typed_view(source, position)
+    if basic:
+        action = hints.basic_hint(view)
+        name = view.action_name(action)
+        print_json({"action": action, "name": name}) if as_json else results.print(name)
+    elif as_json:
+        print_json([dataclasses.asdict(each) for each in hints.hint(view, adviser)])
+    else:
+        advice = hints.hint(view, adviser)
+        results.print(f"{view}\n", soft_wrap=True)
+        results.print(_table(advice))
+
+
+def _recorded_view(file: Path, move: int | None) -> "View[Any]":
+    from peaktower.envs.game import whole_number
+    from peaktower.envs.records import Record
+
+    games = Record.load(file).positions()
+    if move is None and games[-1].over:
+        raise ValueError(f"the game is over; choose one of its {len(games) - 1} moves with --move")
+    number = len(games) if move is None else whole_number(move, 1, len(games) - games[-1].over, "--move")
+    return games[number - 1].view()
+
+
+def _typed_view(game: str, position: str) -> "View[Any]":
+    from peaktower.envs.typed import MAX_LENGTH, parse_view
+
+    if position == "-":
+        return parse_view(game, sys.stdin.read(MAX_LENGTH + 1))
+    if not os.path.isfile(position) and re.search(r"\w\w\s*[:=]", position):  # noqa: PTH113 (Path raises on long text)
+        return parse_view(game, position)
+    try:
+        with Path(position).open(encoding="utf-8-sig") as file:
+            return parse_view(game, file.read(MAX_LENGTH + 1))
+    except UnicodeDecodeError:
+        raise ValueError(f"{position} is not UTF-8 text; save it again in that encoding") from None
+
+
+def _table(advice: list["Advice"]) -> Table:
+    if advice[0].tower_chances is None:
+        table = Table("move", "final score", "why", box=box.SIMPLE)
+    else:
+        table = Table("move", "result", "towers 1-5, %", "why", box=box.SIMPLE)
+    for each in advice:
+        if each.tower_chances is None:
+            table.add_row(each.name, f"{each.value:,.0f}", each.reason)
+        else:
+            towers = " ".join(f"{100 * chance:3.0f}" for chance in each.tower_chances)
+            table.add_row(each.name, f"{each.value:.3f}", towers, each.reason)
+    table.columns[2].no_wrap = advice[0].tower_chances is not None
+    return table

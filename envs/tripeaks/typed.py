@@ -1,0 +1,69 @@
+"""A TriPeaks position as its player sees it, with no deck.
+
+    board: ? ? ?
+           ? ? ? ? ? ?
+           ? ? ? ? ? ? ? ? 4d
+           7h 8d Ks 2c 5s Jd Qh 9c - -
+    open: 6c
+    stock: 22
+    gone: 3h 4s 5h
+
+`?` is a card face down and `-` an empty slot. `score`, `streak` and `gone` may be left out.
+"""
+
+import re
+
+from peaktower.envs.tripeaks import rules
+from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
+from peaktower.envs.tripeaks.rules import COVERED_BY, SLOTS, STOCK_SIZE, STOCK_START
+from peaktower.envs.typed import Entries
+from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, NO_CARD, mask_of, parse_card, parse_cards
+
+_EMPTY = -2
+
+
+def parse_view(text: str) -> TriPeaksView:
+    entries = Entries(text, ("board", "open", "stock", "gone", "score", "streak"))
+    slots, open_card = entries.read("board", _parse_board), entries.read("open", parse_card)
+    stock, gone = entries.number("stock", 0, STOCK_SIZE), entries.read("gone", parse_cards, "")
+    if max(parse_cards([*(card for card in slots if card >= 0), open_card, *gone])) >= DECK_SIZE:
+        raise ValueError("TriPeaks has no jokers")
+    board = mask_of(slot for slot, card in enumerate(slots) if card != _EMPTY)
+    played = [slot for slot, card in enumerate(slots) if card == _EMPTY]
+    # The places of the deck whose cards are on the waste pile, the open card included.
+    vacated = [*played, *range(SLOTS, STOCK_START + STOCK_SIZE - stock)]
+    if len(gone) >= len(vacated):
+        raise ValueError(f"gone: {len(gone)} cards are listed, but only {len(vacated) - 1} lie under the open card")
+
+    view = TriPeaks(0).view()
+    state = view.state
+    state["deck"] = [max(card, NO_CARD) for card in slots] + [NO_CARD] * (DECK_SIZE - SLOTS)
+    state["deck"][vacated[: len(gone) + 1]] = [open_card, *gone]
+    state["board"], state["face_up"] = board, _checked_face_up(slots, board)
+    state["open_card"], state["stock_left"] = open_card, stock
+    state["streak"] = entries.number("streak", 0, len(played), 0)
+    most = sum(rules.play_points(slot, streak) for streak, slot in enumerate(played))
+    state["score"] = entries.number("score", 0, most + (0 if board else rules.clearing_points(stock)), 0)
+    rules.index_ranks(state)
+    state["over"] = rules.has_ended(state)
+    return view
+
+
+def _parse_board(text: str) -> list[int]:
+    words = re.findall(r"[^\s,]+", text)
+    if len(words) != SLOTS:
+        raise ValueError(f"it has {SLOTS} slots, not {len(words)}; write ? for a card face down and - for none")
+    return [
+        NO_CARD if set(word) == {"?"} else _EMPTY if set(word) <= set("-–—.") else parse_card(word) for word in words
+    ]
+
+
+def _checked_face_up(slots: list[int], board: int) -> int:
+    for slot, card in enumerate(slots):
+        covered = COVERED_BY[slot] & board
+        if covered and card != NO_CARD:
+            problem = "is empty" if card == _EMPTY else f"shows {CARD_NAMES[card]}"
+            raise ValueError(f"board: slot {slot} {problem}, but a card below still covers it")
+        if not covered and card == NO_CARD:
+            raise ValueError(f"board: nothing covers slot {slot}, so its card is face up; name it")
+    return mask_of(slot for slot, card in enumerate(slots) if card >= 0)

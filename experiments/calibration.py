@@ -1,0 +1,80 @@
+"""Do the hints' chances come true? `python -m peaktower.experiments.calibration --picture calibration.png`
+
+The adviser plays itself to a full board, in all four modes in turn. Each chance that it gives for its own
+move, of the game and of every undecided tower, is held against what happened.
+"""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import typer
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from peaktower.agents.hints import hint
+from peaktower.agents.loading import load
+from peaktower.arena.deals import Deals
+from peaktower.arena.workers import Workers
+from peaktower.envs.tower_poker import rules
+
+BINS = 10
+KINDS = ("game", "tower")
+
+#: [..., kind, bin, (count, sum of chances, sum of outcomes)]
+Tally = NDArray[np.float64]
+
+
+def tally_game(adviser: str, number: int) -> Tally:
+    settings = {"mode": rules.MODES[number % len(rules.MODES)], "full_board": True}
+    game, bot = Deals("tower-poker", number + 1, "test", settings=settings)[number], load("tower-poker", adviser)
+    forecasts = []
+    while not game.over:
+        seat, advice = game.to_move, hint(game.view(), bot)[0]
+        game.play(advice.action)
+        # What is settled would flatter the first and last tenths.
+        if max(game.points) < rules.WINNING_HALF_POINTS / 2:
+            forecasts.append((seat, None, advice.value))
+        chances = enumerate(advice.tower_chances or ())
+        forecasts += [(seat, tower, chance) for tower, chance in chances if not any(game.tower_points(tower))]
+    tally, points = np.zeros((len(KINDS), BINS, 3)), [game.tower_points(tower) for tower in range(rules.TOWERS)]
+    for seat, tower, chance in forecasts:
+        outcome = rules.result(game.state, seat) if tower is None else points[tower][seat]
+        tally[int(tower is not None), min(int(chance * BINS), BINS - 1)] += 1, chance, outcome
+    return tally
+
+
+def summarise(tallies: Tally) -> tuple[Tally, Tally, Tally]:
+    """By kind and bin: the mean chance, the mean outcome, and the half width of its 95% interval."""
+    counts, chances, outcomes = np.moveaxis(tallies, -1, 0)
+    total = np.maximum(counts.sum(0), 1)
+    said, seen = chances.sum(0) / total, outcomes.sum(0) / total
+    # A game's forecasts share one outcome, so the game is the sample.
+    return said, seen, 1.96 * np.sqrt(((outcomes - seen * counts) ** 2).sum(0)) / total
+
+
+def draw(path: Path, said: Tally, seen: Tally, errors: Tally) -> None:
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    for kind, axes in enumerate(figure.subplots(1, len(KINDS), sharey=True)):
+        axes.fill_between([0, 100], [-5, 95], [5, 105], color="0.9", label="within 5 points")
+        axes.errorbar(100 * said[kind], 100 * seen[kind], 100 * errors[kind], fmt="o", ms=4, label="95% interval")
+        axes.set(xlim=(0, 100), ylim=(0, 100), xlabel="chance given, %", title=f"Winning a {KINDS[kind]}")
+    figure.axes[0].set_ylabel("outcome, %")
+    figure.axes[0].legend()
+    figure.savefig(path, dpi=100)
+
+
+def main(games: int = 2000, adviser: str = "best", picture: Path | None = None, workers: int | None = None) -> None:
+    with Workers(workers) as pool:
+        tallies = np.array(list(pool.map(functools.partial(tally_game, adviser), range(games))))
+    said, seen, errors = summarise(tallies)
+    for kind, name in enumerate(KINDS):
+        print(f"{name}: the widest gap in a tenth is {100 * np.abs(said - seen)[kind].max():.1f} points")
+        for chance, outcome, error in zip(said[kind], seen[kind], errors[kind], strict=True):
+            print(f"  given {chance:6.1%}   outcome {outcome:6.1%} ± {error:.1%}")
+    if picture:
+        draw(picture, said, seen, errors)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from peaktower.agents import basic_hint, hint, load
+from peaktower.agents.review import review
+from peaktower.envs import TowerPoker, TriPeaks
+from peaktower.envs.records import UNDO, Record
+from peaktower.envs.typed import parse_view
+
+PEAKS = "board: " + "? " * 17 + "4d 7h 8d Ks 2c 5s Jd Qh 9c - -; open: 6c; stock: 22"
+
+
+def reasons(game, text):
+    return {advice.name: advice.reason for advice in hint(parse_view(game, text), "value")}
+
+
+@pytest.mark.parametrize(
+    "game",
+    [TriPeaks(2), TriPeaks(3, all_open=True), TowerPoker(seed=2), TowerPoker("random", seed=3, hand_size=7)],
+    ids=["tripeaks", "all open", "classic", "jokers"],
+)
+def test_a_hint_rates_every_legal_move_from_the_view_alone(game):
+    rng, adviser = np.random.default_rng(0), load(game.name, "best", samples=12)
+    while not game.over:
+        advice = hint(game.view(), adviser)
+        assert advice == hint(game.view().sample(rng).view(), adviser)
+        assert sorted(each.action for each in advice) == game.legal_actions()
+        values = [each.value for each in advice]
+        assert values == sorted(values, reverse=True)
+        assert all(each.reason and "None" not in each.reason for each in advice)
+        if game.name == "tripeaks":
+            assert values[-1] >= game.score
+        else:
+            assert all(0 <= chance <= 1 for each in advice for chance in (each.value, *each.tower_chances))
+        game.play(advice[0].action if rng.random() < 0.8 else rng.choice(game.legal_actions()))
+
+
+def test_a_decided_tower_has_its_true_points():
+    game, bot = TowerPoker(seed=5, full_board=True), load("tower-poker", "greedy")
+    while len(game.history) < 91:
+        game.play(bot.act(game.view()))
+    last = hint(game.view())[0]
+    game.play(last.action)
+    assert last.tower_chances == tuple(game.tower_points(tower)[1] for tower in range(5))
+
+
+def test_tripeaks_reasons():
+    assert reasons("tripeaks", PEAKS) == {
+        "7h": "starts a chain of 3",
+        "5s": "starts a chain of 2",
+        # Of the 42 unseen cards, only the three twos have no neighbour on the board.
+        "draw": "passes over two cards that would fit; the next card opens a play 93% of the time",
+    }
+
+
+def test_tower_poker_reasons():
+    position = "hand: Kc 7h 7c 2s 3s Ah; face up: 9h; tower 1: Kd Ks Qd Qs | 2h 5d {} ; tower 2: 7d | Jc 4c"
+    said = reasons("tower-poker", position.format("9c"))
+    assert said["Kc>1"] == "completes a full house, which their side can no longer beat"
+    assert said["2s>1"] == "completes two pair, which their side can still beat"
+    assert said["7h>2"] == "makes a pair of sevens, with 1 more in the hand and 1 to be drawn"
+    assert said["Ah>3"] == "opens tower 3 with aces, with 3 more to be drawn"
+    assert reasons("tower-poker", position.format("5c"))["Kc>1"].endswith("can still beat")
+
+
+def test_any_bot_can_advise():
+    def last_legal(observation, mask):
+        return np.flatnonzero(mask)[-1]
+
+    game = TowerPoker(seed=0)
+    game.play("draw")
+    assert hint(game.view(), last_legal)[0].action == game.legal_actions()[-1]
+    assert hint(game.view(), "random") == hint(game.view(), "random")
+
+
+def test_the_basic_hint_is_a_card_that_fits_or_the_stock():
+    assert basic_hint(parse_view("tripeaks", PEAKS)) == 18
+    assert basic_hint(parse_view("tripeaks", "board: 5c 6d 7h " + "- " * 25 + "; open: Ks; stock: 3")) == 28
+
+
+@pytest.mark.parametrize(
+    ("position", "cause"),
+    [(TowerPoker(seed=0), "takes a view"), (TowerPoker(seed=0).view(1), "not the viewer's turn")],
+    ids=["game", "waiting seat"],
+)
+def test_a_hint_needs_the_movers_view(position, cause):
+    with pytest.raises(ValueError, match=cause):
+        hint(position)
+
+
+def test_a_review_finds_the_one_blunder_that_was_not_taken_back():
+    game, log, blunders = TriPeaks(4), [], []
+    while not game.over:
+        advice = hint(game.view(), "value")
+        action = advice[0].action
+        if advice[0].value - advice[-1].value > 40 and len(blunders) < 2:
+            blunders.append(len(log) + 1)
+            if len(blunders) == 1:
+                log += [advice[-1].action, UNDO]
+            else:
+                action = advice[-1].action
+        log.append(action)
+        game.play(action)
+    (mistake,) = review(Record.of(game, moves=log), adviser="value")
+    assert mistake.move == blunders[1]
+    assert mistake.cost > 40

@@ -1,0 +1,89 @@
+import math
+
+import numpy as np
+import pytest
+
+from peaktower.agents import load, solve, solve_endgame
+from peaktower.agents.tower_poker import prospects
+from peaktower.agents.value import from_arrays
+from peaktower.agents.weights import SHIPPED, Weights
+from peaktower.envs import TowerPoker, TriPeaks
+from peaktower.envs.typed import parse_view
+from peaktower.evaluators import Category, evaluate, parse_cards
+from peaktower.evaluators.cards import mask_of
+
+
+def assessed(side, held="", pool="", draws=0):
+    supply, out = np.zeros(1, prospects.SUPPLY)[0], np.zeros(1, prospects.PROSPECTS)[0]
+    prospects.set_supply(supply, mask_of(parse_cards(held)), mask_of(parse_cards(pool)), draws)
+    prospects.assess(out, mask_of(parse_cards(side)), supply)
+    return out
+
+
+def test_a_full_side_is_certain_of_its_own_category():
+    rng = np.random.default_rng(0)
+    for _ in range(3000):
+        # Few ranks and suits, so that the rare categories come up.
+        ranks, suits = (rng.integers(13) + np.arange(rng.integers(2, 7))) % 13, rng.permutation(4)[: rng.integers(1, 5)]
+        cards = rng.permutation([13 * suit + rank for suit in suits for rank in ranks])[:5].tolist()
+        if len(cards) == 5:
+            cards[0] = rng.choice([cards[0], cards[0], 52, 53, 54])
+            assert assessed(cards)["certain"] == evaluate(cards).category
+
+
+def test_the_chance_of_four_of_a_kind_is_hypergeometric():
+    out = assessed("7c 7d", pool="7h 7s 2c 3c 4c 5d 9d Jh", draws=3)
+    assert out["chance"][Category.FOUR_OF_A_KIND] == pytest.approx(math.comb(6, 1) / math.comb(8, 3))
+    assert assessed("7c 7d", held="7h 7s")["certain"] == Category.FOUR_OF_A_KIND
+
+
+@pytest.mark.parametrize("mode", ["classic", "wild"])
+def test_values_ignore_the_names_of_suits_and_towers(mode):
+    bot, game = load("tower-poker", "value"), TowerPoker(mode, seed=1)
+    twin = TowerPoker(mode, deck=[(card + 26) % 52 for card in game.deck])
+    while not game.over:
+        (action, estimate), (_, twin_estimate) = bot.rate(game.view(), 0)[0], bot.rate(twin.view(), 0)[0]
+        assert twin_estimate[0] == pytest.approx(estimate[0], abs=0.01)
+        card, tower = divmod(action - 2, 5)
+        game.play(action)
+        twin.play(action if action < 2 else 2 + 5 * (card if card == 52 else (card + 26) % 52) + 4 - tower)
+
+
+def test_weights_for_other_inputs_are_refused():
+    arrays = Weights.load("tripeaks", SHIPPED / "tripeaks" / "value-v1").arrays
+    with pytest.raises(ValueError, match="another layout"):
+        from_arrays("tower-poker", arrays)
+    with pytest.raises(ValueError, match="lack a layer 'head'"):
+        from_arrays("tripeaks", arrays | {"head": arrays["head"][1:]})
+
+
+def test_best_plays_the_tower_poker_endgame_perfectly():
+    best, value, mattered = load("tower-poker", "best"), load("tower-poker", "value"), 0
+    for seed in range(12):
+        game = TowerPoker("wild" if seed % 2 else "classic", seed=seed)
+        while not game.over:
+            action = (value if game.hidden_left else best).act(game.view())
+            if not game.hidden_left:
+                results = solve_endgame(game)
+                assert results[action] == max(results.values())
+                mattered += len(set(results.values())) > 1
+            game.play(action)
+    assert mattered > 10
+
+
+def test_best_finds_the_highest_score_once_no_card_is_hidden():
+    view = parse_view("tripeaks", "board: 5c 6d 7h " + "- " * 25 + "; open: 6s; stock: 0; score: 500")
+    action, (estimate,) = load("tripeaks", "best").rate(view, 0)[0]
+    assert estimate == solve(view.sample(0)).score == 500 + 110 + 115 + 120 + 250
+    assert view.action_name(action) in ("5c", "7h")
+
+
+@pytest.mark.parametrize("game", [TriPeaks(1), TowerPoker(seed=1)], ids=lambda game: game.name)
+def test_best_thinks_within_a_small_share_of_its_clock(game):
+    bot, ticks = load(game.name, "best"), iter(range(10**6))
+    bot.budget = type(bot.budget)(bot.budget.default_samples, now=lambda: next(ticks) * 0.01)
+    game.play(game.legal_actions()[-1])
+    view = game.view()
+    view.time_left = 2.5
+    assert bot.act(view) in game.legal_actions()
+    assert next(ticks) <= 2

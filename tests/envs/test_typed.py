@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+
+from peaktower.envs import TowerPoker, TriPeaks
+from peaktower.envs.typed import MAX_LENGTH, parse_view
+from peaktower.evaluators import CARD_NAMES, card_names
+
+PEAKS = """board: ? ? ?
+       ? ? ? ? ? ?
+       ? ? ? ? ? ? ? ? 4d
+       7h 8d Ks 2c 5s Jd Qh 9c - -
+open: 6c
+stock: 22
+gone: 3h 4s 5h
+"""
+TOWERS = """mode: split
+jokers: red black
+hand: As Kd 7h 7c 2s
+face up: 9h
+tower 1: Ah Ad | Ks
+tower 3: - | Qs Xb
+known: 5h
+"""
+
+
+def typed_tripeaks(game):
+    view = game.view()
+    board = [view.board.get(slot, "-") for slot in range(28)]
+    words = [CARD_NAMES[card] if isinstance(card, int) else card or "?" for card in board]
+    gone = set(range(52)) - {*view.unseen, *board, view.open_card}
+    return (
+        f"board: {' '.join(words)}; open: {CARD_NAMES[view.open_card]}; stock: {view.stock_left}; "
+        f"gone: {card_names(gone)}; score: {view.score}; streak: {view.streak}"
+    )
+
+
+def typed_tower_poker(game):
+    us, them = game.to_move, 1 - game.to_move
+    lines = [f"tower {t + 1}: {card_names(game.side(us, t))} | {card_names(game.side(them, t))}" for t in range(5)]
+    lines += [f"mode: {game.mode}", f"hand size: {game.settings['hand_size']}", f"hand: {card_names(game.hands[us])}"]
+    lines += [f"known: {card_names(game.known[them])}", f"shown: {card_names(game.known[us])}"]
+    lines += [f"face up: {CARD_NAMES[game.face_up]}"] if game.face_up is not None else []
+    lines += [f"jokers: {game.jokers[us]} {game.jokers[them]}"] if game.mode != "classic" else []
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("seed", range(14))
+def test_every_position_of_a_game_can_be_typed(seed):
+    rng = np.random.default_rng(seed)
+    poker = TowerPoker(("classic", "wild", "split", "random")[seed % 4], seed=seed, hand_size=seed % 7 + 1)
+    for game, typed in ((TriPeaks(seed), typed_tripeaks), (poker, typed_tower_poker)):
+        while not game.over:
+            view = parse_view(game.name, typed(game))
+            assert np.array_equal(view.observation, game.view().observation)
+            assert view.legal_actions() == game.legal_actions()
+            assert np.array_equal(view.sample(rng).view().observation, view.observation)
+            game.play(rng.choice(game.legal_actions()))
+
+
+@pytest.mark.parametrize(("game", "text"), [("tripeaks", PEAKS), ("tower-poker", TOWERS)])
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        str.upper,
+        lambda text: text.replace(": ", " =\t"),
+        lambda text: "# my game\n\n" + text.replace("\n", "  # seen\n\n"),
+        lambda text: text.replace("7h ", "7♥,\u00a0").replace("face up", "face-up"),
+    ],
+)
+def test_a_position_reads_the_same_however_it_is_typed(game, text, retype):
+    assert parse_view(game, retype(text)) == parse_view(game, text)
+
+
+def test_cards_that_are_gone_need_not_be_listed():
+    view = parse_view("tripeaks", PEAKS.replace("gone: 3h 4s 5h", ""))
+    assert sorted(view.sample(0).deck) == list(range(52))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("4d", "?", "nothing covers slot 17"),
+        ("board: ?", "board: As", "slot 0 shows As"),
+        ("board: ?", "board: -", "slot 0 is empty"),
+        ("9c - -", "9c -", "28 slots, not 27"),
+        ("open: 6c", "open: 7h", "repeated card: 7h"),
+        ("open: 6c", "open: Xw", "no jokers"),
+        ("open: 6c", "", "lacks 'open'"),
+        ("stock: 22", "stock: 24", "stock: it must be a whole number from 0 to 23"),
+        ("stock: 22", "stock: 23", "only 2 lie under the open card"),
+        ("stock: 22", "stok: 22", "did you mean 'stock'"),
+        ("stock: 22", "stock: 22; stock: 21", "given twice"),
+        ("stock: 22", "stock: 22; streak: 3", "streak: it must be a whole number from 0 to 2"),
+        ("stock: 22", "stock: 22" + " " * MAX_LENGTH, "at most"),
+    ],
+)
+def test_an_impossible_tripeaks_position_names_its_cause(old, new, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_view("tripeaks", PEAKS.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("2s", "Ah", "repeated card: Ah"),
+        ("2s", "Xr", "waits in reserve"),
+        (" 7c 2s", "", "you hold 5 cards before your draw and 6 after it, not 3"),
+        ("| Ks", "| Ks Kc", "you have placed 2 cards and the opponent 4"),
+        ("Ah Ad", "Ah Ad 2c 3c 4c 5c", "five cards, not 6"),
+        ("Ah Ad |", "Ah Ad", "write your side"),
+        ("Xb", "Xr", "the opponent had no Xr"),
+        ("| Ks", "| Xb", "the opponent had no Xb left"),
+        ("red black", "red red", "red black or black red"),
+        ("jokers: red black", "", "jokers: yours and the opponent's"),
+        ("split", "wilder", "unknown mode"),
+        ("face up: 9h", "", "face up: name one card"),
+        ("known: 5h", "known: 2c 3c 4c 5c 6c 8c 9c", "holds only 6"),
+        ("known: 5h", "shown: 5h", "5h is not in the hand"),
+    ],
+)
+def test_an_impossible_tower_poker_position_names_its_cause(old, new, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_view("tower-poker", TOWERS.replace(old, new))
