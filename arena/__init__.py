@@ -1,5 +1,6 @@
 """Matches, tournaments and their statistics; clocks, series and ratings."""
 
+from peaktower.arena.bot_series import play_series
 from peaktower.arena.clocks import Clock, TimeControl
 from peaktower.arena.database import Database
 from peaktower.arena.deals import Deals
@@ -28,5 +29,6 @@ __all__ = [
     "Workers",
     "match",
     "measure",
+    "play_series",
     "tournament",
 ]

@@ -82,8 +82,7 @@ class Referee:
     def __call__(self, block: Block) -> Played:
         # All at once, so that a mistake in the last of them shows at the start.
         self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
-        if self.time_limit:
-            watch(math.inf)
+        self._watch(math.inf)
         if not block.lineup:
             return self._solve(block.numbers)
         table = Table(self.deals, block.numbers, [self._seated(bot) for bot in block.lineup], self.control)
@@ -97,8 +96,6 @@ class Referee:
                 raise _BotFailure(_traceback(error)) from None
             reason = f"{type(error).__name__}: {error!s:.200}"
             table.faults[0] = Fault(table.mover, "error", reason, _traceback(error))
-        if self.time_limit:
-            watch(math.inf)
         return self._played(block, table)
 
     def rescue(self, block: Block, failure: WorkerFailure, run: Callable[[Block], Played]) -> Played:
@@ -141,6 +138,10 @@ class Referee:
             [record for game in games for record in game.records],
         )
 
+    def _watch(self, seconds: float, loading: str | None = None) -> None:
+        if self.time_limit:
+            watch(seconds, loading)
+
     def _seated(self, number: int) -> Contestant:
         contestant, snapshot = self._loaded[number]
         if snapshot:
@@ -150,8 +151,8 @@ class Referee:
 
     def _load(self, number: int) -> tuple[Contestant, bytes | None]:
         bot, snapshot = self.bots[number], None
+        self._watch(_LOADING_SECONDS, self.names[number])
         if self.time_limit:
-            watch(_LOADING_SECONDS, self.names[number])
             _seed_global_generators(self.deals.seed)
         try:
             bot = pickle.loads(bot) if isinstance(bot, bytes) else bot
@@ -183,6 +184,7 @@ class Referee:
             facts = (fault.seat, opponent, fault.cause, fault.reason, fault.traceback)
             played.forfeits.append(Forfeit(names[fault.seat], block.numbers[row], *facts))
         if self.keeps_records:
+            self._watch(math.inf)
             played.records = [self._record(table, row, names) for row in range(len(block.numbers))]
         return played
 

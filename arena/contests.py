@@ -32,7 +32,7 @@ LISTED_FORFEITS = 1000
 _BLOCKS, _LEAST_ROUNDS = 128, 8
 # A sequential test looks again each time the deals have grown by this share.
 _GROWTH = 1 / 16
-_LOG_SECONDS = 30
+_QUICK_SECONDS, _LOG_SECONDS = 5, 30
 
 Folder = str | os.PathLike[str]
 
@@ -250,15 +250,20 @@ class _Meter:
         )
         self._task, self._deals = self._bar.add_task("deals", total=deals), deals
         self._next_line = time.monotonic() + _LOG_SECONDS if wanted and not live else math.inf
-        self._bar.start()
+        # In a notebook a bar leaves empty outputs behind, so a quick run gets none.
+        self._start_at = time.monotonic() + _QUICK_SECONDS
+        if not console.is_jupyter:
+            self._bar.start()
 
     def show(self, done: int, incidents: Incidents) -> None:
         description = f"deals, {lost:,} games forfeited" if (lost := incidents.counts.total()) else "deals"
         self._bar.update(self._task, completed=done, description=description)
+        if time.monotonic() > self._start_at:
+            self._bar.start()
         if time.monotonic() > self._next_line:
             self._bar.console.print(f"{done:,} of {self._deals:,} {description}", highlight=False)
             self._next_line = time.monotonic() + _LOG_SECONDS
 
     def close(self) -> None:
-        if not self._bar.disable:
+        if self._bar.live.is_started:
             self._bar.stop()

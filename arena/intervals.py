@@ -71,8 +71,8 @@ class Mean:
     def add(self, values: ArrayLike) -> Self:
         numbers = np.asarray(values, np.int64)
         squares = numbers * numbers
-        added = (len(numbers), numbers.sum(), squares.sum(), squares @ numbers)
-        self.sums = tuple(total + int(more) for total, more in zip(self.sums, added, strict=True))
+        added = (len(numbers), int(numbers.sum()), int(squares.sum()), int(squares @ numbers))
+        self.sums = tuple(total + more for total, more in zip(self.sums, added, strict=True))
         return self
 
     @property
@@ -113,8 +113,9 @@ class Ratio:
         self._products = np.zeros((3, 3))
 
     def add(self, numerators: ArrayLike, denominators: ArrayLike) -> Self:
-        rows = np.column_stack(np.broadcast_arrays(1.0, numerators, denominators))
-        self._products += rows.T @ rows
+        rows = np.ones((3, np.size(numerators)))
+        rows[1], rows[2] = numerators, denominators
+        self._products += rows @ rows.T
         return self
 
     def estimate(self, most: float = math.inf) -> Estimate:

@@ -24,7 +24,7 @@ class Match(Report):
     #: The first bot's mean score.
     mean: Estimate
     #: Each game's score, with a row for each deal; `None` past `KEPT_DEALS`.
-    per_deal: NDArray[np.float32] | None
+    per_deal: NDArray[np.float64] | None
 
     @property
     def score(self) -> float:
@@ -45,7 +45,7 @@ class TowerPokerMatch(Match):
         pairs, kept = np.zeros(5, np.int64), []
         by_seat, results = [Mean(0, 2), Mean(0, 2)], [Mean(0, 2) for _ in range(3)]
         half_points = [Mean(0, 4 * TOWERS), Mean(0, 4 * TOWERS)]
-        with closing(contest.rounds([(0, 1), (1, 0)], sprt and repr(sprt))) as rounds:
+        with closing(contest.rounds([(0, 1), (1, 0)], repr(sprt) if sprt else None)) as rounds:
             for first, second in rounds:
                 halves = np.column_stack([first["score"], 2 - second["score"]])
                 pairs += np.bincount(halves.sum(axis=1), minlength=len(pairs))
@@ -70,7 +70,7 @@ class TowerPokerMatch(Match):
         #: By bot, per game.
         self.tower_points = [mean.estimate().scaled(1 / 4) for mean in half_points]
         self.sprt, self.verdict = sprt, sprt.verdict(self.pair_counts) if sprt else None
-        self.per_deal = np.concatenate(kept, dtype=np.float32) / 2 if self.deals <= KEPT_DEALS else None
+        self.per_deal = np.concatenate(kept) / 2 if self.deals <= KEPT_DEALS else None
 
     def sheets(self) -> list[Sheet]:
         def shares(*estimates: Estimate) -> list[str]:
@@ -169,7 +169,7 @@ class TriPeaksMatch(Match):
         self.mean = self.bots[0].score
         #: The solver's mean score. It sees the hidden cards.
         self.highest = scores[-1].estimate() if highest else None
-        self.per_deal = np.concatenate(kept, dtype=np.float32) if self.deals <= KEPT_DEALS else None
+        self.per_deal = np.concatenate(kept, dtype=np.float64) if self.deals <= KEPT_DEALS else None
 
     def sheets(self) -> list[Sheet]:
         header = ["bot", "mean score", "cleared", f"less {self.names[0]}", "share of highest", "time per move"]

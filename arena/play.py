@@ -171,7 +171,7 @@ def _kernels(rules: ModuleType) -> tuple[Any, Any]:
             if playing[row] and states[row].to_move == seat:
                 copy_record(seen[count], states[row])
                 rules.hide(seen[count], seat)
-                rows[count], keys[count] = row, fold(fold(deal_keys[row], seat), np.int64(states[row].moves))
+                rows[count], keys[count] = row, fold(fold(deal_keys[row], seat), states[row].moves)
                 count += 1
         return count
 

@@ -1,5 +1,6 @@
 """A tournament's pictures. Names are never read as mathematics."""
 
+import io
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
@@ -11,6 +12,14 @@ from peaktower.arena.intervals import Estimate
 
 _BLUE, _GREY = "#1f5fa8", "#8a8a8a"
 _NAME_WIDTH = 32
+
+
+class _Picture(Figure):
+    """A figure that shows in a notebook even where pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png", dpi=100)
+        return file.getvalue()
 
 
 def ratings_plot(
@@ -59,7 +68,7 @@ def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Est
 
 
 def _figure(width: float, height: float, title: str) -> Figure:
-    figure = Figure((width, height), dpi=150, layout="constrained")
+    figure = _Picture((width, height), dpi=150, layout="constrained")
     figure.suptitle(title, fontsize=11, wrap=True)
     return figure
 

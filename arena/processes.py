@@ -114,7 +114,7 @@ def _listen(pipe: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
     inbox.put(None)
 
 
-class _Watch(event.Listener):
+class _Watch(event.Listener):  # type: ignore[misc]
     """The worker's end: it keeps the caller told how long to wait."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
@@ -159,7 +159,7 @@ def serve(requests: int, replies: int) -> None:
     """The worker's life. It ends with the caller's, even in the middle of a job."""
     global _watch
     _watch = _Watch(os.fdopen(replies, "wb"))
-    event.register(COMPILING, _watch)  # type: ignore[no-untyped-call]
+    event.register(COMPILING, _watch)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:

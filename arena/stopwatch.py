@@ -7,8 +7,8 @@ from numba.core import event
 #: numba holds this lock while it compiles a kernel or reads one from its cache.
 COMPILING = "numba:compiler_lock"
 
-_compiling = event.TimingListener()  # type: ignore[no-untyped-call]
-event.register(COMPILING, _compiling)  # type: ignore[no-untyped-call]
+_compiling = event.TimingListener()
+event.register(COMPILING, _compiling)
 
 
 def thinking_time() -> float:

@@ -43,7 +43,7 @@ class Workers:
     def __init__(self, count: int | None = None, cluster: Any = None) -> None:
         if count is not None and cluster is not None:
             raise ValueError("give a number of workers or a cluster, not both")
-        cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+        cores = numba.config.NUMBA_DEFAULT_NUM_THREADS
         self._count = cores if count is None else whole_number(count, 0, MAX_WORKERS, "the number of workers")
         self._id, self._exits = uuid.uuid4().hex, contextlib.ExitStack()
         self._tasks: set[Any] = set()
@@ -184,17 +184,21 @@ def _kill(pool: str) -> None:
 def pack(value: Any) -> bytes:
     """Pickle a value with the code of any module that a worker could not import, such as a notebook's or a test's."""
     with _lock, io.BytesIO() as file, contextlib.ExitStack() as registered:
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def reducer_override(self, part: Any) -> Any:
-                module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else None
-                if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value() and _is_loose(module):
-                    cloudpickle.register_pickle_by_value(module)
-                    registered.callback(cloudpickle.unregister_pickle_by_value, module)
-                return super().reducer_override(part)
-
-        Pickler(file).dump(value)
+        _Pickler(file, registered).dump(value)
         return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, registered: contextlib.ExitStack) -> None:
+        super().__init__(file)
+        self._registered = registered
+
+    def reducer_override(self, part: Any) -> Any:
+        module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else None
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value() and _is_loose(module):
+            cloudpickle.register_pickle_by_value(module)
+            self._registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        return super().reducer_override(part)
 
 
 def _is_loose(module: types.ModuleType) -> bool:

@@ -64,6 +64,7 @@ def test_names_stay_text_in_every_file(result, tmp_path):
     assert r"=1+\$\textbackslash{}frac\{\$ \textbar{} \textless{}b" in (tmp_path / "results.tex").read_text("utf-8")
     assert AWKWARD in repr(result)
     assert "<b>_" not in result._repr_html_()
+    assert result.plot_ratings()._repr_png_().startswith(b"\x89PNG")
     for name in ("ratings.png", "head_to_head.png"):
         with Image.open(tmp_path / name) as picture:
             assert len(picture.getcolors(1 << 24)) > 100
