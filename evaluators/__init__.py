@@ -1,8 +1,9 @@
-"""Cards, the ranking of poker hands with and without jokers, and the decorator that compiles kernels."""
+"""Cards, the ranking of poker hands with and without jokers, their odds, and the decorator that compiles kernels."""
 
 from peaktower.evaluators.cards import CARD_NAMES, card_names, parse_card, parse_cards, parse_deck
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.hands import Hand, evaluate, evaluate_many
+from peaktower.evaluators.odds import Showdown, category_odds, showdown_odds
 from peaktower.evaluators.ranking import Category
 from peaktower.evaluators.strength import strength_of
 
@@ -10,12 +11,15 @@ __all__ = [
     "CARD_NAMES",
     "Category",
     "Hand",
+    "Showdown",
     "card_names",
+    "category_odds",
     "evaluate",
     "evaluate_many",
     "kernel",
     "parse_card",
     "parse_cards",
     "parse_deck",
+    "showdown_odds",
     "strength_of",
 ]

@@ -1,0 +1,94 @@
+"""The `search` bot of both games: the heuristic's best moves race each other over deals sampled from the view.
+
+Every move that is still in the race is played out on the same deals, so luck cancels between them. A move
+starts with credit for the heuristic's opinion of it, and drops out once it is clearly behind.
+Each game's `rollouts` module says which moves start, and what a sampled deal is worth.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.budget import Budget
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.games import game_type
+from peaktower.envs.state import Integers, State, States
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record
+from peaktower.evaluators.keys import Keys, fold
+
+Floats = NDArray[np.float64]
+
+# How far behind a move drops out, in standard errors.
+_CONFIDENCE = 1.5
+
+
+class SearchBot(Bot):
+    def __init__(
+        self, game: str, seed: int | None = 0, *, samples: int | None = None, seconds: float | None = None
+    ) -> None:
+        super().__init__(seed)
+        self.game: str = game
+        self.budget = Budget(_rollouts(game).DEFAULT_SAMPLES, samples, seconds)
+
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        self.check_game(views.view_type.name)
+        rollouts, race = _rollouts(self.game), _race(self.game)
+        actions, totals = np.empty(rollouts.MOST_ACTIONS, np.int64), np.empty(rollouts.MOST_ACTIONS)
+        scratch, chosen = np.empty(2, views.states.dtype), np.empty(len(views), np.int64)
+        for row, key in enumerate(keys.tolist()):
+            view = views.states[row]
+            seconds = self.budget.allowance(views, row, rollouts.moves_left(view))
+            rounds = self.budget.rounds(seconds)
+            running = rollouts.shortlist(view, actions, totals, np.inf if seconds is None else seconds)
+            for samples in rounds:
+                running = race(view, key, samples.start, samples.stop, actions[:running], totals, scratch)
+                if running == 1:
+                    break
+            chosen[row] = actions[totals[:running].argmax()]
+        return chosen
+
+
+def create(game: str, seed: int | None = 0, *, samples: int | None = None, seconds: float | None = None) -> Bot:
+    """The `search` bot. `samples` is the most deals that a move samples, and `seconds` the most time that it takes."""
+    return SearchBot(game, seed, samples=samples, seconds=seconds)
+
+
+@functools.cache
+def _rollouts(game: str) -> Any:
+    return importlib.import_module(f"peaktower.agents.{game.replace('-', '_')}.rollouts")
+
+
+@functools.cache
+def _race(game: str) -> Callable[[State, int, int, int, Integers, Floats, States], int]:
+    rules: ModuleType = game_type(game).engine.rules
+    rollouts = _rollouts(game)
+
+    @kernel
+    def race(view: State, key: int, first: int, stop: int, actions: Integers, totals: Floats, scratch: States) -> int:
+        """Add these samples to the totals. Returns how many moves are left, which are moved to the front."""
+        deal, game, running = scratch[0], scratch[1], len(actions)
+        for sample in range(first, stop):
+            margin = _CONFIDENCE * rollouts.NOISE * np.sqrt(rollouts.PRIOR_SAMPLES + sample)
+            lowest, kept = totals[totals[:running].argmax()] - margin, 0
+            for index in range(running):
+                if totals[index] >= lowest:
+                    actions[kept], totals[kept] = actions[index], totals[index]
+                    kept += 1
+            running = kept
+            if running == 1:
+                break
+            copy_record(deal, view)
+            rules.sample(deal, fold(key, sample))
+            for index in range(running):
+                copy_record(game, deal)
+                rules.play(game, actions[index])
+                totals[index] += rollouts.play_out(game, np.int64(view.to_move), fold(~key, sample))
+        return running
+
+    return race

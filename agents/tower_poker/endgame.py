@@ -1,0 +1,217 @@
+"""Perfect play for the last turns of a tower poker deal whose cards are all known.
+
+The search asks whether the mover can force so many half points. It stops where the towers that are already
+settled give the answer, and a tower is settled once no way of filling its two sides changes who wins it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.envs.game import whole_number
+from peaktower.envs.state import UNHIDDEN, Integers, State, States
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.envs.tower_poker.rules import JOKER, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS, WINNING_HALF_POINTS
+from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
+from peaktower.evaluators.keys import fold
+from peaktower.evaluators.strength import STRONGEST, UNFINISHED, strength_of
+
+#: In place of a result, when the nodes ran out.
+UNSOLVED = -1.0
+DEFAULT_NODES = 2_000_000
+
+_ALL_HALF_POINTS = 2 * TOWERS
+# With more cards to choose from, trying every way to fill a side costs more than it saves.
+_LARGEST_POOL = 12
+_TABLE_SIZE = 1 << 16
+
+_SIDES = (SEATS, TOWERS)
+_LIMITS = np.dtype([("weakest", np.int64, _SIDES), ("strongest", np.int64, _SIDES), ("ideal", np.int64, _SIDES)])
+_ENTRY = np.dtype([("key", np.int64), ("search", np.int32), ("forced", np.bool_)], align=True)
+_COUNTERS = np.dtype([("search", np.int32), ("nodes_left", np.int64)], align=True)
+
+
+class Workspace(NamedTuple):
+    """Memory for one thread's searches. No result depends on what it was used for before."""
+
+    #: By depth: the position, and the weakest and strongest that each side can become.
+    states: States
+    limits: NDArray[Any]
+    #: The transposition table. An entry counts only in the search that wrote it.
+    table: NDArray[Any]
+    counters: NDArray[Any]
+
+
+def new_workspace() -> Workspace:
+    depths = MAX_MOVES + 1
+    return Workspace(
+        np.zeros(depths, rules.STATE), np.zeros(depths, _LIMITS), np.zeros(_TABLE_SIZE, _ENTRY), np.zeros(1, _COUNTERS)
+    )
+
+
+def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NODES) -> dict[int, float | None]:
+    """Each legal action's result for the mover under perfect play: 1, 0.5, 0, or `None` past `nodes` positions.
+
+    A game is solved with all its cards open. A view must be the mover's, and the hidden deck empty.
+    """
+    if isinstance(position, TowerPokerView):
+        if not is_determined(position.state):
+            raise ValueError("a view fixes the deal only for a player, once the hidden deck is empty")
+        position = position.sample(0) if position.legal_actions() else position
+    actions = np.array(position.legal_actions(), np.int64)
+    if not len(actions):
+        raise ValueError("the game is over" if position.over else "it is not the viewer's turn")
+    results = np.empty(len(actions))
+    exact_results(position.state, actions, results, new_workspace(), whole_number(nodes, 1, 10**12, "nodes"))
+    return {int(a): None if result == UNSOLVED else float(result) for a, result in zip(actions, results, strict=True)}
+
+
+@kernel
+def is_determined(view: State) -> bool:
+    """Whether only one deal fits a player's view, so that `rules.sample` gives the true game."""
+    return view.hidden_left == 0 and (view.viewer >= 0 or view.viewer == UNHIDDEN)
+
+
+@kernel
+def exact_result(game: State, seat: int, work: Workspace, nodes: int) -> float:
+    """1, 0.5 or 0 for the seat if both play a full game perfectly, or `UNSOLVED` past that many positions."""
+    copy_record(work.states[0], game)
+    return _solve_root(work, seat, nodes)
+
+
+@kernel
+def exact_results(game: State, actions: Integers, results: NDArray[np.float64], work: Workspace, nodes: int) -> None:
+    """Fill in the mover's `exact_result` after each of these legal actions, with `nodes` for each."""
+    for index in range(len(actions)):
+        copy_record(work.states[0], game)
+        rules.play(work.states[0], actions[index])
+        results[index] = _solve_root(work, np.int64(game.to_move), nodes)
+
+
+@kernel
+def _solve_root(work: Workspace, seat: int, nodes: int) -> float:
+    root, counters, depth = work.states[0], work.counters[0], np.int64(0)
+    counters.search += 1
+    counters.nodes_left = nodes
+    for player in range(SEATS):
+        _find_limits(root, player, work.limits[0])
+    if _can_force(work, depth, np.int64(WINNING_HALF_POINTS)):
+        result = 1.0
+    else:
+        result = 0.5 if _can_force(work, depth, np.int64(TOWERS)) else 0.0
+    if counters.nodes_left < 0:
+        return UNSOLVED
+    return result if seat == root.to_move else 1 - result
+
+
+@kernel
+def _can_force(work: Workspace, depth: int, goal: int) -> bool:
+    """Whether the mover can make sure of `goal` half points. It means nothing once the nodes have run out."""
+    state, limits, counters = work.states[depth], work.limits[depth], work.counters[0]
+    seat = np.int64(state.to_move)
+    counters.nodes_left -= 1
+    least, most, contested = _half_point_range(limits, seat)
+    if least >= goal or most < goal or counters.nodes_left < 0:
+        return least >= goal
+    key = _position_key(state, contested, goal - least)
+    entry = work.table[key & _TABLE_SIZE - 1]
+    if entry.key == key and entry.search == counters.search:
+        return entry.forced
+
+    forced, after = False, work.states[depth + 1]
+    for attempt in range(_ATTEMPTS if state.placing else 1):
+        tower = attempt % TOWERS
+        choices = _cards_to_try(state, limits, contested, attempt) if state.placing else rules.draw_bits(state)
+        while choices and not forced and counters.nodes_left >= 0:
+            copy_record(after, state)
+            rules.play(after, rules.placement(lowest_bit(choices), tower) if state.placing else lowest_bit(choices))
+            copy_record(work.limits[depth + 1], limits)
+            _find_limits(after, seat, work.limits[depth + 1])
+            if after.to_move == seat:
+                forced = _can_force(work, depth + 1, goal)
+            else:
+                forced = not _can_force(work, depth + 1, _ALL_HALF_POINTS + 1 - goal)
+            choices &= choices - 1
+    entry.key, entry.search, entry.forced = key, counters.search, forced
+    return forced
+
+
+# Each tower is tried three times: for a spare card on a settled tower, for a card of its ideal hand, and for the rest.
+_ATTEMPTS = 3 * TOWERS
+
+
+@kernel
+def _cards_to_try(state: State, limits: Any, contested: int, attempt: int) -> int:
+    seat, stage, tower = state.to_move, attempt // TOWERS, attempt % TOWERS
+    settled = state.open_towers[seat] & ~contested
+    # Room on one settled tower is as good as on another.
+    if not (state.open_towers[seat] & contested | settled & -settled) >> tower & 1:
+        return 0
+    wanted = 0
+    for each in range(TOWERS):
+        if contested >> each & 1 and (each == tower or settled >> tower & 1):
+            wanted |= limits.ideal[seat, each]
+    wanted |= (wanted >> JOKER != 0) << JOKER
+    likely, its_stage = (~wanted, 0) if settled >> tower & 1 else (wanted, 1)
+    return rules.placeable_cards(state) & (likely if stage == its_stage else ~likely if stage == 2 else 0)
+
+
+@kernel
+def _find_limits(state: State, seat: int, limits: Any) -> None:
+    pool = state.hand[seat] | (1 << state.joker[seat] if state.in_reserve[seat] else 0)
+    pool |= 0 if state.face_up == NO_CARD else 1 << state.face_up
+    for place in range(DECK_SIZE - state.hidden_left, DECK_SIZE):
+        pool |= 1 << state.deck[place]
+    for tower in range(TOWERS):
+        side, room = state.side[seat, tower], SIDE_SIZE - state.height[seat, tower]
+        weakest, strongest, ideal = UNFINISHED, STRONGEST + 1, side
+        if room == 0 or count_bits(pool) <= _LARGEST_POOL:
+            weakest, strongest, ideal = fill_range(side, pool, room)
+        limits.weakest[seat, tower], limits.strongest[seat, tower] = weakest, strongest
+        limits.ideal[seat, tower] = ideal
+
+
+@kernel
+def fill_range(side: int, pool: int, room: int) -> tuple[int, int, int]:
+    """The lowest and highest strengths of a side filled from the pool, and the cards of the highest."""
+    if room == 0:
+        return strength_of(side), strength_of(side), side
+    weakest, strongest, ideal = STRONGEST + 1, UNFINISHED, side
+    for _ in range(count_bits(pool) - room + 1):
+        grown, pool = side | pool & -pool, pool & pool - 1
+        if room == 1:
+            low = high = strength_of(grown)
+        else:
+            low, high, grown = fill_range(grown, pool, room - 1)
+        weakest = min(weakest, low)
+        if high > strongest:
+            strongest, ideal = high, grown
+    return weakest, strongest, ideal
+
+
+@kernel
+def _half_point_range(limits: Any, seat: int) -> tuple[int, int, int]:
+    """The fewest and the most half points that the seat can end with, and a bit for each tower not settled."""
+    least = most = contested = 0
+    for tower in range(TOWERS):
+        at_worst = 1 + np.sign(limits.weakest[seat, tower] - limits.strongest[1 - seat, tower])
+        at_best = 1 + np.sign(limits.strongest[seat, tower] - limits.weakest[1 - seat, tower])
+        least, most = least + at_worst, most + at_best
+        contested |= (at_worst != at_best) << tower
+    return least, most, contested
+
+
+@kernel
+def _position_key(state: State, contested: int, lacking: int) -> int:
+    """It leaves out the cards on settled towers, so lines that only discard in another order meet."""
+    key = fold(np.int64(state.moves) << 16 | contested << 8 | lacking, np.int64(state.face_up))
+    for seat in range(SEATS):
+        key = fold(key, state.hand[seat] | state.in_reserve[seat] << JOKER)
+        for tower in range(TOWERS):
+            if contested >> tower & 1:
+                key = fold(key, state.side[seat, tower])
+    return key

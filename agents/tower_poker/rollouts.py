@@ -1,0 +1,81 @@
+"""What `search` needs to know about tower poker. Values are results, from 0 to 1."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.tower_poker import endgame, heuristic
+from peaktower.agents.tower_poker.heuristic import WEIGHTS
+from peaktower.envs.engine import copy_states
+from peaktower.envs.state import Integers, State
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, MAX_TURNS, SEATS
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.keys import fold
+
+MOST_ACTIONS = heuristic.MOST_ACTIONS
+DEFAULT_SAMPLES = 32
+#: The standard deviation of the difference between two moves on one deal.
+NOISE = 0.2
+#: The heuristic's opinion counts as much as so many samples.
+PRIOR_SAMPLES = 16
+
+_RESULT_PER_WORTH = 0.15
+_STARTERS = 4
+# A play-out runs to the end once the hidden deck is this small. Before that, it is judged after some turns.
+_LATE_DECK = 12
+_HORIZON_MOVES = 8
+
+# Hands of 5 stay far below the first limit. With larger ones, the race takes over until the second is enough.
+_NODES, _NODES_FOR_LARGE_HANDS = 10_000_000, 20_000
+_NODES_PER_SECOND = 2_000_000
+
+
+def shortlist(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
+    """List the moves that start the race, each with its credit. Returns how many there are."""
+    count = _rank_actions(view, actions, totals)
+    if count > 1 and endgame.is_determined(view):
+        count = _keep_perfect_moves(view, actions[:count], totals, seconds)
+    return min(count, _STARTERS)
+
+
+def _keep_perfect_moves(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
+    """Keep the first move that wins by force, or else all that are not proved worse than another."""
+    game, work, results = copy_states(np.array([view]))[0], endgame.new_workspace(), np.zeros(len(actions))
+    rules.sample(game, 0)
+    limit = _NODES if view["hand_size"] <= DEFAULT_HAND_SIZE else _NODES_FOR_LARGE_HANDS
+    nodes = int(min(limit, seconds * _NODES_PER_SECOND / len(actions)))
+    for index in range(len(actions)):
+        endgame.exact_results(game, actions[index : index + 1], results[index:], work, nodes)
+        if results[index] == 1:
+            break
+    results[results == endgame.UNSOLVED] = 0.5
+    kept = np.flatnonzero(results == results.max())
+    actions[: len(kept)], totals[: len(kept)] = actions[kept], totals[kept]
+    return len(kept)
+
+
+@kernel
+def _rank_actions(view: State, actions: Integers, totals: NDArray[np.float64]) -> int:
+    """The legal actions, the heuristic's favourite first."""
+    count = heuristic.rate_actions(view, WEIGHTS, actions, totals)
+    for place in range(count):
+        best = place + totals[place:count].argmax()
+        actions[place], actions[best] = actions[best], actions[place]
+        totals[place], totals[best] = totals[best], totals[place]
+        totals[place] *= _RESULT_PER_WORTH * PRIOR_SAMPLES
+    return count
+
+
+@kernel
+def play_out(game: State, seat: int, key: int) -> float:
+    horizon = game.moves + _HORIZON_MOVES if game.hidden_left > _LATE_DECK else rules.MAX_MOVES
+    while not game.over:
+        if game.moves >= horizon and game.to_move != seat:
+            return 1 / (1 + np.exp(-heuristic.log_odds(game, seat)))
+        rules.play(game, heuristic.choose(game, fold(key, np.int64(game.moves))))
+    return rules.result(game, seat)
+
+
+@kernel
+def moves_left(view: State) -> int:
+    return MAX_TURNS // SEATS - view.height[view.to_move].sum() + (view.hidden_left + 2) // SEATS

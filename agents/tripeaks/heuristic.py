@@ -1,0 +1,171 @@
+"""The TriPeaks `heuristic`: it follows every chain of visible cards, and starts the one that heeds the tips best.
+
+The kernels read only what the player may see, so they play a sampled full game as they would its view.
+"""
+
+import functools
+import math
+import operator
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.state import Integers, State, States
+from peaktower.envs.tripeaks import rules
+from peaktower.envs.tripeaks.rules import DRAW, NEIGHBOURS, PEAKS, SLOTS, STOCK_SIZE
+from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, ONE_RANK, SUITS, cards_in, rank_of
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.keys import Keys, fold, uniform
+from peaktower.evaluators.names import known_name
+
+#: The most legal actions: all eight cards of two ranks, and a draw.
+MOST_ACTIONS = 9
+
+
+def _pyramid(slot: int) -> int:
+    """A slot and all that must go before it."""
+    return functools.reduce(operator.or_, map(_pyramid, cards_in(rules.COVERED_BY[slot])), 1 << slot)
+
+
+_PYRAMID = np.array([_pyramid(slot) for slot in range(SLOTS)])
+#: By slot: how many cards it holds back.
+_HELD_BACK = np.array([(_PYRAMID >> slot & 1).sum() - 1 for slot in range(SLOTS)])
+#: By rank: the cards that can be played on it, and it on them.
+_FITTING_CARDS = np.array([ONE_RANK << above | ONE_RANK << below for above, below in NEIGHBOURS.tolist()])
+_FITTING_SHARE = 2 * SUITS / DECK_SIZE
+# Two face-up neighbours in rank promise a chain. Each is worth this much of the chance that the next draw fits.
+_LINK = 0.22
+
+
+class Tips(NamedTuple):
+    """The weight of each tip. Only their ratios matter, and with all of them zero the bot moves at random."""
+
+    #: Keep the chain going: each further card by its place in the streak, and the hope of one from a card turned up.
+    chain: float = 1.0
+    #: Turn cards up: each card turned up, and each that the played one held back.
+    turn_up: float = 2.6
+    #: Work toward the peaks: more so as fewer cards are left under a peak, and in the stock.
+    peaks: float = 6.5
+    #: Save the stock: the cost of drawing while a card fits.
+    stock: float = 19.0
+    #: Leave a spread of ranks face up, so that the next draw is likely to start a chain.
+    spread: float = 17.0
+    #: Play awkward cards while you can: those with few unseen cards to be played on.
+    awkward: float = 1.6
+
+
+TIPS = Tips()
+
+
+class TipsBot(Bot):
+    """The heuristic with some weights of `Tips` changed, as in `TipsBot(turn_up=0)`."""
+
+    game = "tripeaks"
+    stateless = True
+
+    def __init__(self, seed: int | None = 0, **weights: float) -> None:
+        super().__init__(seed)
+        for tip, weight in weights.items():
+            known_name(tip, Tips._fields, "tip")
+            if not isinstance(weight, Real) or not math.isfinite(weight):
+                raise ValueError(f"the weight of {tip} must be a finite number, not {weight!r}")
+        self.tips = Tips(**{tip: float(weight) for tip, weight in weights.items()})
+
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        self.check_game(views.view_type.name)
+        actions = np.empty(len(views), np.int64)
+        _choose_all(views.states, keys, self.tips, actions)
+        return actions
+
+
+@kernel
+def _choose_all(views: States, keys: Keys, tips: Tips, actions: Integers) -> None:
+    for row in range(len(views)):
+        actions[row] = choose_with(views[row], keys[row], tips)
+
+
+@kernel
+def choose(view: State, key: int) -> int:
+    return choose_with(view, key, TIPS)
+
+
+@kernel
+def choose_with(view: State, key: int, tips: Tips) -> int:
+    actions = rules.legal_bits(view)
+    if count_bits(actions) == 1:
+        return lowest_bit(actions)
+    best, highest, unseen = DRAW, -np.inf, _unseen_cards(view)
+    while actions:
+        action, actions = lowest_bit(actions), actions & actions - 1
+        # The key only breaks ties.
+        worth = _worth(view, action, unseen, tips) + 1e-9 * uniform(fold(key, action))
+        if worth > highest:
+            best, highest = action, worth
+    return best
+
+
+@kernel
+def rate_actions(view: State, tips: Tips, actions: Integers, worths: NDArray[np.float64]) -> int:
+    """List the legal actions, each with its worth. Returns how many there are."""
+    legal, unseen = rules.legal_bits(view), _unseen_cards(view)
+    count = count_bits(legal)
+    for index in range(count):
+        actions[index], legal = lowest_bit(legal), legal & legal - 1
+        worths[index] = _worth(view, actions[index], unseen, tips)
+    return count
+
+
+@kernel
+def _worth(view: State, action: int, unseen: int, tips: Tips) -> float:
+    if action == DRAW:
+        return tips.spread * _spread(view, view.face_up, unseen) - tips.stock
+    return _chain_worth(view, action, view.board, view.face_up, unseen, tips)
+
+
+@kernel
+def _chain_worth(view: State, slot: int, board: int, face_up: int, unseen: int, tips: Tips) -> float:
+    """The worth of the best chain that starts by playing this slot."""
+    turned, rank = rules.turned_up_by(board, slot), rank_of(view.deck[slot])
+    board, face_up = board & ~(1 << slot), face_up & ~(1 << slot) | turned
+    fitting = count_bits(_FITTING_CARDS[rank] & unseen)
+    worth = tips.turn_up * (count_bits(turned) + _HELD_BACK[slot])
+    worth += tips.awkward * (_FITTING_SHARE * count_bits(unseen) - fitting)
+    for peak in range(PEAKS):
+        if _PYRAMID[peak] >> slot & 1:
+            worth += tips.peaks * (1 - view.stock_left / STOCK_SIZE) / (1 + count_bits(board & _PYRAMID[peak]))
+
+    next_card = tips.chain * (1 + view.streak + count_bits(view.board ^ board))
+    known = face_up & ~rules.hidden_places(view)
+    onward = known & rules.slots_that_fit(view, rank)
+    if not onward:
+        # A lucky card often brings another, so the hope counts twice.
+        hope = 2 * count_bits(face_up ^ known) * fitting / max(count_bits(unseen), 1)
+        return worth + hope * next_card + tips.spread * _spread(view, known, unseen)
+    rest = -np.inf
+    while onward:
+        rest = max(rest, _chain_worth(view, lowest_bit(onward), board, face_up, unseen, tips))
+        onward &= onward - 1
+    return worth + next_card + rest
+
+
+@kernel
+def _spread(view: State, slots: int, unseen: int) -> float:
+    """The chance that an unseen card lets one of these slots be played, and a little for each that fits another."""
+    helpful, linked, rest = 0, 0, slots
+    while rest:
+        rank, rest = rank_of(view.deck[lowest_bit(rest)]), rest & rest - 1
+        helpful, linked = helpful | _FITTING_CARDS[rank], linked | rules.slots_that_fit(view, rank)
+    return count_bits(helpful & unseen) / max(count_bits(unseen), 1) + _LINK * count_bits(linked & slots)
+
+
+@kernel
+def _unseen_cards(view: State) -> int:
+    """Unlike `rules.unseen_cards`, it also serves for a full game."""
+    hidden, unseen = rules.hidden_places(view), FULL_DECK
+    for place in range(DECK_SIZE):
+        unseen &= ~((~hidden >> place & 1) << (view.deck[place] & 63))
+    return unseen

@@ -1,0 +1,45 @@
+"""What `search` needs to know about TriPeaks. Values are points."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.tripeaks import heuristic
+from peaktower.agents.tripeaks.heuristic import TIPS
+from peaktower.envs.state import Integers, State
+from peaktower.envs.tripeaks import rules
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.keys import fold
+
+MOST_ACTIONS = heuristic.MOST_ACTIONS
+DEFAULT_SAMPLES = 400
+#: The standard deviation of the difference between two moves on one deal.
+NOISE = 230.0
+#: The heuristic's opinion counts as much as so many samples.
+PRIOR_SAMPLES = 30
+
+
+@kernel
+def shortlist(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
+    """List the moves that start the race, each with its credit. Returns how many there are."""
+    count = heuristic.rate_actions(view, TIPS, actions, totals)
+    # Fitted to play-outs: a unit of the heuristic's worth means more points as the stock runs down.
+    points_per_worth = 1.5 + 8 * (1 - view.stock_left / rules.STOCK_SIZE) ** 2
+    for index in range(count):
+        totals[index] *= points_per_worth * PRIOR_SAMPLES
+    return count
+
+
+@kernel
+def play_out(game: State, seat: int, key: int) -> float:
+    while not game.over:
+        # A lone card that fits is played without a thought: a draw is hardly ever better.
+        slots = rules.playable_slots(game)
+        action = heuristic.choose(game, fold(key, np.int64(game.moves))) if slots & slots - 1 else lowest_bit(slots)
+        rules.play(game, action if slots else rules.DRAW)
+    return np.float64(game.score)
+
+
+@kernel
+def moves_left(view: State) -> int:
+    return count_bits(view.board) + view.stock_left
