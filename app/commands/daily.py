@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,8 +13,7 @@ from peaktower.app.console import JsonOption, print_json, results
 def daily(
     day: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="A UTC date; today by default.")] = None,
     bot: Annotated[str | None, typer.Option(help="First let this bot make its one attempt at today's deal.")] = None,
-    data: Annotated[Path | None, typer.Option(help="The database's folder, if not your data folder.")] = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show the Daily Challenge's leaderboard, with the deal once its day has ended."""
     from peaktower.agents.loading import load
@@ -23,7 +21,7 @@ def daily(
     from peaktower.arena.database import Database
     from peaktower.evaluators.cards import card_names
 
-    challenge = DailyChallenge(Database(data))
+    challenge = DailyChallenge(Database())
     shown = day.date() if day else challenge.today
     if bot is not None:
         if shown != challenge.today:
@@ -31,7 +29,7 @@ def daily(
         challenge.play_bot(bot, load("tripeaks", bot))
     entries = challenge.leaderboard(shown)
     deck = card_names(challenge.deck(shown)) if shown < challenge.today else None
-    if json:
+    if as_json:
         return print_json({"day": shown.isoformat(), "entries": [asdict(entry) for entry in entries], "deck": deck})
     figures = [Column(heading, justify="right") for heading in ("score", "time", "undos", "hints")]
     table = Table("rank", Column("player", overflow="fold"), "", *figures, title=f"Daily Challenge, {shown}", box=None)

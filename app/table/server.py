@@ -1,0 +1,36 @@
+"""The web application: the API, the page, and the guards round both."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from fastapi import FastAPI, Request, status
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from peaktower.app.table.guard import Guard
+from peaktower.app.table.house import House
+from peaktower.app.table.routes import public_routes, table_routes
+
+MAX_REQUEST_BYTES = 16_384
+
+
+def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
+    """`names` are the host names to answer to, beside `localhost` and addresses."""
+    # FastAPI's own documentation pages load scripts from the internet.
+    app = FastAPI(openapi_url=None, max_body_size=MAX_REQUEST_BYTES)
+    app.middleware("http")(Guard(names))
+    app.include_router(table_routes(house), prefix="/api")
+    app.include_router(public_routes(house), prefix="/api")
+    app.mount("/", StaticFiles(directory=Path(__file__).parents[1] / "static", html=True))
+
+    @app.exception_handler(ValueError)
+    def refuse(request: Request, error: ValueError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, status.HTTP_400_BAD_REQUEST)
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        return refuse(request, ValueError(f"{first['loc'][-1]!r}: {first['msg']}"))
+
+    return app
