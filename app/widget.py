@@ -1,0 +1,105 @@
+"""A clickable board for notebooks, drawn by the same code as the browser table."""
+
+import re
+from pathlib import Path
+from typing import Any, Self
+
+import anywidget
+import numpy as np
+import traitlets
+
+from peaktower.agents.hints import hint
+from peaktower.agents.loading import label, load
+from peaktower.app.scenes import Json, advice_json, replay_scenes, scene
+from peaktower.envs.game import Game, whole_number
+from peaktower.envs.games import game_type
+from peaktower.envs.records import Record
+from peaktower.evaluators.names import known_name
+
+_STATIC = Path(__file__).parent / "static"
+# anywidget loads one module, so the board's are joined, each after those that it imports.
+_MODULES = ("dom", "cards", "stage", "tripeaks", "tower-poker", "commentary", "board", "stepper")
+_SOURCES = [*(_STATIC / "board" / f"{name}.js" for name in _MODULES), _STATIC / "widget" / "widget.js"]
+_STYLES = [*sorted(_STATIC.glob("board/*.css")), _STATIC / "widget" / "widget.css"]
+
+
+def _joined(files: list[Path]) -> str:
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
+
+
+class _Widget(anywidget.AnyWidget):
+    _esm = re.sub(r"^import .*$", "", _joined(_SOURCES), flags=re.MULTILINE)
+    _css = _joined(_STYLES)
+    #: All that the notebook's page is sent.
+    shown = traitlets.Dict().tag(sync=True)
+
+
+class Replay(_Widget):
+    """Step through a record or a record's file, as one seat saw it or, by default, as a spectator did."""
+
+    def __init__(self, record: Record | str | Path, seat: int | None = None) -> None:
+        record = record if isinstance(record, Record) else Record.load(record)
+        super().__init__(shown={"names": record.players, "scenes": replay_scenes(record, seat)})
+
+
+class Board(_Widget):
+    """Play TriPeaks, or tower poker from `seat` against `opponent`.
+
+    `game` is a game's name, with the keywords of its class (`seed`, `mode`, ...), or a game to play on from.
+    """
+
+    def __init__(
+        self, game: str | Game[Any], opponent: Any = "best", *, seat: int = 0, adviser: Any = "best", **settings: Any
+    ) -> None:
+        super().__init__()
+        if isinstance(game, Game) and settings:
+            raise ValueError(f"a game in progress takes no settings, but was given {', '.join(settings)}")
+        make: Any = game.clone if isinstance(game, Game) else game_type(game)
+        #: The game as it stands, hidden cards included.
+        self.game: Game[Any] = make(**settings)
+        seats = self.game.engine.rules.SEATS
+        self._seat, self._adviser = whole_number(seat, 0, seats - 1, "the seat"), adviser
+        self._names = ["You" if each == seat else label(opponent) for each in range(seats)]
+        if seats > 1:
+            self._opponent = load(self.game.name, opponent)
+            self._opponent.begin(np.array([0]))
+        self.on_msg(self._answer)
+        self._reply()
+
+    def play(self, move: int | str) -> None:
+        """Make your move, by number or by name. The opponent replies."""
+        self.game.play(move)
+        self._reply()
+
+    def undo(self) -> None:
+        """Take back your last move, and the opponent's since."""
+        earlier = self.game.clone()
+        earlier.undo()
+        while earlier.to_move != self._seat:
+            earlier.undo()
+        self.game = earlier
+        self._show()
+
+    def hint(self) -> None:
+        """Mark the best moves."""
+        self._show(advice=[advice_json(advice) for advice in hint(self.game.view(self._seat), self._adviser)])
+
+    def record(self) -> Record:
+        """The game so far, to save, replay or review."""
+        return Record.of(self.game, self._names)
+
+    def _reply(self) -> None:
+        while not self.game.over and self.game.to_move != self._seat:
+            self._show()
+            self.game.play(self._opponent.act(self.game.view()))
+        self._show()
+
+    def _show(self, **more: Any) -> None:
+        self.shown = {"names": self._names, "scene": scene(self.game.view(self._seat)), **more}
+
+    def _answer(self, widget: Self, message: Json, buffers: object) -> None:
+        commands = {"move": lambda: self.play(message["move"]), "undo": self.undo, "hint": self.hint}
+        try:
+            commands[known_name(message["name"], commands, "command")]()
+        except ValueError as refusal:
+            self._show(refusal=str(refusal))
