@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from peaktower.arena.blocks import Forfeit
@@ -20,7 +20,7 @@ from peaktower.arena.intervals import Estimate
 
 VERSION = 1
 _NAMED_FORFEITS = 5
-_GAP = 3
+_GAP, _LEAST_NAME_WIDTH = 2, 9
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -135,14 +135,8 @@ class Report(ABC):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Text(self.title, "bold")
         for header, rows in self.sheets():
-            width = sum(max(map(len, column)) + _GAP for column in zip(header, *rows, strict=True))
-            # Where the table is too wide, intervals go under their figures. No digit is ever cut off.
-            space = " " if width <= options.max_width else "\n"
-            figures = (Column(Text(name), justify="right", overflow="fold") for name in header[1:])
-            table = Table(Column(header[0], overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
-            for name, *cells in rows:
-                table.add_row(Text(name), *(Text(cell.replace(" [", f"{space}[")) for cell in cells))
-            yield table
+            yield from (Text(), _terminal_table(header, rows, options.max_width))
+        yield Text()
         yield from map(Text, self.notes())
         if self.warning():  # last, where the eye lands in a terminal
             yield Text(f"\n{self.warning()}", "bold red")
@@ -163,6 +157,24 @@ class Report(ABC):
         parts += [f"<p>{html.escape(note)}</p>" for note in self.notes()]
         # The classes keep a notebook from reading dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _terminal_table(header: list[str], rows: list[list[str]], room: int) -> Table:
+    """Where room is short, intervals go under their figures and then names fold. No digit is ever cut off."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
+    names, *columns = zip(*rows, strict=True)
+    widths: list[int | None] = [None] * len(columns)
+    if sum(max(map(len, column)) + _GAP for column in zip(header, *rows, strict=True)) > room:
+        columns = [tuple(cell.replace(" [", "\n[") for cell in column) for column in columns]
+        needed = [max(map(len, "\n".join(column).splitlines())) for column in columns]
+        if sum(needed) + _GAP * len(needed) + _LEAST_NAME_WIDTH <= room:
+            widths = list(needed)
+    table.add_column(header[0], overflow="fold")
+    for name, width in zip(header[1:], widths, strict=True):
+        table.add_column(Text(name), justify="right", overflow="fold", width=width)
+    for cells in zip(names, *columns, strict=True):
+        table.add_row(*map(Text, cells))
+    return table
 
 
 def duration(seconds: Estimate) -> str:
