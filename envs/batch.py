@@ -1,7 +1,8 @@
 """Many games stepped together. Every environment is a thin adapter over one of these."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from peaktower.envs.episodes import EPISODE, EVERY_SEAT, EpisodeKernels
 from peaktower.envs.game import GameType, whole_number
 from peaktower.envs.layout import Layout, Observations
 from peaktower.envs.state import Integers, States
-from peaktower.envs.threads import spread, usable_cores
+from peaktower.envs.threads import Result, spread, usable_cores
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
 from peaktower.evaluators.names import known_name
 
@@ -80,7 +81,7 @@ class Batch(Generic[GameType]):
         # False until the first reset, and after an opponent has failed in mid-step.
         self._ready = False
         self._rows = np.arange(self.num_envs)
-        self._ended = self._rows[:0]
+        self._ended = np.zeros(self.num_envs, bool)
         #: (N,) the games, with all their cards.
         self.states: States = np.zeros(self.num_envs, template.states.dtype)
         self._queue = (np.zeros_like(self._rows), np.zeros(self.num_envs, self.states.dtype), np.zeros_like(self._rows))
@@ -127,18 +128,9 @@ class Batch(Generic[GameType]):
         """Play one action in each game, and then the opponent's replies."""
         step, actions = self.empty_step(), self._as_actions(actions, self.num_envs, "the actions")
         self.check_actions(actions)
-        if self.autoreset == "next-step" and len(self._ended):
-            self._deal(self._ended)
-        self._advance(step, self._rows, actions)
-        self._ended = ended = step.done.nonzero()[0]
-        if self.autoreset != "same-step":
-            return step
-        step = step._replace(final_observation=step.observation[ended])
-        if len(ended):
-            self._deal(ended)
-            # Rewards and endings remain those of the finished games.
-            self._advance(Step(*step[:3], *map(np.empty_like, step[3:-1])), ended, ended)
-        return step
+        finals = self._in_shares(partial(self._step_share, step, actions))
+        self._ended = step.done.copy()
+        return step._replace(final_observation=np.concatenate(finals)) if self.autoreset == "same-step" else step
 
     def action_masks(self) -> NDArray[np.int8]:
         """(N, actions), as in the last step."""
@@ -196,6 +188,7 @@ class Batch(Generic[GameType]):
         chosen = type(self._template)(**self._template.settings, **deal) if deal else self._template
         if seed is not None:
             self._seed(seed, rows)
+        self._ready = False
         self._deal(rows)
         for name in deal:
             self.states[self.deal_fields[name]][rows] = chosen.state[self.deal_fields[name]]
@@ -203,8 +196,8 @@ class Batch(Generic[GameType]):
             self.kernels.rules.start(self.states[row])
         if mask is not None:
             self._episodes["idle"] = True
-        self._advance(step, self._rows, self._rows)
-        self._ended = step.done.nonzero()[0]
+        self._in_shares(lambda share: self._advance(step, self._rows[share], self._rows[share], share))
+        self._ended = step.done.copy()
         if mask is not None:
             step.done[:] = step.illegal[:] = False
 
@@ -222,21 +215,34 @@ class Batch(Generic[GameType]):
         self._report(step, self._rows, self._queue[1])
         self._ready = True
 
-    def _advance(self, step: Step, rows: Integers, actions: Integers) -> None:
-        """Play the rows until each is finished or waits for the caller, and write them to the step."""
+    def _in_shares(self, work: Callable[[slice], Result]) -> list[Result]:
         self._ready = False
-        in_threads = self._opponent is None or self._opponent.stateless
-        if not in_threads:
-            self._play(rows, actions, *self._queue)
-
-        def work(share: slice) -> None:
-            waiting, views, keys = self._queue
-            if in_threads:
-                self._play(rows[share], actions[share], waiting[share], views[share], keys[share])
-            self._report(step, rows[share], views[share])
-
-        spread(work, len(rows), self.threads)
+        results = spread(work, self.num_envs, self.threads if self._opponent is None or self._opponent.stateless else 1)
         self._ready = True
+        return results
+
+    def _step_share(self, step: Step, actions: Integers, share: slice) -> Any:
+        """A whole step of some rows, so that threads meet only once. Returns their final observations, if any."""
+        rows = self._rows[share]
+        if self.autoreset == "next-step":
+            self._deal(rows[self._ended[share]])
+        self._advance(step, rows, actions[share], share)
+        if self.autoreset != "same-step":
+            return None
+        ended = rows[step.done[share]]
+        final_observations = step.observation[ended]
+        if len(ended):
+            self._deal(ended)
+            # Rewards and endings remain those of the finished games.
+            discarded: list[Any] = [np.empty_like(array) for array in step[3:-1]]
+            self._advance(Step(*step[:3], *discarded), ended, ended, share)
+        return final_observations
+
+    def _advance(self, step: Step, rows: Integers, actions: Integers, share: slice) -> None:
+        """Play rows of one share until each is finished or waits for the caller, and write them to the step."""
+        waiting, views, keys = self._queue
+        self._play(rows, actions, waiting[share], views[share], keys[share])
+        self._report(step, rows, views[share])
 
     def _play(self, rows: Integers, actions: Integers, waiting: Integers, views: States, keys: Keys) -> None:
         while (count := self.kernels.advance(self.states, self._episodes, rows, actions, waiting, views, keys)) > 0:
@@ -260,9 +266,8 @@ class Batch(Generic[GameType]):
         return self._as_actions(actions, len(rows), "the opponent's actions")
 
     def _deal(self, rows: Integers) -> None:
-        self._ready = False
         self.kernels.deal(self.states, self._episodes, rows, self._template.state)
-        if self._opponent is not None:
+        if self._opponent is not None and len(rows):
             self._opponent.begin(rows.copy())
 
     def _seed(self, seed: Seeds, rows: Integers) -> None:
@@ -316,4 +321,4 @@ class Batch(Generic[GameType]):
         array = np.asarray(actions)
         if array.shape != (count,) or array.dtype.kind not in "iu":
             raise ValueError(f"{what} must be {count:,} whole numbers, not {array.dtype} of shape {array.shape}")
-        return array.astype(np.int64)
+        return np.ascontiguousarray(array, np.int64)

@@ -48,6 +48,15 @@ class Block:
         self.fill(views, records)
         return records.view(np.int8).reshape(len(views), self.record.itemsize)
 
+    def table(self) -> str:
+        """The fields in Markdown, as the manual has them. Offsets count from the block's start."""
+        lines, offset = ["| offset | field | shape | most | meaning |", "| ---: | --- | --- | ---: | --- |"], 0
+        for field in self.fields:
+            shape = " x ".join(map(str, field.shape or (1,)))
+            lines.append(f"| {offset} | `{field.name}` | {shape} | {field.high} | {field.meaning} |")
+            offset += field.size
+        return "\n".join(lines)
+
 
 class Layout:
     """A game's base block and the optional ones that follow it."""

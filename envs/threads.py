@@ -9,6 +9,9 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 #: Fewer games than this are stepped sooner than another thread can be handed them.
 _MIN_SHARE = 2048
@@ -30,17 +33,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def spread(work: Callable[[slice], None], count: int, threads: int) -> None:
-    """Call `work` on slices that cover `range(count)`, on at most that many threads, this one included."""
+def spread(work: Callable[[slice], Result], count: int, threads: int) -> list[Result]:
+    """The results of `work` on slices that cover `range(count)`, from at most that many threads, this one included."""
     shares = min(threads, count // _MIN_SHARE)
     if shares < 2:
-        return work(slice(0, count))
+        return [work(slice(0, count))]
     ends = [_HEAD_START + (count - _HEAD_START) * share // shares for share in range(1, shares + 1)]
     futures = [_pool().submit(work, slice(start, stop)) for start, stop in pairwise(ends)]
     try:
-        work(slice(0, ends[0]))
-        for future in futures:
-            future.result()
+        return [work(slice(0, ends[0])), *(future.result() for future in futures)]
     except BaseException:
         wait(futures)  # nothing may go on writing after this call has ended
         raise

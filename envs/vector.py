@@ -35,6 +35,7 @@ class BatchVectorEnv(Adapter, VectorEnv[Any, Any, Any]):
             autoreset_mode = _MODES[known_name(autoreset_mode, _MODES, "autoreset mode")]
         super().__init__(game, num_envs, _AUTORESETS[autoreset_mode], **options)
         self.num_envs, self.autoreset_mode = self.batch.num_envs, autoreset_mode
+        self._every_row = np.ones(self.num_envs, bool)
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.single_observation_space, self.single_action_space = self._spaces()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -80,7 +81,7 @@ class BatchVectorEnv(Adapter, VectorEnv[Any, Any, Any]):
         return self._observed(step.observation, step.action_mask.copy() if self._mask_in_observation else None)
 
     def _info(self, masks: NDArray[np.int8], illegal: NDArray[np.bool_], given: ArrayLike | None = None) -> Info:
-        rows = np.ones(self.num_envs, bool) if given is None else np.array(given)
+        rows = np.array(self._every_row if given is None else given)
         return {"action_mask": masks, "_action_mask": rows, "illegal_action": illegal, "_illegal_action": rows.copy()}
 
     def _final_info(self, step: Step) -> Info:

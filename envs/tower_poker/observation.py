@@ -24,7 +24,7 @@ def _observer(view: State) -> int:
     return max(view.viewer, 0)
 
 
-@kernel
+@kernel(forceinline=True)
 def fill_position(view: State, out: Any) -> None:
     observer = _observer(view)
     mark_bits(out.hand, DECK_SIZE, view.hand[observer], 1, 0)

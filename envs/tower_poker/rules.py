@@ -61,7 +61,7 @@ def placement(card: int, tower: int) -> int:
 @kernel
 def card_and_tower(action: int) -> tuple[int, int]:
     number, towers = np.uint64(action - FIRST_PLACEMENT), np.uint64(TOWERS)
-    return np.int64(number // towers), np.int64(number % towers)
+    return np.int64(number // towers), np.int64(number % towers)  # type: ignore[return-value]
 
 
 @kernel
@@ -145,7 +145,7 @@ def random_action(state: State, key: int) -> int:
     if not state.placing:
         return random_bit(key, draw_bits(state))
     towers = np.int64(state.open_towers[state.to_move])
-    return placement(random_bit(key, placeable_cards(state)), random_bit(fold(key, 0), towers))
+    return placement(random_bit(key, placeable_cards(state)), random_bit(fold(key, 0), towers))  # type: ignore[arg-type]
 
 
 @kernel

@@ -91,7 +91,7 @@ def playable_slots(state: State) -> int:
 @kernel
 def turned_up_by(board: int, slot: int) -> int:
     """The slots that turn up when this slot's card leaves the board."""
-    rest, above = board & ~(1 << slot), np.int64(COVERS[slot])
+    rest, above = board & ~(1 << slot), COVERS[slot]
     turned = 0
     while above:
         turned |= (COVERED_BY[lowest_bit(above)] & rest == 0) << lowest_bit(above)
