@@ -34,6 +34,8 @@ def flat(records: NDArray[np.void]) -> Floats:
     return records.view(np.float32).reshape(*records.shape, records.itemsize // 4)
 
 
-def legal_moves(masks: NDArray[Any]) -> tuple[Integers, Integers]:
-    """The position and the action of each move that the (N, actions) masks allow."""
-    return np.divmod(np.flatnonzero(masks != 0), masks.shape[1])
+def legal_moves(masks: NDArray[Any], positions: int, actions: int) -> tuple[Integers, Integers]:
+    """The position and the action of each move that the masks allow."""
+    if masks.shape != (positions, actions):
+        raise ValueError(f"the masks must have shape {(positions, actions)}, not {masks.shape}")
+    return np.divmod(np.flatnonzero(masks != 0), actions)

@@ -14,7 +14,7 @@ from peaktower.envs.state import Integers
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys, fold, uniform
 
-#: Each game's `describe`, `PARTS`, `PART` and `MOVE`.
+#: Each game's `describe`, `PART` and `MOVE`.
 FEATURES: dict[str, ModuleType] = {"tripeaks": tripeaks, "tower-poker": tower_poker}
 # Games scored at a time, so that memory stays small and in the cache.
 _CHUNK = 512

@@ -58,14 +58,20 @@ def run_with_progress(training: "Training") -> "RunRecord":
     settings = training.settings
     columns = TextColumn("Training"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     with Progress(*columns, console=errors, transient=True, refresh_per_second=2) as progress:
-        task, reported = progress.add_task("", total=settings.steps), 0
+        task, reported = progress.add_task("", total=settings.steps), -1
 
         def watch(run: "Run") -> None:
             nonlocal reported
-            progress.update(task, completed=run.steps)
-            for point in run.record.curve[reported:]:
+            if reported < 0:
+                errors.print(f"Training {training.method} on {settings.game} in {training.folder}", soft_wrap=True)
+                progress.reset(task, completed=run.steps)
+            for point in run.record.curve[max(reported, 0) :]:
                 errors.print(f"{point.steps:>13,} steps: validation score {point.score:{SCORE_FORMATS[settings.game]}}")
             reported = len(run.record.curve)
+            progress.update(task, completed=run.steps)
 
-        errors.print(f"Training {training.method} on {settings.game} in {training.folder}", soft_wrap=True)
-        return training.run(command_line(), watch)
+        try:
+            return training.run(command_line(), watch)
+        except KeyboardInterrupt:
+            errors.print(f"Stopped. Go on with --resume --out {shlex.quote(str(training.folder))}", soft_wrap=True)
+            raise

@@ -1,8 +1,8 @@
 """A policy that scores every legal move with the same small network, for MaskablePPO or for your own loop."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from peaktower.agents.ppo import FEATURES, layer_sizes
+from peaktower.agents.loading import load
+from peaktower.agents.ppo import FEATURES, PPOBot, layer_sizes
 from peaktower.agents.weights import layout_of
 
 Batch = Tensor | NDArray[Any]
@@ -27,11 +28,21 @@ class MoveNetwork(nn.ModuleDict):
 
     def __init__(self, game: str, width: int = 64) -> None:
         super().__init__({name: nn.Linear(*sizes) for name, sizes in layer_sizes(game, width).items()})
-        self.game = game
+        self.game, self.width = game, width
         for name, layer in self.named_children():
             assert isinstance(layer, nn.Linear)
             nn.init.orthogonal_(layer.weight, {"logit": 0.01, "value": 0.1}.get(name, 1))
             nn.init.zeros_(layer.bias)
+
+    @classmethod
+    def load(cls, game: str, bot: str | Path) -> Self:
+        """The network of a `ppo` bot or run folder, critic included."""
+        if not isinstance(player := load(game, bot), PPOBot):
+            raise ValueError(f"{bot} is not a ppo bot")
+        with torch.random.fork_rng(devices=[]):
+            network = cls(game, len(player.arrays["part.bias"]))
+        network.load_state_dict({name: torch.tensor(array) for name, array in player.arrays.items()})
+        return network
 
     def forward(self, observations: Batch, masks: Batch) -> tuple[Tensor, Tensor]:
         """(N, actions) log-probabilities, hugely negative for illegal actions, and (N,) values."""
@@ -71,7 +82,7 @@ class MovePolicy(MaskableActorCriticPolicy):
         games = [game for game, options in readable if observation_space.shape == (layout_of(game, options).size,)]
         if not games:
             raise ValueError("MovePolicy reads the plain observation of either game, or TriPeaks' with lookahead")
-        self.game, self.width = games[0], width
+        self.game, self.width, self._actions = games[0], width, spaces.flatdim(action_space)
         super().__init__(observation_space, action_space, lr_schedule, optimizer_kwargs={"eps": 1e-5, "fused": True})
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -85,29 +96,27 @@ class MovePolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probabilities, position, action, values = self.network.legal_moves(obs, _required(action_masks))
+        log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
         # The largest of log-probabilities with Gumbel noise is a sample.
         noise = 0 if deterministic else -torch.empty_like(log_probabilities).exponential_().log()
-        scores = values.new_full(action_masks.shape, _FORBIDDEN).index_put_(
+        scores = values.new_full((len(obs), self._actions), _FORBIDDEN).index_put_(
             (position, action), log_probabilities + noise
         )
         actions = scores.argmax(1)
         return actions, values[:, None], log_probabilities[action == actions[position]]
 
     def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        log_probabilities, position, action, values = self.network.legal_moves(obs, _required(action_masks))
+        log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
         entropy = torch.zeros_like(values).index_add(0, position, -log_probabilities * log_probabilities.exp())
         return values[:, None], log_probabilities[action == actions[position]], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self.network.legal_moves(obs, np.zeros((len(obs), 1), bool))[-1][:, None]
+        return self.network.legal_moves(obs, torch.zeros(len(obs), self._actions))[-1][:, None]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        masks = np.reshape(_required(action_masks), (len(obs), -1))
+        masks = self._allowed(obs, action_masks)
         return self.action_dist.proba_distribution(action_logits=self.network(obs, masks)[0])
 
-
-def _required(masks: Batch | None) -> Batch:
-    if masks is None:
-        raise ValueError("MovePolicy scores legal moves only, so it needs action_masks")
-    return masks
+    def _allowed(self, obs: Tensor, masks: Batch | None) -> Tensor:
+        """As in SB3, every action is allowed without masks."""
+        return torch.ones(len(obs), self._actions) if masks is None else torch.as_tensor(masks).reshape(len(obs), -1)

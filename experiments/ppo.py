@@ -7,19 +7,20 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import torch
 from pydantic import Field, model_validator
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from peaktower.agents.loading import load
-from peaktower.agents.ppo import PPOBot
 from peaktower.envs.sb3 import make_vec_env
-from peaktower.experiments.policy import MovePolicy
+from peaktower.experiments.policy import MoveNetwork, MovePolicy
 from peaktower.experiments.ppo_envs import JoinedEnv, OpponentPool
 from peaktower.experiments.runs import Run
 from peaktower.experiments.settings import RunSettings
 from peaktower.experiments.torch_state import network_arrays, restore_state, state_arrays
+
+#: About 2 kB each in tower poker.
+MAX_ROLLOUT = 1 << 22
 
 
 class Settings(RunSettings):
@@ -31,8 +32,8 @@ class Settings(RunSettings):
     start_from: str = ""
 
     #: Games played at once, and the moves of each in a rollout.
-    envs: int = Field(default=512, ge=4, le=65_536)
-    rollout_steps: int = Field(default=32, ge=2, le=1024)
+    envs: int = Field(default=512, ge=4)
+    rollout_steps: int = Field(default=32, ge=2)
     batch_size: int = Field(default=1024, ge=2)
     epochs: int = Field(default=1, gt=0)
     #: Both fall in a straight line to 0 at the end of the run.
@@ -58,13 +59,18 @@ class Settings(RunSettings):
         return [*super().bots, *self.opponents]
 
     @model_validator(mode="after")
-    def _check_game(self) -> Self:
+    def _check_together(self) -> Self:
         if self.game == "tripeaks" and (self.self_play or self.win_reward):
             raise ValueError("self_play and win_reward belong to tower poker")
         if self.game != "tripeaks" and self.lookahead:
             raise ValueError("lookahead belongs to TriPeaks")
-        if self.start_from and not isinstance(load(self.game, self.start_from), PPOBot):
-            raise ValueError(f"start_from must be a ppo bot, which {self.start_from!r} is not")
+        rollout = self.envs // len(self.variants) * len(self.variants) * self.rollout_steps
+        if rollout > MAX_ROLLOUT:
+            raise ValueError(f"envs times rollout_steps is at most {MAX_ROLLOUT:,}, not {rollout:,}")
+        if rollout % self.batch_size == 1:
+            raise ValueError(f"a rollout of {rollout:,} would end in a batch of one move; change batch_size")
+        if self.start_from:
+            MoveNetwork.load(self.game, self.start_from)
         return self
 
 
@@ -76,8 +82,7 @@ def train(settings: Settings, run: Run) -> None:
         make_vec_env(settings.game, settings.envs // len(settings.variants), run.seed + number, **variant, **options)
         for number, variant in enumerate(settings.variants)
     ]
-    start = load(settings.game, settings.start_from) if settings.start_from else None
-    start_arrays = start.arrays if isinstance(start, PPOBot) else {}
+    start = MoveNetwork.load(settings.game, settings.start_from) if settings.start_from else None
 
     model = MaskablePPO(
         MovePolicy,
@@ -91,18 +96,16 @@ def train(settings: Settings, run: Run) -> None:
         clip_range=settings.clip_range,
         vf_coef=settings.value_weight,
         stats_window_size=settings.envs,
-        policy_kwargs={"width": len(start_arrays["part.bias"]) if start_arrays else settings.width},
+        policy_kwargs={"width": (start or settings).width},
         device=settings.device,
     )
     model.set_logger(Logger(None, []))
-    # SB3 shuffles minibatches with NumPy's global generator.
-    np.random.seed(run.seed % (1 << 32))  # noqa: NPY002
     network, optimizer = model.policy.network, model.policy.optimizer
-    assert isinstance(network, torch.nn.Module)
+    assert isinstance(network, MoveNetwork)
     if run.saved:
         restore_state(network, optimizer, run.saved)
-    elif start_arrays:
-        network.load_state_dict({name: torch.tensor(array) for name, array in start_arrays.items()})
+    elif start:
+        network.load_state_dict(start.state_dict())
 
     fixed = [load(settings.game, name) for name in settings.opponents]
     pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed)

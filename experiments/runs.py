@@ -74,7 +74,8 @@ class Run:
     def advance(self, steps: int, scalars: Mapping[str, float] | None = None) -> None:
         """Count moves that were learned from, and log any figures to TensorBoard."""
         self.steps += steps
-        self._log(scalars or {})
+        for name, value in (scalars or {}).items():
+            self.log.add_scalar(name, value, self.steps)  # type: ignore[no-untyped-call]
         self._watch(self)
 
     def checkpoint(self, policy: Arrays, state: Arrays, **observation: bool) -> None:
@@ -102,10 +103,6 @@ class Run:
         record.write(self.folder / RECORD_FILE)
         self.advance(0, {"validation/score": record.curve[-1].score})
 
-    def _log(self, scalars: Mapping[str, float]) -> None:
-        for name, value in scalars.items():
-            self.log.add_scalar(name, value, self.steps)  # type: ignore[no-untyped-call]
-
 
 @contextmanager
 def open_run(
@@ -132,6 +129,7 @@ def open_run(
     with lock:
         run = Run(folder, record, settings, watch)
         with run.log:
+            watch(run)
             yield run
 
 

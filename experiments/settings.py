@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from peaktower.agents.weights import explain
 from peaktower.envs.tower_poker.rules import MODES
@@ -49,6 +49,12 @@ class RunSettings(BaseModel):
     def bots(self) -> list[str]:
         """The names of the bots that the run needs."""
         return [self.validation_opponent]
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _allow_exponents(cls, steps: object) -> object:
+        """People write 2e6, which TOML reads as a float."""
+        return int(steps) if isinstance(steps, float) and steps.is_integer() else steps
 
     @model_validator(mode="after")
     def _check_mode(self) -> Self:

@@ -4,12 +4,14 @@ A method is a module of this package with `Settings`, a subclass of `RunSettings
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self, cast, get_args
 
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -64,16 +66,26 @@ class Training:
     def run(self, command: str = "", watch: Callable[[Run], None] = lambda run: None) -> RunRecord:
         settings = self.settings
         _check_device(settings.device)
-        with (
-            open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run,
-            threadpool_limits(settings.threads),
-            torch.random.fork_rng(devices=[]),
-        ):
-            torch.set_num_threads(settings.threads)
-            torch.manual_seed(run.seed)
+        with open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run:
             if not run.finished:
-                _script(self.method).train(settings, run)
+                with _global_state(run.seed, settings.threads):
+                    _script(self.method).train(settings, run)
         return run.record
+
+
+@contextmanager
+def _global_state(seed: int, threads: int) -> Iterator[None]:
+    """torch and SB3 draw on global generators. The caller gets back its own, and its number of threads."""
+    numpy_state, torch_threads = np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    try:
+        with threadpool_limits(threads), torch.random.fork_rng(devices=[]):
+            np.random.seed(seed % (1 << 32))  # noqa: NPY002
+            torch.manual_seed(seed)
+            torch.set_num_threads(threads)
+            yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        torch.set_num_threads(torch_threads)
 
 
 def _script(method: str) -> ModuleType:

@@ -34,7 +34,6 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
 from peaktower.evaluators.strength import strength_of
 
-PARTS = TOWERS
 Record = Any
 
 # The categories above a high card, as places in a side's `at_least`.
@@ -95,7 +94,7 @@ class Supply(NamedTuple):
 def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
     """The features of N observations, and of the moves that their (N, 267) masks allow."""
     seen = observation.layout().decode(observations)
-    position, action = legal_moves(masks)
+    position, action = legal_moves(masks, len(seen), rules.ACTIONS)
     parts, moves = np.zeros((len(seen), TOWERS), PART), np.zeros(len(action), MOVE)
     starts = np.searchsorted(position, np.arange(len(seen) + 1))
     _describe_all(seen, starts, action, parts, moves, np.empty((2, TOWERS), np.int64), np.empty(1, MOVE))
@@ -238,7 +237,7 @@ def _straight_chance(ranks: int, has_joker: bool, supply: Supply) -> float:
 def _describe_side(out: Record, side: int, supply: Supply) -> None:
     cards, joker = side & FULL_DECK, np.int64(side > FULL_DECK)
     ranks, height = ranks_held(cards), count_bits(side)
-    room = SIDE_SIZE - height
+    room = max(SIDE_SIZE - height, 0)  # a mask may allow an illegal move
     first, firsts = _leading_rank(cards, ranks)
     second, seconds = _leading_rank(cards, ranks & ~(1 << max(first, 0)))
     out.height, out.empty, out.last_slot, out.full = height / SIDE_SIZE, height == 0, room == 1, room == 0

@@ -17,7 +17,6 @@ from peaktower.envs.tripeaks.rules import ACTIONS, DRAW, SLOTS, STOCK_SIZE
 from peaktower.evaluators.cards import RANKS
 from peaktower.evaluators.compiling import kernel
 
-PARTS = 1
 Record = Any
 
 PART = features_dtype(
@@ -42,7 +41,7 @@ def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
     padded = np.zeros((len(observations), layout.size), np.int8)
     padded[:, : observations.shape[1]] = observations
     seen = layout.decode(padded)
-    position, action = legal_moves(masks)
+    position, action = legal_moves(masks, len(seen), ACTIONS)
     parts, moves = np.zeros(len(seen), PART), np.zeros(len(action), MOVE)
     _describe_all(seen, position, action, parts, moves)
     return Moves(flat(parts)[:, None], flat(moves), position, action, np.zeros_like(action))

@@ -1,0 +1,100 @@
+"""Tower poker's symmetries, for augmenting data, averaging a network, or checking one."""
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from peaktower.envs.layout import Observations
+from peaktower.envs.state import Integers
+from peaktower.envs.tower_poker.observation import layout
+from peaktower.envs.tower_poker.rules import ACTIONS, FIRST_PLACEMENT, JOKER, MODES, TOWERS
+from peaktower.evaluators.cards import RANKS, SUIT_NAMES, SUITS
+from peaktower.evaluators.names import known_name
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+_RED, _BLACK = ({SUIT_NAMES.index(suit) for suit in colour} for colour in ("dh", "cs"))
+
+
+@dataclass(frozen=True)
+class Symmetry:
+    """Suit `s` becomes `suits[s]`, and tower `t` becomes `towers[t]`. The methods keep any leading axes."""
+
+    suits: tuple[int, ...] = tuple(range(SUITS))
+    towers: tuple[int, ...] = tuple(range(TOWERS))
+
+    def __post_init__(self) -> None:
+        for name, order, count in (("suits", self.suits, SUITS), ("towers", self.towers, TOWERS)):
+            if sorted(order) != list(range(count)):
+                raise ValueError(f"{name} must hold each of 0 to {count - 1} once, not {order!r}")
+
+    @property
+    def inverse(self) -> "Symmetry":
+        return Symmetry(tuple(np.argsort(self.suits).tolist()), tuple(np.argsort(self.towers).tolist()))
+
+    @property
+    def swaps_colours(self) -> bool:
+        """Then a red joker becomes a black one, and the reverse."""
+        return {self.suits[suit] for suit in _RED} == _BLACK
+
+    @property
+    def mixes_colours(self) -> bool:
+        """Then it is no symmetry of a game with a red or black joker."""
+        return {self.suits[suit] for suit in _RED} not in (_RED, _BLACK)
+
+    def cards(self, cards: ArrayLike) -> Integers:
+        """What card numbers become. The joker, 52 as in actions, stays."""
+        renamed = RANKS * np.array(self.suits)[:, None] + np.arange(RANKS)
+        return _look_up(np.append(renamed, JOKER), cards, "cards")
+
+    def actions(self, actions: ArrayLike) -> Integers:
+        placements = FIRST_PLACEMENT + TOWERS * self.cards(np.arange(JOKER + 1))[:, None] + self.towers
+        return _look_up(np.append(np.arange(FIRST_PLACEMENT), placements), actions, "actions")
+
+    def per_action(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """What masks, logits or probabilities become."""
+        if np.shape(values)[-1:] != (ACTIONS,):
+            raise ValueError(f"expected {ACTIONS} values along the last axis, not shape {np.shape(values)}")
+        return np.take(values, self.inverse.actions(np.arange(ACTIONS)), axis=-1)
+
+    def observation(self, observation: Observations) -> Observations:
+        """What observations become, with the `history` option or without."""
+        renamed = np.array(observation, np.int8, order="C")
+        history = renamed.shape[-1:] == (layout(history=True).size,)
+        if not history and renamed.shape[-1:] != (layout().size,):
+            raise ValueError(f"an array of shape {renamed.shape} holds no tower poker observations")
+        fields: Any = layout(history=history).decode(renamed)
+        red, black = fields["joker_red"].copy(), fields["joker_black"].copy()
+        if self.mixes_colours and (red != black).any():
+            raise ValueError(f"suits {self.suits} mix the colours, which a red or black joker tells apart")
+        if self.swaps_colours:
+            fields["joker_red"], fields["joker_black"] = black, red
+        back = self.inverse
+        for name in ("hand", "face_up", "known", "side"):
+            fields[name] = fields[name][..., back.cards(np.arange(JOKER))]
+        fields["side"] = fields["side"][..., back.towers, :]
+        for name in ("joker_on_side", "height", "category", "half_points"):
+            fields[name] = fields[name][..., back.towers]
+        if history:
+            # Both count from 1, and a move's kind is numbered as the actions for card 0 are.
+            kinds = np.append(np.arange(1 + FIRST_PLACEMENT), 1 + FIRST_PLACEMENT + np.array(self.towers))
+            fields["move_kind"] = kinds[fields["move_kind"]]
+            fields["move_card"] = np.append(0, 1 + self.cards(np.arange(JOKER + 1)))[fields["move_card"]]
+        return renamed
+
+
+def symmetries(mode: str = "classic") -> list[Symmetry]:
+    """All 2,880, the identity first, or the 960 that respect colours in the `split` and `random` modes."""
+    coloured = known_name(mode, MODES, "mode") in ("split", "random")
+    every = (Symmetry(suits, towers) for suits in permutations(range(SUITS)) for towers in permutations(range(TOWERS)))
+    return [symmetry for symmetry in every if not (coloured and symmetry.mixes_colours)]
+
+
+def _look_up(table: Integers, numbers: ArrayLike, what: str) -> Integers:
+    indices = np.asarray(numbers)
+    if indices.dtype.kind not in "iu" or ((indices < 0) | (indices >= len(table))).any():
+        raise ValueError(f"{what} must be whole numbers from 0 to {len(table) - 1}")
+    return table[indices]
