@@ -51,7 +51,10 @@ def _report(figures: dict[str, Any], style: box.Box) -> Iterator[RenderableType]
 
 def _table(style: box.Box, header: tuple[str, ...], rows: Iterator[list[str]]) -> Table:
     table = Table(
-        header[0], *(Column(name, justify="right", no_wrap=True) for name in header[1:]), box=style, pad_edge=False
+        header[0],
+        *(Column(name, justify="right", no_wrap=True) for name in header[1:]),
+        box=style,
+        pad_edge=style is box.MARKDOWN,
     )
     for row in rows:
         table.add_row(*row)
