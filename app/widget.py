@@ -59,7 +59,7 @@ class Board(_Widget):
         self.game: Game[Any] = make(**settings)
         seats = self.game.engine.rules.SEATS
         self._seat, self._adviser = whole_number(seat, 0, seats - 1, "the seat"), adviser
-        self._names = ["You" if each == seat else label(opponent) for each in range(seats)]
+        self._names = ["Player" if each == seat else label(opponent) for each in range(seats)]
         if seats > 1:
             self._opponent = load(self.game.name, opponent)
             self._opponent.begin(np.array([0]))

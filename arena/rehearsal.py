@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 
 from peaktower.envs.bots import Bot
-from peaktower.envs.game import View
+from peaktower.envs.game import Game
 from peaktower.envs.games import game_type
 
 
-def rehearse(game: str, bot: Bot) -> list[View[Any]]:
-    """Let the bot play every seat of one whole game, and return the views that it was given."""
+def rehearse(game: str, bot: Bot) -> Game[Any]:
+    """Let the bot play every seat of one whole game, as the endgame may have kernels of its own."""
     make: Any = game_type(game)
-    played, views = make(seed=0), []
+    # A chosen deck takes another kernel than a seed does.
+    played = make(deck=make(seed=0).deck)
     bot.begin(np.arange(played.engine.rules.SEATS))
     while not played.over:
-        views.append(view := played.view())
+        view = played.view()
         view.game_id = played.to_move
         played.play(bot.act(view))
-    return views
+    return played

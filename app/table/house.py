@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from peaktower.agents.hints import hint
 from peaktower.agents.loading import load
+from peaktower.app.scenes import scene
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database
@@ -36,8 +37,13 @@ class House:
         for game, names in self.bots.items():
             for name in names:
                 rehearse(game, load(game, name))
-            for view in rehearse(game, load(game, "greedy"))[::-_ADVICE_STRIDE]:
-                hint(view, self.adviser)
+            played = rehearse(game, load(game, "greedy"))
+            scene(played.view())
+            for move, action in reversed(list(enumerate(played.history))):
+                played.undo()
+                played.check(played.action_name(action))
+                if move % _ADVICE_STRIDE == 0:
+                    hint(played.view(), self.adviser)
 
     def _offer(self, name: str) -> None:
         causes = []

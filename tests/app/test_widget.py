@@ -35,7 +35,7 @@ def test_the_opponent_replies_and_undo_goes_back_to_your_turn():
     board = Board("tower-poker", "greedy", seat=1, mode="wild", seed=0)
     start = board.shown
     assert (start["names"], start["scene"]["moves"], start["scene"]["players"][0]["unknown"]) == (
-        ["greedy", "You"],
+        ["greedy", "Player"],
         2,
         5,
     )

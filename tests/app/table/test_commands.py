@@ -55,6 +55,35 @@ def test_fifty_results_at_once_are_kept_in_order_and_survive_a_kill():
     assert [entry["rank"] for entry in entries] == list(range(1, PLAYERS + 1))
 
 
+def test_nothing_is_compiled_or_loaded_once_the_house_has_warmed_up():
+    # In a new process, since this one has run the kernels already.
+    script = """
+from numba.core import event
+from peaktower.app.table.house import House
+from peaktower.app.table.tower_poker import SeriesTable
+from peaktower.app.table.tripeaks import DailyTable
+from peaktower.arena.clocks import PRESETS
+from peaktower.arena.database import Database
+from peaktower.arena.series import Player
+import time
+
+house = House(Database(), ["random"], "value")
+house.warm_up()
+with event.install_recorder("numba:compiler_lock") as compiled:
+    daily = DailyTable(house, "Ann")
+    daily.command("move", "draw")
+    daily.command("undo", "")
+    series = SeriesTable(house, [Player("Ann"), Player("random", bot=True)], "wild", PRESETS["rapid"], 1, 0)
+    for table in (daily, series):
+        while not table.finished:
+            if table.snapshot(host=True)["scene"]["legal"]:
+                table.command("move", table.hint(basic=False)[0]["move"])
+            time.sleep(0.001)
+print(len(compiled.buffer))
+"""
+    assert subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, check=True).stdout.split() == [b"0"]
+
+
 def test_a_bot_plays_today_once_and_the_deal_stays_secret():
     assert "Nobody has finished" in daily()
     board = json.loads(daily("--bot", "greedy", "--json"))
