@@ -42,7 +42,10 @@ _FULL_HIDDEN_DECK = 41
 
 
 class Weights(NamedTuple):
-    """A pair holds the values for the first turn and for the last draw, and the turns between get a blend."""
+    """A pair holds the values for the first turn and for the last draw, and the turns between get a blend.
+
+    They were tuned in self-play by `experiments/tune_heuristic.py`. A blended chance is cut off at 0 and 1.
+    """
 
     #: A draw's worth in random cards, toward a rank and toward a suit. The face-up card gives some choice.
     rank_reach: tuple[float, float] = (0.986, 0.973)
@@ -100,7 +103,7 @@ def choose_with(view: State, key: int, weights: Weights) -> int:
 
 @kernel(allocates=True)
 def rate_actions(view: State, weights: Weights, actions: Integers, worths: Floats) -> int:
-    """List the legal actions, each with its worth in log-odds of winning. Returns how many there are."""
+    """List the legal actions, each with its worth: the log-odds of winning, and any bonus. Returns how many."""
     if not view.placing and not rules.is_legal(view, np.int64(DRAW)):
         actions[0], worths[0] = TAKE, 0.0
         return 1
@@ -114,13 +117,6 @@ def rate_actions(view: State, weights: Weights, actions: Integers, worths: Float
     actions[0], worths[0] = DRAW, left + _now(weights.denial, view) * (theirs - left) + _now(weights.take_margin, view)
     actions[1], worths[1] = TAKE, ours
     return 2
-
-
-@kernel(allocates=True)
-def log_odds(view: State, seat: int) -> float:
-    """The log-odds that a seat wins, judged from what it sees."""
-    supplies, outlooks, chances = np.empty(SEATS, SUPPLY), np.empty(TOWERS + 1, OUTLOOK), np.empty(TOWERS)
-    return _judge(view, seat, WEIGHTS, _NONE, _NONE, supplies, outlooks, chances)
 
 
 @kernel

@@ -13,17 +13,16 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold
 
 MOST_ACTIONS = heuristic.MOST_ACTIONS
-DEFAULT_SAMPLES = 32
+DEFAULT_SAMPLES = 40
 #: The standard deviation of the difference between two moves on one deal.
-NOISE = 0.2
+NOISE = 0.25
 #: The heuristic's opinion counts as much as so many samples.
-PRIOR_SAMPLES = 16
+PRIOR_SAMPLES = 20
 
-_RESULT_PER_WORTH = 0.15
+_RESULT_PER_WORTH = 0.14
 _STARTERS = 4
-# A play-out runs to the end once the hidden deck is this small. Before that, it is judged after some turns.
+# With more hidden cards than this, play-outs are too slow and too noisy to improve on the heuristic.
 _LATE_DECK = 12
-_HORIZON_MOVES = 8
 
 # Hands of 5 stay far below the first limit. With larger ones, the race takes over until the second is enough.
 _NODES, _NODES_FOR_LARGE_HANDS = 10_000_000, 20_000
@@ -35,7 +34,7 @@ def shortlist(view: State, actions: Integers, totals: NDArray[np.float64], secon
     count = _rank_actions(view, actions, totals)
     if count > 1 and endgame.is_determined(view):
         count = _keep_perfect_moves(view, actions[:count], totals, seconds)
-    return min(count, _STARTERS)
+    return min(count, _STARTERS if view["hidden_left"] <= _LATE_DECK else 1)
 
 
 def _keep_perfect_moves(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
@@ -68,10 +67,7 @@ def _rank_actions(view: State, actions: Integers, totals: NDArray[np.float64]) -
 
 @kernel
 def play_out(game: State, seat: int, key: int) -> float:
-    horizon = game.moves + _HORIZON_MOVES if game.hidden_left > _LATE_DECK else rules.MAX_MOVES
     while not game.over:
-        if game.moves >= horizon and game.to_move != seat:
-            return 1 / (1 + np.exp(-heuristic.log_odds(game, seat)))
         rules.play(game, heuristic.choose(game, fold(key, np.int64(game.moves))))
     return rules.result(game, seat)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
-from peaktower.envs.tripeaks.rules import BOTTOM_ROW, DRAW, FULL_BOARD, MAX_MOVES, SLOTS, STOCK_SIZE
+from peaktower.envs.tripeaks.rules import BOTTOM_ROW, DRAW, FULL_BOARD, MAX_MOVES, SLOTS
 from peaktower.evaluators.cards import DECK_SIZE, RANKS, cards_in, rank_of
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
@@ -23,6 +23,7 @@ from peaktower.evaluators.names import known_name
 GOALS = ("score", "clear")
 
 _UNREACHED = -1
+_Scores = NDArray[np.int16]
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,6 @@ class _Shapes(NamedTuple):
     after: NDArray[np.int16]
 
 
-class _Workspace(NamedTuple):
-    #: [draws + 1, shape]: the highest score once the chain after that many draws has ended. Row 0 is the position.
-    scores: NDArray[np.int16]
-    #: [draws, shape]: the shape on which that chain began, where it raised the score.
-    origins: NDArray[np.int16]
-    #: [open rank, shape]: the highest score with which a chain has passed here.
-    met: NDArray[np.int16]
-    #: The branches of the present chain that are still to be tried.
-    waiting: Integers
-    #: By slot: its rank, and the slots that can be played on it.
-    ranks: Integers
-    fits: Integers
-
-
 def solve(game: TriPeaks | TriPeaksView, goal: str = "score") -> Solution | None:
     """With all cards known: a line with the highest score, or for `goal="clear"` a shortest that clears the board.
 
@@ -69,26 +56,21 @@ def solve(game: TriPeaks | TriPeaksView, goal: str = "score") -> Solution | None
         game = game.sample(0)
     if not isinstance(game, TriPeaks):
         raise ValueError(f"the solver takes a game of TriPeaks, not a {type(game).__name__}")
-    line = np.empty(MAX_MOVES, np.int64)
-    actions = line[: _solve(game.state, _shapes(), _new_workspace(), for_score, line)].tolist()
-    end = game.clone()
-    for action in actions:
-        end.play(action)
-    return Solution(end.score, actions, end.cleared) if for_score or end.cleared else None
+    shapes, end = _shapes(), game.clone()
+    # Row 0 is the position, and row n + 1 the end of the chain after n draws. Each holds the points gained by shape.
+    scores = np.empty((game.stock_left + 2, len(shapes.board)), np.int16)
+    scores[0] = np.where(shapes.board == int(game.state["board"]), 0, _UNREACHED)
+    draws, shape = (_find_highest if for_score else _find_shortest)(game.state, shapes, scores)
+    if draws == _UNREACHED:
+        return None
+    _play_line(end.state, shapes, scores, draws, shape, for_score, np.empty(MAX_MOVES, np.int64))
+    return Solution(end.score, end.history[len(game.history) :], end.cleared)
 
 
 def highest_scores(states: States) -> Integers:
     """The highest final score of each of these full games."""
     games = (TriPeaks.from_states(states[row, None]) for row in range(len(states)))
     return np.array([solution.score for solution in map(solve, games) if solution], np.int64)
-
-
-def _new_workspace() -> _Workspace:
-    # One block, which the allocator hands out again for the next deal instead of asking the system.
-    rows = np.empty((2 * STOCK_SIZE + 3 + RANKS, len(_shapes().board)), np.int16)
-    scores, origins, met = np.split(rows, [STOCK_SIZE + 2, -RANKS])
-    ranks, fits = np.empty((2, SLOTS), np.int64)
-    return _Workspace(scores, origins, met, np.empty((SLOTS, 4), np.int64), ranks, fits)
 
 
 @functools.cache
@@ -105,68 +87,110 @@ def _shapes() -> _Shapes:
     return _Shapes(np.array(boards, np.int32), np.array(face_up, np.int32), np.array(after, np.int16))
 
 
-@kernel
-def _solve(game: State, shapes: _Shapes, work: _Workspace, for_score: bool, line: Integers) -> int:
-    """Write the best line and return its length. To clear is to score nothing and stop at the first empty board."""
-    scores, empty, draws = work.scores, len(shapes.board) - 1, np.int64(game.stock_left)
-    for slot in range(SLOTS):
-        work.ranks[slot] = rank_of(game.deck[slot])
-        work.fits[slot] = rules.slots_that_fit(game, work.ranks[slot])
-    for shape in range(empty + 1):
-        scores[0, shape] = 0 if shapes.board[shape] == game.board else _UNREACHED
-    best, last_row, shape = np.int64(_UNREACHED), np.int64(0), empty
-    for row in range(draws + 1):
-        if for_score or row == 0:
-            work.met.fill(_UNREACHED)
-        _play_chains(game, shapes, work, for_score, row, best)
-        if scores[row + 1, empty] != _UNREACHED:
-            total = scores[row + 1, empty] + rules.clearing_points(draws - row)
-            if total > best:
-                best, last_row = total, row
-            if not for_score:
-                break
-    for end in range(empty if for_score else 0):
-        if scores[draws + 1, end] > best:
-            best, last_row, shape = scores[draws + 1, end], draws, end
-    return 0 if best == _UNREACHED else _write_line(game, shapes, work, last_row, shape, line)
+@kernel(allocates=True)
+def _find_shortest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, int]:
+    """The fewest draws that clear the board, and the empty shape. Every shape that is reached gets 0 points."""
+    face_up, after, empty = shapes.face_up, shapes.after, len(shapes.board) - 1
+    # Playing a slot from a shape leads on in the same way whenever it happens, so it is done once, at the first chance.
+    untried, chained = face_up.copy(), np.zeros_like(face_up)
+    fits = np.array([rules.slots_that_fit(game, rank_of(game.deck[slot])) for slot in range(SLOTS)])
+    for draws in range(game.stock_left + 1):
+        before, reached = scores[draws], scores[draws + 1]
+        first_fits = rules.slots_that_fit(game, _open_rank(game, draws))
+        _copy_row(reached, before)
+        for shape in range(empty):
+            slots = untried[shape] & (chained[shape] | first_fits * (before[shape] != _UNREACHED))
+            untried[shape] ^= slots
+            while slots:
+                slot, slots = lowest_bit(slots), slots & slots - 1
+                smaller = after[shape, slot]
+                reached[smaller] = 0
+                chained[smaller] |= fits[slot]
+        if reached[empty] != _UNREACHED:
+            return draws, empty
+    return _UNREACHED, empty
+
+
+@kernel(allocates=True)
+def _find_highest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, int]:
+    """The number of draws and the last shape of a line with the highest score."""
+    met, waiting = np.empty((RANKS, len(shapes.board)), np.int16), np.empty((SLOTS, 4), np.int64)
+    best, best_draws, empty = np.int64(_UNREACHED), 0, len(shapes.board) - 1
+    for draws in range(game.stock_left + 1):
+        reached = scores[draws + 1]
+        _copy_row(reached, scores[draws])
+        met.fill(_UNREACHED)
+        _play_chains(game, shapes, draws, best, scores[draws], reached, met, waiting)
+        total = reached[empty] + rules.clearing_points(game.stock_left - draws)
+        if reached[empty] != _UNREACHED and total > best:
+            best, best_draws = total, draws
+    # Each card played adds points, so the best line that leaves cards on the board has played all that fit.
+    last = scores[-1].argmax()
+    return (np.int64(game.stock_left), last) if scores[-1, last] > best else (best_draws, empty)
 
 
 @kernel
-def _play_chains(game: State, shapes: _Shapes, work: _Workspace, for_score: bool, row: int, to_beat: int) -> None:
-    """Play every chain on the card of that draw, from every shape reached so far."""
-    before, scores, origins = work.scores[row], work.scores[row + 1], work.origins[row]
-    met, waiting, open_rank = work.met, work.waiting, _open_rank(game, row)
-    first_fits, first_streak = rules.slots_that_fit(game, open_rank), np.int64(0 if row else game.streak)
-    for shape in range(len(before)):
-        scores[shape] = before[shape]
+def _play_chains(
+    game: State,
+    shapes: _Shapes,
+    draws: int,
+    to_beat: int,
+    before: _Scores,
+    reached: _Scores,
+    met: _Scores,
+    waiting: Integers,
+) -> None:
+    """Play every chain on the card of that draw, from every shape reached before it.
+
+    `met` is the highest score with which a chain has passed each open rank and shape. Fuller boards go first,
+    so an earlier chain had a streak at least as long, and a later one goes on only with more points.
+    """
+    open_rank, open_streak = _open_rank(game, draws), _open_streak(game, draws)
+    clearing = rules.clearing_points(game.stock_left - draws)
     for origin in range(len(before)):
-        # Fuller boards go first, so a chain that met a shape and a rank earlier had a streak at least as long.
-        if before[origin] <= met[open_rank, origin]:
+        shape, score, streak, depth = origin, np.int64(before[origin]), open_streak, 0
+        if score <= met[open_rank, shape]:
             continue
-        met[open_rank, origin] = before[origin]
-        shape, slots, score, streak = (
-            origin,
-            shapes.face_up[origin] & first_fits,
-            np.int64(before[origin]),
-            first_streak,
-        )
-        if slots and to_beat != _UNREACHED:
-            slots *= score + _most_points(np.int64(shapes.board[origin]), streak, game.stock_left - row) > to_beat
-        depth = 0
+        slots = shapes.face_up[shape] & rules.slots_that_fit(game, open_rank)
+        # No line can add more than one chain of all the cards that are left.
+        if slots and to_beat > 0 and score + _chain_points(shapes.board[shape], streak) + clearing <= to_beat:
+            continue
         while slots or depth:
             if not slots:
                 depth -= 1
                 shape, slots, score, streak = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3]
             slot, slots = lowest_bit(slots), slots & slots - 1
-            smaller, total = np.int64(shapes.after[shape, slot]), score + for_score * rules.play_points(slot, streak)
-            if total <= met[work.ranks[slot], smaller]:
+            smaller, rank = np.int64(shapes.after[shape, slot]), rank_of(game.deck[slot])
+            total = score + rules.play_points(slot, streak)
+            if total <= met[rank, smaller]:
                 continue
-            met[work.ranks[slot], smaller] = total
-            if total > scores[smaller]:
-                scores[smaller], origins[smaller] = total, origin
+            met[rank, smaller], reached[smaller] = total, max(reached[smaller], total)
             waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3] = shape, slots, score, streak
             depth += slots != 0
-            shape, slots, score, streak = smaller, shapes.face_up[smaller] & work.fits[slot], total, streak + 1
+            shape, score, streak = smaller, total, streak + 1
+            slots = shapes.face_up[shape] & rules.slots_that_fit(game, rank)
+
+
+@kernel
+def _play_line(
+    game: State, shapes: _Shapes, scores: _Scores, last_draw: int, shape: int, for_score: bool, line: Integers
+) -> None:
+    """Walk back from the last shape, one chain and one draw at a time, and then play the line."""
+    length = moves = last_draw + count_bits(game.board ^ shapes.board[shape])
+    for draws in range(last_draw, -1, -1):
+        board, rank, streak = shapes.board[shape], _open_rank(game, draws), _open_streak(game, draws)
+        for origin in range(shape, -1, -1):
+            if shapes.board[origin] & board != board or scores[draws, origin] == _UNREACHED:
+                continue
+            played = shapes.board[origin] ^ board
+            gains = scores[draws, origin] + for_score * _chain_points(played, streak) == scores[draws + 1, shape]
+            if gains and _write_chain(game, shapes, origin, shape, rank, line, moves - count_bits(played)):
+                shape, moves = origin, moves - count_bits(played) - 1
+                break
+        if draws:
+            line[moves] = DRAW
+    for action in line[:length]:
+        rules.play(game, action)
 
 
 @kernel
@@ -175,32 +199,30 @@ def _open_rank(game: State, draws: int) -> int:
 
 
 @kernel
-def _write_line(game: State, shapes: _Shapes, work: _Workspace, draws: int, shape: int, line: Integers) -> int:
-    """Walk back from the last shape, one chain and one draw at a time."""
-    length = moves = draws + count_bits(game.board & ~shapes.board[shape])
-    for row in range(draws, -1, -1):
-        origin = shape if work.scores[row + 1, shape] == work.scores[row, shape] else work.origins[row, shape]
-        moves -= count_bits(shapes.board[origin] & ~shapes.board[shape])
-        _write_chain(game, shapes, origin, shape, _open_rank(game, row), line, moves)
-        if row:
-            shape, moves = origin, moves - 1
-            line[moves] = DRAW
-    return length
+def _open_streak(game: State, draws: int) -> int:
+    return 0 if draws else game.streak
 
 
 @kernel
-def _most_points(board: int, streak: int, stock_left: int) -> int:
-    """No line can add more than one chain of all the cards that are left."""
-    points = rules.clearing_points(stock_left)
-    while board:
-        points += rules.play_points(lowest_bit(board), streak)
-        board, streak = board & board - 1, streak + 1
+def _chain_points(slots: int, streak: int) -> int:
+    """A chain of these slots scores the same in any order."""
+    points = 0
+    while slots:
+        points += rules.play_points(lowest_bit(slots), streak)
+        slots, streak = slots & slots - 1, streak + 1
     return points
 
 
 @kernel
+def _copy_row(target: _Scores, source: _Scores) -> None:
+    # numba's own slice assignment is many times slower.
+    for shape in range(len(source)):
+        target[shape] = source[shape]
+
+
+@kernel
 def _write_chain(game: State, shapes: _Shapes, shape: int, goal: int, rank: int, line: Integers, at: int) -> bool:
-    """Write a chain from one shape to another at `line[at:]`. All such chains score the same."""
+    """Write a chain from one shape to another at `line[at:]`. Returns whether there is one."""
     slots = shapes.face_up[shape] & ~shapes.board[goal] & rules.slots_that_fit(game, rank)
     while slots:
         slot, slots = lowest_bit(slots), slots & slots - 1

@@ -89,29 +89,30 @@ def test_an_outlook_is_sure_of_what_the_hand_completes():
         assert outlook_of(side, cards[4:]) == {evaluate([*side, cards[4]]).category: 1}, (side, cards[4])
 
 
-def test_the_tower_poker_script_discards_on_towers_that_it_cannot_win():
-    bot, discards = load("tower-poker", "heuristic"), []
-    for seed in range(60):
-        game = TowerPoker(seed=seed)
-        while not game.over:
-            action, seat = bot.act(game.view()), game.to_move
-            if action > 1 and game.hidden_left > 4:
-                card, tower = divmod(action - 2, 5)
-                ranks = {t: {c % 13 for c in side} for t in range(5) if len(side := game.side(seat, t)) < 5}
-                theirs = {t: hand.category for t in ranks if (hand := game.side_hand(1 - seat, t))}
-                # Three ranks cannot beat a full house, short of a straight flush.
-                lost = [t for t in theirs if theirs[t] >= FULL_HOUSE and len(ranks[t]) >= 3]
-                if 0 < len(lost) <= len(ranks) / 2 and card % 13 not in ranks[tower]:
-                    discards.append(tower in lost)
-            game.play(action)
-    assert len(discards) > 10 and np.mean(discards) > 0.7
+@pytest.mark.parametrize("lost", range(5))
+def test_the_tower_poker_script_discards_on_a_tower_that_it_cannot_win(lost):
+    # Each player lays these cards in order, and ours is left with a hand that matches none of its pairs.
+    ours = parse_cards("2c 5d 9h Qc Qd Jc Jd Tc Td 8c 8d  3c 4d 6h 7s 2h 5s")
+    theirs = parse_cards("Ac Ad Ah As Kc 3d 3h 4c 4h 6c 7c  6d 7d 9c 9d Kd")
+    towers = [(0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4), (0, 0, 0, 0, 0, 1, 1, 2, 2, 3, 4)]
+    drawn = [card for pair in zip(ours[5:], theirs[5:], strict=False) for card in pair]
+    dealt = [*ours[:5], *theirs[:5], *parse_cards("Ks"), *drawn, ours[-1]]
+    game = TowerPoker(deck=dealt + [card for card in range(52) if card not in dealt])
+    for turn in range(11):
+        for cards, places in zip((ours, theirs), towers, strict=True):
+            game.play("draw")
+            game.play(2 + 5 * cards[turn] + (places[turn] + lost) % 5)
+    game.play("draw")
+    assert (load("tower-poker", "heuristic").act(game.view()) - 2) % 5 == lost
 
 
 def test_the_tower_poker_script_makes_its_best_hands_with_the_joker():
-    bot, categories = load("tower-poker", "heuristic"), []
+    bot, categories = load("tower-poker", "heuristic"), {True: [], False: []}
     for seed in range(20):
         game = TowerPoker("wild", seed=seed, full_board=True)
         while not game.over:
             game.play(bot.act(game.view()))
-        categories += [game.side_hand(0, tower).category for tower in range(5) if 52 in game.side(0, tower)]
-    assert len(categories) > 15 and np.median(categories) >= QUADS
+        for tower in range(5):
+            categories[52 in game.side(0, tower)].append(game.side_hand(0, tower).category)
+    assert np.median(categories[True]) >= FULL_HOUSE
+    assert np.mean(categories[True]) > np.mean(categories[False]) + 1

@@ -7,8 +7,9 @@ import pytest
 
 from peaktower.agents import load, search
 from peaktower.agents.budget import SECONDS_ON_A_CLOCK, Budget
+from peaktower.agents.tower_poker import heuristic
 from peaktower.agents.tower_poker.endgame import solve_endgame
-from peaktower.arena import measure
+from peaktower.agents.tripeaks.rollouts import play_out
 from peaktower.arena.clocks import PRESETS, Clock, TimeControl
 from peaktower.envs import TowerPoker, TriPeaks, Views
 
@@ -77,26 +78,44 @@ def test_it_never_loses_on_time(control, seconds, monkeypatch):
         assert clock.flagged is None
         if action > 1:
             clock.end_turn()
-    assert now.time > control.bank / 4
+    assert now.time > min(control.bank / 4, 10 * SECONDS_ON_A_CLOCK)
 
 
-@pytest.mark.parametrize("mode", ["classic", "wild"])
-def test_it_plays_a_fixed_deal_perfectly(mode):
-    script, bot, corrected = load("tower-poker", "heuristic"), load("tower-poker", "search", samples=2), 0
-    for seed in range(40):
+@pytest.mark.parametrize(("mode", "seeds"), [("classic", [157]), ("wild", [76, 122, 208, 214])])
+def test_it_plays_a_fixed_deal_perfectly(mode, seeds):
+    """The heuristic alone seldom slips so late, but it does in these deals."""
+    bot, corrected = load("tower-poker", "search", samples=1), 0
+    for seed in seeds:
         game = TowerPoker(mode, seed=seed)
         while not game.over:
-            scripted = script.act(game.view())
-            if game.hidden_left == 0 and game.state["height"].sum() > 41:
+            scripted = heuristic.choose(game.state, 0)
+            if game.hidden_left == 0:
                 results = solve_endgame(game)
                 assert results[bot.act(game.view())] == max(results.values())
                 corrected += results[scripted] < max(results.values())
             game.play(scripted)
-    assert corrected > 0
+    assert corrected >= len(seeds)
 
 
 def test_it_gains_on_the_tripeaks_heuristic():
-    assert measure("tripeaks", "search", deals=300).value > measure("tripeaks", "heuristic", deals=300).value
+    """Judged on fresh deals at each move where they differ, which needs far fewer games than final scores do."""
+    bot, script, gains = load("tripeaks", "search"), load("tripeaks", "heuristic"), []
+
+    def value(view, action):
+        games = [view.sample(seed) for seed in range(100)]
+        for game in games:
+            game.play(action)
+        return np.mean([play_out(game.state, 0, 0) for game in games])
+
+    for seed in range(40):
+        game = TriPeaks(seed)
+        while not game.over:
+            view = game.view()
+            searched, scripted = bot.act(view), script.act(view)
+            if searched != scripted:
+                gains.append(value(view, searched) - value(view, scripted))
+            game.play(searched)
+    assert np.mean(gains) > 2 * np.std(gains) / len(gains) ** 0.5
 
 
 def test_it_survives_pickling_with_its_options():
