@@ -18,6 +18,7 @@ from peaktower.agents.budget import Budget
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.games import game_type
 from peaktower.envs.state import Integers, State, States
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
 from peaktower.evaluators.keys import Keys, fold
@@ -88,7 +89,7 @@ def _race(game: str) -> Callable[[State, int, int, int, Integers, Floats, States
             for index in range(running):
                 copy_record(game, deal)
                 rules.play(game, actions[index])
-                totals[index] += rollouts.play_out(game, np.int64(view.to_move), fold(~key, sample))
+                totals[index] += rollouts.play_out(game, int64(view.to_move), fold(~key, sample))
         return running
 
     return race

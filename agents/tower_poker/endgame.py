@@ -15,6 +15,7 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import JOKER, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS, WINNING_HALF_POINTS
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
 from peaktower.evaluators.keys import fold
@@ -89,20 +90,20 @@ def exact_results(game: State, actions: Integers, results: NDArray[np.float64], 
     for index in range(len(actions)):
         copy_record(work.states[0], game)
         rules.play(work.states[0], actions[index])
-        results[index] = _solve_root(work, np.int64(game.to_move), nodes)
+        results[index] = _solve_root(work, int64(game.to_move), nodes)
 
 
 @kernel
 def _solve_root(work: Workspace, seat: int, nodes: int) -> float:
-    root, counters, depth = work.states[0], work.counters[0], np.int64(0)
+    root, counters, depth = work.states[0], work.counters[0], int64(0)
     counters.search += 1
     counters.nodes_left = nodes
     for player in range(SEATS):
         _find_limits(root, player, work.limits[0])
-    if _can_force(work, depth, np.int64(WINNING_HALF_POINTS)):
+    if _can_force(work, depth, int64(WINNING_HALF_POINTS)):
         result = 1.0
     else:
-        result = 0.5 if _can_force(work, depth, np.int64(TOWERS)) else 0.0
+        result = 0.5 if _can_force(work, depth, int64(TOWERS)) else 0.0
     if counters.nodes_left < 0:
         return UNSOLVED
     return result if seat == root.to_move else 1 - result
@@ -112,7 +113,7 @@ def _solve_root(work: Workspace, seat: int, nodes: int) -> float:
 def _can_force(work: Workspace, depth: int, goal: int) -> bool:
     """Whether the mover can make sure of `goal` half points. It means nothing once the nodes have run out."""
     state, limits, counters = work.states[depth], work.limits[depth], work.counters[0]
-    seat = np.int64(state.to_move)
+    seat = int64(state.to_move)
     counters.nodes_left -= 1
     least, most, contested = _half_point_range(limits, seat)
     if least >= goal or most < goal or counters.nodes_left < 0:
@@ -208,7 +209,7 @@ def _half_point_range(limits: Any, seat: int) -> tuple[int, int, int]:
 @kernel
 def _position_key(state: State, contested: int, lacking: int) -> int:
     """It leaves out the cards on settled towers, so lines that only discard in another order meet."""
-    key = fold(np.int64(state.moves) << 16 | contested << 8 | lacking, np.int64(state.face_up))
+    key = fold(int64(state.moves) << 16 | contested << 8 | lacking, int64(state.face_up))
     for seat in range(SEATS):
         key = fold(key, state.hand[seat] | state.in_reserve[seat] << JOKER)
         for tower in range(TOWERS):

@@ -25,6 +25,7 @@ from peaktower.evaluators.cards import (
     rank_of,
     ranks_held,
 )
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.keys import fold, uniform
@@ -35,7 +36,7 @@ Floats = NDArray[np.float64]
 MOST_ACTIONS = TOWERS * (MAX_HAND_SIZE + 2)
 
 # A plain 0 would be a type of its own, for which each kernel is compiled again.
-_NONE: Any = np.int64(0)
+_NONE = int64(0)
 # Keeps the log-odds finite, and the bot playing for towers when the game is decided.
 _LEAST_DOUBT = 0.01
 _FULL_HIDDEN_DECK = 41
@@ -104,13 +105,13 @@ def choose_with(view: State, key: int, weights: Weights) -> int:
 @kernel(allocates=True)
 def rate_actions(view: State, weights: Weights, actions: Integers, worths: Floats) -> int:
     """List the legal actions, each with its worth: the log-odds of winning, and any bonus. Returns how many."""
-    if not view.placing and not rules.is_legal(view, np.int64(DRAW)):
+    if not view.placing and not rules.is_legal(view, int64(DRAW)):
         actions[0], worths[0] = TAKE, 0.0
         return 1
     supplies, outlooks, chances = np.empty(SEATS, SUPPLY), np.empty(TOWERS + 1, OUTLOOK), np.empty(TOWERS)
     if view.placing:
         return _rate_placements(view, weights, supplies, outlooks, chances, actions, worths)
-    seat, card = np.int64(view.to_move), 1 << view.face_up
+    seat, card = int64(view.to_move), 1 << view.face_up
     left = _judge(view, seat, weights, _NONE, _NONE, supplies, outlooks, chances)
     ours = _judge(view, seat, weights, card, _NONE, supplies, outlooks, chances)
     theirs = _judge(view, seat, weights, _NONE, card, supplies, outlooks, chances)
@@ -123,7 +124,7 @@ def rate_actions(view: State, weights: Weights, actions: Integers, worths: Float
 def _rate_placements(
     view: State, weights: Weights, supplies: Any, outlooks: Any, chances: Floats, actions: Integers, worths: Floats
 ) -> int:
-    seat = np.int64(view.to_move)
+    seat = int64(view.to_move)
     _survey(view, seat, weights, _NONE, _NONE, supplies, outlooks)
     supply, hand, joker_share = supplies[seat], view.hand[seat], supplies[seat].joker_share
     count, cards, blur, doubt = 0, rules.placeable_cards(view), _now(weights.blur, view), _now(weights.doubt, view)
@@ -202,7 +203,7 @@ def _stock_supply(view: State, seat: int, weights: Weights, supply: Any, draws: 
         supply.rank_holds[cards + 1] = supply.rank_holds[cards] * _chance_now(weights.rank_hold, view)
         supply.suit_holds[cards + 1] = supply.suit_holds[cards] * _chance_now(weights.suit_hold, view)
     supply.straight_trust = _chance_now(weights.straight_trust, view)
-    rivals = max(count_bits(np.int64(view.open_towers[seat])) - 1, 0)
+    rivals = max(count_bits(int64(view.open_towers[seat])) - 1, 0)
     supply.joker_share = view.in_reserve[seat] / (1 + _chance_now(weights.joker_rivalry, view) * rivals)
     supply.joker_suits = 0 if view.joker[seat] == NO_CARD else JOKER_SUITS[view.joker[seat] - WILD_JOKER]
 

@@ -21,6 +21,7 @@ from peaktower.evaluators.cards import (
     suit_of,
     suit_ranks,
 )
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
 from peaktower.evaluators.ranking import STRAIGHTS, Category
@@ -113,7 +114,7 @@ def fill_outlook(outlook: Any, side: int, supply: Any) -> None:
     if suited or size == 0:
         _aim_at_flush(outlook, cards, suit if size else _longest_suit(supply.held), supply, joker)
     if in_a_row:
-        _aim_at_straights(outlook, ranks, np.int64(FULL_DECK), supply, joker)
+        _aim_at_straights(outlook, ranks, int64(FULL_DECK), supply, joker)
     if distinct <= 3:
         _aim_at_kind(outlook, groups, 3, TRIPS, joker)
         for first in range(min(groups, 3)):
@@ -206,7 +207,7 @@ def _aim_at_straights(outlook: Any, ranks: int, usable: int, supply: Any, joker:
 
 @kernel
 def _longest_suit(cards: int) -> int:
-    longest = np.int64(0)
+    longest = int64(0)
     for suit in range(1, SUITS):
         if count_bits(suit_ranks(cards, suit)) > count_bits(suit_ranks(cards, longest)):
             longest = suit

@@ -7,6 +7,7 @@ from peaktower.agents.tripeaks import heuristic
 from peaktower.agents.tripeaks.heuristic import TIPS
 from peaktower.envs.state import Integers, State
 from peaktower.envs.tripeaks import rules
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.keys import fold
@@ -35,7 +36,7 @@ def play_out(game: State, seat: int, key: int) -> float:
     while not game.over:
         # A lone card that fits is played without a thought: a draw is hardly ever better.
         slots = rules.playable_slots(game)
-        action = heuristic.choose(game, fold(key, np.int64(game.moves))) if slots & slots - 1 else lowest_bit(slots)
+        action = heuristic.choose(game, fold(key, int64(game.moves))) if slots & slots - 1 else lowest_bit(slots)
         rules.play(game, action if slots else rules.DRAW)
     return np.float64(game.score)
 

@@ -16,6 +16,7 @@ from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 from peaktower.envs.tripeaks.rules import BOTTOM_ROW, DRAW, FULL_BOARD, MAX_MOVES, SLOTS
 from peaktower.evaluators.cards import DECK_SIZE, RANKS, cards_in, rank_of
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.names import known_name
@@ -115,7 +116,7 @@ def _find_shortest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, 
 def _find_highest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, int]:
     """The number of draws and the last shape of a line with the highest score."""
     met, waiting = np.empty((RANKS, len(shapes.board)), np.int16), np.empty((SLOTS, 4), np.int64)
-    best, best_draws, empty = np.int64(_UNREACHED), 0, len(shapes.board) - 1
+    best, best_draws, empty = int64(_UNREACHED), 0, len(shapes.board) - 1
     for draws in range(game.stock_left + 1):
         reached = scores[draws + 1]
         _copy_row(reached, scores[draws])
@@ -126,7 +127,7 @@ def _find_highest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, i
             best, best_draws = total, draws
     # Each card played adds points, so the best line that leaves cards on the board has played all that fit.
     last = scores[-1].argmax()
-    return (np.int64(game.stock_left), last) if scores[-1, last] > best else (best_draws, empty)
+    return (int64(game.stock_left), last) if scores[-1, last] > best else (best_draws, empty)
 
 
 @kernel
@@ -148,7 +149,7 @@ def _play_chains(
     open_rank, open_streak = _open_rank(game, draws), _open_streak(game, draws)
     clearing = rules.clearing_points(game.stock_left - draws)
     for origin in range(len(before)):
-        shape, score, streak, depth = origin, np.int64(before[origin]), open_streak, 0
+        shape, score, streak, depth = origin, int64(before[origin]), open_streak, 0
         if score <= met[open_rank, shape]:
             continue
         slots = shapes.face_up[shape] & rules.slots_that_fit(game, open_rank)
@@ -160,7 +161,7 @@ def _play_chains(
                 depth -= 1
                 shape, slots, score, streak = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3]
             slot, slots = lowest_bit(slots), slots & slots - 1
-            smaller, rank = np.int64(shapes.after[shape, slot]), rank_of(game.deck[slot])
+            smaller, rank = int64(shapes.after[shape, slot]), rank_of(game.deck[slot])
             total = score + rules.play_points(slot, streak)
             if total <= met[rank, smaller]:
                 continue
@@ -227,8 +228,6 @@ def _write_chain(game: State, shapes: _Shapes, shape: int, goal: int, rank: int,
     while slots:
         slot, slots = lowest_bit(slots), slots & slots - 1
         line[at] = slot
-        if _write_chain(
-            game, shapes, np.int64(shapes.after[shape, slot]), goal, rank_of(game.deck[slot]), line, at + 1
-        ):
+        if _write_chain(game, shapes, int64(shapes.after[shape, slot]), goal, rank_of(game.deck[slot]), line, at + 1):
             return True
     return shape == goal
