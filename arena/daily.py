@@ -1,5 +1,6 @@
 """The Daily Challenge: one TriPeaks deal for everyone, changing at midnight UTC, and its leaderboard."""
 
+import functools
 import hmac
 import secrets
 import time
@@ -73,6 +74,7 @@ class DailyChallenge:
         """Begin a player's one attempt of the day. Its time runs from now."""
         name, key = (player, player) if bot else (shown_name(player), player_key(player))
         token = secrets.token_hex(16)
+        _compile_rules()
         with self._database.transaction() as sql:
             started = self._now()
             day = _day_of(started)
@@ -154,6 +156,14 @@ class DailyChallenge:
         if score != replay.game.score:
             raise RefusalError(f"the score is given as {score}, but the moves score {replay.game.score}")
         return replay.moves
+
+
+@functools.cache
+def _compile_rules() -> None:
+    """Done before the first attempt's time starts."""
+    spare = TimedGame()
+    spare.play(spare.game.view().legal_actions()[0])
+    spare.play(UNDO)
 
 
 def _day_of(moment: float) -> date:
