@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := evaluators envs agents arena experiments app
 
-.PHONY: install demo test lint types notebooks
+.PHONY: install demo test examples lint types notebooks
 
 install: $(INSTALLED)
 
@@ -16,7 +16,10 @@ demo: $(INSTALLED)
 	$(BIN)/peaktower train tripeaks
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m "not manual"
+
+examples: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m manual
 
 lint: $(INSTALLED) types
 	$(BIN)/ruff check .

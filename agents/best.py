@@ -45,33 +45,33 @@ class BestBot(ValueBot):
         masks = views.action_mask
         actions = masks.argmax(axis=1)
         for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
-            work, count = self._think(views, row, int(keys[row]))
+            work, count = self._think(views, row, int(keys[row]), thorough=False)
             actions[row] = work["action"][work["merit"][:count].argmax()]
         return actions
 
     def rate(self, view: View[Any], key: int) -> list[Rating]:
-        return ranked(*self._think(Views.of([view]), 0, key))
+        return ranked(*self._think(Views.of([view]), 0, key, thorough=True))
 
-    def _think(self, views: Views, row: int, key: int) -> tuple[Any, int]:
+    def _think(self, views: Views, row: int, key: int, *, thorough: bool) -> tuple[Any, int]:
         """A workspace that holds the ratings of the legal moves, and their number."""
         budget, state, rules = self.budget, views.states[row], views.view_type.engine.rules
         seconds = budget.allowance(views, row, (rules.MAX_MOVES - int(state["moves"])) // rules.SEATS)
         if seconds is None:
-            return self._rate_moves(state, key, budget.samples or budget.default_samples)
+            return self._rate_moves(state, key, budget.samples or budget.default_samples, thorough)
         began, most = budget.now(), budget.samples or MAX_SAMPLES
         samples = min(_FIRST_SAMPLES, most)
         while True:
-            ratings = self._rate_moves(state, key, samples)
+            ratings = self._rate_moves(state, key, samples, thorough)
             if samples == most or (budget.now() - began) * _GROWTH >= seconds:
                 return ratings
             samples = min(samples * _GROWTH, most)
 
-    def _rate_moves(self, state: State, key: int, samples: int) -> tuple[Any, int]:
+    def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Any, int]:
         search = self._search
         if not hasattr(_scratches, self.game):
             setattr(_scratches, self.game, search.new_scratch())
         scratch = getattr(_scratches, self.game)
-        return scratch.root[0], search.rate_moves(self.network[0], scratch, state, key, samples)
+        return scratch.root[0], search.rate_moves(self.network[0], scratch, state, key, samples, thorough)
 
 
 def create(

@@ -32,7 +32,7 @@ def model_of(game: str) -> ModuleType:
 
 
 def to_arrays(game: str, network: NDArray[Any]) -> Arrays:
-    layers = {name: network[name][0].copy() for name in network.dtype.names or ()}
+    layers = {name: np.array(network[name][0]) for name in network.dtype.names or ()}
     return layers | {_INPUTS: np.frombuffer(model_of(game).FINGERPRINT.encode(), np.uint8)}
 
 
@@ -77,8 +77,10 @@ class ValueBot(Bot):
 def ranked(work: Any, count: int) -> list[Rating]:
     rows = np.argsort(-work["merit"][:count], kind="stable")
     estimates = work["estimate"][rows]
-    # A merit also counts towers a little, which can swap two results that are all but equal.
-    estimates[:, 0] = np.minimum.accumulate(estimates[:, 0])
+    # A merit counts more than the estimate. The move that it picks is taken to be at least as good as the rest.
+    estimates[:, 0] = np.minimum(estimates[:, 0], estimates[0, 0])
+    order = np.argsort(-estimates[:, 0], kind="stable")
+    rows, estimates = rows[order], estimates[order]
     return list(zip(work["action"][rows].tolist(), estimates.tolist(), strict=True))
 
 

@@ -1,6 +1,6 @@
 """The `peaktower` command. Each subcommand is a function of its name in a module of `app/commands/`."""
 
-import importlib.util
+import importlib
 import sys
 
 import typer
@@ -14,8 +14,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Train, measure and play agents for TriPeaks and tower poker.")(lambda: None)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"peaktower.app.commands.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"peaktower.app.commands.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"peaktower.app.commands.{name}"), name))
     return app
 
 

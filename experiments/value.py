@@ -4,9 +4,12 @@ Each round plays a few hundred games with the present network, in compiled code,
 of their moves once. Fresh games cost no more than a second pass, so nothing is replayed.
 """
 
+from typing import Any, Self
+
 import numpy as np
 import torch
-from pydantic import Field
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
 
 from peaktower.agents.value import to_arrays
 from peaktower.envs.games import game_type
@@ -32,8 +35,18 @@ class Settings(RunSettings):
     last_trace: float = Field(default=0.6, ge=0, le=1)
     #: The softmax temperature of self-play, in the unit of the values: points, or results from 0 to 1.
     noise: float = Field(ge=0)
+    #: How much the tower poker `heuristic`'s opinion counts in the choice of a move. 0 is a pure learner.
+    prior: float = Field(default=0, ge=0)
     #: The share of tower poker games whose hand size is drawn from 1 to 7.
     other_hand_sizes: float = Field(default=0.05, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _check_support(self) -> Self:
+        if self.device != "cpu":
+            raise ValueError("the value networks play in compiled code, and so train on the device 'cpu' only")
+        if self.prior and self.game == TriPeaks.name:
+            raise ValueError("only tower poker has a prior")
+        return self
 
 
 def deal(settings: Settings, rng: np.random.Generator) -> States:
@@ -50,9 +63,16 @@ def deal(settings: Settings, rng: np.random.Generator) -> States:
     return games
 
 
+def players(network: NDArray[Any], settings: Settings) -> list[NDArray[Any]]:
+    """A third of the games are played without the prior, so that the network also knows other styles."""
+    if not settings.prior:
+        return [network]
+    unguided = network.copy()
+    network["prior"], unguided["prior"] = settings.prior, 0
+    return [network, network, unguided]
+
+
 def train(settings: Settings, run: Run) -> None:
-    if settings.device != "cpu":
-        raise ValueError("the value networks play in compiled code, and so train on the device 'cpu' only")
     model, self_play = MODELS[settings.game](), SelfPlay(settings.game)
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=settings.weight_decay, fused=True)
     if run.saved:
@@ -63,7 +83,9 @@ def train(settings: Settings, run: Run) -> None:
         trace = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
         optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - run.progress)
         keys = rng.integers(1 << 63, size=settings.games_per_round)
-        moves = self_play.play(model.network, deal(settings, rng), keys, noise=settings.noise, trace=trace)
+        moves = self_play.play(
+            players(model.network, settings), deal(settings, rng), keys, noise=settings.noise, trace=trace
+        )
 
         losses, count = [], len(moves.actions)
         for rows in np.array_split(rng.permutation(count), max(count // settings.batch_size, 1)):

@@ -1,5 +1,7 @@
 """Self-play for `value.py`: compiled games between a value network and itself, and their TD(λ) targets."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,13 +79,13 @@ class SelfPlay:
         self._rules, self._model = rules, model
         self._play, self._look_back, self._describe = play, look_back, describe
 
-    def play(self, network: NDArray[Any], games: States, keys: Keys, *, noise: float, trace: float) -> Moves:
-        """Play freshly dealt games to their ends."""
+    def play(self, networks: Sequence[NDArray[Any]], games: States, keys: Keys, *, noise: float, trace: float) -> Moves:
+        """Play freshly dealt games to their ends. The networks take the games in turn."""
         room, outputs = len(games) * self._rules.MAX_MOVES, self._model.OUTPUTS
         views, actions = np.zeros(room, games.dtype), np.zeros(room, np.int64)
         targets, best = np.zeros((room, outputs), np.float32), np.zeros((self._rules.MAX_MOVES, outputs), np.float32)
         work, ahead, used = np.zeros(1, self._model.WORKSPACE)[0], np.zeros(outputs, np.float32), 0
-        for game, key in zip(games, keys, strict=True):
+        for game, key, network in zip(games, keys, itertools.cycle(networks), strict=False):
             self._play(network[0], work, game, key, noise, views[used:], actions[used:], targets[used:], best)
             self._look_back(game, trace, views[used:], targets[used:], best, ahead)
             used += int(game["moves"])

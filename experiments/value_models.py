@@ -62,7 +62,7 @@ class ValueModel(torch.nn.Module):
         super().__init__()
         #: The record that kernels play with. An optimiser's step changes it in place.
         self.network = np.zeros(1, dtype)
-        for index, name in enumerate(dtype.names or ()):
+        for index, name in enumerate(name for name in dtype.names or () if dtype[name].shape):
             parameter = torch.nn.Parameter(torch.from_numpy(self.network[name][0]))
             if parameter.ndim == 2:
                 # Small at first, so that an input that is seldom on adds little noise.

@@ -1,8 +1,9 @@
 """Tower poker search on the learned values, and perfect play once the hidden deck is empty.
 
-The few moves that the network finds close are each played on the same sampled deals, with the network moving
-for both seats on what each can see. A playout ends in the network's estimate a turn later, or in the exact
-result. The average is drawn toward the network's first estimate, and moves that fall behind are dropped.
+The few moves that the network finds close are each played on the same sampled deals, up to the mover's next
+placement, where the network gives a new estimate. The quicker `heuristic` moves for the opponent. Late in the
+game it also plays on to the end, and the result is mixed in: it is noisy, but free of the network's errors.
+The average is drawn toward the network's first estimate, and moves that fall behind are dropped.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents.sparse import best_row
-from peaktower.agents.tower_poker import endgame, value
+from peaktower.agents.tower_poker import endgame, heuristic, rollouts, value
 from peaktower.agents.tower_poker.value import MAX_CHOICES, Network, Workspace
 from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
@@ -21,18 +22,20 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits
 from peaktower.evaluators.keys import below, fold, nth_bit
 
-DEFAULT_SAMPLES = 160
+DEFAULT_SAMPLES = 256
 
 _MOST_CONTENDERS = 5
 # Samples between two looks at who is out of the race.
 _ROUND = 4
 # The network's estimate counts as this many samples.
-_PRIOR_WEIGHT = 8.0
+_PRIOR_WEIGHT = 10.0
 # How far a move may trail and still be searched: early, and late, when the network is less sure.
-_EARLY_MARGIN, _LATE_MARGIN = 0.012, 0.08
-# With at most so many hidden cards, a playout goes on to the exact result.
-_PLAY_TO_THE_END = 4
-_ROOT_NODES, _PLAYOUT_NODES = 30_000, 2_000
+_EARLY_MARGIN, _LATE_MARGIN = 0.012, 0.12
+# With at most so many hidden cards, a playout goes on to the result, whose share would reach 0 at the second number.
+_LATE_DECK, _NO_TRUST_DECK = 12, 18
+# The endgame's limit for each move. Past it, the network's estimate stands.
+_NODES = 100_000
+_TIE_BREAK = 1e-4
 _GAME, _VIEW, _DEAL = range(3)
 
 
@@ -55,45 +58,61 @@ def new_scratch() -> Scratch:
 
 
 @kernel
-def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int) -> int:
-    """As `value.rate_moves`, into `scratch.root[0]`, after about `samples` playouts at most."""
+def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int, thorough: bool) -> int:
+    """As `value.rate_moves`, into `scratch.root[0]`, after about `samples` playouts at most.
+
+    Unless `thorough`, the endgame is solved only until the best move is found.
+    """
     count = value.rate_moves(network, scratch.root[0], view)
     if endgame.is_determined(view):
-        _solve(scratch, view, count)
+        _solve(scratch, view, count, thorough)
     else:
         _race(network, scratch, view, count, key, samples)
     return count
 
 
 @kernel
-def _solve(scratch: Scratch, view: State, count: int) -> None:
-    root, game, results = scratch.root[0], scratch.states[_GAME], scratch.totals
+def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
+    root, game, result = scratch.root[0], scratch.states[_GAME], scratch.totals
     copy_record(game, view)
     rules.sample(game, int64(0))
-    endgame.exact_results(game, root.action[:count], results, scratch.solver, int64(_ROOT_NODES))
+    attainable = endgame.exact_result(game, int64(game.to_move), scratch.solver, int64(_NODES))
+    untried = scratch.gaps
     for row in range(count):
-        if results[row] != endgame.UNSOLVED:
-            # Among equals, the network's favourite gives an imperfect opponent the most room to go wrong.
-            root.merit[row] = results[row] + 0.01 * root.merit[row]
-            root.estimate[row, 0] = results[row]
+        untried[row] = root.merit[row]
+    # Among equals, the network's favourite is played, and gives an imperfect opponent the most room to go wrong.
+    for place in range(count):
+        row = best_row(untried, count)
+        untried[row], result[0] = -np.inf, 0
+        if attainable != 0:
+            endgame.exact_results(game, root.action[row : row + 1], result, scratch.solver, int64(_NODES))
+        if result[0] != endgame.UNSOLVED:
+            root.merit[row], root.estimate[row, 0] = result[0] + _TIE_BREAK * (count - place), result[0]
+            if result[0] == attainable and not thorough:
+                root.merit[row] = np.inf
+                return
 
 
 @kernel
 def _race(network: Network, scratch: Scratch, view: State, count: int, key: int, samples: int) -> None:
     root, totals, gaps = scratch.root[0], scratch.totals, scratch.gaps
+    # Late in the game the network errs most, and a playout tells most. That is where the samples go.
+    lateness = (1 - view.hidden_left / DECK_SIZE) ** 3
     leader = best_row(root.merit, count)
-    margin = _margin(view, root.estimate[leader, 0], samples)
-    racing, deals, used = _contenders(root, count, margin), 0, 0
+    margin = _margin(lateness, root.estimate[leader, 0], samples)
+    racing, deals, left = _contenders(root, count, margin), 0, int(samples * lateness)
     for row in range(count):
         totals[row], gaps[row] = _PRIOR_WEIGHT * root.merit[row], root.merit[leader] - root.merit[row]
-    while count_bits(racing) > 1 and used + count_bits(racing) <= samples:
+    while 1 < count_bits(racing) <= left:
         _sample_deal(scratch.states[_DEAL], view, key, deals)
         for row in range(count):
             if racing >> row & 1:
                 copy_record(scratch.states[_GAME], scratch.states[_DEAL])
                 rules.play(scratch.states[_GAME], root.action[row])
-                totals[row] += _play_on(network, scratch, int64(view.to_move), view.hidden_left <= _PLAY_TO_THE_END)
-        used, deals = used + count_bits(racing), deals + 1
+                totals[row] += _play_on(network, scratch, view, fold(~key, deals))
+                # An early playout ends in an estimate that needs the heuristic's correction as much as the first.
+                totals[row] += (1 - lateness) * _bonus(root, row)
+        left, deals = left - count_bits(racing), deals + 1
         for row in range(count):
             leader = row if racing >> row & 1 and totals[row] > totals[leader] else leader
         for row in range(count):
@@ -102,14 +121,20 @@ def _race(network: Network, scratch: Scratch, view: State, count: int, key: int,
                 if deals % _ROUND == 0 and gaps[row] > margin * np.sqrt(_PRIOR_WEIGHT / (_PRIOR_WEIGHT + deals)):
                     racing ^= 1 << row
     # Moves were tried on different numbers of deals, so they are compared by their gaps and not their means.
-    level = totals[leader] / (_PRIOR_WEIGHT + deals) - (root.merit[leader] - root.estimate[leader, 0])
+    level = totals[leader] / (_PRIOR_WEIGHT + deals)
+    bonus_share = 1 - lateness * deals / (_PRIOR_WEIGHT + deals)
     for row in range(count):
-        root.merit[row], root.estimate[row, 0] = level - gaps[row], min(max(level - gaps[row], 0.0), 1.0)
+        estimate = level - gaps[row] - bonus_share * _bonus(root, row)
+        root.merit[row], root.estimate[row, 0] = level - gaps[row], min(max(estimate, 0.0), 1.0)
+
+
+@kernel(forceinline=True)
+def _bonus(root: Workspace, row: int) -> float:
+    return root.merit[row] - root.estimate[row, 0]
 
 
 @kernel
-def _margin(view: State, chance: float, samples: int) -> float:
-    lateness = (1 - view.hidden_left / DECK_SIZE) ** 4
+def _margin(lateness: float, chance: float, samples: int) -> float:
     # Little is at stake in a game that is all but over, and a larger budget can afford a wider field.
     stake, breadth = np.sqrt(4 * chance * (1 - chance)), (samples / DEFAULT_SAMPLES) ** 0.25
     return (_EARLY_MARGIN + (_LATE_MARGIN - _EARLY_MARGIN) * lateness) * stake * breadth
@@ -139,7 +164,7 @@ def _sample_deal(game: State, view: State, key: int, number: int) -> None:
     # The opponent's draw comes before the next one of a player who is placing.
     place = DECK_SIZE - view.hidden_left + view.placing
     if place < DECK_SIZE:
-        # A stride coprime to every count of cards visits them all, and mixes suits and ranks on the way.
+        # A prime stride above the number of cards visits them all.
         card = nth_bit(unseen, (below(key, count_bits(unseen)) + 53 * number) % count_bits(unseen))
         displaced = game.deck[place]
         if game.hand[other] >> card & 1:
@@ -150,19 +175,20 @@ def _sample_deal(game: State, view: State, key: int, number: int) -> None:
 
 
 @kernel
-def _play_on(network: Network, scratch: Scratch, seat: int, to_the_end: bool) -> float:
-    game, view, work = scratch.states[_GAME], scratch.states[_VIEW], scratch.inner[0]
-    solvable = True
-    while not game.over:
-        if game.hidden_left == 0 and solvable:
-            result = endgame.exact_result(game, seat, scratch.solver, int64(_PLAYOUT_NODES))
-            if result != endgame.UNSOLVED:
-                return result
-            solvable = to_the_end = False
-        copy_record(view, game)
-        rules.hide(view, game.to_move)
-        row = best_row(work.merit, value.rate_moves(network, work, view))
-        if game.to_move == seat and game.placing and not to_the_end:
-            return work.estimate[row, 0]
-        rules.play(game, work.action[row])
-    return rules.result(game, seat)
+def _play_on(network: Network, scratch: Scratch, view: State, key: int) -> float:
+    game, seen, work, seat = scratch.states[_GAME], scratch.states[_VIEW], scratch.inner[0], int64(view.to_move)
+    estimate = -1.0
+    while not game.over and estimate < 0:
+        if game.to_move == seat:
+            copy_record(seen, game)
+            rules.hide(seen, seat)
+            row = best_row(work.merit, value.rate_moves(network, work, seen))
+            estimate = work.estimate[row, 0] if game.placing else estimate
+            rules.play(game, work.action[row])
+        else:
+            rules.play(game, heuristic.choose(game, fold(key, int64(game.moves))))
+    if game.over:
+        return rules.result(game, seat)
+    if view.hidden_left > _LATE_DECK:
+        return estimate
+    return estimate + (1 - view.hidden_left / _NO_TRUST_DECK) * (rollouts.play_out(game, seat, key) - estimate)

@@ -14,11 +14,10 @@ from peaktower.agents.tower_poker import prospects
 from peaktower.agents.tower_poker.prospects import CATEGORIES, PROSPECTS, SUPPLY, Prospects, Supply
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import DRAW, MAX_TURNS, SEATS, SIDE_SIZE, TAKE, TOWERS
+from peaktower.envs.tower_poker.rules import DRAW, JOKER, MAX_TURNS, SEATS, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import (
     FULL_DECK,
     NO_CARD,
-    ONE_SUIT,
     RANKS,
     WILD_JOKER,
     count_rank,
@@ -43,6 +42,7 @@ OUTLOOK = np.dtype(
         ("supply", SUPPLY, SEATS),
         ("ours", PROSPECTS, 2),  # without and with the joker in reserve
         ("theirs", PROSPECTS, 2 * TOWERS),  # the same for each tower
+        ("collected", np.int64, (SEATS, TOWERS)),  # the ranks of each side that can still be a full house
         ("kind", np.int64),
         ("turn", np.int64),
         ("draws", np.int64),  # that we have left
@@ -89,6 +89,7 @@ _WINNING_BIN = TOWER.add("winning chance in bins", _CHANCE_BINS)
 _LEADS = TOWER.add("certain against certain and against the ceiling, by jokers", 3 * 2)
 _TIE_BREAKS = TOWER.add("lead within each category", CATEGORIES)
 _RANK_LEAD = TOWER.add("lead of the main rank")
+_CONTESTED = TOWER.add("either side's main and second rank are collected by its owner elsewhere, and by the other", 8)
 
 WHOLE = FeatureTable()
 _WHOLE_TURN = WHOLE.add("turn", MAX_TURNS)
@@ -114,10 +115,45 @@ def set_outlook(outlook: Outlook, view: State, kind: int) -> None:
     prospects.set_supply(outlook.supply[US], hand, pool, outlook.draws)
     prospects.set_supply(outlook.supply[THEM], view.hand[other], pool, count_bits(pool) - outlook.draws)
     outlook.turn = 0
+    for player in range(SEATS):
+        outlook.supply[player].claimed = 0
+        for tower in range(TOWERS):
+            ranks, height = ranks_held(view.side[seat ^ player, tower]), view.height[seat ^ player, tower]
+            outlook.collected[player, tower] = ranks if count_bits(ranks) <= 2 and height < SIDE_SIZE else 0
+            outlook.supply[player].claimed |= outlook.collected[player, tower]
+            outlook.turn += height
     for tower in range(TOWERS):
-        outlook.turn += view.height[seat, tower] + view.height[other, tower]
         plain, with_joker = outlook.theirs[2 * tower + _PLAIN], outlook.theirs[2 * tower + _WITH_JOKER]
         _assess_both(plain, with_joker, view.side[other, tower], reserve_of(view, other), outlook.supply[THEM])
+
+
+@kernel
+def set_aside(outlook: Outlook, view: State, card: int) -> tuple[int, int]:
+    """Take a card out of the hand to place it. Returns its mask, and that of the joker left in reserve."""
+    supply, reserve = outlook.supply[US], reserve_of(view, view.to_move)
+    supply.held = view.hand[view.to_move] & ~(1 << card)
+    supply.claimed = ranks_held(1 << card) | _collected_elsewhere(outlook, US, -1)
+    return (reserve, 0) if card == JOKER else (1 << card, reserve)
+
+
+@kernel(forceinline=True)
+def _collected_elsewhere(outlook: Outlook, player: int, tower: int) -> int:
+    ranks = 0
+    for each in range(TOWERS):
+        ranks |= 0 if each == tower else outlook.collected[player, each]
+    return ranks
+
+
+@kernel(forceinline=True)
+def _describe_rivals(inputs: Inputs, outlook: Outlook, player: int, tower: int, side: int, seen: Prospects) -> None:
+    if side & FULL_DECK and count_bits(side) < SIDE_SIZE:
+        own, others = _collected_elsewhere(outlook, player, tower), _collected_elsewhere(outlook, 1 - player, -1)
+        main, second = 1 << seen.main_rank, 0 if seen.second_rank < 0 else 1 << seen.second_rank
+        first = _CONTESTED + 4 * player
+        emit(inputs, first, 1.0 * (own & main != 0))
+        emit(inputs, first + 1, 1.0 * (own & second != 0))
+        emit(inputs, first + 2, 1.0 * (others & main != 0))
+        emit(inputs, first + 3, 1.0 * (others & second != 0))
 
 
 @kernel
@@ -148,13 +184,14 @@ def describe_setting(inputs: Inputs, outlook: Outlook, view: State, tower: int) 
     plain, with_joker = outlook.theirs[2 * tower + _PLAIN], outlook.theirs[2 * tower + _WITH_JOKER]
     side, first = view.side[other, tower], _SIDES + THEM * _PER_SIDE
     _describe_side(inputs, first, side, plain, outlook.supply[THEM], outlook.offered)
+    _describe_rivals(inputs, outlook, THEM, tower, side, plain)
     if _can_use(side, reserve_of(view, other)):
         _describe_joker(inputs, first, plain, with_joker)
 
 
 @kernel
 def describe_contest(inputs: Inputs, outlook: Outlook, view: State, tower: int, side: int, reserve: int) -> None:
-    """For our `side` and `reserve`, with the hand in `outlook.supply[US].held`."""
+    """For our `side` and `reserve`, with the hand as `set_aside` left it."""
     other = 1 - view.to_move
     their_side, their_reserve = view.side[other, tower], reserve_of(view, other)
     ours, theirs = outlook.ours[_PLAIN], outlook.theirs[2 * tower + _PLAIN]
@@ -162,6 +199,7 @@ def describe_contest(inputs: Inputs, outlook: Outlook, view: State, tower: int, 
     we_can, they_can = int64(_can_use(side, reserve)), int64(_can_use(their_side, their_reserve))
     our_best, their_best = outlook.ours[we_can], outlook.theirs[2 * tower + they_can]
     _describe_side(inputs, _SIDES, side, ours, outlook.supply[US], outlook.offered)
+    _describe_rivals(inputs, outlook, US, tower, side, ours)
     if we_can:
         _describe_joker(inputs, _SIDES, ours, our_best)
     emit(inputs, _HEIGHTS + count_bits(side) * (SIDE_SIZE + 1) + view.height[other, tower], 1.0)
@@ -214,7 +252,8 @@ def _describe_side(inputs: Inputs, first: int, side: int, seen: Prospects, suppl
     if second >= 0:
         emit(inputs, first + _SECOND_SUPPLY + 16 * form + _rank_supply(supply, second), 1.0)
     else:
-        emit(inputs, first + _SPARE_GROUP + 4 * shape + _largest_group(supply.held, ONE_SUIT & ~(1 << main)), 1.0)
+        spare = _largest_group(supply.held, prospects.spare_ranks(supply) & ~(1 << main))
+        emit(inputs, first + _SPARE_GROUP + 4 * shape + spare, 1.0)
     if seen.suit >= 0:
         held = min(count_bits(suit_ranks(supply.held, seen.suit)), SIDE_SIZE)
         outs = min(count_bits(suit_ranks(supply.pool, seen.suit)), 8)

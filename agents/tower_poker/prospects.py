@@ -14,6 +14,7 @@ from peaktower.evaluators.cards import (
     DECK_SIZE,
     FULL_DECK,
     JOKER_SUITS,
+    ONE_SUIT,
     RANKS,
     SUITS,
     count_rank,
@@ -35,6 +36,7 @@ SUPPLY = np.dtype(
     [
         ("held", np.int64),
         ("pool", np.int64),
+        ("claimed", np.int64),  # the ranks that the player's sides collect, which no other side counts on
         ("at_least", np.float32, (RANKS + 1, SIDE_SIZE + 1)),  # [n, k]: the chance to get k of n cards in the pool
     ]
 )
@@ -44,7 +46,7 @@ PROSPECTS = np.dtype(
         ("grade", np.int64, CATEGORIES),  # orders the likeliest hands of one category, by their ranks
         ("main_rank", np.int64),  # the rank that the side collects
         ("second_rank", np.int64),  # the next on the side, or -1
-        ("suit", np.int64),  # of a flush that is still possible, or -1
+        ("suit", np.int64),  # of a flush that is begun and still possible, or -1
         ("certain", np.int64),  # the best category that needs no luck
         ("ceiling", np.int64),  # the best category with any chance
     ]
@@ -95,9 +97,14 @@ def assess(out: Prospects, side: int, supply: Supply) -> None:
 
 
 @kernel(forceinline=True)
+def spare_ranks(supply: Supply) -> int:
+    return ranks_held(supply.held) & ~supply.claimed
+
+
+@kernel(forceinline=True)
 def _pick_ranks(out: Prospects, side: int, supply: Supply) -> None:
     cards, has_room = side & FULL_DECK, count_bits(side) < SIDE_SIZE
-    ranks, first, second = ranks_held(cards if cards else supply.held), 0, -1
+    ranks, first, second = ranks_held(cards) if cards else spare_ranks(supply), 0, -1
     while ranks:
         rank = lowest_bit(ranks)
         to_come = 4 * count_rank(supply.held, rank) + count_rank(supply.pool, rank)
@@ -118,7 +125,10 @@ def _assess_groups(out: Prospects, side: int, supply: Supply) -> None:
     no_two = no_three = no_four = no_two_by_pair = no_three_by_pair = no_two_by_trips = _ONE
     # The likeliest rank for each, packed below its chance so that `max` finds it.
     two_rank = three_rank = four_rank = partner = 0
-    for rank in range(RANKS):
+    ranks = present | ONE_SUIT & ~supply.claimed if room > 1 else present
+    while ranks:
+        rank = lowest_bit(ranks)
+        ranks &= ranks - 1
         placed, outs = count_rank(side, rank), count_rank(supply.pool, rank)
         have = placed + count_rank(supply.held, rank)
         two = _chance_of(supply, 2 - have, outs) if 2 - placed <= room else _ZERO
@@ -177,18 +187,17 @@ def _assess_flush(out: Prospects, side: int, supply: Supply) -> None:
     cards, room = side & FULL_DECK, SIDE_SIZE - count_bits(side)
     suits = 1 << suit_of(lowest_bit(cards)) if cards else (1 << SUITS) - 1
     suits &= JOKER_SUITS[lowest_bit(side >> DECK_SIZE)] if side > FULL_DECK else suits
-    out.suit, best_look = -1, 0
+    out.suit = -1
     while suits:
         suit = lowest_bit(suits)
         suits &= suits - 1
         ranks, held = suit_ranks(cards, suit), suit_ranks(supply.held, suit)
-        outs = suit_ranks(supply.pool, suit)
-        # Ties between an empty side's suits go by their cards, so that no suit's name matters.
-        chance, look = _chance_of(supply, room - count_bits(held), count_bits(outs)), outs << RANKS | held
-        if ranks << RANKS * suit == cards and chance > 0 and (chance, look) >= (out.chance[FLUSH], best_look):
-            ranks, best_look = _with_best(ranks, held, room), look
-            # A joker adds an ace. The carry puts a second ace above every single one.
-            out.suit, out.chance[FLUSH], out.grade[FLUSH] = suit, chance, ranks + ((side > FULL_DECK) << ACE)
+        chance = _chance_of(supply, room - count_bits(held), count_bits(suit_ranks(supply.pool, suit)))
+        if ranks << RANKS * suit == cards and chance > out.chance[FLUSH]:
+            out.chance[FLUSH] = chance
+            if cards:
+                # A joker adds an ace. The carry puts a second ace above every single one.
+                out.suit, out.grade[FLUSH] = suit, _with_best(ranks, held, room) + ((side > FULL_DECK) << ACE)
 
 
 @kernel(forceinline=True)

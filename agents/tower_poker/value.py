@@ -4,6 +4,9 @@
     the summaries' sum, the sorted chances and the whole's inputs -> whole (64) -> head (32) -> the result
 
 `experiments/value_models.py` is the same network in PyTorch.
+
+Early in a game, moves differ by less than the network's own error. So a move's merit may also count the
+`heuristic`'s opinion, with the weight `network.prior`. The estimates are the network's alone.
 """
 
 import math
@@ -16,17 +19,18 @@ from peaktower.agents.sparse import (
     INPUTS,
     Floats,
     apply_layer,
+    best_row,
     emit,
     emit_positive,
     fingerprint,
     network_dtype,
     read_out,
 )
-from peaktower.agents.tower_poker import features
-from peaktower.agents.tower_poker.features import OUTLOOK, PLACE, US
+from peaktower.agents.tower_poker import features, heuristic
+from peaktower.agents.tower_poker.features import OUTLOOK, PLACE
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, JOKER, MAX_HAND_SIZE, SIDE_SIZE, TOWERS
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, SIDE_SIZE, TOWERS
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
@@ -38,7 +42,7 @@ _SORTED = POOLED + SUMMARY_WIDTH
 #: A tower's logit enters the whole within these bounds, divided by the scale.
 LOGIT_LIMIT, LOGIT_SCALE = 6.0, 3.0
 
-NETWORK = network_dtype(
+_LAYERS = network_dtype(
     tower=(features.TOWER.size, _TOWER_WIDTH),
     summary=(_TOWER_WIDTH, SUMMARY_WIDTH),
     chance=(SUMMARY_WIDTH, 1),
@@ -46,6 +50,7 @@ NETWORK = network_dtype(
     head=(_WHOLE_WIDTH, _HEAD_WIDTH),
     result=(_HEAD_WIDTH, 1),
 )
+NETWORK = np.dtype([*_LAYERS.descr, ("prior", np.float32)])
 FINGERPRINT = fingerprint(NETWORK, features.TOWER, features.WHOLE)
 
 #: An estimate is the expected result, then the expected points of each tower if the board is played out.
@@ -65,6 +70,7 @@ WORKSPACE = np.dtype(
         ("inputs", INPUTS, 1),
         ("action", np.int64, MAX_CHOICES),
         ("merit", np.float32, MAX_CHOICES),
+        ("worth", np.float64, MAX_CHOICES),
         ("estimate", np.float32, (MAX_CHOICES, OUTPUTS)),
         ("setting", np.float32, (TOWERS, _TOWER_WIDTH)),
         ("tower", np.float32, _TOWER_WIDTH),
@@ -85,8 +91,18 @@ Workspace = Any
 @kernel
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
-    if view.placing:
-        return _rate_placements(network, work, view)
+    count = _rate_placements(network, work, view) if view.placing else _rate_draws(network, work, view)
+    if network.prior:
+        # It lists the actions in the same order. Its log-odds become chances by the slope at the best estimate.
+        heuristic.rate_actions(view, heuristic.WEIGHTS, work.action[:count], work.worth[:count])
+        chance, favourite = work.estimate[best_row(work.merit, count), 0], work.worth[best_row(work.worth, count)]
+        for row in range(count):
+            work.merit[row] += network.prior * chance * (1 - chance) * (work.worth[row] - favourite)
+    return count
+
+
+@kernel
+def _rate_draws(network: Network, work: Workspace, view: State) -> int:
     count = 0
     for action in range(FIRST_PLACEMENT):
         if rules.is_legal(view, action):
@@ -107,7 +123,7 @@ def _rate_placements(network: Network, work: Workspace, view: State) -> int:
     towers = int64(view.open_towers[seat])
     while cards:
         card = lowest_bit(cards)
-        added, reserve = _set_aside(work, view, card)
+        added, reserve = features.set_aside(work.outlook[0], view, card)
         # With the card out of the hand, the towers that do not get it are the same wherever it goes.
         for tower in range(TOWERS):
             is_open = towers >> tower & 1 == 1
@@ -123,14 +139,6 @@ def _rate_placements(network: Network, work: Workspace, view: State) -> int:
                 count += 1
         cards &= cards - 1
     return count
-
-
-@kernel
-def _set_aside(work: Workspace, view: State, card: int) -> tuple[int, int]:
-    """Take a card out of the hand. Returns its mask, and that of the joker left in reserve."""
-    reserve = features.reserve_of(view, view.to_move)
-    work.outlook[0].supply[US].held = view.hand[view.to_move] & ~(1 << card)
-    return (reserve, 0) if card == JOKER else (1 << card, reserve)
 
 
 @kernel
@@ -203,7 +211,7 @@ def describe(parts: NDArray[Any], work: Workspace, view: State, action: int) -> 
     features.set_outlook(outlook, view, min(action, PLACE))
     if action >= FIRST_PLACEMENT:
         card, changed = rules.card_and_tower(action)
-        added, reserve = _set_aside(work, view, card)
+        added, reserve = features.set_aside(work.outlook[0], view, card)
     for tower in range(TOWERS):
         side = view.side[view.to_move, tower] | (added if tower == changed else 0)
         parts[tower].count = 0

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.sparse import best_row
+from peaktower.agents.sparse import Floats, best_row
 from peaktower.agents.tripeaks import value
 from peaktower.agents.tripeaks.value import MAX_CHOICES, Network, Workspace
 from peaktower.envs.state import State, States
@@ -19,7 +19,7 @@ from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
 
-DEFAULT_SAMPLES = 600
+DEFAULT_SAMPLES = 1000
 
 # The network is seldom wrong by more points than this, so a move that trails by more is not searched.
 _MARGIN = 16.0
@@ -33,7 +33,7 @@ class Scratch(NamedTuple):
     root: NDArray[Any]
     states: States
     actions: NDArray[np.int64]
-    values: NDArray[np.float32]
+    values: Floats
 
 
 def new_scratch() -> Scratch:
@@ -47,12 +47,17 @@ def new_scratch() -> Scratch:
 
 
 @kernel
-def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int) -> int:
-    """As `value.rate_moves`, into `scratch.root[0]`, after looking at about `samples` positions at most."""
+def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int, thorough: bool) -> int:
+    """As `value.rate_moves`, into `scratch.root[0]`, after looking at about `samples` positions at most.
+
+    Unless `thorough`, a move without a rival is not searched.
+    """
+    root: Workspace = scratch.root[0]
+    count = value.rate_moves(network, root, view)
+    if not thorough and _contenders(root.merit, count) == 1:
+        return count
     copy_record(scratch.states[0], view)
     _expected_score(network, scratch, int64(0), np.float64(samples))
-    root: Workspace = scratch.root[0]
-    count = count_bits(rules.legal_bits(view))
     for row in range(count):
         root.action[row] = scratch.actions[0, row]
         root.merit[row] = root.estimate[row, 0] = scratch.values[0, row]
@@ -78,17 +83,21 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
     count, actions, values = value.rate_moves(network, work, state), scratch.actions[depth], scratch.values[depth]
     for row in range(count):
         actions[row], values[row] = work.action[row], work.merit[row]
+    threshold, share = values[best_row(values, count)] - _MARGIN, budget / _contenders(values, count)
+    for row in range(count):
+        if values[row] >= threshold:
+            value.step_blind(after, state, actions[row])
+            if share >= _outcomes(after):
+                values[row] = _expected_score(network, scratch, depth + 1, share)
+    return values[best_row(values, count)]
+
+
+@kernel
+def _contenders(values: Floats, count: int) -> int:
     threshold, contenders = values[best_row(values, count)] - _MARGIN, 0
     for row in range(count):
         contenders += values[row] >= threshold
-    # At the root, a move without a rival needs no second opinion.
-    if depth > 0 or contenders > 1:
-        for row in range(count):
-            if values[row] >= threshold:
-                value.step_blind(after, state, actions[row])
-                if budget / contenders >= _outcomes(after):
-                    values[row] = _expected_score(network, scratch, depth + 1, budget / contenders)
-    return values[best_row(values, count)]
+    return contenders
 
 
 @kernel
