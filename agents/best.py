@@ -1,6 +1,5 @@
 """The `best` bot: the shipped values with search on top. Each game's `best` module has the search."""
 
-import importlib
 import threading
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from peaktower.agents.value import Rating, ValueBot, from_arrays, ranked
 from peaktower.agents.weights import SHIPPED, Weights
 from peaktower.envs.bots import Views
 from peaktower.envs.game import View
+from peaktower.envs.games import game_module
 from peaktower.envs.state import Integers, State
 from peaktower.evaluators.keys import Keys
 
@@ -38,7 +38,7 @@ class BestBot(ValueBot):
 
     @property
     def _search(self) -> Any:
-        return importlib.import_module(f"peaktower.agents.{self.game.replace('-', '_')}.best")
+        return game_module("agents", self.game, "best")
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         self.check_game(views.view_type.name)

@@ -16,7 +16,7 @@ from typing import Any
 from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot
 from peaktower.envs.bots import Bot
-from peaktower.envs.games import game_type
+from peaktower.envs.games import game_module, game_type
 
 # Each name's factory, `factory(game, seed=..., **options)`, is imported on first use.
 _FACTORIES = {
@@ -177,8 +177,8 @@ def _random(game: str, seed: int | None) -> Bot:
 
 
 def _greedy(game: str, seed: int | None) -> Bot:
-    return ScriptedBot(game, f"peaktower.agents.{game.replace('-', '_')}.greedy", seed)
+    return ScriptedBot(game, game_module("agents", game, "greedy").__name__, seed)
 
 
 def _heuristic(game: str, seed: int | None) -> Bot:
-    return ScriptedBot(game, f"peaktower.agents.{game.replace('-', '_')}.heuristic", seed)
+    return ScriptedBot(game, game_module("agents", game, "heuristic").__name__, seed)

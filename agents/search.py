@@ -6,7 +6,6 @@ Each game's `rollouts` module says which moves start, and what a sampled deal is
 """
 
 import functools
-import importlib
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from peaktower.agents.budget import Budget
 from peaktower.envs.bots import Bot, Views
-from peaktower.envs.games import game_type
+from peaktower.envs.games import game_module, game_type
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
@@ -62,7 +61,7 @@ def create(game: str, seed: int | None = 0, *, samples: int | None = None, secon
 
 @functools.cache
 def _rollouts(game: str) -> Any:
-    return importlib.import_module(f"peaktower.agents.{game.replace('-', '_')}.rollouts")
+    return game_module("agents", game, "rollouts")
 
 
 @functools.cache

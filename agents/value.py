@@ -4,7 +4,6 @@ Each game's `value` module has the network, and the same names: `NETWORK`, `WORK
 """
 
 import functools
-import importlib
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -16,6 +15,7 @@ from peaktower.agents.sparse import best_row
 from peaktower.agents.weights import Arrays, Weights
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import View
+from peaktower.envs.games import game_module
 from peaktower.envs.state import Integers, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys
@@ -27,8 +27,9 @@ _INPUTS = "inputs_fingerprint"
 Rating = tuple[int, list[float]]
 
 
+@functools.cache
 def model_of(game: str) -> ModuleType:
-    return importlib.import_module(f"peaktower.agents.{game.replace('-', '_')}.value")
+    return game_module("agents", game, "value")
 
 
 def to_arrays(game: str, network: NDArray[Any]) -> Arrays:

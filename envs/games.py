@@ -1,5 +1,6 @@
 """Both games by name."""
 
+import importlib
 from typing import Any
 
 from peaktower.envs.game import Game
@@ -12,3 +13,8 @@ GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (TriPeaks, Towe
 
 def game_type(name: str) -> type[Game[Any]]:
     return GAMES[known_name(name, GAMES, "game")]
+
+
+def game_module(package: str, game: str, name: str) -> Any:
+    """A module that each game has under the same name, such as `peaktower.agents.tower_poker.greedy`."""
+    return importlib.import_module(f"peaktower.{package}.{game_type(game).name.replace('-', '_')}.{name}")

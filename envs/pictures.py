@@ -3,17 +3,16 @@
 A game is shown as its mover sees it, unless `reveal` asks for the hidden cards. A view has none to reveal.
 """
 
-import importlib
 import io
 from collections.abc import Iterable, Sequence
 from os import PathLike
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.game import Game, Position, View
+from peaktower.envs.games import game_module
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -24,7 +23,7 @@ _LAST_FRAME_SECONDS = 3
 
 def text(position: Position, *, reveal: bool = False, players: Sequence[str] | None = None) -> str:
     """Plain ASCII, names apart, with the cards spelt as moves spell them."""
-    return _module(position, "text").describe(_shown(position, reveal), players or _PLAYERS)
+    return game_module("envs", position.name, "text").describe(_shown(position, reveal), players or _PLAYERS)
 
 
 def image(position: Position, *, reveal: bool = False, players: Sequence[str] | None = None) -> NDArray[np.uint8]:
@@ -57,7 +56,9 @@ def save_gif(
 def _draw(position: Position, reveal: bool, players: Sequence[str] | None, caption: str = "") -> "Image":
     # A game's picture must not turn round with every turn, so only a view moves its seat to the near side.
     near_seat = (position.seat or 0) if isinstance(position, View) else 0
-    canvas = _module(position, "picture").draw(_shown(position, reveal), players or _PLAYERS, near_seat)
+    canvas = game_module("envs", position.name, "picture").draw(
+        _shown(position, reveal), players or _PLAYERS, near_seat
+    )
     canvas.caption(caption)
     return canvas.image
 
@@ -65,8 +66,3 @@ def _draw(position: Position, reveal: bool, players: Sequence[str] | None, capti
 def _shown(position: Position, reveal: bool) -> Position:
     """The drawing code shows all that it is given, so this is the one place that keeps cards hidden."""
     return position.view() if isinstance(position, Game) and not reveal else position
-
-
-def _module(position: Position, name: str) -> ModuleType:
-    """On demand, so that text does not load Pillow."""
-    return importlib.import_module(f"peaktower.envs.{position.name.replace('-', '_')}.{name}")

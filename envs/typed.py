@@ -1,13 +1,12 @@
 """Positions as people type them: lines of `name: value`. Each game's `typed` module says which names."""
 
 import difflib
-import importlib
 import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from peaktower.envs.game import View, whole_number
-from peaktower.envs.games import game_type
+from peaktower.envs.games import game_module
 
 MAX_LENGTH = 20_000
 
@@ -16,8 +15,7 @@ Value = TypeVar("Value")
 
 def parse_view(game: str, text: str) -> View[Any]:
     """The mover's view of a typed position. An impossible one raises a `ValueError` that says why."""
-    module = importlib.import_module(f"{game_type(game).__module__.rpartition('.')[0]}.typed")
-    return module.parse_view(text)
+    return game_module("envs", game, "typed").parse_view(text)
 
 
 class Entries:

@@ -12,6 +12,7 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 
 Card = SupportsIndex | str
@@ -46,12 +47,12 @@ _SEPARATORS = re.compile(r"""[\s,;\[\]'"]+""")
 
 @kernel
 def rank_of(card: int) -> int:
-    return np.int64(np.uint8(card) % np.uint64(RANKS))  # type: ignore[return-value]
+    return int64(np.uint8(card) % np.uint64(RANKS))
 
 
 @kernel
 def suit_of(card: int) -> int:
-    return np.int64(np.uint8(card) // np.uint64(RANKS))  # type: ignore[return-value]
+    return int64(np.uint8(card) // np.uint64(RANKS))
 
 
 @kernel
@@ -70,7 +71,7 @@ def ranks_held(cards: int) -> int:
 def count_rank(cards: int, rank: int) -> int:
     # The product adds the four suits' bits up in the top suit's place.
     column = np.uint64(cards >> rank & ONE_RANK)
-    return np.int64(column * np.uint64(ONE_RANK) >> np.uint64(3 * RANKS)) & 7  # type: ignore[return-value]
+    return int64(column * np.uint64(ONE_RANK) >> np.uint64(3 * RANKS)) & 7
 
 
 def parse_card(card: Card) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 
@@ -47,7 +48,7 @@ def fold(key: int, number: int) -> int:
     mixed = np.uint64(key) + (np.uint64(number) + np.uint64(1)) * _STRIDE
     mixed = (mixed ^ mixed >> np.uint64(30)) * _FIRST_MIX
     mixed = (mixed ^ mixed >> np.uint64(27)) * _SECOND_MIX
-    return np.int64(mixed ^ mixed >> np.uint64(31))  # type: ignore[return-value]
+    return int64(mixed ^ mixed >> np.uint64(31))
 
 
 @kernel

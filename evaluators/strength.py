@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, JOKER_SUITS, RANKS, mask_of, suit_of, suit_ranks
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.ranking import HAND_SIZE, Rating, rank_sets, rate
@@ -85,18 +86,18 @@ _CARD_BIT = np.array([1 << card if card < DECK_SIZE + len(JOKER_SUITS) else 0 fo
 @kernel(forceinline=True)
 def strength_of(hand: int) -> int:
     """The strength of a mask of five cards, one of which may be a joker. Higher wins. Nothing is checked."""
-    key = np.int64(0)
+    key = int64(0)
     for suit in range(4):
-        key += np.int64(_SUIT_KEY[suit_ranks(hand, suit)])
+        key += int64(_SUIT_KEY[suit_ranks(hand, suit)])
     joker = hand >> DECK_SIZE
     if joker:
         suit = suit_of(lowest_bit(hand))
         ranks = suit_ranks(hand, suit)
         if hand & FULL_DECK == ranks << RANKS * suit and JOKER_SUITS[lowest_bit(joker)] >> suit & 1:
-            return np.int64(_JOKER_FLUSH[ranks])  # type: ignore[return-value]
+            return int64(_JOKER_FLUSH[ranks])
         key += _JOKER_KEY
     shift = _SHIFT[(key & _KEY_MASK) >> _BUCKET_SHIFT]
-    return np.int64(_STRENGTH[key + shift & _SLOTS - 1])  # type: ignore[return-value]
+    return int64(_STRENGTH[key + shift & _SLOTS - 1])
 
 
 @kernel

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from peaktower.envs.state import UNHIDDEN, State, state_dtype
 from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RED_JOKER, WILD_JOKER
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.keys import below, fold, random_bit, shuffle_into
@@ -61,7 +62,7 @@ def placement(card: int, tower: int) -> int:
 @kernel
 def card_and_tower(action: int) -> tuple[int, int]:
     number, towers = np.uint64(action - FIRST_PLACEMENT), np.uint64(TOWERS)
-    return np.int64(number // towers), np.int64(number % towers)  # type: ignore[return-value]
+    return int64(number // towers), int64(number % towers)
 
 
 @kernel
@@ -144,8 +145,8 @@ def fill_mask(state: State, mask: NDArray[np.int8]) -> None:
 def random_action(state: State, key: int) -> int:
     if not state.placing:
         return random_bit(key, draw_bits(state))
-    towers = np.int64(state.open_towers[state.to_move])
-    return placement(random_bit(key, placeable_cards(state)), random_bit(fold(key, 0), towers))  # type: ignore[arg-type]
+    towers = int64(state.open_towers[state.to_move])
+    return placement(random_bit(key, placeable_cards(state)), random_bit(fold(key, 0), towers))
 
 
 @kernel
