@@ -109,9 +109,10 @@ def layout_of(game: str, options: Mapping[str, bool]) -> Layout:
 
 def read_arrays(path: Path) -> Arrays:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+        with zipfile.ZipFile(path) as packed:
+            if sum(member.file_size for member in packed.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB")
+        with np.load(path, allow_pickle=False) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"cannot read {path} as plain arrays: {error}") from None

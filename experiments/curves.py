@@ -46,8 +46,8 @@ def mean_over_seeds(scores: Sequence[float]) -> Estimate:
 
 def mean_curve(curves: Sequence[Sequence[Point]]) -> list[Point]:
     """At the first seed's checkpoints. Those of the others can lie a little apart, and are interpolated."""
-    steps = [point.steps for point in curves[0]]
-    scores = [np.interp(steps, *zip(*((point.steps, point.score) for point in curve), strict=True)) for curve in curves]
+    steps, _ = _axes(curves[0])
+    scores = [np.interp(steps, own_steps, own_scores) for own_steps, own_scores in map(_axes, curves)]
     means = zip(steps, map(mean_over_seeds, np.transpose(scores)), strict=True)
     return [Point(steps=step, score=mean.value, interval=mean.interval) for step, mean in means]
 
@@ -59,10 +59,10 @@ def draw_curve(
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for single in seeds:
-        axes.plot([point.steps for point in single], [point.score for point in single], color="0.6", linewidth=0.7)
-    steps = [point.steps for point in curve]
-    axes.plot(steps, [point.score for point in curve], marker="o", markersize=4)
-    axes.fill_between(steps, *zip(*(point.interval for point in curve), strict=True), alpha=0.2)
+        axes.plot(*_axes(single), color="0.6", linewidth=0.7)
+    (steps, scores), (low, high) = _axes(curve), np.transpose([point.interval for point in curve])
+    axes.plot(steps, scores, marker="o", markersize=4)
+    axes.fill_between(steps, low, high, alpha=0.2)
     over = f"{len(seeds)} seeds" if seeds else f"{settings.validation_deals:,} validation deals"
     axes.set(title=f"{settings.game}: mean and 95% interval over {over}", xlabel="training steps", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter())
@@ -75,3 +75,7 @@ def draw_curve(
     axes.spines[["top", "right"]].set_visible(False)
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=130)
+
+
+def _axes(curve: Sequence[Point]) -> tuple[list[int], list[float]]:
+    return [point.steps for point in curve], [point.score for point in curve]

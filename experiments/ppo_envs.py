@@ -51,7 +51,7 @@ class OpponentPool:
 
     def draw(self, present: Arrays) -> Bot:
         if self.rng.random() >= self.self_play:
-            return self.fixed[self.rng.integers(len(self.fixed))]
+            return self.fixed[int(self.rng.integers(len(self.fixed)))]
         past = self.snapshots and self.rng.random() < 0.5
         arrays = self.snapshots[self.rng.integers(len(self.snapshots))] if past else present
         # Sampling, so that the learner sees varied play.

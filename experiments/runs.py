@@ -54,7 +54,7 @@ class Run:
         self.seed = seed_key(settings.seed, f"training {len(record.commands)}") % (1 << 63)
         self._cpu_origin = time.process_time() - record.cpu_seconds
         record.write(folder / RECORD_FILE)
-        self.log = SummaryWriter(str(folder / "tensorboard"), purge_step=self.steps + 1)  # type: ignore[no-untyped-call]
+        self.log = SummaryWriter(str(folder / "tensorboard"), purge_step=self.steps + 1)
 
     @property
     def progress(self) -> float:
@@ -75,7 +75,7 @@ class Run:
         """Count moves that were learned from, and log any figures to TensorBoard."""
         self.steps += steps
         for name, value in (scalars or {}).items():
-            self.log.add_scalar(name, value, self.steps)  # type: ignore[no-untyped-call]
+            self.log.add_scalar(name, value, self.steps)
         self._watch(self)
 
     def checkpoint(self, policy: Arrays, state: Arrays, **observation: bool) -> None:

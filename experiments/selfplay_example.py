@@ -163,7 +163,7 @@ def train(args: Args) -> Estimate:
 
         # Learn.
         for _ in range(args.epochs):
-            for rows in torch.randperm(rollout_size).split(args.batch_size):
+            for rows in torch.split(torch.randperm(rollout_size), args.batch_size):
                 observation, mask, action, old_log_prob, advantage, target = (column[rows] for column in samples)
                 log_probs, value = network(observation, mask)
                 ratio = (log_probs.gather(1, action) - old_log_prob).exp()[:, 0]
@@ -172,7 +172,7 @@ def train(args: Args) -> Estimate:
                 policy_loss = -torch.min(ratio * advantage, clipped * advantage).mean()
                 value_loss, entropy = (value - target).square().mean(), -(log_probs * log_probs.exp()).sum(1).mean()
                 optimizer.zero_grad()
-                (policy_loss + args.value_weight * value_loss - args.entropy * entropy).backward()  # type: ignore[no-untyped-call]
+                (policy_loss + args.value_weight * value_loss - args.entropy * entropy).backward()
                 nn.utils.clip_grad_norm_(network.parameters(), args.max_grad_norm)
                 optimizer.step()
         done = steps + rollout_size

@@ -30,6 +30,7 @@ from peaktower.evaluators.cards import (
     suit_of,
     suit_ranks,
 )
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
 from peaktower.evaluators.strength import strength_of
@@ -118,7 +119,7 @@ def _describe_all(
         unseen = FULL_DECK & ~(hand | their_hand | face_up)
         for player in range(2):
             for tower in range(TOWERS):
-                joker = np.int64(now.joker_on_side[player, tower]) << _joker_of(now, player)
+                joker = int64(now.joker_on_side[player, tower]) << _joker_of(now, player)
                 sides[player, tower] = _cards(now.side[player, tower]) | joker
                 unseen &= ~sides[player, tower]
         draws = now.hidden_left + (face_up != 0)
@@ -152,7 +153,7 @@ def _describe_all(
 def _cards(plane: NDArray[np.int8]) -> int:
     cards = 0
     for card in range(DECK_SIZE):
-        cards |= np.int64(plane[card] & 1) << card
+        cards |= int64(plane[card] & 1) << card
     return cards
 
 
@@ -235,7 +236,7 @@ def _straight_chance(ranks: int, has_joker: bool, supply: Supply) -> float:
 
 @kernel
 def _describe_side(out: Record, side: int, supply: Supply) -> None:
-    cards, joker = side & FULL_DECK, np.int64(side > FULL_DECK)
+    cards, joker = side & FULL_DECK, int64(side > FULL_DECK)
     ranks, height = ranks_held(cards), count_bits(side)
     room = max(SIDE_SIZE - height, 0)  # a mask may allow an illegal move
     first, firsts = _leading_rank(cards, ranks)

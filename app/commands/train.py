@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich import box
 from rich.table import Table
 
 from peaktower.app import training as shared
@@ -70,9 +71,10 @@ def train(
         runs = {str(run): record.model_dump(include={"steps", "cpu_seconds"}) for run, record in records.items()}
         print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures})
         return
-    seats = "" if game == "tripeaks" else ", each from both seats"
-    results.print(f"{deals:,} unseen deals{seats}, with 95% intervals")
-    table = Table("", *next(iter(scores.values())))
+    seats = "" if game == "tripeaks" else " from both seats"
+    over = f", as the mean of {seeds} seeds" if seeds > 1 else ""
+    results.print(f"The agent on {deals:,} unseen deals{seats}{over}, with 95% intervals")
+    table = Table("", *next(iter(scores.values())), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row, cells in scores.items():
         table.add_row(row, *(format(score, shared.SCORE_FORMATS[game]) for score in cells.values()))
     results.print(table)
@@ -88,8 +90,7 @@ def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str
         each = [measure(settings.game, run, opponent, deals=deals, deal_set="test", **variant) for run in folders]  # type: ignore[arg-type]
         return each[0] if len(each) == 1 else mean_over_seeds([score.value for score in each])
 
-    name = "agent" if len(folders) == 1 else f"mean of {len(folders)} agents"
     if settings.game == "tripeaks":
         scripted = {bot: measure(settings.game, bot, deals=deals, deal_set="test") for bot in _SCRIPTED}
-        return {bot: {"mean score": score} for bot, score in ({name: agent()} | scripted).items()}
-    return {mode: {f"{name} against {bot}": agent(bot, mode=mode) for bot in _SCRIPTED} for mode in settings.modes}
+        return {bot: {"mean score": score} for bot, score in ({"agent": agent()} | scripted).items()}
+    return {mode: {f"against {bot}": agent(bot, mode=mode) for bot in _SCRIPTED} for mode in settings.modes}

@@ -1,0 +1,81 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from peaktower.agents import load
+from peaktower.agents.weights import SHIPPED, Weights, read_arrays, replacing
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SHIPPED / "tripeaks" / "ppo-v1", tmp_path / "bot")
+
+
+def describe(folder, **changes):
+    file = folder / "policy.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+@pytest.mark.parametrize("shipped", sorted(SHIPPED.glob("*/*-v*")), ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_shipped_weights_are_small_and_say_what_made_them(shipped):
+    made = Weights.load(shipped.parent.name, shipped).description
+    assert made.command.startswith(f"peaktower train {made.game}")
+    assert made.steps > 0 and made.cpu_seconds > 0
+    assert sum(file.stat().st_size for file in shipped.iterdir()) < 3_000_000
+
+
+def test_weights_survive_saving(folder, tmp_path):
+    weights = Weights.load("tripeaks", folder)
+    weights.save(tmp_path)
+    again = Weights.load("tripeaks", tmp_path)
+    assert again.description == weights.description
+    np.testing.assert_equal(again.arrays, weights.arrays)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"format": 2, "kind": "new"}, "format 2.*upgrade"),
+        ({"layout": "0123"}, "another observation layout"),
+        ({"observation": {}}, "another observation layout"),
+        ({"observation": {"peek": True}}, "unknown observation option 'peek'"),
+        ({"game": "tower-poker"}, "plays tower-poker, not tripeaks"),
+        ({"kind": "loading"}, "kind: Input should be 'ppo' or 'value'"),
+    ],
+)
+def test_a_description_that_does_not_fit_is_refused(folder, changes, cause):
+    describe(folder, **changes)
+    with pytest.raises(ValueError, match=cause):
+        load("tripeaks", folder)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"move.bias": np.array([print], object)}, "as plain arrays"),
+        ({"move.bias": np.full(64, np.nan)}, "not finite"),
+        ({"move.weight": np.zeros((64, 3))}, "layer 'move' does not fit"),
+    ],
+)
+def test_bad_arrays_are_refused(folder, changes, cause):
+    np.savez(folder / "policy.npz", **read_arrays(folder / "policy.npz") | changes)
+    with pytest.raises(ValueError, match=cause):
+        load("tripeaks", folder)
+
+
+@pytest.mark.parametrize("name", ["policy.npz", "policy.json"])
+def test_a_file_that_was_cut_short_is_named(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:100])
+    with pytest.raises(ValueError, match=f"cannot read .*{name}"):
+        load("tripeaks", folder)
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "file"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+        file.write(b"half of the n")
+        raise KeyboardInterrupt
+    assert path.read_text() == "old"

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+from peaktower.agents import load
+from peaktower.agents.ppo import FEATURES
+from peaktower.agents.symmetries import Symmetry
+from peaktower.arena import measure
+from peaktower.envs import TowerPokerBatch, TriPeaksBatch
+from peaktower.envs.sb3 import make_vec_env
+from peaktower.experiments import selfplay_example
+from peaktower.experiments.policy import MoveNetwork, MovePolicy
+
+
+def positions(game):
+    batch = TriPeaksBatch(8, seed=0, lookahead=True) if game == "tripeaks" else TowerPokerBatch(8, "random", seed=0)
+    bot, steps = load(game, "greedy"), [batch.reset()]
+    steps += [batch.step(batch.ask(bot)) for _ in range(90)]
+    return np.concatenate([step.observation for step in steps]), np.concatenate([step.action_mask for step in steps])
+
+
+@pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
+def test_the_bot_and_the_torch_network_agree(game):
+    observations, masks = positions(game)
+    moves, logits = FEATURES[game].describe(observations, masks), torch.full(masks.shape, -1e8)
+    logits[moves.position, moves.action] = torch.tensor(load(game, "ppo").logits(moves))
+    log_probabilities, _ = MoveNetwork.load(game, "ppo")(observations, masks)
+    torch.testing.assert_close(log_probabilities.exp(), logits.softmax(1), atol=1e-4, rtol=0)
+
+
+def test_the_network_is_symmetric_in_suits_and_towers():
+    network, symmetry = MoveNetwork.load("tower-poker", "ppo"), Symmetry((2, 0, 3, 1), (3, 0, 4, 1, 2))
+    observations, masks = positions("tower-poker")
+    with torch.no_grad():
+        policy, values = network(observations, masks)
+        renamed_policy, renamed_values = network(symmetry.observation(observations), symmetry.per_action(masks))
+    np.testing.assert_allclose(renamed_policy.exp(), symmetry.per_action(policy.exp().numpy()), atol=1e-4)
+    np.testing.assert_allclose(renamed_values, values, atol=1e-4)
+
+
+def test_the_policy_gives_what_sb3s_own_distribution_would():
+    policy = MaskablePPO(MovePolicy, make_vec_env("tower-poker", 2), device="cpu").policy
+    policy.network = MoveNetwork.load("tower-poker", "ppo")
+    observations, masks = map(torch.tensor, positions("tower-poker"))
+    actions, values, sampled = policy(observations, action_masks=masks)
+    _, log_probabilities, entropy = policy.evaluate_actions(observations, actions, masks)
+    unmasked = policy.get_distribution(observations[::20]).distribution.logits.masked_fill(masks[::20] == 0, -1e8)
+    distribution = policy.get_distribution(observations, masks)
+    assert masks.gather(1, actions[:, None]).all()
+    for ours, theirs in [(sampled, distribution.log_prob(actions)), (entropy, distribution.entropy())]:
+        torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+    torch.testing.assert_close((log_probabilities, values), (sampled, policy.predict_values(observations)))
+    torch.testing.assert_close(unmasked.softmax(1), distribution.distribution.probs[::20], atol=1e-4, rtol=0)
+    # Samples are as surprising as the entropy says.
+    assert -sampled.mean().item() == pytest.approx(entropy.mean().item(), abs=0.1)
+
+
+def test_the_policy_works_in_a_users_own_model(tmp_path):
+    model = MaskablePPO(MovePolicy, make_vec_env("tripeaks", 4), n_steps=16, policy_kwargs={"width": 8}, seed=0)
+    model.learn(64).save(tmp_path / "model")
+    assert measure("tripeaks", MaskablePPO.load(tmp_path / "model"), deals=8) == measure("tripeaks", model, deals=8)
+    with pytest.raises(ValueError, match="reads the plain observation"):
+        MaskablePPO(MovePolicy, make_vec_env("tripeaks", 4, history=True))
+
+
+def test_the_examples_advantages_change_sign_with_the_seat():
+    # One seat draws and places, then the other ends the game with a reward of 1.
+    rewards, carry = torch.tensor([[0.0], [0], [1]]), torch.tensor([[1.0], [-1], [0]])
+    values = torch.tensor([[0.25], [0.5], [0.125]])
+    advantages = selfplay_example.advantages_of(rewards, values, torch.tensor([9.0]), carry, 1)
+    assert (advantages + values).flatten().tolist() == [-1, -1, 1]
+
+
+def test_the_example_learns_and_keeps_an_earlier_file(tmp_path):
+    args = selfplay_example.Args("wild", steps=48 * 64 * 16, envs=64, batch_size=256, test_deals=100)
+    args.save = str(tmp_path / "network.pt")
+    assert selfplay_example.train(args).low > 0.05  # random play scores 0
+    with pytest.raises(ValueError, match="already exists"):
+        selfplay_example.train(args)
