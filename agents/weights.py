@@ -2,21 +2,20 @@
 
 import importlib
 import json
-import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from peaktower.envs.bots import Bot
-from peaktower.envs.games import GAMES
+from peaktower.envs.files import replacing
+from peaktower.envs.games import game_module
 from peaktower.envs.layout import Layout
 from peaktower.evaluators.names import known_name
 
@@ -102,7 +101,7 @@ def load_bot(game: str, folder: str | Path, seed: int | None = 0, **options: Any
 
 
 def layout_of(game: str, options: Mapping[str, bool]) -> Layout:
-    module = importlib.import_module(f"peaktower.envs.{known_name(game, GAMES, 'game').replace('-', '_')}.observation")
+    module = game_module("envs", game, "observation")
     known = module.layout.__wrapped__.__kwdefaults__
     return module.layout(**{known_name(name, known, "observation option"): on for name, on in options.items()})
 
@@ -121,17 +120,6 @@ def read_arrays(path: Path) -> Arrays:
 def write_arrays(path: Path, arrays: Arrays) -> None:
     with replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the path's place once it is complete, so that a kill leaves the old one or the new one."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def explain(error: ValueError) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from os import PathLike
@@ -11,6 +10,7 @@ from typing import Annotated, Any, Literal, Self, SupportsIndex
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
 
+from peaktower.envs.files import replacing
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_type
 from peaktower.envs.tower_poker.game import TowerPoker
@@ -142,12 +142,8 @@ class Record(_Part):
         """Write the file whole or not at all."""
         target = Path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-        try:
-            partial.write_text(self.to_json(), encoding="ascii")
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(target) as file:
+            file.write(self.to_json().encode("ascii"))
 
     @property
     def checksum(self) -> str:

@@ -12,11 +12,12 @@ import typer
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from peaktower.agents.hints import hint
 from peaktower.agents.loading import load
+from peaktower.agents.value import ValueBot
 from peaktower.arena.deals import Deals
 from peaktower.arena.workers import Workers
 from peaktower.envs.tower_poker import rules
+from peaktower.evaluators.keys import fold
 
 BINS = 10
 KINDS = ("game", "tower")
@@ -28,15 +29,18 @@ Tally = NDArray[np.float64]
 def tally_game(adviser: str, number: int) -> Tally:
     settings = {"mode": rules.MODES[number % len(rules.MODES)], "full_board": True}
     game, bot = Deals("tower-poker", number + 1, "test", settings=settings)[number], load("tower-poker", adviser)
-    forecasts = []
+    forecasts: list[tuple[int, int | None, float]] = []
+    if not isinstance(bot, ValueBot):
+        raise ValueError(f"{adviser} gives no chances of its own; choose a value or best bot")
     while not game.over:
-        seat, advice = game.to_move, hint(game.view(), bot)[0]
-        game.play(advice.action)
+        # A hint's numbers, without the cost of its reasons.
+        seat, (action, (value, *towers)) = game.to_move, bot.rate(game.view(), fold(number, len(game.history)))[0]
+        game.play(action)
         # What is settled would flatter the first and last tenths.
         if max(game.points) < rules.WINNING_HALF_POINTS / 2:
-            forecasts.append((seat, None, advice.value))
-        chances = enumerate(advice.tower_chances or ())
-        forecasts += [(seat, tower, chance) for tower, chance in chances if not any(game.tower_points(tower))]
+            forecasts.append((seat, None, value))
+        undecided = np.flatnonzero((game.state["height"] < rules.SIDE_SIZE).any(axis=0))
+        forecasts += [(seat, tower, towers[tower]) for tower in undecided.tolist()]
     tally, points = np.zeros((len(KINDS), BINS, 3)), [game.tower_points(tower) for tower in range(rules.TOWERS)]
     for seat, tower, chance in forecasts:
         outcome = rules.result(game.state, seat) if tower is None else points[tower][seat]

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from pydantic import BaseModel
 
-from peaktower.agents.weights import replacing
 from peaktower.arena.intervals import Estimate, critical_value
 from peaktower.arena.measuring import measure
 from peaktower.envs.bots import Bot
+from peaktower.envs.files import replacing
 from peaktower.evaluators.keys import seed_key
 from peaktower.experiments.settings import RunSettings
 

@@ -12,7 +12,7 @@ BOTS = ("random", "greedy", "heuristic", "search", "ppo", "value", "best")
 #: Each opponent, and the bots that meet it. A search against `greedy` would cost much and say little.
 PAIRINGS = {
     "greedy": ("random", "heuristic", "ppo", "value"),
-    "value": ("heuristic", "search", "ppo", "best"),
+    "value": ("heuristic", "ppo", "search", "best"),
 }
 
 
@@ -36,24 +36,26 @@ def tripeaks_table(deals: int, workers: Workers) -> None:
         print_row(f"`{bot.name}`", f"{bot.score:.0f}", f"{bot.cleared:.1%}", lead)
 
 
-def tower_poker_table(opponent: str, deals: int, workers: Workers) -> None:
-    print_heading(f"against `{opponent}`", *(f"`{mode}`" for mode in MODES))
+def tower_poker_table(opponent: str, quick_deals: int, search_deals: int, workers: Workers) -> None:
+    print_heading(f"against `{opponent}`", *(f"`{mode}`" for mode in MODES), "deals")
     for bot in PAIRINGS[opponent]:
-        scores = []
+        scores, deals = [], search_deals if bot in ("search", "best") else quick_deals
         for mode in MODES:
             result = match("tower-poker", bot, opponent, deals=deals, deal_set="test", mode=mode, workers=workers)
             assert isinstance(result, TowerPokerMatch)
             scores.append(f"{result.mean:.1%}")
-        print_row(f"`{bot}`", *scores)
+        print_row(f"`{bot}`", *scores, f"{deals:,}")
 
 
-def main(tripeaks_deals: int = 20_000, poker_deals: int = 1000, workers: int | None = None) -> None:
-    """Give a game 0 deals to leave it out."""
+def main(
+    tripeaks_deals: int = 20_000, poker_deals: int = 1000, search_deals: int = 400, workers: int | None = None
+) -> None:
+    """`search_deals` are for tower poker's searching bots. Give a game 0 deals to leave it out."""
     with Workers(workers) as pool:
         if tripeaks_deals:
             tripeaks_table(tripeaks_deals, pool)
         for opponent in PAIRINGS if poker_deals else ():
-            tower_poker_table(opponent, poker_deals, pool)
+            tower_poker_table(opponent, poker_deals, search_deals, pool)
 
 
 if __name__ == "__main__":

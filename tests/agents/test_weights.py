@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.weights import SHIPPED, Weights, read_arrays, replacing
+from peaktower.agents.weights import SHIPPED, Weights, read_arrays
+from peaktower.envs.files import replacing
 
 
 @pytest.fixture
