@@ -17,6 +17,7 @@ from peaktower.agents.value import ValueBot
 from peaktower.arena.deals import Deals
 from peaktower.arena.workers import Workers
 from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.evaluators.keys import fold
 
 BINS = 10
@@ -30,6 +31,7 @@ def tally_game(adviser: str, number: int) -> Tally:
     settings = {"mode": rules.MODES[number % len(rules.MODES)], "full_board": True}
     game, bot = Deals("tower-poker", number + 1, "test", settings=settings)[number], load("tower-poker", adviser)
     forecasts: list[tuple[int, int | None, float]] = []
+    assert isinstance(game, TowerPoker)
     if not isinstance(bot, ValueBot):
         raise ValueError(f"{adviser} gives no chances of its own; choose a value or best bot")
     while not game.over:

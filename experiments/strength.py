@@ -48,7 +48,7 @@ def tower_poker_table(opponent: str, quick_deals: int, search_deals: int, worker
 
 
 def main(
-    tripeaks_deals: int = 20_000, poker_deals: int = 1000, search_deals: int = 400, workers: int | None = None
+    tripeaks_deals: int = 20_000, poker_deals: int = 1000, search_deals: int = 300, workers: int | None = None
 ) -> None:
     """`search_deals` are for tower poker's searching bots. Give a game 0 deals to leave it out."""
     with Workers(workers) as pool:

@@ -47,8 +47,8 @@ class Scratch(NamedTuple):
     states: States
     solver: endgame.Workspace
     #: By move: the sum of its playouts, and how far it trailed when it dropped out.
-    totals: NDArray[np.float64]
-    gaps: NDArray[np.float64]
+    totals: NDArray[Any]
+    gaps: NDArray[Any]
 
 
 def new_scratch() -> Scratch:

@@ -59,6 +59,8 @@ def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NO
 
     A game is solved with all its cards open. A view must be the mover's, and the hidden deck empty.
     """
+    if not isinstance(position, TowerPoker | TowerPokerView):
+        raise ValueError(f"the endgame takes a game or a view of tower poker, not a {type(position).__name__}")
     if isinstance(position, TowerPokerView):
         if not is_determined(position.state):
             raise ValueError("a view fixes the deal only for a player, once the hidden deck is empty")

@@ -5,7 +5,7 @@ import pytest
 
 from peaktower.agents import load
 from peaktower.agents.tower_poker.endgame import UNSOLVED, exact_result, new_workspace, solve_endgame
-from peaktower.envs import TowerPoker
+from peaktower.envs import TowerPoker, TriPeaks
 
 NODES = 10**7
 
@@ -98,3 +98,8 @@ def test_the_node_limit_gives_no_answer_rather_than_a_wrong_one():
     answers = [exact_result(game.state, 0, used, nodes) for nodes in limits]
     assert set(answers) == {UNSOLVED, truth}
     assert answers == [exact_result(game.state, 0, new_workspace(), nodes) for nodes in limits]
+
+
+def test_another_game_is_refused():
+    with pytest.raises(ValueError, match="tower poker, not a TriPeaks"):
+        solve_endgame(TriPeaks(0))

@@ -18,12 +18,12 @@ from peaktower.envs import TowerPoker, TriPeaks, Views
         ("ppo-v1", "wild", 40, "b31188a96ef56088"),
         ("ppo-v1", "split", 40, "b31188a96ef56088"),
         ("ppo-v1", "random", 40, "b31188a96ef56088"),
-        ("value-v1", None, 40, "@"),
-        ("value-v1", "classic", 10, "@"),
-        ("value-v1", "random", 10, "@"),
-        ("best-v1", None, 10, "@"),
-        ("best-v1", "classic", 1, "@"),
-        ("best-v1", "wild", 1, "@"),
+        ("value-v1", None, 40, "6a61d1c820fc92dd"),
+        ("value-v1", "classic", 10, "cddfb1bdec407dd9"),
+        ("value-v1", "random", 10, "648499af1f18e638"),
+        ("best-v1", None, 10, "c6e111d6bafcbad3"),
+        ("best-v1", "classic", 1, "f79f1fb33f0ef8dc"),
+        ("best-v1", "wild", 1, "41735ab5ada79846"),
     ],
 )
 def test_the_play_of_a_version_never_changes(name, mode, count, digest):

@@ -24,6 +24,9 @@ pytestmark = pytest.mark.manual
 SMALL_OPTIONS = {
     "--deals": "4",
     "--test-deals": "4",
+    "--tripeaks-deals": "4",
+    "--poker-deals": "2",
+    "--search-deals": "2",
     "--steps": "1",
     "--games": "1",
     "--rounds": "1",
