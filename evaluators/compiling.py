@@ -57,7 +57,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
         # Each specialisation needs its own symbol and cache file.
         function.__qualname__ += "".join(f".{module}" for module in modules)
         settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-        compiled: Any = numba.njit(**settings | options)(function)  # type: ignore[call-overload]
+        compiled: Any = numba.njit(**settings | options)(function)
         # A copy under another name (a stray `import envs`, a script) must not share the package's cache.
         if function.__module__.startswith(_PACKAGE):
             with contextlib.suppress(RuntimeError):  # raised where no cache folder can be written
