@@ -103,7 +103,11 @@ def strength_of(hand: int) -> int:
 @kernel
 def rank_masks(hands: NDArray[np.int64], strengths: NDArray[np.int16]) -> None:
     """Fill in the strength of each mask. Nothing is checked."""
-    for row in range(len(hands)):
+    # Four at a time, since the loop's own cost shows beside so few instructions.
+    for block in range(len(hands) // 4):
+        for lane in range(4):
+            strengths[4 * block + lane] = strength_of(hands[4 * block + lane])
+    for row in range(len(hands) // 4 * 4, len(hands)):
         strengths[row] = strength_of(hands[row])
 
 
