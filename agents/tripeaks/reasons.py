@@ -12,9 +12,9 @@ def reason(view: TriPeaksView, action: int) -> str:
 
 
 def _play_reason(view: TriPeaksView, slot: int) -> str:
-    points = rules.play_points(slot, view.streak)
     if len(view.board) == 1:
-        return f"clears the board for {points + rules.clearing_points(view.stock_left)} points"
+        return "clears the board"
+    points = rules.play_points(slot, view.streak)
     board, face_up = int(view.state["board"]), int(view.state["face_up"])
     chain, turned = chain_length(view.state, board, face_up, slot), rules.turned_up_by(board, slot).bit_count()
     facts = [f"takes a peak for {points} points"] if slot < rules.PEAKS else []

@@ -6,7 +6,7 @@ import pytest
 import treys
 
 from peaktower.evaluators import CARD_NAMES, Category, card_names, evaluate, evaluate_many
-from peaktower.evaluators.strength import CATEGORY_OF
+from peaktower.evaluators.strength import CATEGORY_OF, rank_masks
 
 WILD, RED, BLACK = 52, 53, 54
 
@@ -135,3 +135,11 @@ def test_a_bad_hand_is_refused_by_both_functions(hand, cause):
 def test_many_hands_need_two_dimensions():
     with pytest.raises(ValueError, match=r"\(N, 5\)"):
         evaluate_many([0, 1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("count", [0, 3, 4, 11])
+def test_masks_are_ranked_as_their_cards_are(count):
+    hands = np.random.default_rng(count).random((count, 52)).argsort(axis=1)[:, :5]
+    strengths = np.zeros(count, np.int16)
+    rank_masks((1 << hands).sum(axis=1), strengths)
+    assert strengths.tolist() == evaluate_many(hands).tolist()
