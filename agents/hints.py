@@ -7,6 +7,7 @@ from typing import Any
 
 from peaktower.agents.loading import NAMES, load
 from peaktower.agents.tower_poker import reasons as tower_poker_reasons
+from peaktower.agents.tower_poker.chances import tower_chances
 from peaktower.agents.tripeaks import reasons as tripeaks_reasons
 from peaktower.agents.value import ValueBot
 from peaktower.envs.bots import Bot, Views
@@ -76,6 +77,7 @@ def _advice(view: View[Any], action: int, estimate: list[float]) -> Advice:
     if isinstance(view, TriPeaksView):
         return Advice(action, name, value, tripeaks_reasons.reason(view, action))
     assert isinstance(view, TowerPokerView)
+    towers = tower_chances(view, towers)
     after = TowerPokerView(copy_states(view.states))
     if action >= FIRST_PLACEMENT:
         place(after.state, *card_and_tower(action))

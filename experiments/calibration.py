@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from peaktower.agents.loading import load
+from peaktower.agents.tower_poker.chances import tower_chances
 from peaktower.agents.value import ValueBot
 from peaktower.arena.deals import Deals
 from peaktower.arena.workers import Workers
@@ -36,7 +37,9 @@ def tally_game(adviser: str, number: int) -> Tally:
         raise ValueError(f"{adviser} gives no chances of its own; choose a value or best bot")
     while not game.over:
         # A hint's numbers, without the cost of its reasons.
-        seat, (action, (value, *towers)) = game.to_move, bot.rate(game.view(), fold(number, len(game.history)))[0]
+        seat, view = game.to_move, game.view()
+        action, (value, *outputs) = bot.rate(view, fold(number, len(game.history)))[0]
+        towers = tower_chances(view, outputs)
         game.play(action)
         # What is settled would flatter the first and last tenths.
         if max(game.points) < rules.WINNING_HALF_POINTS / 2:

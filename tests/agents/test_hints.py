@@ -44,6 +44,17 @@ def test_a_decided_tower_has_its_true_points():
     assert last.tower_chances == tuple(game.tower_points(tower)[1] for tower in range(5))
 
 
+def test_the_seats_chances_of_a_tower_add_up_to_about_one():
+    chances = []
+    for seed in range(6):
+        game = TowerPoker(seed=seed)
+        while game.hidden_left:
+            advice = hint(game.view(), "value")[0]
+            chances += advice.tower_chances
+            game.play(advice.action)
+    assert np.mean(chances) == pytest.approx(0.5, abs=0.03)
+
+
 def test_tripeaks_reasons():
     assert reasons("tripeaks", PEAKS) == {
         "7h": "starts a chain of 3",
