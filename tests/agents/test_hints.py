@@ -44,10 +44,11 @@ def test_a_decided_tower_has_its_true_points():
     assert last.tower_chances == tuple(game.tower_points(tower)[1] for tower in range(5))
 
 
-def test_the_seats_chances_of_a_tower_add_up_to_about_one():
+@pytest.mark.parametrize("mode", ["classic", "wild"])
+def test_the_seats_chances_of_a_tower_add_up_to_about_one(mode):
     chances = []
     for seed in range(6):
-        game = TowerPoker(seed=seed)
+        game = TowerPoker(mode, seed=seed)
         while game.hidden_left:
             advice = hint(game.view(), "value")[0]
             chances += advice.tower_chances
