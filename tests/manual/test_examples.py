@@ -109,8 +109,9 @@ def run_command(words):
             pass
         case _:
             pytest.fail(f"no rule runs or leaves out: {shlex.join(words)}")
+    subcommand = [word for word in arguments[:1] if not word.startswith("--")]
     # A later option overrides an earlier one.
-    options = re.findall(r"--[\w-]+", run_module(module, [*arguments[:1], "--help"]))
+    options = re.findall(r"--[\w-]+", run_module(module, [*subcommand, "--help"]))
     sizes = [word for option in SMALL_OPTIONS.items() if option[0] in options for word in option]
     assert run_module(module, [*arguments, *sizes]), f"{shlex.join(words)} printed nothing"
 
