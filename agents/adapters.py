@@ -3,7 +3,8 @@
 import inspect
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +14,7 @@ from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import View
 from peaktower.envs.games import game_type
 from peaktower.envs.state import Integers
+from peaktower.evaluators.checks import flag
 from peaktower.evaluators.keys import Keys, fold_many
 
 
@@ -44,14 +46,18 @@ class ObjectBot(Adapter):
     def __init__(self, player: Any, seed: int | None = 0) -> None:
         super().__init__(seed)
         _check_call(player.act, "act(view)", None)
-        self.player = player
+        self._wrapped = player
+
+    @property
+    def player(self) -> object:
+        return getattr(self._wrapped.act, "__self__", self._wrapped.act)
 
     def begin(self, game_ids: Integers) -> None:
-        if hasattr(self.player, "begin"):
-            self.player.begin(game_ids)
+        if hasattr(self._wrapped, "begin"):
+            self._wrapped.begin(game_ids)
 
     def act(self, view: View[Any]) -> int:
-        return _action(self.player.act(view))
+        return _action(self._wrapped.act(view))
 
 
 class FunctionBot(Adapter):
@@ -68,7 +74,7 @@ class FunctionBot(Adapter):
         return self._call(view.observe(**self.options), view.action_mask)
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        actions = []
+        actions, keys = [], self.check_batch(views, keys)
         for observation, mask, key in zip(views.observe(**self.options), views.action_mask, keys.tolist(), strict=True):
             self._key, self._rng = key, None
             actions.append(self._call(observation, mask))
@@ -81,13 +87,14 @@ class FunctionBot(Adapter):
 class ModelBot(Adapter):
     """An SB3 model or policy. It plays its best legal action, or with `sample` draws from its legal ones.
 
-    The observation options that it was trained with follow from the size of its observation space.
+    The observation options that it was trained with follow from the size of its observation space. If its
+    environment has a `VecNormalize`, the bot applies that too, and never updates its statistics.
     """
 
     def __init__(self, game: str, model: Any, seed: int | None = 0, *, sample: bool = False) -> None:
         super().__init__(seed)
         # The model also holds its environments and log files, which cannot be sent to a worker.
-        self.game, self.policy, self.sample = game, getattr(model, "policy", model), sample
+        self.game, self.policy, self.sample = game, getattr(model, "policy", model), flag(sample, "sample")
         if hasattr(self.policy, "lstm_actor") or not {"get_distribution", "q_net"} & set(dir(self.policy)):
             raise ValueError(f"a {type(self.policy).__name__} cannot be played as it is: wrap it in a Bot subclass")
         space, actions = self.policy.observation_space, game_type(game).engine.rules.ACTIONS
@@ -99,15 +106,29 @@ class ModelBot(Adapter):
         if options is None or extra or getattr(self.policy.action_space, "n", None) != actions:
             raise ValueError(f"this model's observations and actions are not those of {game}")
         self.options = options
+        self.normalisers = _normalisers(model)
+        if not self.normalisers and not self._learned_from_plain_observations(model):
+            raise ValueError(
+                "this model was trained on altered observations. If a VecNormalize altered them, give it to the model, "
+                "as in load(path, env=VecNormalize.load(statistics, env)); for another wrapper, write a function"
+            )
+
+    def _learned_from_plain_observations(self, model: Any) -> bool:
+        # A model keeps the last observation of its training, in its saved file too.
+        last = getattr(model, "_last_obs", None)
+        last = last[self.observation_key] if isinstance(last, Mapping) else last
+        return last is None or bool(((last >= 0) & (last == np.round(last))).all())
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         import torch
 
-        self.check_game(views.view_type.name)
+        keys = self.check_batch(views, keys)
         observation: Any = views.observe(**self.options)
         mask = views.action_mask
         if self.observation_key:
             observation = {self.observation_key: observation} | ({self.mask_key: mask} if self.mask_key else {})
+        for normalise in self.normalisers:
+            observation = normalise(observation)
         self.policy.set_training_mode(False)
         with torch.no_grad():
             tensor = self.policy.obs_to_tensor(observation)[0]
@@ -121,6 +142,36 @@ class ModelBot(Adapter):
         bounds = np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
         chances = (fold_many(keys, 0) & (1 << 53) - 1) / (1 << 53)
         return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class _Normaliser:
+    """What a `VecNormalize` does to observations. The wrapper itself holds environments, which no worker needs."""
+
+    #: A running mean and variance, or a dictionary of them for the keys that are normalised.
+    statistics: Any
+    epsilon: float
+    limit: float
+
+    def __call__(self, observation: Any) -> Any:
+        if isinstance(self.statistics, Mapping):
+            return observation | {
+                key: replace(self, statistics=own)(observation[key]) for key, own in self.statistics.items()
+            }
+        scaled = (observation - self.statistics.mean) / np.sqrt(self.statistics.var + self.epsilon)
+        return scaled.clip(-self.limit, self.limit).astype(np.float32)
+
+
+def _normalisers(model: Any) -> list[_Normaliser]:
+    """Those of the model's environment, the innermost first."""
+    from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+
+    normalisers, env = [], getattr(model, "env", None)
+    while isinstance(env, VecEnvWrapper):
+        if isinstance(env, VecNormalize) and env.norm_obs:
+            normalisers.append(_Normaliser(env.obs_rms, env.epsilon, env.clip_obs))
+        env = env.venv
+    return normalisers[::-1]
 
 
 def _options_by_shape(game: str) -> dict[tuple[int, ...], dict[str, bool]]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents.budget import MAX_SAMPLES, Budget
+from peaktower.agents.calibration import TowerCorrection
 from peaktower.agents.value import Rating, ValueBot, from_arrays, ranked
 from peaktower.agents.weights import SHIPPED, Weights
 from peaktower.envs.bots import Views
@@ -29,11 +30,12 @@ class BestBot(ValueBot):
         game: str,
         network: NDArray[Any],
         seed: int | None = 0,
+        correction: TowerCorrection | None = None,
         *,
         samples: int | None = None,
         seconds: float | None = None,
     ) -> None:
-        super().__init__(game, network, seed)
+        super().__init__(game, network, seed, correction)
         self.budget = Budget(self._search.DEFAULT_SAMPLES, samples, seconds)
 
     @property
@@ -41,7 +43,7 @@ class BestBot(ValueBot):
         return game_module("agents", self.game, "best")
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_game(views.view_type.name)
+        keys = self.check_batch(views, keys)
         masks = views.action_mask
         actions = masks.argmax(axis=1)
         for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
@@ -86,4 +88,5 @@ def create(
     weights = Weights.load(game, SHIPPED / game / "value-v1" if values is None else values)
     if weights.description.kind != "value":
         raise ValueError(f"{values} holds a {weights.description.kind} policy, not learned values")
-    return BestBot(game, from_arrays(game, weights.arrays), seed, samples=samples, seconds=seconds)
+    network, correction = from_arrays(game, weights.arrays), weights.description.tower_correction
+    return BestBot(game, network, seed, correction, samples=samples, seconds=seconds)

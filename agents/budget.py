@@ -4,10 +4,9 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from numbers import Real
 
 from peaktower.envs.bots import Views
-from peaktower.envs.game import whole_number
+from peaktower.evaluators.checks import positive_number, whole_number
 
 MAX_SAMPLES = 10**9
 MAX_SECONDS = 3600
@@ -33,11 +32,8 @@ class Budget:
     def __post_init__(self) -> None:
         if self.samples is not None:
             whole_number(self.samples, 1, MAX_SAMPLES, "samples")
-        seconds = self.seconds
-        if seconds is not None and (
-            isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < seconds <= MAX_SECONDS
-        ):
-            raise ValueError(f"seconds must be a number above 0 and up to {MAX_SECONDS:,}, not {seconds!r}")
+        if self.seconds is not None:
+            positive_number(self.seconds, MAX_SECONDS, "seconds")
 
     def allowance(self, views: Views, row: int, moves_left: int) -> float | None:
         """The seconds for one view's move, with so many moves still to make; `None` if time plays no part."""

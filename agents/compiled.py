@@ -3,9 +3,12 @@
 import functools
 import importlib
 from collections.abc import Callable
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
+from peaktower.agents import user_code
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.state import Integers, States
 from peaktower.evaluators.compiling import kernel
@@ -19,7 +22,7 @@ class RandomBot(Bot):
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         actions = np.empty(len(views), np.int64)
-        views.view_type.engine.random_actions(views.states, keys, actions)
+        views.view_type.engine.random_actions(views.states, self.check_batch(views, keys), actions)
         return actions
 
 
@@ -30,20 +33,32 @@ class ScriptedBot(Bot):
 
     def __init__(self, game: str, script: str, seed: int | None = 0) -> None:
         super().__init__(seed)
-        # By name, since a module cannot be pickled.
         self.game, self.script = game, script
+        self._choose_all: Callable[[States, Keys, Integers], None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker imports the module for itself, by name."""
+        return vars(self) | {"_choose_all": None}
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_game(views.view_type.name)
+        keys = self.check_batch(views, keys)
         actions = np.empty(len(views), np.int64)
-        _batched(self.script)(views.states, keys, actions)
+        (self._choose_all or self.import_script())(views.states, keys, actions)
         return actions
+
+    def import_script(self) -> Callable[[States, Keys, Integers], None]:
+        """Take up the module as its file is now. The first move does this."""
+        if self.script.startswith("peaktower."):
+            script = importlib.import_module(self.script)
+        else:
+            with user_code.making(self.script):
+                script = user_code.import_module(self.script)
+        self._choose_all = _batched(script)
+        return self._choose_all
 
 
 @functools.cache
-def _batched(name: str) -> Callable[[States, Keys, Integers], None]:
-    script = importlib.import_module(name)
-
+def _batched(script: ModuleType) -> Callable[[States, Keys, Integers], None]:
     @kernel
     def choose_all(views: States, keys: Keys, actions: Integers) -> None:
         for row in range(len(views)):

@@ -7,7 +7,6 @@ from typing import Any
 
 from peaktower.agents.loading import NAMES, load
 from peaktower.agents.tower_poker import reasons as tower_poker_reasons
-from peaktower.agents.tower_poker.chances import tower_chances
 from peaktower.agents.tripeaks import reasons as tripeaks_reasons
 from peaktower.agents.value import ValueBot
 from peaktower.envs.bots import Bot, Views
@@ -34,8 +33,8 @@ class Advice:
 def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
     """Every legal move, best first. The same view always gets the same hint.
 
-    The adviser is anything that `load` takes. `best` and `value` bots rate the moves themselves. Any other
-    bot's own move comes first, and the shipped `value` network supplies the numbers.
+    The adviser is anything that `load` takes. Its own move comes first, and the others follow by value. `best` and
+    `value` bots rate the moves themselves; for any other bot, the shipped `value` network supplies the numbers.
     """
     _check(view)
     bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
@@ -44,7 +43,7 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
     key = int.from_bytes(hashlib.blake2b(view.observation.tobytes(), digest_size=7).digest())
     rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
     assert isinstance(rater, ValueBot)
-    advice = [_advice(view, action, estimate) for action, estimate in rater.rate(views[0], key)]
+    advice = [_advice(view, rater, action, estimate) for action, estimate in rater.rate(views[0], key)]
     if rater is not bot:
         choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
@@ -72,12 +71,12 @@ def _built_in(game: str, name: str) -> Bot:
     return load(game, name)
 
 
-def _advice(view: View[Any], action: int, estimate: list[float]) -> Advice:
+def _advice(view: View[Any], rater: ValueBot, action: int, estimate: list[float]) -> Advice:
     name, (value, *towers) = view.action_name(action), estimate
     if isinstance(view, TriPeaksView):
         return Advice(action, name, value, tripeaks_reasons.reason(view, action))
     assert isinstance(view, TowerPokerView)
-    towers = tower_chances(view, towers)
+    towers = rater.correction.chances(view.state, towers) if rater.correction else towers
     after = TowerPokerView(copy_states(view.states))
     if action >= FIRST_PLACEMENT:
         place(after.state, *card_and_tower(action))

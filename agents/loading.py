@@ -2,21 +2,21 @@
 
 import ast
 import hashlib
-import importlib
 import inspect
 import operator
 import os
 import pkgutil
-import sys
 import traceback
-import types
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from peaktower.agents import user_code
 from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_module, game_type
+from peaktower.evaluators.checks import user_path
 
 # Each name's factory, `factory(game, seed=..., **options)`, is imported on first use.
 _FACTORIES = {
@@ -44,7 +44,8 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     try:
         if is_name(bot):
             source, written = _split(bot)
-            made = _from_name(game, source, seed, written | options)
+            with user_code.making(os.fspath(bot)):
+                made = _from_name(game, source, seed, written | options)
         else:
             made = _from_code(game, bot, seed, options) if isinstance(bot, type) else adapt(game, bot, seed, **options)
     except TypeError as error:  # above all, an option that the bot does not take
@@ -53,6 +54,16 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     if type(made).act is Bot.act and type(made).act_batch is Bot.act_batch:
         raise ValueError(f"{type(made).__name__} must define act or act_batch")
     return made
+
+
+def seeded_factory(game: str, bot: Any) -> Callable[[int], Bot] | None:
+    """What makes a user's bot again from another seed, if its factory or class takes one. The bot must load."""
+    source, options = _split(bot) if is_name(bot) else ("", {})
+    if isinstance(source, str) and ":" in source and not user_path(source).is_dir():
+        bot = _named_code(source)
+    if _is_factory(bot) and "seed" in inspect.signature(bot).parameters and "seed" not in options:
+        return lambda seed: _from_code(game, bot, seed, options)
+    return None
 
 
 def is_name(bot: Any) -> bool:
@@ -65,14 +76,14 @@ def label(bot: Any) -> str:
 
 
 def fingerprint(bot: Any) -> str:
-    """A digest of the weights or the Python file that a name stands for. It is that of nothing for other bots."""
+    """A digest of the one file that a name points to, which tells apart the same name in two folders."""
     source = _split(bot)[0] if is_name(bot) else "random"
     if source in NAMES:
         files = []
     elif Path(source).is_dir():
         files = list(Path(source).glob("policy.npz"))
     else:
-        files = [file] if (file := _python_file(str(source).rpartition(":")[0])) else []
+        files = [file] if (file := user_code.python_file(str(source).rpartition(":")[0])) else []
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
@@ -90,7 +101,7 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
             raise ValueError(f"cannot read the options of {name!r}: write them as in search@samples=500")
         try:
             options[key] = ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # a bare word, or no value at all
             options[key] = text
     return source, options
 
@@ -98,22 +109,32 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
 def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
     if isinstance(source, str) and source in _FACTORIES:
         return pkgutil.resolve_name(_FACTORIES[source])(game, seed=seed, **options)
-    if source in _SHIPPED or isinstance(source, Path) or (source and Path(source).expanduser().is_dir()):
+    if source in _SHIPPED or isinstance(source, Path) or (source and user_path(source).is_dir()):
         from peaktower.agents import weights
 
-        folder = weights.SHIPPED / game / _SHIPPED[str(source)] if source in _SHIPPED else Path(source).expanduser()
+        folder = weights.SHIPPED / game / _SHIPPED[str(source)] if source in _SHIPPED else user_path(source)
         return weights.load_bot(game, folder, seed, **options)
-    module, _, attribute = source.rpartition(":")
-    if not module:
+    if not (module := source.rpartition(":")[0]):
         raise ValueError(
             f"unknown bot {source!r}; the known ones are {', '.join(NAMES)}; a run folder or module:factory works too"
         )
     try:
-        return _from_code(game, operator.attrgetter(attribute)(_import(module)), seed, options)
+        return _from_code(game, _named_code(source), seed, options)
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename, module)]
         where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         raise ValueError(f"cannot load the bot {source}: {type(error).__name__}: {error}{where}") from error
+
+
+def _named_code(name: str) -> Any:
+    module, _, attribute = name.rpartition(":")
+    return operator.attrgetter(attribute)(user_code.import_module(module))
+
+
+def _is_factory(target: Any) -> bool:
+    return isinstance(target, type) or (
+        callable(target) and not hasattr(target, "act") and not hasattr(target, "predict")
+    )
 
 
 def _is_users(filename: str, module: str) -> bool:
@@ -122,7 +143,7 @@ def _is_users(filename: str, module: str) -> bool:
 
 def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]) -> Bot:
     """Call a factory with whichever of the game, the seed and the options it names. Adapt anything else."""
-    if isinstance(target, type) or (callable(target) and not hasattr(target, "act") and not hasattr(target, "predict")):
+    if _is_factory(target):
         parameters = inspect.signature(target).parameters
         kinds = {parameter.kind for parameter in parameters.values()}
         given = {name: value for name, value in {"game": game, "seed": seed}.items() if name in parameters}
@@ -142,34 +163,6 @@ def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]
         if isinstance(target, type) or not missing:
             target, options = target(**given), {name: value for name, value in options.items() if name not in given}
     return adapt(game, target, seed, **options)
-
-
-def _python_file(module: str) -> Path | None:
-    file = Path(module if module.endswith(".py") else f"{module}.py").expanduser()
-    return file.resolve() if file.is_file() else None
-
-
-def _import(module: str) -> types.ModuleType:
-    file = _python_file(module)
-    if not file and module.endswith(".py"):
-        raise FileNotFoundError(f"there is no file {module}")
-    # Last on the path, so that the file finds its neighbours and they shadow no library.
-    if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    if not file:
-        return importlib.import_module(module)
-    # Named by path and content: `v1/bot.py` and `v2/bot.py` are two bots, and an edit takes effect.
-    source = file.read_bytes()
-    name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(bytes(file) + source).hexdigest()[:8]}"
-    if name not in sys.modules:
-        sys.modules[name] = loaded = types.ModuleType(name)
-        loaded.__file__ = str(file)
-        try:
-            exec(compile(source, file, "exec"), vars(loaded))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def _random(game: str, seed: int | None) -> Bot:

@@ -46,7 +46,7 @@ class PPOBot(Bot):
         self, game: str, arrays: Arrays, observation: Mapping[str, bool], seed: int | None = 0, temperature: float = 0
     ) -> None:
         super().__init__(seed)
-        if not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
+        if isinstance(temperature, bool) or not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
             raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
         self.game, self.observation, self.temperature = game, dict(observation), float(temperature)
         self.arrays, self._layers = arrays, {}
@@ -57,7 +57,7 @@ class PPOBot(Bot):
             self._layers[name] = np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_game(views.view_type.name)
+        keys = self.check_batch(views, keys)
         observations, masks = layout_of(self.game, self.observation).observe(views.states), views.action_mask
         actions = np.empty(len(views), np.int64)
         for start in range(0, len(views), _CHUNK):

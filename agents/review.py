@@ -5,8 +5,8 @@ from typing import Any
 
 from peaktower.agents.hints import Advice, hint
 from peaktower.agents.loading import load
-from peaktower.envs.game import whole_number
 from peaktower.envs.records import UNDO, Record
+from peaktower.evaluators.checks import whole_number
 
 # A smaller cost, in points or in expected result, is within the adviser's own error.
 _SMALLEST_COST = {"tripeaks": 2.0, "tower-poker": 0.005}

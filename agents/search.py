@@ -37,7 +37,7 @@ class SearchBot(Bot):
         self.budget = Budget(_rollouts(game).DEFAULT_SAMPLES, samples, seconds)
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_game(views.view_type.name)
+        keys = self.check_batch(views, keys)
         rollouts, race = _rollouts(self.game), _race(self.game)
         actions, totals = np.empty(rollouts.MOST_ACTIONS, np.int64), np.empty(rollouts.MOST_ACTIONS)
         scratch, chosen = np.empty(2, views.states.dtype), np.empty(len(views), np.int64)

@@ -12,7 +12,7 @@ from peaktower.envs.state import Integers
 from peaktower.envs.tower_poker.observation import layout
 from peaktower.envs.tower_poker.rules import ACTIONS, FIRST_PLACEMENT, JOKER, MODES, TOWERS
 from peaktower.evaluators.cards import RANKS, SUIT_NAMES, SUITS
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 

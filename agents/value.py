@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.calibration import TowerCorrection
 from peaktower.agents.sparse import best_row
 from peaktower.agents.weights import Arrays, Weights
 from peaktower.envs.bots import Bot, Views
@@ -54,12 +55,14 @@ class ValueBot(Bot):
     game: str
     stateless = True
 
-    def __init__(self, game: str, network: NDArray[Any], seed: int | None = 0) -> None:
+    def __init__(
+        self, game: str, network: NDArray[Any], seed: int | None = 0, correction: TowerCorrection | None = None
+    ) -> None:
         super().__init__(seed)
-        self.game, self.network = game, network
+        self.game, self.network, self.correction = game, network, correction
 
     def rate(self, view: View[Any], key: int) -> list[Rating]:
-        """The mover's legal actions, best first."""
+        """The mover's legal actions: the bot's own choice, and then the others by their estimates."""
         self.check_game(view.name)
         work = self._workspace()
         return ranked(work, model_of(self.game).rate_moves(self.network[0], work, view.state))
@@ -69,24 +72,21 @@ class ValueBot(Bot):
         return np.zeros(1, model_of(self.game).WORKSPACE)[0]
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_game(views.view_type.name)
+        self.check_batch(views, keys)
         actions = np.empty(len(views), np.int64)
         _batched(self.game)(self.network[0], self._workspace(), views.states, actions)
         return actions
 
 
 def ranked(work: Any, count: int) -> list[Rating]:
-    rows = np.argsort(-work["merit"][:count], kind="stable")
-    estimates = work["estimate"][rows]
-    # A merit counts more than the estimate. The move that it picks is taken to be at least as good as the rest.
-    estimates[:, 0] = np.minimum(estimates[:, 0], estimates[0, 0])
-    order = np.argsort(-estimates[:, 0], kind="stable")
-    rows, estimates = rows[order], estimates[order]
-    return list(zip(work["action"][rows].tolist(), estimates.tolist(), strict=True))
+    # The choice goes by merit, which counts more than the estimate does, so it need not have the highest estimate.
+    chosen = work["merit"][:count].argmax()
+    rows = sorted(range(count), key=lambda row: (row != chosen, -work["estimate"][row, 0], -work["merit"][row]))
+    return list(zip(work["action"][rows].tolist(), work["estimate"][rows].tolist(), strict=True))
 
 
 def from_weights(weights: Weights, seed: int | None = 0) -> ValueBot:
-    return ValueBot(weights.game, from_arrays(weights.game, weights.arrays), seed)
+    return ValueBot(weights.game, from_arrays(weights.game, weights.arrays), seed, weights.description.tower_correction)
 
 
 @functools.cache

@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
+from peaktower.agents.calibration import TowerCorrection
 from peaktower.envs.bots import Bot
-from peaktower.envs.files import replacing
+from peaktower.envs.files import replacing, write_whole
+from peaktower.envs.fingerprints import FIRST_RULES, rules_fingerprint
 from peaktower.envs.games import game_module
 from peaktower.envs.layout import Layout
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name, user_path
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -40,12 +42,11 @@ class Stored(BaseModel):
             if version > known:
                 raise ValueError(f"it has format {version}, and this Peaktower reads up to {known}; upgrade it")
             return cls.model_validate(fields)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"cannot read {path}: {explain(error)}") from None
 
     def write(self, path: Path) -> None:
-        with replacing(path) as file:
-            file.write(f"{self.model_dump_json(indent=2)}\n".encode())
+        write_whole(path, f"{self.model_dump_json(indent=2)}\n")
 
 
 class Description(Stored):
@@ -57,10 +58,14 @@ class Description(Stored):
     #: The observation's options, and the fingerprint of the layout that they gave.
     observation: dict[str, bool]
     layout: str
+    #: The fingerprint of the rules that the weights were trained under.
+    rules: str | None = None
     command: str
     seed: int
     steps: int
     cpu_seconds: float
+    #: Tower poker values only, once `experiments/calibration.py` has fitted it.
+    tower_correction: TowerCorrection | None = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +79,8 @@ class Weights:
 
     @classmethod
     def load(cls, game: str, folder: str | Path) -> Self:
-        """Read a run folder or a shipped bot. Weights for another game or observation layout are refused."""
-        folder = Path(folder)
+        """Read a run folder. Weights for another game, other rules or another observation are refused."""
+        folder = user_path(folder)
         if not (folder / DESCRIPTION_FILE).is_file():
             raise ValueError(f"{folder} holds no {DESCRIPTION_FILE}: it is no run folder, or has no checkpoint yet")
         description = Description.read(folder / DESCRIPTION_FILE)
@@ -83,6 +88,8 @@ class Weights:
             raise ValueError(f"the bot in {folder} plays {description.game}, not {game}")
         if description.layout != layout_of(game, description.observation).fingerprint:
             raise ValueError(f"the bot in {folder} was trained on another observation layout than this Peaktower's")
+        if (description.rules or FIRST_RULES[game]) != rules_fingerprint(game):
+            raise ValueError(f"the bot in {folder} was trained under other rules of {game} than these: train it again")
         arrays = read_arrays(folder / ARRAYS_FILE)
         if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()):
             raise ValueError(f"{folder / ARRAYS_FILE} holds values that are not finite numbers")
@@ -122,7 +129,7 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def explain(error: ValueError) -> str:
+def explain(error: Exception) -> str:
     """An error in one line, pydantic's too."""
     if not isinstance(error, ValidationError):
         return str(error)

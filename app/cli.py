@@ -21,6 +21,6 @@ def build_app() -> typer.Typer:
 def main() -> None:
     try:
         build_app()()
-    except (ValueError, OSError) as mistake:
+    except (ValueError, OSError, ImportError) as mistake:
         errors.print(f"Error: {mistake}", soft_wrap=True)
         sys.exit(1)

@@ -10,6 +10,9 @@ from rich.console import Console
 results = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
+#: The exit status of a command whose figures count forfeited games. A mistake gives 1, and a wrong option 2.
+FORFEIT_STATUS = 3
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 
 

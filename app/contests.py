@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from enum import StrEnum
@@ -13,7 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from peaktower.app.console import errors, print_json, results
+from peaktower.app.console import FORFEIT_STATUS, errors, print_json, results
 
 
 class Style(StrEnum):
@@ -51,7 +52,8 @@ Table = Annotated[Style, Option(help="How to print the tables.", rich_help_panel
 
 def run_contest(play: Callable[..., Any], context: typer.Context, default_out: Path | None = None) -> None:
     """Call `play` with those of the shared options that the command was given, and print its report."""
-    from peaktower.arena import contests, journal
+    from peaktower.arena import ForfeitWarning, contests, journal
+    from peaktower.evaluators.checks import user_path
 
     given = {name: value for name, value in context.params.items() if value is not None and value is not False}
     options = {name: value for name, value in given.items() if name in contests.Options.__annotations__}
@@ -59,28 +61,36 @@ def run_contest(play: Callable[..., Any], context: typer.Context, default_out: P
     if options.get("resume") and not out:
         raise ValueError("--resume needs --out, the folder of the stopped run")
     # With no folder at all the progress is still saved, in one that stays only if the run is cut short.
-    folder = Path(out or default_out or tempfile.mkdtemp(prefix="peaktower-")).expanduser()
-    keep = bool(out)
+    folder = user_path(out or default_out or tempfile.mkdtemp(prefix="peaktower-"))
     try:
-        with redirect_stdout(sys.stderr):
+        # The report itself tells of forfeits.
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore", category=ForfeitWarning):
             report = play(out=folder, **options)
-        keep = bool(out or default_out)
+        _print(report, None if "as_json" in given else given["table"])
     except BaseException as stop:
-        if not isinstance(stop, ValueError) and (folder / journal.FILE).exists():
-            keep, flags = True, "--resume" if out else f"--resume --out {shlex.quote(str(folder))}"
+        if not (folder / journal.FILE).exists():
+            if not out:
+                shutil.rmtree(folder, ignore_errors=True)
+        elif not (out and isinstance(stop, ValueError)):
+            flags = "--resume" if out else f"--resume --out {shlex.quote(str(folder))}"
             errors.print(f"Stopped. To go on, run the same command with {flags}", soft_wrap=True)
         raise
-    finally:
-        if not keep:
-            shutil.rmtree(folder, ignore_errors=True)
-    style = None if "as_json" in given else given["table"]
+    if out or default_out:
+        errors.print(f"The results are in {folder}", soft_wrap=True)
+    else:
+        shutil.rmtree(folder, ignore_errors=True)
+    if report.forfeit_notice:
+        raise typer.Exit(FORFEIT_STATUS)
+
+
+def _print(report: Any, style: Style | None) -> None:
     if style is None:
         print_json(report.as_json())
     elif style == Style.TERMINAL:
         results.print(report)
     else:
         print(report.markdown() if style == Style.MARKDOWN else report.latex(), end="")
+    # A full disk or a closed pipe must show while the results can still be kept.
+    sys.stdout.flush()
     if report.warning() and style != Style.TERMINAL:
         errors.print(report.warning(), style="bold red", soft_wrap=True)
-    if keep:
-        errors.print(f"The results are in {folder}", soft_wrap=True)

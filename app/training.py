@@ -42,7 +42,7 @@ def changed_settings(assignments: list[str] | None, **options: Any) -> dict[str,
             raise ValueError(f"write --set NAME=VALUE, not {assignment!r}")
         try:
             changes[name] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:  # a bare word
+        except (tomllib.TOMLDecodeError, RecursionError):  # a bare word
             changes[name] = text
     return changes | {name: value for name, value in options.items() if value is not None}
 
@@ -51,7 +51,13 @@ def run_folder(out: Path | None, stem: str, resume: bool) -> Path:
     """`--out`, or else the first unused `runs/<stem>-N`."""
     if resume and not out:
         raise ValueError("--resume needs --out, the folder of the run to continue")
-    return out or next(folder for number in count(1) if not (folder := Path("runs", f"{stem}-{number}")).exists())
+    from peaktower.evaluators.checks import user_path
+
+    return (
+        user_path(out)
+        if out
+        else next(folder for number in count(1) if not (folder := Path("runs", f"{stem}-{number}")).exists())
+    )
 
 
 def run_with_progress(training: "Training") -> "RunRecord":

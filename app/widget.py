@@ -11,10 +11,10 @@ import traitlets
 from peaktower.agents.hints import hint
 from peaktower.agents.loading import label, load
 from peaktower.app.scenes import Json, advice_json, replay_scenes, scene
-from peaktower.envs.game import Game, whole_number
+from peaktower.envs.game import Game
 from peaktower.envs.games import game_type
 from peaktower.envs.records import Record
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name, whole_number
 
 _STATIC = Path(__file__).parent / "static"
 # anywidget loads one module, so the board's are joined, each after those that it imports.

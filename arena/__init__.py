@@ -9,6 +9,7 @@ from peaktower.arena.intervals import Estimate
 from peaktower.arena.matches import TowerPokerMatch, TriPeaksMatch, match
 from peaktower.arena.measuring import measure
 from peaktower.arena.ratings import Rating
+from peaktower.arena.reports import ForfeitWarning
 from peaktower.arena.series import Player, Series
 from peaktower.arena.tournaments import Tournament, tournament
 from peaktower.arena.workers import Workers
@@ -18,6 +19,7 @@ __all__ = [
     "Database",
     "Deals",
     "Estimate",
+    "ForfeitWarning",
     "Player",
     "Rating",
     "Series",

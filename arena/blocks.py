@@ -1,27 +1,22 @@
 """A block of deals as a worker plays it, and what becomes of one that fails."""
 
-import contextlib
 import math
 import pickle
-import random
-import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
 from peaktower.agents.adapters import Adapter
-from peaktower.agents.loading import load
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.deals import Deals
-from peaktower.arena.play import OUTCOME, Cause, Contestant, Fault, Outcomes, Table
+from peaktower.arena.luck import Entrant
+from peaktower.arena.play import LOADING_SECONDS, OUTCOME, Cause, Contestant, Fault, Outcomes, Table
 from peaktower.arena.processes import WorkerFailure, watch
 from peaktower.envs.bots import Bot
-
-_LOADING_SECONDS = 600
 
 
 class Block(NamedTuple):
@@ -59,6 +54,8 @@ class Played:
     mishap: str = ""
     #: Each game's record as JSON, if they were asked for.
     records: list[str] = field(default_factory=list)
+    #: The user's files that the bots were made from, each with its digest.
+    files: dict[str, str] = field(default_factory=dict)
 
 
 class _BotFailure(WorkerFailure):
@@ -77,7 +74,7 @@ class Referee:
     #: `None` when playing in the user's own process.
     time_limit: float | None
     keeps_records: bool
-    _loaded: list[tuple[Contestant, bytes | None]] = field(default_factory=list)
+    _loaded: list[Contestant] = field(default_factory=list)
 
     def __call__(self, block: Block) -> Played:
         # All at once, so that a mistake in the last of them shows at the start.
@@ -85,10 +82,9 @@ class Referee:
         self._watch(math.inf)
         if not block.lineup:
             return self._solve(block.numbers)
-        table = Table(self.deals, block.numbers, [self._seated(bot) for bot in block.lineup], self.control)
-        if self.time_limit:
-            table.time_limit = self.time_limit
-            _seed_global_generators(int(self.deals.bot_keys(block.numbers[:1])[0]))
+        table = Table(
+            self.deals, block.numbers, [self._loaded[bot] for bot in block.lineup], self.control, self.time_limit
+        )
         try:
             table.play()
         except (Exception, SystemExit) as error:
@@ -136,38 +132,21 @@ class Referee:
             forfeits,
             "" if forfeits else str(failure),
             [record for game in games for record in game.records],
+            {file: digest for game in games for file, digest in game.files.items()},
         )
 
     def _watch(self, seconds: float, loading: str | None = None) -> None:
         if self.time_limit:
             watch(seconds, loading)
 
-    def _seated(self, number: int) -> Contestant:
-        contestant, snapshot = self._loaded[number]
-        if snapshot:
-            contestant.bot = pickle.loads(snapshot)
-        contestant.seconds, contestant.moves = 0.0, 0
-        return contestant
-
-    def _load(self, number: int) -> tuple[Contestant, bytes | None]:
-        bot, snapshot = self.bots[number], None
-        self._watch(_LOADING_SECONDS, self.names[number])
-        if self.time_limit:
-            _seed_global_generators(self.deals.seed)
+    def _load(self, number: int) -> Contestant:
+        bot = self.bots[number]
+        self._watch(LOADING_SECONDS, self.names[number])
         try:
             bot = pickle.loads(bot) if isinstance(bot, bytes) else bot
         except Exception as error:
             raise ValueError(f"cannot load the bot {self.names[number]} in a worker: {error!r}") from error
-        bot = load(self.deals.game, bot, self.deals.seed)
-        # A user's bot may hold a generator or other state. A fresh copy for each block keeps its play from
-        # depending on which blocks this worker was given. One that cannot be copied is used as it is.
-        # Under a clock nothing repeats anyway, and a fresh copy might be charged for warming up.
-        is_users = isinstance(bot, Adapter) or not type(bot).__module__.startswith("peaktower.")
-        if is_users and self.time_limit and not self.control:
-            with contextlib.suppress(Exception):
-                pickle.loads(pickled := cloudpickle.dumps(bot))
-                snapshot = pickled
-        return Contestant(bot), snapshot
+        return Contestant(Entrant(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit)))
 
     def _solve(self, numbers: range) -> Played:
         from peaktower.agents.tripeaks.solver import highest_scores
@@ -179,6 +158,8 @@ class Referee:
     def _played(self, block: Block, table: Table) -> Played:
         names = [self.names[bot] for bot in block.lineup]
         played = Played(table.outcomes(), [(seat.seconds, seat.moves) for seat in table.seats])
+        files = {file: digest for loaded in self._loaded for file, digest in loaded.entrant.files.items()}
+        played.files = {_portable(file): digest for file, digest in files.items()}
         for row, fault in sorted(table.faults.items()):
             opponent = names[1 - fault.seat] if len(names) > 1 else None
             facts = (fault.seat, opponent, fault.cause, fault.reason, fault.traceback)
@@ -209,10 +190,6 @@ def _traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
-def _seed_global_generators(key: int) -> None:
-    """For users' bots that draw on them. The process is ours, so nobody else's randomness is disturbed."""
-    seed = key % (1 << 32)
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+def _portable(file: Path) -> str:
+    """Relative where it can be, so that a project can move between a stop and its resumption."""
+    return (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()

@@ -4,21 +4,25 @@ import contextlib
 import pickle
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from peaktower.agents.loading import label, load
+from peaktower.agents.loading import label
 from peaktower.arena.clocks import MAX_SECONDS, TimeControl
+from peaktower.arena.luck import Entrant
 from peaktower.arena.processes import Job, Process, WorkerFailure, watch
+from peaktower.arena.reports import ForfeitWarning
 from peaktower.arena.series import Player, Series
 from peaktower.arena.stopwatch import thinking_time
 from peaktower.arena.workers import pack
 from peaktower.envs.bots import Views
 from peaktower.envs.records import MAX_REASON_LENGTH, Record
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.evaluators.checks import positive_number
 from peaktower.evaluators.keys import fold, seed_key
 
 LOADING_SECONDS = 300
@@ -41,13 +45,12 @@ def play_series(
     A bot that raises, crashes or moves illegally forfeits that game. One that hangs loses on time or, without a
     clock, forfeits after `time_limit` seconds. A clock counts only thinking: no loading, compiling or messages.
     """
-    if not 0 < time_limit <= MAX_SECONDS:
-        raise ValueError(f"the time limit must be above 0 and at most {MAX_SECONDS:,} seconds, not {time_limit}")
+    positive_number(time_limit, MAX_SECONDS, "the time limit")
     control = TimeControl.parse(clock) if isinstance(clock, str) else clock
     players = [Player(name, bot=True) for name in names or (label(first), label(second))]
-    bots = [_DistantBot(bot, mode, time_limit) for bot in (first, second)]
-    series = Series(players, games, mode, control, seed=seed, now=lambda: sum(bot.seconds for bot in bots))
     key = seed_key(seed, "series bots")
+    bots = [_DistantBot(bot, fold(~key, player), mode, time_limit) for player, bot in enumerate((first, second))]
+    series = Series(players, games, mode, control, seed=seed, now=lambda: sum(bot.seconds for bot in bots))
     try:
         for bot in bots:
             bot.start()  # a bot that cannot be loaded is the user's mistake, not a forfeit
@@ -61,6 +64,8 @@ def play_series(
     finally:
         for bot in bots:
             bot.kill()
+    if lost := [record for record in series.records if record.result.loser is not None]:
+        warnings.warn(f"FORFEITED GAMES: {len(lost):,}. The first: {lost[0].summary()}", ForfeitWarning, stacklevel=2)
     return series
 
 
@@ -76,11 +81,11 @@ def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -
 class _DistantBot:
     """The referee's end of a bot. After a hang or a crash, the next move starts a new process."""
 
-    def __init__(self, bot: Any, mode: str, time_limit: float) -> None:
+    def __init__(self, bot: Any, key: int, mode: str, time_limit: float) -> None:
         #: All its thinking so far.
         self.seconds = 0.0
         try:
-            self._job = Job("series", pack(_Thinker(bot)), str(Path.cwd()), sys.path.copy())
+            self._job = Job("series", pack(_Thinker(bot, key)), str(Path.cwd()), sys.path.copy())
         except (TypeError, pickle.PicklingError) as error:
             raise ValueError(f"cannot send {label(bot)} to its process ({error}): name it as module:factory") from error
         self._mode, self._time_limit = mode, time_limit
@@ -133,8 +138,8 @@ class _DistantBot:
 class _Thinker:
     """The bot's end."""
 
-    def __init__(self, source: Any) -> None:
-        self._source = source
+    def __init__(self, source: Any, key: int) -> None:
+        self._source, self._key, self._game = source, key, contextlib.ExitStack()
 
     def __call__(self, request: tuple[Any, ...]) -> Any:
         method, limit, *arguments = request
@@ -142,7 +147,7 @@ class _Thinker:
         return getattr(self, method)(*arguments)
 
     def load(self) -> None:
-        self._bot = load(TowerPoker.name, self._source)
+        self._entrant = Entrant(TowerPoker.name, self._source, self._key)
 
     def practise(self, mode: str) -> None:
         """One turn off the clock pays for late imports, and for compilers other than numba."""
@@ -157,6 +162,9 @@ class _Thinker:
         try:
             # A seat's first move is the draw of its first turn.
             if len(view.history) == 2 * view.to_move:
+                self._game.close()
+                self._bot = self._game.enter_context(self._entrant.playing(key, afresh=False))
+                began = thinking_time()
                 self._bot.begin(views.game_ids)
             [action], fault = np.asarray(self._bot.act_batch(views, np.array([key]))).tolist(), ""
             if type(action) is not int:

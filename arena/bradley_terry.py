@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.arena.elo import ELO_SCALE, pair_score
-from peaktower.arena.intervals import Estimate, critical_value, unseen_chance
+from peaktower.arena.intervals import Estimate, critical_value, unseen_chance, with_runs
 
 Floats = NDArray[np.float64]
 #: The numbers of one bot, or of several runs of one method.
@@ -49,12 +49,16 @@ class RoundRobin:
         """One group's mean rating less another's, in Elo. Across a clean sweep the interval has an open end."""
         if group == other:
             return Estimate(0.0, 0.0, 0.0)
-        ratings, sensitivity = self._fit
+        ratings, _ = self._fit
         value = ratings[group].mean() - ratings[other].mean()
-        weights = sensitivity[group].mean(axis=0) - sensitivity[other].mean(axis=0)
-        elo = self._estimate(value, weights, (ratings[group], ratings[other])).scaled(ELO_SCALE)
+        contrast = np.bincount(group, minlength=len(ratings)) / len(group) - np.bincount(
+            other, minlength=len(ratings)
+        ) / len(other)
+        elo = self._estimate(
+            value, float(contrast @ self._rating_covariance @ contrast), (ratings[group], ratings[other])
+        ).scaled(ELO_SCALE)
         # The added deal pulls ratings together, and near a sweep the long tail lies the other way too.
-        pulled = 2 * ELO_SCALE * float(weights @ (self._scores - 0.5)) * self._prior / (self.deals + self._prior)
+        pulled = 2 * ELO_SCALE * float(contrast @ self._pull) * self._prior / (self.deals + self._prior)
         low = elo.low + min(pulled, 0) if self._reaches[np.ix_(group, other)].all() else -math.inf
         high = elo.high + max(pulled, 0) if self._reaches[np.ix_(other, group)].all() else math.inf
         return Estimate(elo.value, low, high)
@@ -69,17 +73,16 @@ class RoundRobin:
         parts = shares * self._table
         by_bot = parts.sum(axis=0) + parts.sum(axis=1)
         weights = (shares - shares.T)[self._first, self._second]
-        mean = self._estimate(parts.sum(), weights, (by_bot[runs] * len(runs) for runs in (group, *others)))
+        variance = float(weights @ self._covariance @ weights)
+        mean = self._estimate(parts.sum(), variance, (by_bot[runs] * len(runs) for runs in (group, *others)))
         unseen = unseen_chance(self.deals)
         low, high = min(mean.low, mean.value * (1 - unseen)), max(mean.high, mean.value + unseen * (1 - mean.value))
         return Estimate(mean.value, max(low, 0.0), min(high, 1.0))
 
-    def _estimate(self, value: float, weights: Floats, runs: Iterable[Floats]) -> Estimate:
+    def _estimate(self, value: float, variance: float, runs: Iterable[Floats]) -> Estimate:
         """The interval covers the deals, and the spread between each group's runs."""
-        squared = critical_value(max(self.deals, 2)) ** 2 * (weights @ self._covariance @ weights)
-        # Each source gets its own Student's factor, which holds for as few as two runs (Banerjee).
-        squared += sum(critical_value(len(one)) ** 2 * one.var(ddof=1) / len(one) for one in runs if len(one) > 1)
-        return Estimate(float(value), float(value - math.sqrt(squared)), float(value + math.sqrt(squared)))
+        half = critical_value(max(self.deals, 2)) * math.sqrt(max(variance, 0))
+        return with_runs(Estimate(float(value), float(value - half), float(value + half)), runs)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -104,6 +107,17 @@ class RoundRobin:
         squares = self._products / 16 - self.deals * np.outer(scores, scores)
         added = self._prior * np.diag(scores**2 + (1 - scores) ** 2) / 2
         return (squares + added) / (self.deals * max(self.deals - 1, 1))
+
+    @cached_property
+    def _rating_covariance(self) -> Floats:
+        _, sensitivity = self._fit
+        return sensitivity @ self._covariance @ sensitivity.T
+
+    @cached_property
+    def _pull(self) -> Floats:
+        """How each rating moves as all scores move away from a half."""
+        _, sensitivity = self._fit
+        return sensitivity @ (self._scores - 0.5)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:

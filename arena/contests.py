@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -14,15 +14,20 @@ from typing import Any, TypedDict, Unpack
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from peaktower.agents.loading import fingerprint, is_name, label, load
+from peaktower.agents.loading import NAMES, fingerprint, is_name, label, load
+from peaktower.arena.anatomy import digest_of
 from peaktower.arena.blocks import Block, Forfeit, Played, Referee
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.deals import Deals
 from peaktower.arena.intervals import Ratio
 from peaktower.arena.journal import FILE, Journal
+from peaktower.arena.luck import bot_seed
 from peaktower.arena.play import MAX_BLOCK, Outcomes
 from peaktower.arena.workers import Workers, pack
-from peaktower.envs.game import whole_number
+from peaktower.envs.bots import Bot
+from peaktower.envs.files import is_partial
+from peaktower.envs.fingerprints import FIRST_RULES, rules_fingerprint
+from peaktower.evaluators.checks import flags, positive_number, user_path, whole_number
 
 MAX_BOTS, MAX_NAME_LENGTH, MAX_TIME_LIMIT = 64, 200, 24 * 60 * 60
 DEFAULT_DEALS, DEFAULT_TIME_LIMIT = 1000, 30.0
@@ -33,6 +38,8 @@ _BLOCKS, _LEAST_ROUNDS = 128, 8
 # A sequential test looks again each time the deals have grown by this share.
 _GROWTH = 1 / 16
 _QUICK_SECONDS, _LOG_SECONDS = 5, 30
+
+_OBJECTS = "digests of the code and the attributes of the bots that are objects"
 
 Folder = str | os.PathLike[str]
 
@@ -107,9 +114,12 @@ class Contest:
         self.control = clock if isinstance(clock, TimeControl | None) else TimeControl.parse(str(clock))
         if self.control and game == "tripeaks":
             raise ValueError("only tower poker is played under a clock")
-        self.time_limit = options.get("time_limit", DEFAULT_TIME_LIMIT)
-        if not 0 < self.time_limit <= MAX_TIME_LIMIT:
-            raise ValueError(f"the time limit must be above 0 and at most {MAX_TIME_LIMIT:,} s, not {self.time_limit}")
+        self.time_limit = positive_number(
+            options.get("time_limit", DEFAULT_TIME_LIMIT), MAX_TIME_LIMIT, "the time limit"
+        )
+        if self.control and options.get("block_size") not in (None, 1):
+            raise ValueError("under a clock the games are played singly, so the block size must be 1")
+        flags({name: options.get(name, False) for name in ("resume", "progress")})
         self._options = options
         self.out, self.records = self._folders()
         self.incidents = Incidents()
@@ -129,11 +139,15 @@ class Contest:
             return (Block(numbers, lineup) for numbers in self._ranges(size, bool(sequential)) for lineup in lineups)
 
         with ExitStack() as stack:
-            plan = self._plan() | {"games per deal": len(lineups), "block size": size, "sequential test": sequential}
-            journal = stack.enter_context(closing(Journal(self.out, plan))) if self.out else None
+            plan = (self._plan() if self.out else {}) | {
+                "games per deal": len(lineups),
+                "block size": size,
+                "sequential test": sequential,
+            }
+            journal = stack.enter_context(closing(Journal(self.out, plan, self._assumed(plan)))) if self.out else None
             results = stack.enter_context(closing(self._results(blocks, journal)))
             meter = stack.enter_context(closing(_Meter(self.deals.count, self._options.get("progress", True))))
-            outcomes = []
+            outcomes: list[Outcomes] = []
             for block, played in zip(blocks(), results, strict=True):
                 self.incidents.add(played)
                 for bot, (seconds, moves) in zip(block.lineup, played.thinking, strict=False):
@@ -145,25 +159,42 @@ class Contest:
                     outcomes = []
 
     def _results(self, blocks: Callable[[], Iterator[Block]], journal: Journal | None) -> Generator[Played, None, None]:
-        """The saved blocks, and then the others as they are played."""
-        done = 0
-        for played in journal.saved() if journal else ():
-            done += 1
-            yield played
+        """Each block in turn: as it was saved, or else as it is played."""
+        if journal:
+            journal.resume()
+        saved, files = journal.saved if journal else set(), dict[str, str]()
         with ExitStack() as stack:
             workers = self._options.get("workers")
             if not isinstance(workers, Workers):
                 workers = stack.enter_context(Workers(workers, self._options.get("cluster")))
             referee = self._referee(isolated=workers.count > 0)
-            results = stack.enter_context(closing(workers.map(referee, islice(blocks(), done, None), referee.rescue)))
-            for (number, block), played in zip(islice(enumerate(blocks()), done, None), results, strict=True):
-                self._save_records(block, played)
-                if journal:
-                    journal.add(number, played)
+            repeated = self._blocks_to_repeat(islice(blocks(), _BLOCKS)) & saved
+            missing = (block for number, block in enumerate(blocks()) if number not in saved or number in repeated)
+            results = stack.enter_context(closing(workers.map(referee, missing, referee.rescue)))
+            for number, block in enumerate(blocks()):
+                played = journal.block(number) if journal and number in saved else next(results)
+                if number in repeated and (next(results).outcomes != played.outcomes).any():
+                    names = " or ".join(self.names[bot] for bot in block.lineup)
+                    raise ValueError(f"cannot resume the run in {self.out}: {names} no longer plays as it did")
+                for file, digest in played.files.items():
+                    if files.setdefault(file, digest) != digest:
+                        raise ValueError(f"{file} has changed during the run, so the games are not those of one bot")
+                if number not in saved:
+                    self._save(journal, number, block, played)
                 yield played
 
+    def _blocks_to_repeat(self, blocks: Iterable[Block]) -> set[int]:
+        """An upgrade changes the files of built-in bots, so an edit to one is told by a block that it has played."""
+        built_in = {bot for bot, name in enumerate(self.bots) if isinstance(name, str) and name in NAMES}
+        numbers, checked = set(), set[int]()
+        for number, block in enumerate(() if self.control else blocks):
+            if built_in.issuperset(block.lineup) and not checked.issuperset(block.lineup):
+                numbers.add(number)
+                checked.update(block.lineup)
+        return numbers
+
     def _referee(self, *, isolated: bool) -> Referee:
-        bots = [bot if is_name(bot) else load(self.deals.game, bot, self.deals.seed) for bot in self.bots]
+        bots = [bot if is_name(bot) or isinstance(bot, type) else self._loaded(bot) for bot in self.bots]
         for number, bot in enumerate(bots):
             try:
                 # One by one, so that a bot entered twice becomes two.
@@ -175,6 +206,9 @@ class Contest:
                 ) from error
         time_limit = self.time_limit if isolated else None
         return Referee(self.deals, self.names, bots, self.control, time_limit, self.records is not None)
+
+    def _loaded(self, bot: Any) -> Bot:
+        return load(self.deals.game, bot, bot_seed(self.deals.loading_key))
 
     def _block_size(self, lineups: int) -> int:
         """It never depends on the workers: a network's rounding may vary with the size of its batch."""
@@ -202,29 +236,40 @@ class Contest:
             "names": self.names,
             "bots": [label(bot) for bot in self.bots],
             "digests of the bots' files": [fingerprint(bot) for bot in self.bots],
+            _OBJECTS: [None if is_name(bot) else digest_of(self._loaded(bot)) for bot in self.bots],
+            "rules": rules_fingerprint(deals.game),
             "clock": self.control and str(self.control),
             "records": self.records and str(self.records.resolve()),
         }
 
+    def _assumed(self, plan: dict[str, Any]) -> dict[str, Any]:
+        defaults = Deals(self.deals.game, 1).settings
+        return defaults | {"rules": FIRST_RULES[self.deals.game], _OBJECTS: plan[_OBJECTS]}
+
     def _folders(self) -> tuple[Path | None, Path | None]:
         given = (self._options.get("out"), self._options.get("records"))
-        out, records = (None if folder is None else Path(folder).expanduser() for folder in given)
+        out, records = (None if folder is None else user_path(folder) for folder in given)
         if (resume := self._options.get("resume")) and not out:
             raise ValueError("to resume, name the folder of the stopped run as `out`")
         if not (resume and out and (out / FILE).exists()):
             for folder in filter(None, (out, records)):
-                if folder.exists() and any(not path.is_dir() or any(path.iterdir()) for path in folder.iterdir()):
+                if folder.exists() and any(path.is_file() and not is_partial(path) for path in folder.rglob("*")):
                     hint = ", or resume the run in it" if (folder / FILE).exists() else ""
                     raise ValueError(f"{folder} already holds files: choose another folder{hint}")
         for folder in filter(None, (out, records)):
             folder.mkdir(parents=True, exist_ok=True)
         return out, records
 
-    def _save_records(self, block: Block, played: Played) -> None:
+    def _save(self, journal: Journal | None, number: int, block: Block, played: Played) -> None:
+        # In this order, a kill at any point leaves a run that resumes, and no saved block lacks its records.
+        if journal:
+            journal.open()
         width, lineup = len(str(self.deals.count - 1)), "-".join(map(str, block.lineup))
-        for number, record in zip(block.numbers, played.records, strict=False):
+        for deal, record in zip(block.numbers, played.records, strict=False):
             assert self.records
-            (self.records / f"deal-{number:0{width}}-bots-{lineup}.json").write_text(record, encoding="utf-8")
+            (self.records / f"deal-{deal:0{width}}-bots-{lineup}.json").write_text(record, encoding="utf-8")
+        if journal:
+            journal.add(number, played)
 
 
 def distinct(names: Sequence[str]) -> list[str]:

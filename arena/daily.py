@@ -18,10 +18,10 @@ from peaktower.arena.players import player_key, shown_name
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.rehearsal import rehearse
 from peaktower.envs.bots import Bot
-from peaktower.envs.game import whole_number
 from peaktower.envs.records import MAX_MOVES, UNDO
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import DECK_SIZE
+from peaktower.evaluators.checks import whole_number
 
 #: A result must arrive this soon after its last move, or a slow game could be handed in as a quick one.
 GRACE_SECONDS = 5.0

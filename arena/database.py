@@ -3,10 +3,11 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
 
 import platformdirs
+
+from peaktower.evaluators.checks import user_path
 
 SCHEMA_VERSION = 1
 SCHEMA = (
@@ -76,10 +77,16 @@ class Database:
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         chosen = folder or os.environ.get("PEAKTOWER_DATA") or platformdirs.user_data_path("peaktower", appauthor=False)
-        self.folder = Path(chosen).expanduser().absolute()
+        self.folder = user_path(chosen).absolute()
         self.path = self.folder / "peaktower.sqlite3"
         # The file holds decks that other users of the machine must not see.
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        if self.path.stat().st_mode & 0o077:
+            # SQLite gives its journal the same permissions. A file of another owner's is theirs to guard.
+            with suppress(PermissionError):
+                self.path.chmod(0o600)
         with self.transaction() as sql:
             version = sql.execute("PRAGMA user_version").fetchone()[0]
             if version > SCHEMA_VERSION:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.envs.game import Game, whole_number
+from peaktower.envs.game import Game
 from peaktower.envs.games import game_type
 from peaktower.envs.state import States
+from peaktower.evaluators.checks import known_name, whole_number
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
-from peaktower.evaluators.names import known_name
 
 #: Each is a stream of its own, which no environment or trainer draws from. Their deals must never change.
 DEAL_SETS = ("seeded", "validation", "test")
@@ -52,6 +52,11 @@ class Deals:
     def bot_keys(self, numbers: range) -> Keys:
         """A key for each deal, from a stream apart from the cards'."""
         return fold_many(seed_key(self.seed, f"{self.deal_set} moves"), np.arange(numbers.start, numbers.stop))
+
+    @property
+    def loading_key(self) -> int:
+        """What the bots are made from. They are never given the seed itself, which would give away the cards."""
+        return seed_key(self.seed, "loading bots")
 
     def _blank(self) -> Game[Any]:
         return game_type(self.game)(**{"seed": 0} | self.settings)

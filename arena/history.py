@@ -3,14 +3,15 @@
 import sqlite3
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
+from typing import Self
 
+from peaktower.agents.weights import Stored
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Database
 from peaktower.arena.ratings import Rating
 from peaktower.arena.series import BOT_POOL, Series
-from peaktower.envs.game import whole_number
 from peaktower.envs.records import Record
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name, whole_number
 
 _LARGEST_INTEGER = (1 << 63) - 1
 
@@ -35,24 +36,69 @@ class StoredSeries:
     rated: bool
 
 
-def save_series(database: Database, series: Series) -> int:
-    """Store a finished series and, if it is rated, both new ratings, all or nothing. Returns its id."""
-    if not series.over:
-        raise ValueError("only a finished series can be stored")
-    first, second = series.players
+class FinishedSeries(Stored):
+    """All that is stored of a series. It waits in a file when the database cannot take it."""
+
+    token: str
+    finished: str
+    players: tuple[str, str]
+    bots: tuple[bool, bool]
+    points: tuple[float, float]
+    mode: str
+    clock: str | None
+    games: int
+    winner: int | None
+    resigned: int | None
+    pool: str | None
+    #: Each game's record, as JSON.
+    records: list[str]
+
+    @classmethod
+    def of(cls, series: Series) -> Self:
+        if not series.over:
+            raise ValueError("only a finished series can be stored")
+        first, second = series.players
+        return cls(
+            finished=datetime.now(UTC).isoformat(timespec="seconds"),
+            players=(first.name, second.name),
+            bots=(first.bot, second.bot),
+            clock=None if series.control is None else str(series.control),
+            records=[record.to_json() for record in series.records],
+            **{
+                name: getattr(series, name)
+                for name in ("token", "points", "mode", "games", "winner", "resigned", "pool")
+            },
+        )
+
+
+def save_series(database: Database, series: Series | FinishedSeries) -> int:
+    """Store a finished series and, if it is rated, both new ratings, all or nothing. Returns its id.
+
+    A series that repeats a deal of a rated one, with the same players in the same seats, is stored unrated.
+    """
+    done = series if isinstance(series, FinishedSeries) else FinishedSeries.of(series)
+    records = [Record.from_json(record) for record in done.records]
     with database.transaction() as sql:
-        if stored := sql.execute("SELECT id FROM series WHERE token = ?", [series.token]).fetchone():
+        if stored := sql.execute("SELECT id FROM series WHERE token = ?", [done.token]).fetchone():
             return stored["id"]
-        finished = datetime.now(UTC).isoformat(timespec="seconds")
-        row = [series.token, finished, first.name, second.name, first.bot, second.bot, *series.points, series.mode]
-        row += [series.control and str(series.control), series.games, series.winner, series.resigned, series.pool]
+        pool = None if not done.pool or _repeats_a_rated_deal(sql, done, records) else done.pool
+        row = [done.token, done.finished, *done.players, *done.bots, *done.points, done.mode, done.clock, done.games]
+        row += [done.winner, done.resigned, pool]
         series_id = sql.execute(f"INSERT INTO series VALUES (NULL{', ?' * len(row)})", row).lastrowid
-        games = [(series_id, number, record.to_json()) for number, record in enumerate(series.records, 1)]
+        games = [(series_id, number, record) for number, record in enumerate(done.records, 1)]
         sql.executemany("INSERT INTO series_games VALUES (?, ?, ?)", games)
-        if series.pool:
-            _rate(sql, series.pool, str(series.control), series)
+        if pool:
+            _rate(sql, pool, str(done.clock), done)
     assert series_id is not None
     return series_id
+
+
+def _repeats_a_rated_deal(sql: sqlite3.Connection, series: FinishedSeries, records: list[Record]) -> bool:
+    query = """SELECT json_extract(record, '$.players[0]'), json_extract(record, '$.deck')
+               FROM series JOIN series_games ON series = id
+               WHERE pool = ? AND clock = ? AND name_0 IN (?, ?) AND name_1 IN (?, ?)"""
+    rated = map(tuple, sql.execute(query, [series.pool, series.clock, *series.players * 2]))
+    return not {(record.players[0], record.deck) for record in records}.isdisjoint(rated)
 
 
 def list_series(database: Database, limit: int = 50) -> list[StoredSeries]:
@@ -73,6 +119,11 @@ def list_series(database: Database, limit: int = 50) -> list[StoredSeries]:
         )
         for row in rows
     ]
+
+
+def is_rated(database: Database, series_id: int) -> bool:
+    with database.transaction(write=False) as sql:
+        return bool(sql.execute("SELECT 1 FROM series WHERE id = ? AND pool NOT NULL", [series_id]).fetchone())
 
 
 def series_games(database: Database, series_id: int) -> list[Record]:
@@ -96,10 +147,10 @@ def _ratings(sql: sqlite3.Connection, pool: str, preset: str) -> dict[str, Ratin
     return {name: Rating(*figures) for name, *figures in sql.execute(query, [pool, preset])}
 
 
-def _rate(sql: sqlite3.Connection, pool: str, preset: str, series: Series) -> None:
+def _rate(sql: sqlite3.Connection, pool: str, preset: str, series: FinishedSeries) -> None:
     known = _ratings(sql, pool, preset)
-    before = [known.get(player.name, Rating()) for player in series.players]
-    for index, player in enumerate(series.players):
+    before = [known.get(name, Rating()) for name in series.players]
+    for index, name in enumerate(series.players):
         score = 0.5 if series.winner is None else float(series.winner == index)
         after = before[index].after([(before[1 - index], score)])
-        sql.execute("REPLACE INTO ratings VALUES (?, ?, ?, ?, ?, ?)", [pool, preset, player.name, *astuple(after)])
+        sql.execute("REPLACE INTO ratings VALUES (?, ?, ?, ?, ?, ?)", [pool, preset, name, *astuple(after)])

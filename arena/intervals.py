@@ -1,6 +1,7 @@
 """Means with 95% intervals, from running sums that take the same room for any number of deals."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -70,6 +71,8 @@ class Mean:
 
     def add(self, values: ArrayLike) -> Self:
         numbers = np.asarray(values, np.int64)
+        if max(self.most, -self.least) ** 3 * len(numbers) >= 1 << 63:
+            numbers = numbers.astype(object)  # Python's own integers cannot overflow
         squares = numbers * numbers
         added = (len(numbers), int(numbers.sum()), int(squares.sum()), int(squares @ numbers))
         self.sums = tuple(total + more for total, more in zip(self.sums, added, strict=True))
@@ -103,6 +106,42 @@ class Mean:
         below = max(below, unseen * min(mean - self.least, self.reach))
         above = max(above, unseen * min(self.most - mean, self.reach))
         return Estimate(mean, max(mean - below, self.least), min(mean + above, self.most))
+
+
+def with_runs(
+    over_deals: Estimate, groups: Iterable[ArrayLike], least: float = -math.inf, most: float = math.inf
+) -> Estimate:
+    """Widen an interval that covers the luck of the deals, so that it covers the luck of training too.
+
+    Each group holds the own figures of one method's runs. Each source of luck gets its own Student's factor, and
+    they add as variances do. That holds for as few as two runs (Banerjee, 1961).
+    """
+    figures = [np.asarray(runs, float) for runs in groups]
+    halves = [critical_value(len(runs)) * runs.std(ddof=1) / math.sqrt(len(runs)) for runs in figures if len(runs) > 1]
+    value = over_deals.value
+    below, above = (math.hypot(end - value, *halves) for end in over_deals.interval)
+    return Estimate(value, max(value - below, least), min(value + above, most))
+
+
+class GroupMean:
+    """The mean score of one or more runs of a method, which all played the same deals."""
+
+    def __init__(self, runs: int, most: int, reach: float = math.inf) -> None:
+        self._most, self._totals = most, np.zeros(runs, np.int64)
+        # A deal is one sample of all the runs at once, since they share its luck.
+        self._deals = Mean(0, most * runs, reach * runs)
+
+    def add(self, scores: ArrayLike) -> Self:
+        """(runs, deals) whole numbers from 0 to `most`."""
+        self._totals += np.sum(scores, axis=1, dtype=np.int64)
+        self._deals.add(np.sum(scores, axis=0, dtype=np.int64))
+        return self
+
+    def estimate(self) -> Estimate:
+        over_deals = self._deals.estimate().scaled(1 / len(self._totals))
+        if len(self._totals) == 1:
+            return over_deals
+        return with_runs(over_deals, [self._totals / self._deals.count], 0, self._most)
 
 
 class Ratio:

@@ -14,6 +14,7 @@ from peaktower.arena.intervals import Estimate, Mean, Ratio
 from peaktower.arena.measuring import MAX_SCORE, SCORE_REACH
 from peaktower.arena.reports import Report, Sheet, duration
 from peaktower.envs.tower_poker.rules import TOWERS
+from peaktower.evaluators.checks import flag
 
 DEFAULT_SPRT_DEALS = 1_000_000
 #: Up to this many deals, a match keeps each one's result.
@@ -227,11 +228,11 @@ def match(
 ) -> Match:
     """Play a match between any bots that `load` takes. `Options` and `MatchOptions` describe the keywords.
 
-    A bot that raises, plays an illegal move or hangs forfeits that game, and the result says so.
+    A bot that raises, plays an illegal move or hangs forfeits that game, and a `ForfeitWarning` says so.
     """
     if game == "tower-poker" and len(bots) != 2:
         raise ValueError(f"a tower poker match takes two bots, not {len(bots)}; a tournament takes more")
-    if game == "tower-poker" and highest:
+    if flag(highest, "highest") and game == "tower-poker":
         raise ValueError("only TriPeaks has a highest score")
     if game == "tripeaks" and sprt is not None:
         raise ValueError("the sequential test is for tower poker")
@@ -240,6 +241,4 @@ def match(
     default_deals = DEFAULT_SPRT_DEALS if sprt else DEFAULT_DEALS
     contest = Contest(game, bots, names, default_deals if deals is None else deals, **options)
     result = TriPeaksMatch(contest, highest) if game == "tripeaks" else TowerPokerMatch(contest, sprt)
-    if contest.out:
-        result.save(contest.out)
-    return result
+    return result.conclude(contest.out)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Literal
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 
 from peaktower.arena.clocks import Clock, TimeControl
 from peaktower.arena.deals import Deals
+from peaktower.arena.luck import Entrant
 from peaktower.arena.processes import watch
 from peaktower.arena.stopwatch import thinking_time
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.bots import Views
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_type
 from peaktower.envs.state import Integers, States
@@ -30,6 +32,7 @@ Cause = Literal["illegal move", "error", "hang", "crash", "time"]
 MAX_BLOCK = 1024
 # A call for many games gets the time limit once more for each so many of them.
 _GAMES_PER_LIMIT = 300
+LOADING_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -43,18 +46,18 @@ class Fault:
 
 
 class Contestant:
-    """A bot, and the account of its thinking."""
+    """An entrant, and the account of its thinking in the present block."""
 
-    def __init__(self, bot: Bot) -> None:
-        self.bot, self.seconds, self.moves = bot, 0.0, 0
+    def __init__(self, entrant: Entrant) -> None:
+        self.entrant, self.seconds, self.moves = entrant, 0.0, 0
         self._has_moved = False
 
     def begin(self, game_ids: Integers) -> None:
-        self.bot.begin(game_ids)
+        self.entrant.bot.begin(game_ids)
 
     def act(self, views: Views, keys: Keys) -> Integers:
         began = thinking_time()
-        actions = np.asarray(self.bot.act_batch(views, keys))
+        actions = np.asarray(self.entrant.bot.act_batch(views, keys))
         # The first call pays for imports, and for compilers other than numba.
         if self._has_moved:
             self.seconds += thinking_time() - began
@@ -88,24 +91,40 @@ class Table:
 
     def play(self) -> None:
         """Finish the games. An illegal move or a fallen flag is a fault; a bot's exception passes through."""
+        key = int(self.deals.bot_keys(self.numbers[:1])[0])
+        with ExitStack() as playing:
+            for seat, contestant in enumerate(self.seats):
+                self._wait_on(seat, LOADING_SECONDS)
+                contestant.seconds, contestant.moves = 0.0, 0
+                # Under a clock nothing repeats anyway, and a fresh bot might be charged for warming up.
+                playing.enter_context(contestant.entrant.playing(fold(~key, seat), afresh=not self.control))
+            self._play()
+        if any(contestant.entrant.must_play_again for contestant in self.seats):
+            self.states, self.faults, self.times = self.deals.states(self.numbers), {}, []
+            self.play()
+
+    def _play(self) -> None:
         gather, apply = _kernels(self.game_type.engine.rules)
         states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
         playing = np.ones(len(states), np.bool_)
+        # One player in both seats must be able to tell its two sides of a deal apart.
+        alike = len({id(contestant.entrant.bot.player) for contestant in self.seats}) < len(self.seats)
+        first_ids = [seat * len(states) * alike for seat in range(len(self.seats))]
         for seat, contestant in enumerate(self.seats):
             self._wait_on(seat)
-            contestant.begin(np.arange(len(states)))
+            contestant.begin(first_ids[seat] + np.arange(len(states)))
         began = self._charged()
         clock = Clock(self.control, self._charged) if self.control else None
         if clock:
             clock.start(0)
         while playing.any():
             for seat, contestant in enumerate(self.seats):
-                # Fresh arrays, since a bot may keep or change what it is given.
-                rows, keys = np.empty((2, len(states)), np.int64)
-                seen = np.empty(len(states), states.dtype)
+                # Fresh arrays, since a bot may keep or change them, and blank ones, since freed memory holds decks.
+                rows, keys = np.zeros((2, len(states)), np.int64)
+                seen = np.zeros(len(states), states.dtype)
                 if not (count := gather(states, playing, seat, deal_keys, rows, seen, keys)):
                     continue
-                views = Views(self.game_type.view_type, seen[:count], rows[:count].copy())
+                views = Views(self.game_type.view_type, seen[:count], rows[:count] + first_ids[seat])
                 if clock:
                     views.time_left, views.increment = np.array([clock.left(seat)]), clock.control.increment
                 self._wait_on(seat, clock.left(seat) if clock else 0)

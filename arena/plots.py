@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from peaktower.arena.intervals import Estimate
 
 _BLUE, _GREY = "#1f5fa8", "#8a8a8a"
-_NAME_WIDTH = 32
+_NAME_WIDTH, _MOST_LABELLED = 32, 12
 
 
 class _Picture(Figure):
@@ -26,7 +26,7 @@ def ratings_plot(
     ratings: Mapping[str, Estimate], runs: Mapping[str, Collection[Estimate]], anchor: str, title: str
 ) -> Figure:
     """Each rating with its interval, an arrow for an open end, and a tick for each run of a group."""
-    figure = _figure(7.5, 1.4 + 0.5 * len(ratings), title)
+    figure = _figure(7.5, 1.4 + min(0.5 * len(ratings), 6 + 0.2 * len(ratings)), title)
     axes = figure.add_subplot()
     axes.axvline(0, color=_GREY, linewidth=0.8)
     points = np.array([(rating.value, *rating.interval) for rating in ratings.values()])
@@ -50,30 +50,38 @@ def ratings_plot(
 
 
 def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Estimate], title: str) -> Figure:
-    figure = _figure(4 + 0.85 * len(names), 2.4 + 0.7 * len(names), title)
+    # Past this many bots nobody reads the cells, and the colours alone fit on a page.
+    labelled = len(names) <= _MOST_LABELLED
+    width, height = (0.85, 0.7) if labelled else (0.2, 0.2)
+    figure = _figure(4 + width * len(names), 2.4 + height * len(names), title)
     axes = figure.add_subplot(facecolor=_GREY)
     values = np.full((len(names), len(names)), np.nan)
     for (name, other), score in scores.items():
         row, column = names.index(name), names.index(other)
         values[row, column], ink = score.value, "white" if abs(score.value - 0.5) > 0.3 else "black"
-        axes.text(column, row - 0.1, f"{score.value:.1%}", ha="center", va="center", color=ink)
-        ends = f"{100 * score.low:.1f}–{100 * score.high:.1f}"
-        axes.text(column, row + 0.2, ends, ha="center", va="center", color=ink, fontsize=7)
+        if labelled:
+            axes.text(column, row - 0.1, f"{score.value:.1%}", ha="center", va="center", color=ink)
+            ends = f"{100 * score.low:.1f}–{100 * score.high:.1f}"
+            axes.text(column, row + 0.2, ends, ha="center", va="center", color=ink, fontsize=7)
     image = axes.imshow(values, cmap="RdBu", vmin=0, vmax=1, aspect="auto")
-    labels = [_wrapped(name) for name in names]
-    axes.set_xticks(range(len(names)), labels, parse_math=False, rotation=35, ha="right", rotation_mode="anchor")
+    labels = [_wrapped(name, lines=2 if labelled else 1) for name in names]
+    axes.set_xticks(
+        range(len(names)), labels, parse_math=False, rotation=35 if labelled else 60, ha="right", rotation_mode="anchor"
+    )
     axes.set_yticks(range(len(names)), labels, parse_math=False)
-    figure.colorbar(image, format=PercentFormatter(1), label="the row's score, with its 95% interval")
+    figure.colorbar(image, format=PercentFormatter(1), label="the row's score" + ", with its 95% interval" * labelled)
     return figure
 
 
 def _figure(width: float, height: float, title: str) -> Figure:
     figure = _Picture((width, height), dpi=150, layout="constrained")
-    figure.suptitle(title, fontsize=11, wrap=True)
+    figure.suptitle(
+        "\n".join(textwrap.fill(line, int(11 * width)) for line in title.splitlines()), fontsize=11, parse_math=False
+    )
     return figure
 
 
-def _wrapped(name: str) -> str:
-    """On two lines at most. A long path is told by its end."""
-    room = 2 * _NAME_WIDTH - 1
+def _wrapped(name: str, lines: int = 2) -> str:
+    """A long path is told by its end."""
+    room = lines * _NAME_WIDTH - 1
     return "\n".join(textwrap.wrap(name if len(name) <= room else f"…{name[-room:]}", _NAME_WIDTH))

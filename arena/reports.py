@@ -4,10 +4,11 @@ import html
 import io
 import json
 import re
+import textwrap
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -17,6 +18,8 @@ from rich.text import Text
 from peaktower.arena.blocks import Forfeit
 from peaktower.arena.contests import Contest, Folder
 from peaktower.arena.intervals import Estimate
+from peaktower.envs.files import write_whole
+from peaktower.evaluators.checks import user_path
 
 VERSION = 1
 _NAMED_FORFEITS = 5
@@ -26,6 +29,10 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "µ": r"$\mu$", "∞": r"$\infty$", "−": "$-$"}
 )
+
+
+class ForfeitWarning(UserWarning):
+    """A bot lost games without finishing them, so its figures do not show how it plays."""
 
 
 class Sheet(NamedTuple):
@@ -65,12 +72,25 @@ class Report(ABC):
     def notes(self) -> list[str]:
         return ["In brackets: 95% intervals."]
 
+    @property
+    def forfeit_notice(self) -> str:
+        """One line on who forfeited how many games, or nothing."""
+        guilty = ", ".join(f"{count:,} by {name}" for name, count in self.incidents.counts.items())
+        return guilty and f"FORFEITED GAMES: {guilty}. They count as lost in every figure."
+
+    def conclude(self, folder: Folder | None) -> Self:
+        """Save the finished report if there is a folder, and warn of any forfeits."""
+        if folder:
+            self.save(folder)
+        if self.forfeit_notice:
+            warnings.warn(f"{self.forfeit_notice} The first: {self.forfeits[0]}", ForfeitWarning, stacklevel=3)
+        return self
+
     def warning(self) -> str:
         """The forfeits and other mishaps, or nothing."""
         incidents, lines = self.incidents, []
         if lost := incidents.counts.total():
-            guilty = ", ".join(f"{count:,} by {name}" for name, count in incidents.counts.items())
-            lines += [f"FORFEITED GAMES: {guilty}. They count as lost in every figure."]
+            lines += [self.forfeit_notice]
             lines += [f"  {forfeit}" for forfeit in incidents.forfeits[:_NAMED_FORFEITS]]
             lines += [f"  and {lost - _NAMED_FORFEITS:,} more"] if lost > _NAMED_FORFEITS else []
             lines += [incidents.first_traceback.rstrip()] if incidents.first_traceback else []
@@ -101,10 +121,10 @@ class Report(ABC):
 
     def save(self, folder: Folder) -> None:
         """Write results.json, results.md and results.tex."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        user_path(folder).mkdir(parents=True, exist_ok=True)
         texts = {"json": json.dumps(self.as_json(), indent=2) + "\n", "md": self.markdown(), "tex": self.latex()}
         for suffix, text in texts.items():
-            Path(folder, f"results.{suffix}").write_text(text, encoding="utf-8")
+            write_whole(user_path(folder) / f"results.{suffix}", text)
 
     def markdown(self) -> str:
         def line(cells: list[str]) -> str:
@@ -129,7 +149,11 @@ class Report(ABC):
         for header, rows in self.sheets():
             lines += ["", rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", line(header), r"\midrule"]
             lines += [line([name, *(cell.replace("-", "−") for cell in cells)]) for name, *cells in rows]
-            lines += [r"\bottomrule", r"\end{tabular}"]
+            notice = [
+                rf"\multicolumn{{{len(header)}}}{{l}}{{{part.translate(_LATEX)}}} \\"
+                for part in textwrap.wrap(self.forfeit_notice, 60)
+            ]
+            lines += [r"\bottomrule", *notice, r"\end{tabular}"]
         return "\n".join(lines) + "\n"
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

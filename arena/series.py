@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from typing import Literal, SupportsIndex
 
 from peaktower.arena.clocks import Clock, TimeControl, TimeSource
-from peaktower.envs.game import Viewer, whole_number
+from peaktower.envs.game import Viewer
 from peaktower.envs.records import MAX_NAME_LENGTH, Record, Stop
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, FIRST_PLACEMENT
+from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.keys import fold, seed_key
 
 Phase = Literal["waiting", "playing", "over"]

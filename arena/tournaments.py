@@ -1,6 +1,8 @@
 """Round robins, rated against an anchor."""
 
 import csv
+import io
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -14,6 +16,8 @@ from peaktower.arena.bradley_terry import RoundRobin
 from peaktower.arena.contests import DEFAULT_DEALS, Contest, Folder, Options, distinct
 from peaktower.arena.intervals import Estimate
 from peaktower.arena.reports import Report, Sheet, duration
+from peaktower.envs.files import write_whole
+from peaktower.evaluators.checks import user_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,20 +105,24 @@ class Tournament(Report):
         ]
         return {"anchor": self.anchor, "standings": standings, "head_to_head": pairs}
 
+    @property
+    def _caption(self) -> str:
+        return f"{self.title}\n{textwrap.shorten(self.forfeit_notice, 200)}".strip()
+
     def plot_ratings(self) -> "Figure":
         from peaktower.arena.plots import ratings_plot
 
         runs = {name: standing.runs.values() for name, standing in self.standings.items()}
-        return ratings_plot(self.ratings, runs, self.anchor, self.title)
+        return ratings_plot(self.ratings, runs, self.anchor, self._caption)
 
     def plot_head_to_head(self) -> "Figure":
         from peaktower.arena.plots import head_to_head_plot
 
-        return head_to_head_plot(list(self.standings), self.head_to_head, self.title)
+        return head_to_head_plot(list(self.standings), self.head_to_head, self._caption)
 
     def save(self, folder: Folder) -> None:
         """Write results.json, .md and .tex, and the ratings and the head-to-head scores as CSV and PNG."""
-        super().save(folder)
+        super().save(folder := user_path(folder))
         lost = {
             name: sum(self.incidents.counts[self.names[bot]] for bot in group) for name, group in self._groups.items()
         }
@@ -125,8 +133,19 @@ class Tournament(Report):
         )
         _write_csv(
             Path(folder, "head_to_head.csv"),
-            ["bot", "opponent", "score", "score_low", "score_high", "elo", "elo_low", "elo_high"],
-            ([a, b, score, self.difference(a, b)] for (a, b), score in self.head_to_head.items()),
+            [
+                "bot",
+                "opponent",
+                "score",
+                "score_low",
+                "score_high",
+                "elo",
+                "elo_low",
+                "elo_high",
+                "forfeits",
+                "opponent_forfeits",
+            ],
+            ([a, b, score, self.difference(a, b), lost[a], lost[b]] for (a, b), score in self.head_to_head.items()),
         )
         self.plot_ratings().savefig(Path(folder, "ratings.png"))
         self.plot_head_to_head().savefig(Path(folder, "head_to_head.png"))
@@ -163,10 +182,7 @@ def tournament(
         players += runs
         names += [name] if len(runs) == 1 else [label(run) if is_name(run) else f"{name} run" for run in runs]
     contest = Contest(game, players, names, deals, **options)
-    result = Tournament(contest, groups, anchor)
-    if contest.out:
-        result.save(contest.out)
-    return result
+    return Tournament(contest, groups, anchor).conclude(contest.out)
 
 
 def _play(contest: Contest) -> RoundRobin:
@@ -190,5 +206,7 @@ def _write_csv(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None
         # A spreadsheet would run such a name as a formula.
         return [f"'{value}" if isinstance(value, str) and value.lstrip()[0] in "=+-@" else value]
 
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *([cell for value in row for cell in cells(value)] for row in rows)])
+    csv.writer(text := io.StringIO()).writerows(
+        [header, *([cell for value in row for cell in cells(value)] for row in rows)]
+    )
+    write_whole(path, text.getvalue())

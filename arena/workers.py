@@ -18,7 +18,7 @@ import cloudpickle
 import numba
 
 from peaktower.arena.processes import Job, Process, WorkerFailure
-from peaktower.envs.game import whole_number
+from peaktower.evaluators.checks import whole_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from peaktower.envs.batch import Step
+from peaktower.envs.batch import IllegalActionWarning, Step
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import Game, IllegalActionError, View
 from peaktower.envs.tower_poker.batch import TowerPokerBatch
@@ -15,6 +15,7 @@ __all__ = [
     "Bot",
     "Game",
     "IllegalActionError",
+    "IllegalActionWarning",
     "Step",
     "TowerPoker",
     "TowerPokerBatch",

@@ -11,7 +11,7 @@ from peaktower.envs.layout import Observations
 from peaktower.envs.single import OneGame
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.evaluators.cards import DECK_SIZE
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name
 
 AGENTS = ("player_0", "player_1")
 
@@ -20,12 +20,12 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
     """An agent steps twice running, to draw and to place. Pictures show what a spectator sees."""
 
     metadata = METADATA | {"name": "peaktower/TowerPoker-v0", "is_parallelizable": False}
-    _one_agent, _observation_key = False, "observation"
+    _one_agent = False
 
     def __init__(self, **options: Any) -> None:
         if "opponent" in options:
             raise ValueError("both seats are agents here; the Gymnasium environment takes an opponent")
-        super().__init__(TowerPoker.name, mask_in_observation=True, **options)
+        super().__init__(TowerPoker.name, mask_in_observation="pettingzoo", **options)
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = {}, {}
@@ -50,7 +50,7 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
-        if self.agents and self.terminations[self.agent_selection]:
+        if self.agents and (self.terminations[self.agent_selection] or self.truncations[self.agent_selection]):
             return self._was_dead_step(action)
         self._play(action)
         mover, now = self.agent_selection, self._now
@@ -60,6 +60,8 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         self.infos[mover] = {"illegal_action": now.illegal.item()}
         if now.done.item():
             self.terminations = dict.fromkeys(AGENTS, True)
+            if now.illegal.item():
+                self.batch.warn_of_forfeit()
         self.agent_selection = AGENTS[now.to_move.item()]
         if self.render_mode == "human":
             self.render()
@@ -68,7 +70,7 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         self.batch.check_ready()
         now = self._now
         if agent == AGENTS[now.to_move.item()]:
-            return self._observed(now.observation.flatten(), now.action_mask.flatten())
+            return self._observed(now.observation.flatten(), now.action_mask[0])
         view = self.game.view(AGENTS.index(known_name(agent, AGENTS, "agent")))
         return self._observed(self.layout.observe(view.states)[0], view.action_mask)
 

@@ -1,8 +1,11 @@
 """Many games stepped together. Every environment is a thin adapter over one of these."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
+import warnings
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
@@ -11,12 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.engine import copy_states
 from peaktower.envs.episodes import EPISODE, EVERY_SEAT, EpisodeKernels
-from peaktower.envs.game import GameType, whole_number
+from peaktower.envs.game import GameType
 from peaktower.envs.layout import Layout, Observations
+from peaktower.envs.settings import FixedSettings
 from peaktower.envs.state import Integers, States
 from peaktower.envs.threads import Result, spread, usable_cores
+from peaktower.evaluators.checks import flags, known_name, whole_number
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
-from peaktower.evaluators.names import known_name
 
 #: One seed for the whole batch, or one for each row.
 Seeds = int | Sequence[int | None] | None
@@ -25,6 +29,7 @@ MAX_ENVS, MAX_THREADS = 10_000_000, 1024
 AUTORESETS = ("same-step", "next-step", "disabled")
 # By name, since the bots import this package.
 _LOAD_BOT = "peaktower.agents:load"
+_with_opponents: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Step(NamedTuple):
@@ -48,7 +53,11 @@ class Step(NamedTuple):
     final_observation: Observations | None = None
 
 
-class Batch(Generic[GameType]):
+class IllegalActionWarning(UserWarning):
+    """An agent has forfeited a game by ignoring the action mask."""
+
+
+class Batch(FixedSettings, Generic[GameType]):
     """N games with the same settings. Results do not depend on `threads`, which defaults to the usable cores.
 
     An illegal action ends its game as a "forfeit"; with `on_illegal="raise"` it raises and changes nothing.
@@ -56,6 +65,11 @@ class Batch(Generic[GameType]):
     `reset` if "disabled". A finished game's action is ignored.
     """
 
+    # With slots, assigning to a misspelt setting is an error.
+    __slots__ = (
+        *("__weakref__", "_blocks", "_ended", "_episodes", "_first_game_id", "_has_extras", "_opponent", "_queue"),
+        *("_ready", "_rows", "_settings", "_template", "_warned", "states"),
+    )
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
     deal_fields: ClassVar[dict[str, str]] = {"deck": "deck"}
@@ -72,15 +86,19 @@ class Batch(Generic[GameType]):
         autoreset: str = "same-step",
         threads: int | None = None,
     ) -> None:
-        self.num_envs = whole_number(num_envs, 1, MAX_ENVS, "num_envs")
-        self.autoreset = known_name(autoreset, AUTORESETS, "autoreset mode")
-        self.threads = usable_cores() if threads is None else whole_number(threads, 1, MAX_THREADS, "threads")
-        self.on_illegal = known_name(on_illegal, ("forfeit", "raise"), "on_illegal")
-        self._template, self._blocks, self._has_extras = template, blocks, any(blocks.values())
+        self._rows = np.arange(whole_number(num_envs, 1, MAX_ENVS, "num_envs"))
+        self._template, self._blocks, self._has_extras = template, flags(blocks), any(blocks.values())
+        self._settings = template.settings | self._blocks
+        self._settings["reward"] = reward
+        self._settings["autoreset"] = known_name(autoreset, AUTORESETS, "autoreset mode")
+        self._settings["on_illegal"] = known_name(on_illegal, ("forfeit", "raise"), "on_illegal")
+        self._settings["threads"] = whole_number(
+            usable_cores() if threads is None else threads, 1, MAX_THREADS, "threads"
+        )
         self._opponent: Bot | None = None
+        self._first_game_id = 0
         # False until the first reset, and after an opponent has failed in mid-step.
-        self._ready = False
-        self._rows = np.arange(self.num_envs)
+        self._ready = self._warned = False
         self._ended = np.zeros(self.num_envs, bool)
         #: (N,) the games, with all their cards.
         self.states: States = np.zeros(self.num_envs, template.states.dtype)
@@ -91,6 +109,15 @@ class Batch(Generic[GameType]):
         self._episodes["seating"] = EVERY_SEAT
         self._seed(None, self._rows)  # for the rows that a list leaves without a seed
         self._seed(seed, self._rows)
+
+    @property
+    def num_envs(self) -> int:
+        return len(self._rows)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The keywords that the batch was made with, defaults included. Each is also an attribute."""
+        return MappingProxyType(self._settings)
 
     @property
     def layout(self) -> Layout:
@@ -110,10 +137,11 @@ class Batch(Generic[GameType]):
     def opponent(self, opponent: Bot | str) -> None:
         if self._opponent is None:
             raise ValueError("there is no opponent to replace: the caller plays every seat")
-        bot = self._bot(opponent)
-        if self._ready and bot is not self._opponent:
-            bot.begin(self._in_play())
-        self._opponent = bot
+        self._seat_opponent(opponent)
+
+    def seed(self, seed: Seeds) -> None:
+        """Settle the deals that follow the games under way. `None` takes fresh entropy."""
+        self._seed(seed, self._rows)
 
     def reset(self, seed: Seeds = None, *, mask: ArrayLike | None = None, **deal: Any) -> Step:
         """Deal new games, in the rows that `mask` picks or in all. Without a seed, each row gets its next deal.
@@ -130,7 +158,14 @@ class Batch(Generic[GameType]):
         self.check_actions(actions)
         finals = self._in_shares(partial(self._step_share, step, actions))
         self._ended = step.done.copy()
+        if not self._warned and step.illegal.any():
+            self.warn_of_forfeit()
         return step._replace(final_observation=np.concatenate(finals)) if self.autoreset == "same-step" else step
+
+    def abandon(self, mask: ArrayLike) -> None:
+        """Treat the games that N booleans pick as finished, as a time limit does."""
+        rows = self._picked(mask)
+        self._ended[rows] = self._episodes["done"][rows] = True
 
     def action_masks(self) -> NDArray[np.int8]:
         """(N, actions), as in the last step."""
@@ -156,12 +191,25 @@ class Batch(Generic[GameType]):
 
     def ask(self, bot: Bot) -> Integers:
         """(N,) the bot's actions, in one call; 0 in finished games. Telling it when games begin is up to you."""
+        if not isinstance(bot, Bot):
+            raise ValueError(f"ask takes a Bot: make one with load({self._template.name!r}, {bot!r:.60})")
         bot.check_game(self._template.name)
         views, actions = self.views(), np.zeros_like(self._rows)
         if len(views):
             keys = fold_many(self._episodes["bot_key"][views.game_ids], views.states["moves"])
-            actions[views.game_ids] = bot.act_batch(views, keys)
+            actions[views.game_ids] = self._as_actions(bot.act_batch(views, keys), len(views), "the bot's actions")
         return actions
+
+    def warn_of_forfeit(self) -> None:
+        """Only the first call warns."""
+        if not self._warned:
+            self._warned = True
+            advice = (
+                "an illegal action has forfeited a game, and later ones will not be reported. Choose only actions "
+                "that the action mask allows: it is in info['action_mask'], action_masks() or the observation, and "
+                "sb3-contrib's MaskablePPO reads it by itself. With on_illegal='raise', an illegal action is an error"
+            )
+            warnings.warn(advice, IllegalActionWarning, stacklevel=3)
 
     def check_ready(self) -> None:
         if not self._ready:
@@ -261,14 +309,14 @@ class Batch(Generic[GameType]):
         bot = self._opponent
         assert bot is not None
         if not bot.stateless:
-            rows, views, keys = rows.copy(), copy_states(views), keys.copy()
+            rows, views, keys = rows + self._first_game_id, copy_states(views), keys.copy()
         actions = bot.act_batch(Views(self._template.view_type, views, rows), keys)
         return self._as_actions(actions, len(rows), "the opponent's actions")
 
     def _deal(self, rows: Integers) -> None:
         self.kernels.deal(self.states, self._episodes, rows, self._template.state)
         if self._opponent is not None and len(rows):
-            self._opponent.begin(rows.copy())
+            self._opponent.begin(rows + self._first_game_id)
 
     def _seed(self, seed: Seeds, rows: Integers) -> None:
         streams: list[Any]
@@ -284,11 +332,21 @@ class Batch(Generic[GameType]):
         for field, values in zip(("deal_stream", "bot_stream", "dealt"), (*streams, 0), strict=True):
             self._episodes[field][rows] = values
 
-    def _bot(self, opponent: Bot | str) -> Bot:
-        if not isinstance(opponent, Bot):
-            return pkgutil.resolve_name(_LOAD_BOT)(self._template.name, opponent)
-        opponent.check_game(self._template.name)
-        return opponent
+    def _seat_opponent(self, opponent: Bot | str) -> None:
+        bot = opponent if isinstance(opponent, Bot) else pkgutil.resolve_name(_LOAD_BOT)(self._template.name, opponent)
+        bot.check_game(self._template.name)
+        if bot is self._opponent:
+            return
+        # A bot that serves several batches must be able to tell all their games apart.
+        others = [batch for batch in _with_opponents if batch is not self and batch._opponent.player is bot.player]
+        first_game_id = 0
+        for other in sorted(others, key=lambda batch: batch._first_game_id) if not bot.stateless else ():
+            if other._first_game_id < first_game_id + self.num_envs:
+                first_game_id = other._first_game_id + other.num_envs
+        if self._ready:
+            bot.begin(self._in_play() + first_game_id)
+        self._opponent, self._first_game_id = bot, first_game_id
+        _with_opponents.add(self)
 
     def _game(self, row: int) -> GameType:
         return self._template.from_states(copy_states(self.states[row : row + 1]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.engine import copy_states
 from peaktower.envs.game import View
@@ -30,6 +30,8 @@ class Views:
     @classmethod
     def of(cls, views: Sequence[View[Any]]) -> "Views":
         """Gather single views."""
+        if len({type(view) for view in views}) != 1 or not isinstance(views[0], View):
+            raise ValueError("give one or more views, such as game.view(), all of the same game")
         for view in views:
             if not view.legal_actions():
                 raise ValueError("the game is over" if view.over else "it is not the viewer's turn")
@@ -91,6 +93,11 @@ class Bot:
     def rng(self, generator: np.random.Generator) -> None:
         self._rng = generator
 
+    @property
+    def player(self) -> object:
+        """The object that keeps the memory: this bot, or the user's object that it wraps."""
+        return self
+
     def begin(self, game_ids: Integers) -> None:
         """Called when these games start, before their first move. An id may be used again for a later game."""
 
@@ -108,10 +115,20 @@ class Bot:
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         """Choose an action for each view. All of a choice's randomness must follow from its key."""
         actions = []
-        for view, key in zip(views, keys.tolist(), strict=True):
+        for view, key in zip(views, self.check_batch(views, keys).tolist(), strict=True):
             self._key, self._rng = key, None
             actions.append(self.act(view))
         return np.array(actions)
+
+    def check_batch(self, views: Views, keys: ArrayLike) -> Keys:
+        """Return the keys as kernels take them. Kernels check no bounds, so `act_batch` calls this first."""
+        self.check_game(views.view_type.name)
+        given = np.asarray(keys)
+        if given.shape != (len(views),) or given.dtype.kind not in "iu":
+            raise ValueError(
+                f"{len(views):,} views need as many whole numbers as keys, not {given.dtype} of shape {given.shape}"
+            )
+        return np.ascontiguousarray(given, np.int64)
 
     def check_game(self, game: str) -> None:
         if self.game not in (None, game):

@@ -1,6 +1,5 @@
 """A game in progress and a seat's view of it, as far as they are the same in both games."""
 
-import operator
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Generic, Literal, Self, SupportsIndex, TypeVar
 
@@ -11,6 +10,7 @@ from peaktower.envs.engine import Engine, copy_states
 from peaktower.envs.layout import Layout, Observations
 from peaktower.envs.state import SPECTATOR, State, States
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
+from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.keys import generator_key
 
 Viewer = int | Literal["spectator"]
@@ -20,17 +20,6 @@ ViewType = TypeVar("ViewType", bound="View[Any]")
 
 class IllegalActionError(ValueError):
     """An action of the game's action space that the rules forbid in this position."""
-
-
-def whole_number(value: object, low: int, high: int, what: str) -> int:
-    """Return an integer (a NumPy one or a 0-d array serves) within the bounds, or say what is wrong."""
-    try:
-        number = operator.index(value)  # type: ignore[arg-type]
-    except TypeError:
-        number = None
-    if number is None or isinstance(value, bool) or not low <= number <= high:
-        raise ValueError(f"{what} must be a whole number from {low:,} to {high:,}, not {value!r}")
-    return number
 
 
 class Position(ABC):

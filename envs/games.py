@@ -6,7 +6,7 @@ from typing import Any
 from peaktower.envs.game import Game
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tripeaks.game import TriPeaks
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name
 
 GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (TriPeaks, TowerPoker)}
 

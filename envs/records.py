@@ -5,18 +5,17 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self, SupportsIndex
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
 
-from peaktower.envs.files import replacing
+from peaktower.envs.files import write_whole
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_type
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import NO_CARD, card_names
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name, user_path
 
 FORMAT, VERSION = "peaktower-record", 1
 UNDO = "undo"
@@ -116,13 +115,15 @@ class Record(_Part):
         checksum = fields.pop("checksum", None)
         draft = cls._parsed(fields)
         record = draft._verified(draft.moves)
-        if checksum not in (None, record.checksum):
+        # A setting that is newer than the file was filled in just now, so the checksum cannot have covered it.
+        as_saved = record.model_copy(update={"settings": draft.settings})
+        if checksum not in (None, as_saved.checksum, record.checksum):
             raise RecordError('the record was altered after it was saved; if that was meant, delete its "checksum"')
         return record
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        with Path(path).open("rb") as file:
+        with user_path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         try:
             return cls.from_json(content)
@@ -140,10 +141,9 @@ class Record(_Part):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the file whole or not at all."""
-        target = Path(path)
+        target = user_path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(target) as file:
-            file.write(self.to_json().encode("ascii"))
+        write_whole(target, self.to_json())
 
     @property
     def checksum(self) -> str:

@@ -1,5 +1,6 @@
 """A batch as a Stable-Baselines3 `VecEnv`. This is the one module of the package that loads torch."""
 
+import secrets
 import time
 from typing import Any
 
@@ -28,7 +29,8 @@ class BatchVecEnv(Adapter, VecEnv):
         self._started = time.time()
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        """Seed the next reset. Unlike SB3's own `seed + i`, two seeds share no deals."""
+        """Seed the next reset, afresh for `None`. Unlike SB3's own `seed + i`, two seeds share no deals."""
+        seed = secrets.randbits(64) if seed is None else seed
         seed_key(seed)  # a bad seed is refused here, not at the reset
         self._next_seed = seed
         return [seed] * self.num_envs
@@ -53,9 +55,10 @@ class BatchVecEnv(Adapter, VecEnv):
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended, seconds = step.done.nonzero()[0], time.time() - self._started
-        for row, observation in zip(ended.tolist(), self._final_observations(step.final_observation), strict=True):
+        no_moves = np.zeros(step.action_mask.shape[1], np.int8)
+        for row, observation in zip(ended.tolist(), step.final_observation, strict=True):
             infos[row] = {
-                "terminal_observation": observation,
+                "terminal_observation": self._observed(observation, no_moves),
                 "TimeLimit.truncated": False,
                 "illegal_action": step.illegal.item(row),
                 "episode": {"r": self._returns.item(row), "l": self._lengths.item(row), "t": seconds},
@@ -68,21 +71,24 @@ class BatchVecEnv(Adapter, VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         """An environment here has two methods, "action_masks" and "render"."""
-        rows = list(self._get_indices(indices))
-        if method_name == "render":
-            return [self._frame(row, self.render_mode) for row in rows]
-        if method_name != "action_masks":
+        if method_name not in ("action_masks", "render"):
             raise AttributeError(f"the environments have the methods action_masks and render, not {method_name!r}")
-        return self.action_masks() if indices is None else self.action_masks()[rows]
+        if method_name == "render":
+            return self._of_rows(method_name, self._get_indices(indices))
+        return self.action_masks() if indices is None else self.action_masks()[list(self._get_indices(indices))]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._get_indices(indices)
-        return list(map(self.batch.game, rows)) if attr_name == "game" else [getattr(self, attr_name) for _ in rows]
+        return (
+            self._of_rows(attr_name, rows)
+            if attr_name in ("game", "seat")
+            else [getattr(self, attr_name) for _ in rows]
+        )
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise ValueError(f"{attr_name} is shared by the whole batch and cannot be set for a part of it")
-        setattr(self, attr_name, value)
+        self._set_for_all(attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None) -> Any:
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]

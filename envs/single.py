@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from peaktower.envs.adapter import METADATA, Adapter
 from peaktower.envs.engine import copy_states
-from peaktower.envs.game import Game, IllegalActionError, whole_number
+from peaktower.envs.game import Game, IllegalActionError
 from peaktower.envs.games import game_type
+from peaktower.evaluators.checks import whole_number
 
 
 class OneGame(Adapter):
@@ -21,6 +22,7 @@ class OneGame(Adapter):
         self._game_type, self._last_action = game_type(game), self.batch.kernels.rules.ACTIONS - 1
         self._now, self._action = self.batch.empty_step(), np.zeros(1, np.int64)
         self._now.done[0] = False
+        self._raises = self.batch.on_illegal == "raise"
 
     @property
     def game(self) -> Game[Any]:
@@ -41,7 +43,7 @@ class OneGame(Adapter):
         self._action[0] = whole_number(action, 0, self._last_action, "an action")
         if self._now.done.item():
             raise IllegalActionError("the episode is over: call reset()")
-        if self.batch.on_illegal == "raise":
+        if self._raises:
             self.batch.check_actions(self._action)
         self.batch.step_into(self._now, self._action)
 
@@ -81,6 +83,6 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         observation, mask = self._now.observation.flatten(), self._now.action_mask.flatten()
-        if self._mask_in_observation:
-            observation = self._observed(observation, mask.copy())
-        return observation, {"action_mask": mask, "illegal_action": self._now.illegal.item()}
+        if illegal := self._now.illegal.item():
+            self.batch.warn_of_forfeit()
+        return self._observed(observation, mask), {"action_mask": mask, "illegal_action": illegal}

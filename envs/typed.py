@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from peaktower.envs.game import View, whole_number
+from peaktower.envs.game import View
 from peaktower.envs.games import game_module
+from peaktower.evaluators.checks import whole_number
 
 MAX_LENGTH = 20_000
 

@@ -39,6 +39,7 @@ JOKER_SUITS = np.array([0b1111, 0b0110, 0b1001])
 MAX_TEXT_LENGTH = 10_000
 
 _NUMBERS = {name.lower(): number for number, name in enumerate(CARD_NAMES)}
+_RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 # Phones add a variation selector to a suit symbol, and editors a byte-order mark to a file.
 _PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e\ufe0f\ufeff")
 # Brackets and quotes come with a list pasted from Python, or a row saved by a spreadsheet.
@@ -75,12 +76,9 @@ def count_rank(cards: int, rank: int) -> int:
 
 
 def parse_card(card: Card) -> int:
-    """One card's number, from that number or from text such as `Th`, `10h`, `TH` or `10♥`."""
+    """One card's number, from that number or from text such as `Th`, `10h`, `TH` or `10♥`. Text is never a number."""
     if isinstance(card, str):
-        text = card.translate(_PLAIN_SUITS).strip().lower()
-        if text.isascii() and text.isdigit() and len(text) < 10:
-            return parse_card(int(text))
-        if (number := _NUMBERS.get(text.replace("10", "t"))) is None:
+        if (number := _NUMBERS.get(_spelling(card))) is None:
             raise ValueError(
                 f"{card[:20]!r} is not a card: write a rank (2-9, T or 10, J, Q, K, A) and a suit (c, d, h, s), "
                 "or Xw, Xr or Xb for a joker"
@@ -97,15 +95,45 @@ def parse_card(card: Card) -> int:
     return number
 
 
-def parse_cards(cards: Cards) -> list[int]:
-    """The numbers of distinct cards, from a sequence or from text separated by spaces, commas or lines."""
+def bare_rank(card: Card) -> int | None:
+    """The rank of text that names no suit, such as `7`, `10` or `K`; otherwise `None`."""
+    return _RANKS.get(_spelling(card)) if isinstance(card, str) else None
+
+
+def _spelling(text: str) -> str:
+    return text.translate(_PLAIN_SUITS).strip().lower().replace("10", "t")
+
+
+def split_cards(cards: Cards) -> list[Card]:
+    """The members of a sequence, or the words of text that is separated by spaces, commas or lines."""
     if isinstance(cards, str):
         if len(cards) > MAX_TEXT_LENGTH:
             raise ValueError(f"a list of cards has at most {MAX_TEXT_LENGTH:,} characters, not {len(cards):,}")
-        cards = [word for word in _SEPARATORS.split(cards.replace("\ufeff", "")) if word]
+        return [word for word in _SEPARATORS.split(cards.replace("\ufeff", "")) if word]
     if not isinstance(cards, Iterable):
         raise ValueError(f"cards must be text or a sequence, not {cards!r}")
-    numbers = [parse_card(card) for card in cards]
+    return list(cards)
+
+
+def with_suits(cards: Cards) -> list[int]:
+    """The numbers of cards whose suits do not matter. Each bare rank is given a suit that no other card has."""
+    words = split_cards(cards)
+    taken = {parse_card(word) for word in words if bare_rank(word) is None}
+    numbers = []
+    for word in words:
+        if (rank := bare_rank(word)) is None:
+            numbers.append(parse_card(word))
+        elif free := set(range(rank, DECK_SIZE, RANKS)) - taken:
+            numbers.append(min(free))
+            taken.add(min(free))
+        else:
+            raise ValueError(f"a deck has only four cards of the rank {RANK_NAMES[rank]}")
+    return numbers
+
+
+def parse_cards(cards: Cards) -> list[int]:
+    """The numbers of distinct cards, from a sequence or from text separated by spaces, commas or lines."""
+    numbers = [parse_card(card) for card in split_cards(cards)]
     if repeated := [card for card, times in Counter(numbers).items() if times > 1]:
         raise ValueError(f"repeated card: {card_names(repeated)}")
     return numbers

@@ -8,6 +8,7 @@ import ast
 import contextlib
 import functools
 import hashlib
+import importlib.util
 import itertools
 import os
 import pickle
@@ -25,6 +26,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = "peaktower."
 _ROOT = Path(__file__).parent.parent
+
+if numba.config.DISABLE_JIT:
+    raise ImportError(
+        "Peaktower cannot run with NUMBA_DISABLE_JIT set, since its kernels use machine instructions that Python "
+        "lacks. Unset it; to debug a kernel, print from it or set NUMBA_BOUNDSCHECK=1"
+    )
+
+# Code that was compiled for debugging is kept apart from the fast code.
+_BUILD = f"-checks{int(bool(numba.config.BOUNDSCHECK))}-opt{int(numba.config.OPT)}"
 
 
 def _number_symbols_apart() -> None:
@@ -58,10 +68,12 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
         function.__qualname__ += "".join(f".{module}" for module in modules)
         settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
         compiled: Any = numba.njit(**settings | options)(function)
-        # A copy under another name (a stray `import envs`, a script) must not share the package's cache.
-        if function.__module__.startswith(_PACKAGE):
+        # Only the package's own sources are watched. So nothing is cached that reaches a user's module, or that
+        # runs under another name, as a stray `import envs` or a script does.
+        sources = (function.__module__, *modules)
+        if all(module.startswith(_PACKAGE) for module in sources):
             with contextlib.suppress(RuntimeError):  # raised where no cache folder can be written
-                compiled._cache = _SourceKeyedCache(function, (function.__module__, *modules))
+                compiled._cache = _SourceKeyedCache(function, sources)
         return cast(Function, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
@@ -71,7 +83,7 @@ class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], modules: tuple[str, ...]) -> None:
         super().__init__(function)
         stamp = f"{numba.__version__} {_source_digest(modules)}"
-        self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base, stamp)
+        self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base + _BUILD, stamp)
 
 
 class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]
@@ -104,18 +116,23 @@ def _source_digest(modules: tuple[str, ...]) -> str:
 
 @functools.cache
 def _imports(module: str) -> tuple[str, ...]:
-    named = _imported_names(ast.parse(_source(module) or b""))
+    package = module if _ROOT.joinpath(*module.split(".")[1:]).is_dir() else module.rpartition(".")[0]
+    named = _imported_names(ast.parse(_source(module) or b"").body, package)
     return tuple(name for name in named if name.startswith(_PACKAGE))
 
 
-def _imported_names(tree: ast.Module) -> Iterator[str]:
-    for statement in tree.body:
+def _imported_names(statements: list[ast.stmt], package: str) -> Iterator[str]:
+    """Imports inside functions are left out: a kernel can call only what its module has imported for good."""
+    for statement in statements:
         if isinstance(statement, ast.Import):
             yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom) and (origin := statement.module or "").startswith(_PACKAGE):
+        elif isinstance(statement, ast.ImportFrom):
+            origin = importlib.util.resolve_name("." * statement.level + (statement.module or ""), package)
             for alias in statement.names:
                 submodule = f"{origin}.{alias.name}"
                 yield origin if _source(submodule) is None else submodule
+        elif isinstance(statement, ast.If | ast.Try):
+            yield from _imported_names([*statement.body, *statement.orelse], package)
 
 
 @functools.cache

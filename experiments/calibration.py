@@ -2,23 +2,30 @@
 
 The adviser plays itself to a full board, in all four modes in turn. Each chance that it gives for its own
 move, of the game and of every undecided tower, is held against what happened.
+
+With `--fit`, the adviser is a `value` run folder. A correction of its tower outputs is first fitted on validation
+deals and stored in that folder's `policy.json`.
 """
 
 import functools
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import typer
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from scipy import optimize
 
+from peaktower.agents.calibration import TowerCorrection, correction_terms
 from peaktower.agents.loading import load
-from peaktower.agents.tower_poker.chances import tower_chances
 from peaktower.agents.value import ValueBot
+from peaktower.agents.weights import DESCRIPTION_FILE, Weights
 from peaktower.arena.deals import Deals
 from peaktower.arena.workers import Workers
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
+from peaktower.evaluators.checks import user_path
 from peaktower.evaluators.keys import fold
 
 BINS = 10
@@ -28,29 +35,66 @@ KINDS = ("game", "tower")
 Tally = NDArray[np.float64]
 
 
-def tally_game(adviser: str, number: int) -> Tally:
+class Forecast(NamedTuple):
+    #: The place in `KINDS`.
+    kind: int
+    chance: float
+    outcome: float
+    #: For a tower, the `correction_terms` of the network's own output.
+    terms: NDArray[np.float64] | None = None
+
+
+def forecasts_of_game(adviser: str, deal_set: str, number: int) -> list[Forecast]:
     settings = {"mode": rules.MODES[number % len(rules.MODES)], "full_board": True}
-    game, bot = Deals("tower-poker", number + 1, "test", settings=settings)[number], load("tower-poker", adviser)
-    forecasts: list[tuple[int, int | None, float]] = []
+    game, bot = Deals("tower-poker", number + 1, deal_set, settings=settings)[number], _rater(adviser)
     assert isinstance(game, TowerPoker)
-    if not isinstance(bot, ValueBot):
-        raise ValueError(f"{adviser} gives no chances of its own; choose a value or best bot")
+    results, towers = [], []
     while not game.over:
         # A hint's numbers, without the cost of its reasons.
         seat, view = game.to_move, game.view()
         action, (value, *outputs) = bot.rate(view, fold(number, len(game.history)))[0]
-        towers = tower_chances(view, outputs)
+        chances = bot.correction.chances(view.state, outputs) if bot.correction else outputs
+        terms = correction_terms(view.state, outputs)
         game.play(action)
         # What is settled would flatter the first and last tenths.
         if max(game.points) < rules.WINNING_HALF_POINTS / 2:
-            forecasts.append((seat, None, value))
+            results.append((seat, value))
         undecided = np.flatnonzero((game.state["height"] < rules.SIDE_SIZE).any(axis=0))
-        forecasts += [(seat, tower, towers[tower]) for tower in undecided.tolist()]
-    tally, points = np.zeros((len(KINDS), BINS, 3)), [game.tower_points(tower) for tower in range(rules.TOWERS)]
-    for seat, tower, chance in forecasts:
-        outcome = rules.result(game.state, seat) if tower is None else points[tower][seat]
-        tally[int(tower is not None), min(int(chance * BINS), BINS - 1)] += 1, chance, outcome
+        towers += [(seat, tower, chances[tower], terms[tower]) for tower in undecided.tolist()]
+    points = [game.tower_points(tower) for tower in range(rules.TOWERS)]
+    forecasts = [Forecast(0, value, rules.result(game.state, seat)) for seat, value in results]
+    return forecasts + [Forecast(1, chance, points[tower][seat], terms) for seat, tower, chance, terms in towers]
+
+
+def _rater(adviser: str) -> ValueBot:
+    if not isinstance(bot := load("tower-poker", adviser), ValueBot):
+        raise ValueError(f"{adviser} gives no chances of its own; choose a value or best bot")
+    return bot
+
+
+def tally_game(adviser: str, number: int) -> Tally:
+    tally = np.zeros((len(KINDS), BINS, 3))
+    for kind, chance, outcome, _ in forecasts_of_game(adviser, "test", number):
+        tally[kind, min(int(chance * BINS), BINS - 1)] += 1, chance, outcome
     return tally
+
+
+def fit_correction(folder: str, games: int, pool: Workers) -> TowerCorrection:
+    """The likeliest correction, by logistic regression on the run's own validation games."""
+    description = Weights.load("tower-poker", folder).description
+    played = pool.map(functools.partial(forecasts_of_game, folder, "validation"), range(games))
+    towers = [forecast for forecasts in played for forecast in forecasts if forecast.terms is not None]
+    terms, outcomes = np.array([tower.terms for tower in towers]), np.array([tower.outcome for tower in towers])
+
+    def loss(fields: NDArray[np.float64]) -> float:
+        log_odds = terms @ fields
+        return np.mean(np.logaddexp(0, log_odds) - outcomes * log_odds)
+
+    start = TowerCorrection().model_dump()
+    fitted = optimize.minimize(loss, np.array(list(start.values()), float)).x.round(3).tolist()
+    description.tower_correction = TowerCorrection(**dict(zip(start, fitted, strict=True)))
+    description.write(user_path(folder) / DESCRIPTION_FILE)
+    return description.tower_correction
 
 
 def summarise(tallies: Tally) -> tuple[Tally, Tally, Tally]:
@@ -73,8 +117,12 @@ def draw(path: Path, said: Tally, seen: Tally, errors: Tally) -> None:
     figure.savefig(path, dpi=100)
 
 
-def main(games: int = 2000, adviser: str = "best", picture: Path | None = None, workers: int | None = None) -> None:
+def main(
+    games: int = 2000, adviser: str = "best", picture: Path | None = None, workers: int | None = None, fit: bool = False
+) -> None:
     with Workers(workers) as pool:
+        if fit:
+            print(f"Fitted and stored: {fit_correction(adviser, games, pool)}")
         tallies = np.array(list(pool.map(functools.partial(tally_game, adviser), range(games))))
     said, seen, errors = summarise(tallies)
     for kind, name in enumerate(KINDS):

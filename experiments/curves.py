@@ -1,5 +1,6 @@
 """Learning curves: a bot's score on validation deals at each checkpoint, and their pictures."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from pydantic import BaseModel
 
-from peaktower.arena.intervals import Estimate, critical_value
-from peaktower.arena.measuring import measure
+from peaktower.agents.weights import Arrays
+from peaktower.arena.deals import Deals
+from peaktower.arena.intervals import Estimate, with_runs
+from peaktower.arena.measuring import MAX_SCORE, DealScores, deal_scores, mean_score
 from peaktower.envs.bots import Bot
 from peaktower.envs.files import replacing
 from peaktower.evaluators.keys import seed_key
@@ -23,33 +26,37 @@ class Point(BaseModel):
     interval: tuple[float, float]
 
 
-def validate(bot: Bot, settings: RunSettings, steps: int) -> Point:
-    game, opponent, deals = settings.game, settings.validation_opponent, settings.validation_deals
-    if len(settings.variants) == 1:
-        result = measure(game, bot, opponent, deals=deals, deal_set="validation", **settings.variants[0])
-        return Point(steps=steps, score=result.value, interval=result.interval)
-    # Each mode has deals of its own, so that their errors are independent.
-    share, scores = -(-deals // len(settings.modes)), []
-    for mode in settings.modes:
-        seed = abs(seed_key(0, f"validation in {mode} mode"))
-        scores.append(measure(game, bot, opponent, deals=share, deal_set="seeded", seed=seed, mode=mode))
-    mean = float(np.mean([score.value for score in scores]))
-    below, above = np.linalg.norm([np.subtract(score.interval, score.value) for score in scores], axis=0) / len(scores)
-    return Point(steps=steps, score=mean, interval=(mean - below, mean + above))
+def validate(bot: Bot, settings: RunSettings, steps: int) -> tuple[Point, DealScores]:
+    """A point of the curve, and the score on each deal that it is the mean of."""
+    deals = [Deals(settings.game, settings.validation_deals, "validation", settings=settings.variants[0])]
+    if len(settings.variants) > 1:
+        # Each mode has deals of its own, so that their errors are independent.
+        share = math.ceil(settings.validation_deals / len(settings.modes))
+        seeds = {mode: abs(seed_key(0, f"validation in {mode} mode")) for mode in settings.modes}
+        deals = [Deals(settings.game, share, "seeded", seed, {"mode": mode}) for mode, seed in seeds.items()]
+    scores = np.hstack([block for some in deals for block in deal_scores(some, [bot], settings.validation_opponent)])
+    mean = mean_score(settings.game, 1, [scores])
+    return Point(steps=steps, score=mean.value, interval=mean.interval), scores[0]
 
 
-def mean_over_seeds(scores: Sequence[float]) -> Estimate:
-    """With Student's interval, each seed being one sample."""
-    mean, half = np.mean(scores), critical_value(len(scores)) * np.std(scores, ddof=1) / len(scores) ** 0.5
-    return Estimate(float(mean), float(mean - half), float(mean + half))
+def mean_curve(game: str, curves: Sequence[Sequence[Point]], scores: Sequence[Arrays]) -> list[Point]:
+    """The mean of several seeds, with intervals that cover both the seeds and the deals.
 
-
-def mean_curve(curves: Sequence[Sequence[Point]]) -> list[Point]:
-    """At the first seed's checkpoints. Those of the others can lie a little apart, and are interpolated."""
-    steps, _ = _axes(curves[0])
-    scores = [np.interp(steps, own_steps, own_scores) for own_steps, own_scores in map(_axes, curves)]
-    means = zip(steps, map(mean_over_seeds, np.transpose(scores)), strict=True)
-    return [Point(steps=step, score=mean.value, interval=mean.interval) for step, mean in means]
+    `scores` has each seed's scores on every deal, by the steps of the checkpoint. The points lie at the first seed's
+    checkpoints. Those of the others can lie a little apart, and the nearest counts.
+    """
+    means = []
+    for steps in (point.steps for point in curves[0]):
+        points = [min(curve, key=lambda point, steps=steps: abs(point.steps - steps)) for curve in curves]  # type: ignore[misc]
+        rows = [own.get(str(point.steps)) for own, point in zip(scores, points, strict=True)]
+        if all(row is not None for row in rows):
+            mean = mean_score(game, len(rows), [np.array(rows)])
+        else:
+            # A run of the first release kept only its intervals. The mean's is no wider than their mean.
+            over_deals = Estimate(*np.mean([(point.score, *point.interval) for point in points], axis=0).tolist())
+            mean = with_runs(over_deals, [[point.score for point in points]], 0, MAX_SCORE if game == "tripeaks" else 1)
+        means.append(Point(steps=steps, score=mean.value, interval=mean.interval))
+    return means
 
 
 def draw_curve(
@@ -63,7 +70,7 @@ def draw_curve(
     (steps, scores), (low, high) = _axes(curve), np.transpose([point.interval for point in curve])
     axes.plot(steps, scores, marker="o", markersize=4)
     axes.fill_between(steps, low, high, alpha=0.2)
-    over = f"{len(seeds)} seeds" if seeds else f"{settings.validation_deals:,} validation deals"
+    over = f"{len(seeds)} seeds and " * bool(seeds) + f"{settings.validation_deals:,} validation deals"
     axes.set(title=f"{settings.game}: mean and 95% interval over {over}", xlabel="training steps", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter())
     if settings.game == "tripeaks":

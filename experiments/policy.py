@@ -1,8 +1,10 @@
 """A policy that scores every legal move with the same small network, for MaskablePPO or for your own loop."""
 
+import functools
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -14,9 +16,16 @@ from torch import Tensor, nn
 from peaktower.agents.loading import load
 from peaktower.agents.ppo import FEATURES, PPOBot, layer_sizes
 from peaktower.agents.weights import layout_of
+from peaktower.envs.layout import Layout, Observations
 
 Batch = Tensor | NDArray[Any]
 _FORBIDDEN = -1e8
+_READS = "this network reads the plain observation of either game, or TriPeaks' with lookahead"
+
+
+@functools.cache
+def _readable_layouts(game: str) -> list[Layout]:
+    return [layout_of(game, options) for options in ([{}, {"lookahead": True}] if game == "tripeaks" else [{}])]
 
 
 class MoveNetwork(nn.ModuleDict):
@@ -51,7 +60,7 @@ class MoveNetwork(nn.ModuleDict):
 
     def legal_moves(self, observations: Batch, masks: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The log-probability, position and action of each legal move alone, which is far less work; and the values."""
-        moves = FEATURES[self.game].describe(*(torch.as_tensor(batch).cpu().numpy() for batch in (observations, masks)))
+        moves = FEATURES[self.game].describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
         device = next(self.parameters()).device
         parts, features, position, action, part = (torch.as_tensor(array, device=device) for array in moves)
 
@@ -67,6 +76,19 @@ class MoveNetwork(nn.ModuleDict):
         totals = zeros.index_add(0, position, logits.exp())
         return logits - totals.index_select(0, position).log(), position, action, values
 
+    def _plain(self, observations: Batch) -> Observations:
+        """The features are looked up by the observation's own numbers, so anything else would give nonsense."""
+        given = torch.as_tensor(observations).cpu().numpy()
+        layouts = {layout.size: layout for layout in _readable_layouts(self.game)}
+        if given.ndim != 2 or given.shape[1] not in layouts:
+            raise ValueError(f"{_READS}, not an array of shape {given.shape}")
+        plain = given.astype(np.int8, copy=False)
+        if (plain.view(np.uint8) > layouts[given.shape[1]].high.view(np.uint8)).any() or (
+            plain is not given and (plain != given).any()
+        ):
+            raise ValueError(f"{_READS}, and these were altered. Give VecNormalize norm_obs=False, or leave it out")
+        return plain
+
 
 class MovePolicy(MaskableActorCriticPolicy):
     """`MaskablePPO(MovePolicy, env, policy_kwargs={"width": 64})`, for either game."""
@@ -78,10 +100,11 @@ class MovePolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         width: int = 64,
     ) -> None:
-        readable = [("tripeaks", {}), ("tripeaks", {"lookahead": True}), ("tower-poker", {})]
-        games = [game for game, options in readable if observation_space.shape == (layout_of(game, options).size,)]
+        games = [
+            game for game in FEATURES if observation_space.shape in [(one.size,) for one in _readable_layouts(game)]
+        ]
         if not games:
-            raise ValueError("MovePolicy reads the plain observation of either game, or TriPeaks' with lookahead")
+            raise ValueError(_READS)
         self.game, self.width, self._actions = games[0], width, spaces.flatdim(action_space)
         super().__init__(observation_space, action_space, lr_schedule, optimizer_kwargs={"eps": 1e-5, "fused": True})
 

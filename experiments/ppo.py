@@ -12,6 +12,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from peaktower.agents.loading import load
+from peaktower.arena.luck import bot_seed
 from peaktower.envs.sb3 import make_vec_env
 from peaktower.experiments.policy import MoveNetwork, MovePolicy
 from peaktower.experiments.ppo_envs import JoinedEnv, OpponentPool
@@ -35,7 +36,7 @@ class Settings(RunSettings):
     envs: int = Field(default=512, ge=4)
     rollout_steps: int = Field(default=32, ge=2)
     batch_size: int = Field(default=1024, ge=2)
-    epochs: int = Field(default=1, gt=0)
+    epochs: int = Field(default=1, gt=0, le=1000)
     #: Both fall in a straight line to 0 at the end of the run.
     learning_rate: float = Field(default=0.003, gt=0)
     entropy: float = Field(default=0.01, ge=0)
@@ -57,6 +58,17 @@ class Settings(RunSettings):
     @property
     def bots(self) -> list[str]:
         return [*super().bots, *self.opponents]
+
+    @property
+    def idle(self) -> dict[str, str]:
+        idle = super().idle
+        if self.game == "tripeaks" or self.self_play == 1:
+            idle["opponents"] = "no fixed opponent is played"
+        if not self.self_play:
+            idle |= dict.fromkeys(("snapshot_every", "snapshots"), "there is no self_play")
+        if self.start_from and MoveNetwork.load(self.game, self.start_from).width != self.width:
+            idle["width"] = "the network of start_from has its own"
+        return idle
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -107,7 +119,7 @@ def train(settings: Settings, run: Run) -> None:
     elif start:
         network.load_state_dict(start.state_dict())
 
-    fixed = [load(settings.game, name) for name in settings.opponents]
+    fixed = [load(settings.game, name, bot_seed(run.seed)) for name in settings.opponents]
     pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed)
     rollout = model.n_envs * settings.rollout_steps
     while not run.finished:

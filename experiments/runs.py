@@ -13,14 +13,26 @@ import numpy as np
 from pydantic import Field
 from torch.utils.tensorboard import SummaryWriter
 
-from peaktower.agents.weights import Arrays, Description, Stored, Weights, layout_of, read_arrays, write_arrays
+from peaktower.agents.weights import (
+    DESCRIPTION_FILE,
+    Arrays,
+    Description,
+    Stored,
+    Weights,
+    layout_of,
+    read_arrays,
+    write_arrays,
+)
+from peaktower.envs.files import is_partial, remove_partials
+from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.evaluators.keys import seed_key
 from peaktower.experiments.curves import Point, draw_curve, validate
 from peaktower.experiments.settings import RunSettings
 
 Method = Literal["ppo", "value"]
 
-RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, _LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
+RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
+SCORES_FILE, SEEDS_FILE = "validation.npz", "seeds.json"
 _LIBRARIES = ("peaktower", "numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
 
 
@@ -42,15 +54,23 @@ class Run:
 
     def __init__(self, folder: Path, record: RunRecord, settings: RunSettings, watch: Callable[["Run"], None]) -> None:
         self.folder, self.record, self.settings, self._watch = folder, record, settings, watch
-        #: The `state` of the latest checkpoint; empty at the start of a run.
+        #: The `state` of the latest checkpoint; empty at the start of a run. In a folder that has lost its
+        #: checkpoint, it is the policy's arrays, each under `network/`.
         self.saved: Arrays = {}
+        # Loading the policy also refuses a run that was begun under other rules.
+        policy = Weights.load(settings.game, folder) if (folder / DESCRIPTION_FILE).exists() else None
         if (folder / CHECKPOINT_FILE).exists():
             self.saved = read_arrays(folder / CHECKPOINT_FILE)
             # The checkpoint has its own copy of the figures, since a kill can fall between two files.
             then = RunRecord.model_validate_json(self.saved.pop("record").tobytes())
             record.steps, record.cpu_seconds, record.curve = then.steps, then.cpu_seconds, then.curve
+        elif policy:
+            self.saved = {f"network/{name}": array for name, array in policy.arrays.items()}
+        elif record.steps:
+            raise ValueError(f"{folder} holds neither {CHECKPOINT_FILE} nor {DESCRIPTION_FILE} to go on from")
+        self._scores = read_scores(folder)
         self.steps = record.steps
-        #: For deals and all other randomness: unrelated between seeds and to evaluation, and new after a resume.
+        #: For the training deals: unrelated between seeds and to evaluation, and new after a resume.
         self.seed = seed_key(settings.seed, f"training {len(record.commands)}") % (1 << 63)
         self._cpu_origin = time.process_time() - record.cpu_seconds
         record.write(folder / RECORD_FILE)
@@ -89,6 +109,7 @@ class Run:
             kind=record.method,
             observation=observation,
             layout=layout_of(settings.game, observation).fingerprint,
+            rules=rules_fingerprint(settings.game),
             command="; ".join(record.commands),
             seed=settings.seed,
             steps=record.steps,
@@ -96,7 +117,9 @@ class Run:
         )
         weights = Weights(description, policy)
         weights.save(self.folder)
-        record.curve.append(validate(weights.bot(), settings, self.steps))
+        point, self._scores[str(self.steps)] = validate(weights.bot(), settings, self.steps)
+        record.curve.append(point)
+        write_arrays(self.folder / SCORES_FILE, self._scores)
         draw_curve(self.folder / CURVE_FILE, record.curve, settings)
         figures = np.frombuffer(record.model_dump_json().encode(), np.uint8)
         write_arrays(self.folder / CHECKPOINT_FILE, state | {"record": figures})
@@ -118,15 +141,17 @@ def open_run(
     if not resume:
         refuse_used(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / SEEDS_FILE).unlink(missing_ok=True)
     record = read_record(folder) if resume else RunRecord(method=method, settings={})
     record.settings = settings.model_dump()
     record.commands.append(command)
     record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
     try:
-        lock = filelock.FileLock(folder / _LOCK_FILE).acquire(blocking=False)
+        lock = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
     except filelock.Timeout:
         raise ValueError(f"another process is training in {folder}") from None
     with lock:
+        remove_partials(folder)
         run = Run(folder, record, settings, watch)
         with run.log:
             watch(run)
@@ -134,11 +159,19 @@ def open_run(
 
 
 def refuse_used(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
+    """What a kill leaves before a run's record is written does not count."""
+    if folder.exists() and any(
+        path.name not in (LOCK_FILE, SEEDS_FILE) and not is_partial(path) for path in folder.iterdir()
+    ):
         raise ValueError(f"{folder} already holds files: choose another folder, or continue its run with --resume")
+
+
+def read_scores(folder: Path) -> Arrays:
+    """The score on each validation deal, by the steps of each checkpoint."""
+    return read_arrays(folder / SCORES_FILE) if (folder / SCORES_FILE).exists() else {}
 
 
 def read_record(folder: Path) -> RunRecord:
     if not (folder / RECORD_FILE).is_file():
-        raise ValueError(f"{folder} holds no run to resume: it has no {RECORD_FILE}")
+        raise ValueError(f"{folder} holds no run to resume: it has no {RECORD_FILE}. Begin one without --resume")
     return RunRecord.read(folder / RECORD_FILE)

@@ -6,14 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peaktower.agents.weights import Stored, Weights
+from peaktower.agents.weights import Stored
 from peaktower.arena.workers import Workers
-from peaktower.envs.game import whole_number
+from peaktower.envs.files import is_partial, remove_partials, write_whole
+from peaktower.evaluators.checks import whole_number
 from peaktower.experiments.curves import draw_curve, mean_curve
-from peaktower.experiments.runs import CURVE_FILE, RECORD_FILE, RunRecord, refuse_used
+from peaktower.experiments.runs import (
+    CURVE_FILE,
+    LOCK_FILE,
+    RECORD_FILE,
+    SEEDS_FILE,
+    RunRecord,
+    read_record,
+    read_scores,
+    refuse_used,
+)
 from peaktower.experiments.training import Training
 
-SEEDS_FILE = "seeds.json"
 MAX_SEEDS = 1000
 
 
@@ -53,21 +62,49 @@ def train_seeds(
     records = {}
     with Workers(workers, cluster) as pool:
         parent.mkdir(parents=True, exist_ok=True)
+        remove_partials(parent)
         SeedsRecord(count=count).write(parent / SEEDS_FILE)
         RunRecord(method=training.method, settings=settings.model_dump()).write(parent / RECORD_FILE)
-        for job, (record, weights) in zip(jobs, pool.map(partial(_train, command), jobs), strict=True):
-            # A cluster's workers need not share this machine's disk.
-            folder = parent / job.folder.name
-            folder.mkdir(exist_ok=True)
-            weights.save(folder)
-            record.write(folder / RECORD_FILE)
-            records[folder] = record
-            watch(folder, record)
+        # A cluster's workers need not share this machine's disk, so each run's folder travels with it.
+        parcels = ((job, _contents(job.folder)) for job in jobs)
+        for job, contents in zip(jobs, pool.map(partial(_train, command), parcels), strict=True):
+            _unpack(contents, folder := parent / job.folder.name)
+            records[folder] = read_record(folder)
+            watch(folder, records[folder])
     curves = [record.curve for record in records.values()]
-    draw_curve(parent / CURVE_FILE, mean_curve(curves), settings, curves)
+    mean = mean_curve(settings.game, curves, list(map(read_scores, records)))
+    draw_curve(parent / CURVE_FILE, mean, settings, curves)
     return records
 
 
-def _train(command: str, job: Training) -> tuple[RunRecord, Weights]:
-    record = replace(job, resume=job.resume and (job.folder / RECORD_FILE).is_file()).run(command)
-    return record, Weights.load(job.settings.game, job.folder)
+#: A run folder's files, by their paths within it.
+Contents = dict[str, bytes]
+
+
+def _train(command: str, parcel: tuple[Training, Contents]) -> Contents:
+    job, sent = parcel
+    # The worker's own copy may be the later one, if it was stopped before it could send it back.
+    if _steps(sent) > _steps(_contents(job.folder)):
+        _unpack(sent, job.folder)
+    if job.resume and _contents(job.folder) and not (job.folder / RECORD_FILE).exists():
+        # A kill fell while the folder was being brought back. Its checkpoint or policy is all that a run needs.
+        RunRecord(method=job.method, settings=job.settings.model_dump()).write(job.folder / RECORD_FILE)
+    replace(job, resume=job.resume and (job.folder / RECORD_FILE).is_file()).run(command)
+    return _contents(job.folder)
+
+
+def _contents(folder: Path) -> Contents:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != LOCK_FILE and not is_partial(path))
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def _steps(contents: Contents) -> int:
+    return RunRecord.model_validate_json(contents[RECORD_FILE]).steps if RECORD_FILE in contents else -1
+
+
+def _unpack(contents: Contents, folder: Path) -> None:
+    # The record comes last, so that it never claims more steps than the other files have.
+    for name in sorted(contents, key=lambda name: name == RECORD_FILE):
+        if not (file := folder / name).is_file() or file.read_bytes() != contents[name]:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(file, contents[name])

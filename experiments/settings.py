@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from peaktower.agents.weights import explain
 from peaktower.envs.tower_poker.rules import MODES
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name, user_path
 
 #: Holds `<method>-<game>-<name>.toml`, where the name is "quick" or "shipped".
 CONFIGS = Path(__file__).parent / "configs"
 ALL_MODES = "all"
+MAX_CONFIG_BYTES = 20_000
 
 
 class RunSettings(BaseModel):
@@ -25,14 +27,14 @@ class RunSettings(BaseModel):
     #: Tower poker's mode, or "all" for an equal share of each.
     mode: str = ALL_MODES
     #: Moves to learn from.
-    steps: int = Field(gt=0)
+    steps: int = Field(gt=0, le=10**15)
     seed: int = Field(default=0, ge=0)
     #: Where torch computes, and with how many threads.
     device: str = "cpu"
     threads: int = Field(default=1, gt=0, le=1024)
     #: Evenly spaced. Each adds a point to the learning curve.
     checkpoints: int = Field(default=10, gt=0)
-    validation_deals: int = Field(default=1000, gt=1)
+    validation_deals: int = Field(default=1000, gt=1, le=1_000_000)
     #: Whom the learning curve is measured against in tower poker.
     validation_opponent: str = "greedy"
 
@@ -49,6 +51,16 @@ class RunSettings(BaseModel):
     def bots(self) -> list[str]:
         """The names of the bots that the run needs."""
         return [self.validation_opponent]
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, each with the reason."""
+        return {"validation_opponent": "TriPeaks has no opponent"} if self.game == "tripeaks" else {}
+
+    def refuse_idle(self, given: Iterable[str]) -> None:
+        for name in given:
+            if name in self.idle and getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"the setting {name} would have no effect: {self.idle[name]}")
 
     @field_validator("steps", mode="before")
     @classmethod
@@ -80,16 +92,27 @@ def read_config(method: str, game: str, config: str | Path) -> dict[str, Any]:
     """The settings in "quick", in "shipped" or in a file. What a file leaves out is as in "quick"."""
     if config in ("quick", "shipped"):
         return _read_toml(CONFIGS / f"{method}-{game}-{config}.toml")
-    if not Path(config).is_file():
-        raise ValueError(f"the config {str(config)!r} is neither quick, shipped nor a file")
-    fields = _read_toml(Path(config))
+    fields = read_config_file(config)
     if fields.get("game", game) != game:
         raise ValueError(f"{config} is a config for {fields['game']}, not {game}")
     return read_config(method, game, "quick") | fields
 
 
+def read_config_file(config: str | Path) -> dict[str, Any]:
+    """What a user's own file says; nothing for "quick" and "shipped"."""
+    if config in ("quick", "shipped"):
+        return {}
+    if not user_path(config).is_file():
+        raise ValueError(f"the config {str(config)!r} is neither quick, shipped nor a file")
+    return _read_toml(user_path(config))
+
+
 def _read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise ValueError(f"{path} is too large for a config: it has over {MAX_CONFIG_BYTES:,} bytes")
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise ValueError(f"cannot read {path} as TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise ValueError(f"cannot read {path}: its values are nested too deeply") from None

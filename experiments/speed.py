@@ -21,8 +21,8 @@ from typing import Any
 import gymnasium
 
 from peaktower.agents.compiled import RandomBot
-from peaktower.envs.game import whole_number
 from peaktower.envs.threads import usable_cores
+from peaktower.evaluators.checks import whole_number
 from peaktower.experiments import speed_workloads as work
 from peaktower.experiments.speed_workloads import Trial
 

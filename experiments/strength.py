@@ -3,9 +3,11 @@
 Every figure is from a match of fixed length on the `test` deals, which nothing was trained or tuned on.
 """
 
+import warnings
+
 import typer
 
-from peaktower.arena import TowerPokerMatch, TriPeaksMatch, Workers, match
+from peaktower.arena import ForfeitWarning, TowerPokerMatch, TriPeaksMatch, Workers, match
 from peaktower.envs.tower_poker.rules import MODES
 
 BOTS = ("random", "greedy", "heuristic", "search", "ppo", "value", "best")
@@ -51,7 +53,7 @@ def main(
     tripeaks_deals: int = 20_000, poker_deals: int = 1000, search_deals: int = 300, workers: int | None = None
 ) -> None:
     """`search_deals` are for tower poker's searching bots. Give a game 0 deals to leave it out."""
-    with Workers(workers) as pool:
+    with Workers(workers) as pool, warnings.catch_warnings(action="error", category=ForfeitWarning):
         if tripeaks_deals:
             tripeaks_table(tripeaks_deals, pool)
         for opponent in PAIRINGS if poker_deals else ():

@@ -20,8 +20,8 @@ def state_arrays(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> 
 
 
 def restore_state(network: torch.nn.Module, optimizer: torch.optim.Optimizer, arrays: Arrays) -> None:
-    """The reverse of `state_arrays`. Other arrays are ignored."""
-    network.load_state_dict({name: torch.tensor(array) for name, array in under("network", arrays).items()})
+    """The reverse of `state_arrays`. Other arrays are ignored, and an optimiser that has none starts afresh."""
+    network.load_state_dict({name: torch.tensor(arrays[f"network/{name}"]) for name in network.state_dict()})
     state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
     for path, array in under("optimizer", arrays).items():
         index, name = path.split("/")

@@ -16,10 +16,11 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from peaktower.agents.loading import load
+from peaktower.arena.luck import bot_seed
 from peaktower.envs.games import GAMES
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name, user_path
 from peaktower.experiments.runs import Method, Run, RunRecord, open_run, read_record
-from peaktower.experiments.settings import RunSettings, read_config
+from peaktower.experiments.settings import RunSettings, read_config, read_config_file
 
 #: The settings that a resumed run may change.
 _FREE_ON_RESUME = {"steps", "device", "threads", "checkpoints"}
@@ -46,14 +47,16 @@ class Training:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
         script = _script(method)
         fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config)
-        return cls(cast(Method, method), script.Settings.of(fields | changes), Path(folder))
+        settings = script.Settings.of(fields | changes)
+        settings.refuse_idle(changes.keys() | read_config_file(config).keys())
+        return cls(cast(Method, method), settings, user_path(folder))
 
     @classmethod
     def resumed(
         cls, folder: str | Path, changes: dict[str, Any], method: str | None = None, config: str | Path | None = None
     ) -> Self:
         """Go on from a folder's latest checkpoint. What is given must agree with the run; more `steps` extend it."""
-        record = read_record(Path(folder))
+        record = read_record(folder := user_path(folder))
         if method not in (None, record.method):
             raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
         if config:
@@ -61,25 +64,28 @@ class Training:
         for name in sorted(changes.keys() & record.settings.keys() - _FREE_ON_RESUME):
             if changes[name] != (began := record.settings[name]):
                 raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")
-        return cls(record.method, _script(record.method).Settings.of(record.settings | changes), Path(folder), True)
+        return cls(record.method, _script(record.method).Settings.of(record.settings | changes), folder, True)
 
     def run(self, command: str = "", watch: Callable[[Run], None] = lambda run: None) -> RunRecord:
         settings = self.settings
         _check_device(settings.device)
         with open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run:
             if not run.finished:
-                with _global_state(run.seed, settings.threads):
+                with _global_state(bot_seed(run.seed), settings.threads):
                     _script(self.method).train(settings, run)
         return run.record
 
 
 @contextmanager
 def _global_state(seed: int, threads: int) -> Iterator[None]:
-    """torch and SB3 draw on global generators. The caller gets back its own, and its number of threads."""
+    """torch and SB3 draw on global generators. The caller gets back its own, and its number of threads.
+
+    An opponent can read torch's seed, so this must not be the one that the deals follow from.
+    """
     numpy_state, torch_threads = np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
     try:
         with threadpool_limits(threads), torch.random.fork_rng(devices=[]):
-            np.random.seed(seed % (1 << 32))  # noqa: NPY002
+            np.random.seed(seed)  # noqa: NPY002
             torch.manual_seed(seed)
             torch.set_num_threads(threads)
             yield

@@ -25,8 +25,8 @@ from peaktower.experiments.value_models import MODELS
 
 
 class Settings(RunSettings):
-    games_per_round: int = Field(default=256, gt=0)
-    batch_size: int = Field(default=1024, gt=0)
+    games_per_round: int = Field(default=256, gt=0, le=50_000)
+    batch_size: int = Field(default=1024, gt=0, le=100_000)
     #: Adam's, at first. It falls to zero in a straight line.
     learning_rate: float = Field(default=1e-3, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
@@ -39,6 +39,10 @@ class Settings(RunSettings):
     prior: float = Field(default=0, ge=0)
     #: The share of tower poker games whose hand size is drawn from 1 to 7.
     other_hand_sizes: float = Field(default=0.05, ge=0, le=1)
+
+    @property
+    def idle(self) -> dict[str, str]:
+        return super().idle | ({"other_hand_sizes": "TriPeaks has no hands"} if self.game == TriPeaks.name else {})
 
     @model_validator(mode="after")
     def _check_support(self) -> Self:

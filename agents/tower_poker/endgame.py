@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.envs.game import whole_number
 from peaktower.envs.state import UNHIDDEN, Integers, State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import JOKER, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS, WINNING_HALF_POINTS
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
 from peaktower.evaluators.casts import int64
+from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
 from peaktower.evaluators.keys import fold

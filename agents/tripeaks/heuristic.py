@@ -17,10 +17,10 @@ from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, NEIGHBOURS, PEAKS, SLOTS, STOCK_SIZE
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, ONE_RANK, SUITS, cards_in, rank_of
+from peaktower.evaluators.checks import known_name
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.keys import Keys, fold, uniform
-from peaktower.evaluators.names import known_name
 
 #: The most legal actions: all eight cards of two ranks, and a draw.
 MOST_ACTIONS = 9
@@ -76,7 +76,7 @@ class TipsBot(Bot):
         self.tips = Tips(**{tip: float(weight) for tip, weight in weights.items()})
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_game(views.view_type.name)
+        keys = self.check_batch(views, keys)
         actions = np.empty(len(views), np.int64)
         _choose_all(views.states, keys, self.tips, actions)
         return actions

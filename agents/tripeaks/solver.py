@@ -17,9 +17,9 @@ from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 from peaktower.envs.tripeaks.rules import BOTTOM_ROW, DRAW, FULL_BOARD, MAX_MOVES, SLOTS
 from peaktower.evaluators.cards import DECK_SIZE, RANKS, cards_in, rank_of
 from peaktower.evaluators.casts import int64
+from peaktower.evaluators.checks import known_name
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
-from peaktower.evaluators.names import known_name
 
 GOALS = ("score", "clear")
 

@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -34,7 +33,7 @@ def hint(
 
     if (source in GAMES) != (position is not None) or (position is not None and move is not None):
         raise ValueError(f"give a record with --move, or a game's name ({', '.join(GAMES)}) and a position")
-    view = _recorded_view(Path(source), move) if position is None else _typed_view(source, position)
+    view = _recorded_view(source, move) if position is None else _typed_view(source, position)
     if basic:
         action = hints.basic_hint(view)
         name = view.action_name(action)
@@ -47,9 +46,9 @@ def hint(
         results.print(_table(advice))
 
 
-def _recorded_view(file: Path, move: int | None) -> "View[Any]":
-    from peaktower.envs.game import whole_number
+def _recorded_view(file: str, move: int | None) -> "View[Any]":
     from peaktower.envs.records import Record
+    from peaktower.evaluators.checks import whole_number
 
     games = Record.load(file).positions()
     if move is None and games[-1].over:
@@ -60,13 +59,14 @@ def _recorded_view(file: Path, move: int | None) -> "View[Any]":
 
 def _typed_view(game: str, position: str) -> "View[Any]":
     from peaktower.envs.typed import MAX_LENGTH, parse_view
+    from peaktower.evaluators.checks import user_path
 
     if position == "-":
         return parse_view(game, sys.stdin.read(MAX_LENGTH + 1))
     if not os.path.isfile(position) and re.search(r"\w\w\s*[:=]", position):  # noqa: PTH113 (Path raises on long text)
         return parse_view(game, position)
     try:
-        with Path(position).open(encoding="utf-8-sig") as file:
+        with user_path(position).open(encoding="utf-8-sig") as file:
             return parse_view(game, file.read(MAX_LENGTH + 1))
     except UnicodeDecodeError:
         raise ValueError(f"{position} is not UTF-8 text; save it again in that encoding") from None

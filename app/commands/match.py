@@ -18,7 +18,9 @@ def match(
         str | None,
         typer.Option(metavar="[ELO0,]ELO1", help="Stop once ELO1 is accepted or rejected in favour of ELO0, or of 0."),
     ] = None,
-    error_rate: Annotated[float, typer.Option(help="The chance that --sprt decides wrongly, each way.")] = 0.05,
+    error_rate: Annotated[
+        float | None, typer.Option(help="The chance that --sprt decides wrongly, each way.", show_default="0.05")
+    ] = None,
     highest: Annotated[
         bool, typer.Option("--highest", help="TriPeaks: add each bot's share of the solver's highest score.")
     ] = False,
@@ -49,6 +51,8 @@ def match(
             *lower, higher = map(float, sprt.split(",", 1))
         except ValueError:
             raise ValueError(f"--sprt takes an Elo difference such as 20, or two such as 5,25, not {sprt!r}") from None
-        test = arena.Sprt(lower[0] if lower else 0, higher, error_rate, error_rate)
+        test = arena.Sprt(lower[0] if lower else 0, higher, *(() if error_rate is None else (error_rate, error_rate)))
+    elif error_rate is not None:
+        raise ValueError("--error-rate belongs to the sequential test, so it needs --sprt")
     play = partial(arena.match, game, *bots, deals=deals, names=name or None, sprt=test, highest=highest)
     contests.run_contest(play, context)

@@ -32,9 +32,8 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Verify a game record by playing it again; step through it, animate it or review it."""
-    from peaktower.envs.game import whole_number
     from peaktower.envs.records import Record
-    from peaktower.evaluators.names import known_name
+    from peaktower.evaluators.checks import known_name, whole_number
 
     if step and as_json:
         raise ValueError("--step is for the terminal, so it does not go with --json")

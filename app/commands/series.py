@@ -1,18 +1,20 @@
 """`peaktower series`: a rated series between two bots, the ratings and the history."""
 
+import warnings
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
 
-from peaktower.app.console import JsonOption, errors, print_json, results
+from peaktower.app.console import FORFEIT_STATUS, JsonOption, errors, print_json, results
 
 if TYPE_CHECKING:
     from peaktower.arena.database import Database
+    from peaktower.arena.history import FinishedSeries
     from peaktower.arena.ratings import Rating
-    from peaktower.arena.series import Series
     from peaktower.envs.records import Record
 
 
@@ -28,46 +30,75 @@ def series(
     ratings: Annotated[bool, typer.Option("--ratings", help="Show the bots' ratings, and play nothing.")] = False,
     history: Annotated[bool, typer.Option("--history", help="Show the latest series, and play nothing.")] = False,
     show: Annotated[int | None, typer.Option(help="Show the stored series of this id, and play nothing.")] = None,
+    store: Annotated[
+        Path | None, typer.Option(help="Store a series that the database could not take, from its file.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play a series of tower poker between two bots, rated in classic mode with a preset clock."""
-    from peaktower.arena.bot_series import play_series
+    from peaktower.arena import ForfeitWarning, play_series
     from peaktower.arena.database import Database
-    from peaktower.arena.history import save_series, series_games
+    from peaktower.arena.history import FinishedSeries, series_games
+    from peaktower.evaluators.checks import user_path
 
     # Other commands begin with the game, so habit may put it here.
     bots = bots[1:] if bots and bots[0] == "tower-poker" else bots or []
-    if bool(bots) + ratings + history + (show is not None) != 1 or len(bots) not in (0, 2):
+    if bool(bots) + ratings + history + (show is not None) + (store is not None) != 1 or len(bots) not in (0, 2):
         raise ValueError(
-            "name two tower poker bots, as in `series best greedy`, or give --ratings, --history or --show"
+            "name two tower poker bots, as in `series best greedy`, or give --ratings, --history, --show or --store"
         )
     database = Database()
     if records:
-        records.mkdir(parents=True, exist_ok=True)
+        (records := user_path(records)).mkdir(parents=True, exist_ok=True)
     if ratings or history:
         (_show_ratings if ratings else _show_history)(database, as_json)
         return
     if show is not None:
-        series_id, played, report = show, series_games(database, show), {}
+        played = series_games(database, show)
         for record in played:
             _announce(record, as_json)
+        _finish(show, {}, played, records, as_json)
+        return
+    if store:
+        finished = FinishedSeries.read(user_path(store))
     else:
-        with errors.status("Playing"):
-            finished = play_series(
-                *bots,
-                games=games,
-                mode=mode,
-                clock=None if clock.lower() == "none" else clock,
-                seed=seed,
-                names=names,
-                time_limit=time_limit,
-                on_game=lambda record: _announce(record, as_json),
-            )
-        series_id, played = save_series(database, finished), list(finished.records)
-        report = _conclude(database, finished, series_id, as_json)
-    if records:
-        for number, record in enumerate(played, 1):
-            record.save(records / f"series-{series_id}-game-{number}-{record.checksum[:6]}.json")
+        # Each game is announced with its fault, so a warning would say nothing new.
+        with errors.status("Playing"), warnings.catch_warnings(action="ignore", category=ForfeitWarning):
+            options = {"games": games, "mode": mode, "seed": seed, "names": names, "time_limit": time_limit}
+            control = None if clock.lower() == "none" else clock
+            announce = partial(_announce, as_json=as_json)
+            finished = FinishedSeries.of(play_series(*bots, clock=control, on_game=announce, **options))  # type: ignore[arg-type]
+    series_id = _store(database, finished, records)
+    played = series_games(database, series_id)
+    _finish(series_id, _conclude(database, finished, series_id, as_json), played, records, as_json)
+    if any(record.result.loser is not None for record in played):
+        raise typer.Exit(FORFEIT_STATUS)
+
+
+def _store(database: "Database", finished: "FinishedSeries", records: Path | None) -> int:
+    """If the database fails, the series and its records go to files."""
+    from peaktower.arena.history import save_series
+    from peaktower.envs.records import Record
+
+    try:
+        return save_series(database, finished)
+    except OSError as error:
+        name = finished.token[:8]
+        (folder := records or Path("runs")).mkdir(exist_ok=True)
+        finished.write(file := folder / f"unstored-series-{name}.json")
+        _save_records(records, name, list(map(Record.from_json, finished.records)))
+        raise OSError(f"{error}. The series is safe: store it later with `peaktower series --store {file}`") from error
+
+
+def _save_records(folder: Path | None, series: object, played: list["Record"]) -> None:
+    for number, record in enumerate(played if folder else (), 1):
+        record.save(f"{folder}/series-{series}-game-{number}-{record.checksum[:6]}.json")
+
+
+def _finish(
+    series_id: int, report: dict[str, Any], played: list["Record"], records: Path | None, as_json: bool
+) -> None:
+    _save_records(records, series_id, played)
     if as_json:
         listed = [record.model_dump(mode="json", include={"players", "result"}) for record in played]
         print_json({"id": series_id, **report, "games": listed})
@@ -79,22 +110,24 @@ def _announce(record: "Record", as_json: bool) -> None:
         errors.print(record.result.reason, style="red", soft_wrap=True)
 
 
-def _conclude(database: "Database", finished: "Series", series_id: int, as_json: bool) -> dict[str, Any]:
-    from peaktower.arena.history import ratings
+def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, as_json: bool) -> dict[str, Any]:
+    from peaktower.arena.history import is_rated, ratings
 
-    names, (first, second) = [player.name for player in finished.players], finished.points
-    pool = ratings(database, str(finished.control)) if finished.pool else None
+    names, (first, second) = finished.players, finished.points
+    pool = ratings(database, str(finished.clock)) if is_rated(database, series_id) else None
     if not as_json:
         outcome = "drawn" if finished.winner is None else f"won by {names[finished.winner]}"
         results.print(f"Series {series_id}, {outcome}: {names[0]} {first:g}, {names[1]} {second:g}", style="bold")
         if pool:
-            results.print(f"Ratings in {finished.control}: " + ", ".join(f"{name} {pool[name]}" for name in names))
+            results.print(f"Ratings in {finished.clock}: " + ", ".join(f"{name} {pool[name]}" for name in names))
+        elif finished.pool:
+            results.print("Unrated: these bots have been rated on these deals already. Choose another seed, or none.")
         else:
             results.print("Unrated: a rating needs classic mode, a preset clock and two different names.")
     return {
         "players": names,
         "mode": finished.mode,
-        "clock": finished.control and str(finished.control),
+        "clock": finished.clock,
         "points": finished.points,
         "winner": finished.winner,
         "ratings": pool and [_rating_json(pool[name]) for name in names],

@@ -66,7 +66,9 @@ def _runs(bot: str) -> list[str]:
     """The folders that a pattern matches, or else the one bot."""
     if "*" not in bot:
         return [bot]
-    matched = glob.glob(str(Path(bot).expanduser()))  # noqa: PTH207
+    from peaktower.evaluators.checks import user_path
+
+    matched = glob.glob(str(user_path(bot)))  # noqa: PTH207
     if not (folders := sorted(path for path in matched if Path(path).is_dir())):
         raise ValueError(f"no folder matches {bot}")
     return folders

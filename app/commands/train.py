@@ -1,7 +1,7 @@
 """`peaktower train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
@@ -73,7 +73,9 @@ def train(
         return
     seats = "" if game == "tripeaks" else " from both seats"
     over = f", as the mean of {seeds} seeds" if seeds > 1 else ""
-    results.print(f"The agent on {deals:,} unseen deals{seats}{over}, with 95% intervals")
+    results.print(
+        f"The agent on {deals:,} unseen deals{seats}{over}, with 95% intervals{' over seeds and deals' * (seeds > 1)}"
+    )
     table = Table("", *next(iter(scores.values())), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row, cells in scores.items():
         table.add_row(row, *(format(score, shared.SCORE_FORMATS[game]) for score in cells.values()))
@@ -84,11 +86,9 @@ def train(
 def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
     """Scores by row and column. The agent's are means over the seeds, where there are several."""
     from peaktower.arena.measuring import measure
-    from peaktower.experiments.curves import mean_over_seeds
 
-    def agent(opponent: str = "", **variant: str) -> "Estimate":
-        each = [measure(settings.game, run, opponent, deals=deals, deal_set="test", **variant) for run in folders]  # type: ignore[arg-type]
-        return each[0] if len(each) == 1 else mean_over_seeds([score.value for score in each])
+    def agent(opponent: str | None = None, **variant: Any) -> "Estimate":
+        return measure(settings.game, folders, opponent, deals=deals, deal_set="test", **variant)
 
     if settings.game == "tripeaks":
         scripted = {bot: measure(settings.game, bot, deals=deals, deal_set="test") for bot in _SCRIPTED}

@@ -12,7 +12,7 @@ from peaktower.arena.database import Database
 from peaktower.arena.rehearsal import rehearse
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import GAMES
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name
 
 # Advice is rehearsed on every so many positions. It is odd, so as to meet both draws and placements.
 _ADVICE_STRIDE = 7

@@ -18,9 +18,9 @@ from peaktower.arena.clocks import PRESETS, TimeControl
 from peaktower.arena.history import list_series, series_games
 from peaktower.arena.players import shown_name
 from peaktower.arena.series import Player
-from peaktower.envs.game import whole_number
 from peaktower.envs.games import game_type
 from peaktower.envs.tower_poker.rules import MODES
+from peaktower.evaluators.checks import whole_number
 
 LISTED_ENTRIES = 200
 

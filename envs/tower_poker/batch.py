@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 from peaktower.envs.batch import Batch, Seeds
 from peaktower.envs.bots import Bot
 from peaktower.envs.episodes import RANDOM_SEAT, EpisodeKernels
-from peaktower.envs.game import whole_number
 from peaktower.envs.tower_poker import observation, rewards, rules
 from peaktower.envs.tower_poker.game import TowerPoker
+from peaktower.evaluators.checks import whole_number
 
 
 class TowerPokerBatch(Batch[TowerPoker]):
@@ -17,6 +17,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
     other options.
     """
 
+    __slots__ = ()
     kernels = EpisodeKernels(rules, observation, rewards)
     deal_fields: ClassVar = {"deck": "deck", "jokers": "joker"}
 
@@ -39,6 +40,6 @@ class TowerPokerBatch(Batch[TowerPoker]):
         if opponent is not None:
             drawn = seat in (None, "random")
             self._episodes["seating"] = RANDOM_SEAT if drawn else whole_number(seat, 0, rules.SEATS - 1, "a seat")
-            self._opponent = self._bot(opponent)
+            self._seat_opponent(opponent)
         elif seat is not None:
             raise ValueError("a seat needs an opponent; without one, the batch plays both seats")

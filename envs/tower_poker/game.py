@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from peaktower.envs.engine import Engine
-from peaktower.envs.game import Game, Position, View, whole_number
+from peaktower.envs.game import Game, Position, View
 from peaktower.envs.layout import Layout
 from peaktower.envs.tower_poker import observation, rules
 from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, JOKER, MODES, SEATS, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, Cards, cards_in, parse_card, parse_deck
+from peaktower.evaluators.checks import flag, flags, known_name, whole_number
 from peaktower.evaluators.hands import Hand, evaluate
 from peaktower.evaluators.keys import fold, seed_key
-from peaktower.evaluators.names import known_name
 
 #: The pairs of jokers that each mode can deal.
 JOKER_PAIRS: dict[str, list[tuple[str | None, str | None]]] = {
@@ -140,7 +140,7 @@ class TowerPokerView(TowerPokerPosition, View["TowerPoker"]):
         return cards_in(rules.unseen_cards(self.state))
 
     def layout(self, **options: bool) -> Layout:
-        return observation.layout(**options)
+        return observation.layout(**flags(options))
 
 
 class TowerPoker(TowerPokerPosition, Game[TowerPokerView]):
@@ -165,7 +165,7 @@ class TowerPoker(TowerPokerPosition, Game[TowerPokerView]):
         state = self.state
         state["mode"] = MODES.index(known_name(mode, MODES, "mode"))
         state["hand_size"] = whole_number(hand_size, 1, rules.MAX_HAND_SIZE, "hand_size")
-        state["full_board"] = bool(full_board)
+        state["full_board"] = flag(full_board, "full_board")
         rules.deal(state, fold(seed_key(seed), 0))
         if deck is not None:
             state["deck"] = parse_deck(deck)

@@ -20,7 +20,7 @@ from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker, TowerPokerV
 from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, JOKER, MAX_HAND_SIZE, MODES, SEATS, SIDE_SIZE, TOWERS
 from peaktower.envs.typed import Entries
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, NO_CARD, card_names, mask_of, parse_cards
-from peaktower.evaluators.names import known_name
+from peaktower.evaluators.checks import known_name
 
 _TOWER_NAMES = [f"tower {tower + 1}" for tower in range(TOWERS)]
 _OWNERS = ("you", "the opponent")

@@ -11,6 +11,7 @@ from peaktower.envs.tripeaks.game import TriPeaks
 class TriPeaksBatch(Batch[TriPeaks]):
     """`reward` is the "points" that each move scores, or 1 for "clearing". `Batch` has the other options."""
 
+    __slots__ = ()
     kernels = EpisodeKernels(rules, observation, rewards)
 
     def __init__(

@@ -9,7 +9,19 @@ from peaktower.envs.game import Game, Position, View
 from peaktower.envs.layout import Layout
 from peaktower.envs.tripeaks import observation, rules
 from peaktower.envs.tripeaks.rules import DRAW, SLOTS
-from peaktower.evaluators.cards import CARD_NAMES, NO_CARD, Cards, cards_in, parse_card, parse_deck
+from peaktower.evaluators.cards import (
+    CARD_NAMES,
+    NO_CARD,
+    RANK_NAMES,
+    RANKS,
+    Cards,
+    bare_rank,
+    cards_in,
+    parse_card,
+    parse_deck,
+    with_suits,
+)
+from peaktower.evaluators.checks import flag, flags
 from peaktower.evaluators.keys import fold, seed_key
 
 _SLOT_NAMES = tuple(f"slot {slot}" for slot in range(SLOTS))
@@ -71,13 +83,26 @@ class TriPeaksPosition(Position):
             return DRAW
         if words in _SLOT_NAMES:
             return _SLOT_NAMES.index(words)
-        if words.isdigit():
-            raise ValueError(f"{text[:20]!r} could be a slot or a card: write it as in 'slot 18' or '7h'")
+        if words.isdigit() and bare_rank(text) is None:
+            raise ValueError(f"{text[:20]!r} does not name a slot or a card: write it as in 'slot 18' or '7h'")
+        if (rank := bare_rank(text)) is not None:
+            return self._slot_of_rank(rank, words)
         card = parse_card(text)
         for slot in range(SLOTS):
             if self.state["deck"][slot] == card and (self.state["all_open"] or slot in self.face_up_slots):
                 return slot
         raise ValueError(f"{CARD_NAMES[card]} is not face up on the board")
+
+    def _slot_of_rank(self, rank: int, typed: str) -> int:
+        slots = [slot for slot in self.face_up_slots if self.state["deck"][slot] % RANKS == rank]
+        if not slots:
+            raise ValueError(f"no {RANK_NAMES[rank]} is face up on the board")
+        # A numeral could also be meant as the slot of that number.
+        meanings = {*slots, *(slot for slot in self.face_up_slots if str(slot) == typed)}
+        if len(meanings) > 1:
+            choices = " or ".join(_SLOT_NAMES[slot] for slot in sorted(meanings))
+            raise ValueError(f"{typed!r} could be {choices}: write which")
+        return slots[0]
 
 
 class TriPeaksView(TriPeaksPosition, View["TriPeaks"]):
@@ -87,7 +112,7 @@ class TriPeaksView(TriPeaksPosition, View["TriPeaks"]):
         return cards_in(rules.unseen_cards(self.state))
 
     def layout(self, **options: bool) -> Layout:
-        return observation.layout(all_open=bool(self.state["all_open"]), **options)
+        return observation.layout(all_open=bool(self.state["all_open"]), **flags(options))
 
 
 class TriPeaks(TriPeaksPosition, Game[TriPeaksView]):
@@ -97,10 +122,10 @@ class TriPeaks(TriPeaksPosition, Game[TriPeaksView]):
 
     def __init__(self, seed: int | None = None, *, deck: Cards | None = None, all_open: bool = False) -> None:
         self.states = np.zeros(1, rules.STATE)
-        self.state["all_open"] = bool(all_open)
+        self.state["all_open"] = flag(all_open, "all_open")
         rules.deal(self.state, fold(seed_key(seed), 0))
         if deck is not None:
-            self.state["deck"] = parse_deck(deck)
+            self.state["deck"] = parse_deck(with_suits(deck))
             rules.start(self.state)
 
     def _why_illegal(self, action: int) -> str:

@@ -8,7 +8,7 @@
     stock: 22
     gone: 3h 4s 5h
 
-`?` is a card face down and `-` an empty slot. `score`, `streak` and `gone` may be left out.
+`?` is a card face down and `-` an empty slot. Suits, `score`, `streak` and `gone` may be left out.
 """
 
 import re
@@ -17,17 +17,30 @@ from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 from peaktower.envs.tripeaks.rules import COVERED_BY, SLOTS, STOCK_SIZE, STOCK_START
 from peaktower.envs.typed import Entries
-from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, NO_CARD, mask_of, parse_card, parse_cards
+from peaktower.evaluators.cards import (
+    CARD_NAMES,
+    DECK_SIZE,
+    NO_CARD,
+    Card,
+    mask_of,
+    parse_cards,
+    split_cards,
+    with_suits,
+)
 
 _EMPTY = -2
 
 
 def parse_view(text: str) -> TriPeaksView:
     entries = Entries(text, ("board", "open", "stock", "gone", "score", "streak"))
-    slots, open_card = entries.read("board", _parse_board), entries.read("open", parse_card)
-    stock, gone = entries.number("stock", 0, STOCK_SIZE), entries.read("gone", parse_cards, "")
-    if max(parse_cards([*(card for card in slots if card >= 0), open_card, *gone])) >= DECK_SIZE:
+    words, stock = entries.read("board", _board_words), entries.number("stock", 0, STOCK_SIZE)
+    shown = [word for word in words if isinstance(word, str)]
+    cards = parse_cards(with_suits([*shown, entries.read("open", _checked), *entries.read("gone", _card_words, "")]))
+    if max(cards) >= DECK_SIZE:
         raise ValueError("TriPeaks has no jokers")
+    numbers = iter(cards)
+    slots = [next(numbers) if isinstance(word, str) else word for word in words]
+    open_card, *gone = numbers
     board = mask_of(slot for slot, card in enumerate(slots) if card != _EMPTY)
     played = [slot for slot, card in enumerate(slots) if card == _EMPTY]
     # The places of the deck whose cards are on the waste pile, the open card included.
@@ -49,13 +62,21 @@ def parse_view(text: str) -> TriPeaksView:
     return view
 
 
-def _parse_board(text: str) -> list[int]:
+def _checked(word: Card) -> str:
+    """A card or a bare rank, whose suit can be settled only once all the cards are known."""
+    with_suits([word])
+    return str(word)
+
+
+def _card_words(text: str) -> list[str]:
+    return [_checked(word) for word in split_cards(text)]
+
+
+def _board_words(text: str) -> list[str | int]:
     words = re.findall(r"[^\s,]+", text)
     if len(words) != SLOTS:
         raise ValueError(f"it has {SLOTS} slots, not {len(words)}; write ? for a card face down and - for none")
-    return [
-        NO_CARD if set(word) == {"?"} else _EMPTY if set(word) <= set("-–—.") else parse_card(word) for word in words
-    ]
+    return [NO_CARD if set(word) == {"?"} else _EMPTY if set(word) <= set("-–—.") else _checked(word) for word in words]
 
 
 def _checked_face_up(slots: list[int], board: int) -> int:

@@ -3,9 +3,13 @@ import pytest
 
 from peaktower.agents import basic_hint, hint, load
 from peaktower.agents.review import review
+from peaktower.agents.tower_poker import value
+from peaktower.agents.weights import SHIPPED, Weights
+from peaktower.arena import Workers
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.records import UNDO, Record
 from peaktower.envs.typed import parse_view
+from peaktower.experiments.calibration import fit_correction
 
 PEAKS = "board: " + "? " * 17 + "4d 7h 8d Ks 2c 5s Jd Qh 9c - -; open: 6c; stock: 22"
 
@@ -26,7 +30,8 @@ def test_a_hint_rates_every_legal_move_from_the_view_alone(game):
         assert advice == hint(game.view().sample(rng).view(), adviser)
         assert sorted(each.action for each in advice) == game.legal_actions()
         values = [each.value for each in advice]
-        assert values == sorted(values, reverse=True)
+        assert values[1:] == sorted(values[1:], reverse=True)
+        assert game.name != "tripeaks" or values[0] == max(values)
         assert all(each.reason and "None" not in each.reason for each in advice)
         if game.name == "tripeaks":
             assert values[-1] >= game.score
@@ -54,6 +59,35 @@ def test_the_seats_chances_of_a_tower_add_up_to_about_one(mode):
             chances += advice.tower_chances
             game.play(advice.action)
     assert np.mean(chances) == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_hint_gives_the_advisers_own_move_and_its_networks_own_values():
+    game, bot, outranked = TowerPoker("wild", seed=1), load("tower-poker", "value"), 0
+    while not game.over:
+        work = np.zeros(1, value.WORKSPACE)[0]
+        count = value.rate_moves(bot.network[0], work, game.view().state)
+        own = dict(zip(work["action"][:count].tolist(), work["estimate"][:count, 0].tolist(), strict=True))
+        advice = hint(game.view(), bot)
+        assert {each.action: each.value for each in advice} == own and advice[0].action == bot.act(game.view())
+        outranked += advice[0].value < max(own.values())
+        game.play(advice[0].action)
+    assert outranked
+
+
+def test_a_correction_belongs_to_the_weights_that_it_was_fitted_to(tmp_path):
+    weights, view = Weights.load("tower-poker", SHIPPED / "tower-poker" / "value-v1"), TowerPoker("wild", seed=0).view()
+    shipped = weights.description.tower_correction
+    weights.description.tower_correction = None
+    weights.save(tmp_path)
+    _, (_, *outputs) = load("tower-poker", tmp_path).rate(view, 0)[0]
+    for adviser in tmp_path, load("tower-poker", "best", values=tmp_path, samples=1):
+        assert hint(view, adviser)[0].tower_chances == pytest.approx(outputs)
+    odds = (np.array(outputs) / (1 - np.array(outputs))) ** 0.89 / np.exp(0.06 + 0.27)
+    assert hint(view, "value")[0].tower_chances == pytest.approx(odds / (1 + odds))
+
+    fitted = fit_correction(str(tmp_path), 60, Workers(0))
+    assert load("tower-poker", tmp_path).correction == fitted
+    assert fitted.chances(view.state, outputs) == pytest.approx(shipped.chances(view.state, outputs), abs=0.05)
 
 
 def test_tripeaks_reasons():

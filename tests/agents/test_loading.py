@@ -1,3 +1,5 @@
+import pickle
+import subprocess
 import sys
 
 import gymnasium
@@ -5,6 +7,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
+from peaktower.agents.compiled import ScriptedBot
 from peaktower.arena import measure
 from peaktower.arena.workers import pack
 from peaktower.envs import Bot, TowerPoker, TriPeaks, Views
@@ -102,6 +105,8 @@ def test_a_function_gets_its_observation_options_and_a_seeded_generator():
         ("gredy", "unknown bot 'gredy'; the known ones are random, greedy"),
         ("", "unknown bot"),
         ("greedy@samples=5", "samples"),
+        ("search@samples={[]}", r"samples must be a whole number .* not '\{\[\]\}'"),
+        ("~nobody-at-all/run", "home folder of no known user"),
         ("greedy@5", "cannot read the options"),
         (".", "no run folder"),
         ("absent:make", "No module named 'absent'"),
@@ -136,8 +141,6 @@ class Spaces(gymnasium.Env):
     [(TriPeaks, False, {}), (TriPeaks, True, {"lookahead": True}), (TowerPoker, True, {"history": True})],
 )
 def test_a_maskable_model_plays_as_it_predicts(game, in_dict, options):
-    import pickle
-
     from sb3_contrib import MaskablePPO
 
     position = game(seed=0)
@@ -163,3 +166,53 @@ def test_models_without_masks_play_legally_and_sampling_follows_the_policy():
     sampled = load("tripeaks", models[0], sample=True).act_batch(Views.of([view] * 2000), np.arange(2000))
     shares = np.bincount(sampled, minlength=29) / len(sampled)
     assert shares == pytest.approx(view.action_mask / view.action_mask.sum(), abs=0.04)
+
+
+@pytest.mark.parametrize("in_dict", [False, True])
+def test_a_model_is_played_through_its_normaliser_and_refused_without_it(in_dict, tmp_path):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from peaktower.envs.sb3 import make_vec_env
+
+    env = VecNormalize(make_vec_env("tripeaks", 16, 0, mask_in_observation=in_dict))
+    model = MaskablePPO("MultiInputPolicy" if in_dict else "MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(1)
+    env.training = False
+    bot, observation = pickle.loads(pack(load("tripeaks", model))), env.reset()
+    for _ in range(40):
+        actions = model.predict(observation, action_masks=env.action_masks(), deterministic=True)[0]
+        assert env.unwrapped.batch.ask(bot).tolist() == actions.tolist()
+        observation = env.step(actions)[0]
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="trained on altered observations"):
+        load("tripeaks", MaskablePPO.load(tmp_path / "model"))
+    assert measure("tripeaks", MaskablePPO.load(tmp_path / "model", env), deals=9) == measure("tripeaks", bot, deals=9)
+
+
+SCRIPT = """
+from peaktower.envs.tripeaks import rules
+from peaktower.evaluators import kernel
+from peaktower.evaluators.intrinsics import {0}
+
+@kernel
+def choose(view, key):
+    return {0}(rules.legal_bits(view))
+"""
+
+
+def test_an_edited_script_is_played_in_this_process_and_in_a_new_one(folder):
+    move = "ScriptedBot('tripeaks', 'script').act(TriPeaks(7).view())"
+    imports = "from peaktower.agents.compiled import ScriptedBot; from peaktower.envs import TriPeaks"
+    legal = TriPeaks(7).legal_actions()
+    for function, action in ("lowest_bit", legal[0]), ("highest_bit", legal[-1]):
+        (folder / "script.py").write_text(SCRIPT.format(function))
+        assert ScriptedBot("tripeaks", "script").act(TriPeaks(7).view()) == action
+        assert int(subprocess.check_output([sys.executable, "-c", f"{imports}; print({move})"])) == action
+
+
+def test_an_edit_to_a_module_that_a_bot_imports_takes_effect(folder):
+    (folder / "edited_bots").mkdir()
+    (folder / "edited_bots/mine.py").write_text("from . import choice\ndef play(view): return choice.ACTION")
+    for action in 0, 1:
+        (folder / "edited_bots/choice.py").write_text(f"ACTION = {action}")
+        assert load("tower-poker", "edited_bots.mine:play").act(TowerPoker(seed=0).view()) == action

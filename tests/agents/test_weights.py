@@ -1,12 +1,17 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from peaktower.agents import load
 from peaktower.agents.weights import SHIPPED, Weights, read_arrays
-from peaktower.envs.files import replacing
+from peaktower.envs import fingerprints
+from peaktower.envs.files import replacing, write_whole
 
 
 @pytest.fixture
@@ -40,6 +45,7 @@ def test_weights_survive_saving(folder, tmp_path):
     [
         ({"format": 2, "kind": "new"}, "format 2.*upgrade"),
         ({"layout": "0123"}, "another observation layout"),
+        ({"rules": "0123"}, "trained under other rules"),
         ({"observation": {}}, "another observation layout"),
         ({"observation": {"peek": True}}, "unknown observation option 'peek'"),
         ({"game": "tower-poker"}, "plays tower-poker, not tripeaks"),
@@ -80,3 +86,27 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
         file.write(b"half of the n")
         raise KeyboardInterrupt
     assert path.read_text() == "old"
+
+
+def test_a_later_write_clears_away_what_a_kill_left_long_ago(tmp_path):
+    old, recent = (tmp_path / f".{digit * 16}.partial" for digit in "01")
+    old.touch(), recent.touch()
+    os.utime(old, (0, 0))
+    write_whole(tmp_path / "file", "text")
+    assert {path.name for path in tmp_path.iterdir()} == {"file", recent.name}
+
+
+@pytest.mark.parametrize("game", fingerprints.FIRST_RULES)
+def test_the_rules_are_those_that_the_shipped_weights_were_trained_under(game):
+    assert fingerprints.rules_fingerprint(game) == fingerprints.FIRST_RULES[game]
+
+
+def test_weights_are_refused_once_a_rule_is_edited(tmp_path):
+    root, ignored = Path(fingerprints.__file__).parents[1], shutil.ignore_patterns("__pycache__")
+    for layer in "evaluators", "envs", "agents":
+        shutil.copytree(root / layer, tmp_path / "peaktower" / layer, ignore=ignored)
+    rules = tmp_path / "peaktower/envs/tripeaks/rules.py"
+    rules.write_text(rules.read_text().replace("= 250, 25", "= 250, 26"))
+    program = "from peaktower.agents import load; load('tripeaks', 'value')"
+    ended = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert "was trained under other rules of tripeaks" in ended.stderr

@@ -1,7 +1,10 @@
 import json
+import pkgutil
 import shlex
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
@@ -51,6 +54,31 @@ def test_json_stands_alone_and_agrees_with_python(run, tmp_path):
 def test_forfeits_show_beside_any_output(run):
     assert "FORFEITED GAMES: 2 by [bold]" in run("match tripeaks mine:illegal --deals 2 --name [bold]").stdout
     assert "FORFEITED GAMES: 2" in run("match tripeaks mine:illegal --deals 2 --json").stderr
+    statuses = [
+        run(f"{command} tripeaks mine:{bot} --deals 2").exit_code
+        for command in ("match", "tournament")
+        for bot in ("illegal", "first")
+    ]
+    assert statuses == [3, 0, 3, 0]
+
+
+@pytest.mark.parametrize("failing", ["peaktower.arena.journal.Journal.add", "peaktower.app.contests.print_json"])
+def test_a_failure_to_write_or_print_keeps_the_finished_blocks(run, tmp_path, monkeypatch, failing):
+    original = pkgutil.resolve_name(failing)
+
+    def fail(*arguments):
+        if len(arguments) == 3 and arguments[1] < 3:
+            return original(*arguments)
+        raise ValueError("no room")
+
+    line = "match tripeaks mine:first --deals 5 --json"
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="no room"):
+        patch.setattr(failing, fail)
+        run(line)
+    [folder] = (tmp_path / "temporary").iterdir()
+    with closing(sqlite3.connect(folder / "progress.sqlite")) as sql:
+        assert sql.execute("SELECT count(*) FROM blocks").fetchone()[0] >= 3
+    assert json.loads(run(f"{line} --resume --out {folder}").stdout)["score"] == json.loads(run(line).stdout)["score"]
 
 
 def test_the_sequential_test_takes_one_or_two_differences(run):
@@ -78,6 +106,8 @@ def test_a_tournament_takes_groups_and_keeps_its_files(run, tmp_path):
     ("line", "message"),
     [
         ("match tower-poker greedy random --sprt much", "such as 20"),
+        ("match tower-poker greedy random --error-rate 0.1", "needs --sprt"),
+        ("match tower-poker greedy random --clock blitz --block-size 8", "block size must be 1"),
         ("match tower-poker greedy random --resume", "needs --out"),
         ("match tower-poker greedy random --out .", "already holds files"),
         ("tournament tower-poker --group random", "NAME=BOT"),

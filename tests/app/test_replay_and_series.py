@@ -78,3 +78,15 @@ def test_a_review_names_the_move_that_threw_a_chain_away(tmp_path):
     worst = json.loads(run("replay", path, "--review", "--adviser", "greedy", "--json"))["review"][0]
     assert (worst["move"], worst["played"], worst["best"]) == (4, "draw", "6c") and worst["cost"] > 50
     assert "cost in points" in run("replay", path, "--review", "--adviser", "greedy")
+
+
+def test_a_series_that_the_database_cannot_take_is_kept_and_stored_later(tmp_path, monkeypatch):
+    def locked(*arguments):
+        raise OSError("the database is locked")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"locked.*--store"):
+        patch.setattr("peaktower.arena.history.save_series", locked)
+        run("series", "greedy", "random", "--clock", "bullet", "--seed", 0, "--records", tmp_path)
+    assert [Record.load(path).summary()[:18] for path in tmp_path.glob("series-*")] == ["greedy beat random"] * 2
+    assert "greedy 1662?" in run("series", "--store", *tmp_path.glob("unstored-*"))
+    assert "rated on these deals already" in run("series", "greedy", "random", "--clock", "bullet", "--seed", 0)

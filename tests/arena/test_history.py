@@ -94,3 +94,19 @@ def test_a_newer_or_damaged_database_is_refused_untouched():
     with pytest.raises(OSError, match="cannot use the database"):
         Database()
     assert path.read_bytes() == b"not a database" * 100
+
+
+def test_the_same_deals_are_rated_once():
+    database = Database()
+    for series in won_by_first(seed=0), won_by_first(seed=0), won_by_first(("a", "c"), seed=0), won_by_first(seed=1):
+        save_series(database, series)
+    assert [series.rated for series in list_series(database)][::-1] == [True, False, True, True]
+    assert ratings(database, "blitz")["c"].rating < 1500 < ratings(database, "blitz")["a"].rating
+
+
+def test_only_its_owner_can_read_the_database(tmp_path):
+    tmp_path.chmod(0o755)
+    path = Database(tmp_path).path
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o644)
+    assert Database(tmp_path).path.stat().st_mode & 0o777 == 0o600

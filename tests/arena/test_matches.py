@@ -14,7 +14,7 @@ from peaktower.envs.records import Record
 
 
 def poker(*bots, **options):
-    return match("tower-poker", *bots, **{"workers": 0, "block_size": 64} | options)
+    return match("tower-poker", *bots, **{"workers": 0, "block_size": None if "clock" in options else 64} | options)
 
 
 def figures(result):
@@ -200,26 +200,31 @@ def test_compiling_is_not_charged_to_a_clock(monkeypatch):
 
 
 class Interrupted(Sloppy):
-    def __init__(self, blocks=1000):
-        self.blocks, self.begun = blocks, 0
+    """It counts the blocks in a file, where no resumed run can take that for a change in the bot."""
+
+    def __init__(self, folder, strength=1):
+        self.counter, self.strength = folder.parent / f"{folder.name}.count", strength
 
     def begin(self, game_ids):
-        self.begun += 1
-        if self.begun > self.blocks:
+        with self.counter.open("a") as file:
+            file.write(".")
+        if self.counter.read_text() == "....":
             raise KeyboardInterrupt
 
 
 def test_a_resumed_run_plays_each_game_once(tmp_path):
     options = {"deals": 10, "block_size": 2, "out": tmp_path, "records": tmp_path / "games"}
     with pytest.raises(KeyboardInterrupt):
-        poker(Interrupted(3), "random", **options)
+        poker(Interrupted(tmp_path), "random", **options)
     with pytest.raises(ValueError, match="already holds files"):
-        poker(Interrupted(), "random", **options)
+        poker(Interrupted(tmp_path), "random", **options)
     with pytest.raises(ValueError, match="it had seed 0, not 1"):
-        poker(Interrupted(), "random", **options, resume=True, seed=1)
-    resumed = poker(bot := Interrupted(), "random", **options, resume=True)
-    assert bot.begun == 7
-    assert figures(resumed) == figures(poker(Interrupted(), "random", deals=10))
+        poker(Interrupted(tmp_path), "random", **options, resume=True, seed=1)
+    with pytest.raises(ValueError, match="the code and the attributes of the bots"):
+        poker(Interrupted(tmp_path, strength=2), "random", **options, resume=True)
+    resumed = poker(bot := Interrupted(tmp_path), "random", **options, resume=True)
+    assert len(bot.counter.read_text()) == 4 + 7
+    assert figures(resumed) == figures(poker(Sloppy(), "random", deals=10, names=resumed.names))
     assert len(list((tmp_path / "games").iterdir())) == 20
     assert json.loads((tmp_path / "results.json").read_text()) == resumed.as_json()
 
@@ -237,10 +242,10 @@ def test_a_run_is_not_resumed_with_an_edited_bot_or_from_a_bad_file(tmp_path, mo
     with pytest.raises(ValueError, match="digests of the bots' files"):
         play()
     with closing(sqlite3.connect("run/progress.sqlite")) as sql:
-        sql.execute("PRAGMA user_version = 2")
+        sql.execute("PRAGMA user_version = 3")
         with pytest.raises(ValueError, match="another run is using it"):
             play()
-    with pytest.raises(ValueError, match="version 2, newer"):
+    with pytest.raises(ValueError, match="version 3, newer"):
         play()
     (tmp_path / "run/progress.sqlite").write_text("damaged " * 100)
     with pytest.raises(ValueError, match="not a database"):

@@ -7,7 +7,7 @@ import pytest
 from peaktower.arena import Sprt, match
 from peaktower.arena.bradley_terry import RoundRobin
 from peaktower.arena.elo import PAIR_SCORES, expected_score, pair_elo, pair_score, superiority
-from peaktower.arena.intervals import Estimate, Mean, Ratio
+from peaktower.arena.intervals import Estimate, GroupMean, Mean, Ratio
 from peaktower.arena.measuring import MAX_SCORE, SCORE_REACH
 
 FISHTEST = [100, 400, 1000, 450, 120]
@@ -121,3 +121,24 @@ def test_sweeps_have_finite_ratings_and_open_intervals():
     best, worst = results.difference([1], [0]), results.difference([2], [0])
     assert 0 < best.low < best.value < best.high == math.inf
     assert -math.inf == worst.low < worst.value < worst.high < 0
+
+
+@pytest.mark.parametrize(("runs", "deals", "seed_spread"), [(3, 100, 12), (3, 5000, 30), (2, 100, 0), (10, 1000, 12)])
+def test_a_groups_mean_covers_both_its_seeds_and_the_deals(runs, deals, seed_spread):
+    """Scores as in TriPeaks, where a deal's luck is far more than what tells seeds apart."""
+    rng, estimates = np.random.default_rng(0), []
+    for _ in range(1000):
+        scores = (
+            1500 + rng.normal(0, seed_spread, (runs, 1)) + rng.normal(0, 280, deals) + rng.normal(0, 170, (runs, deals))
+        )
+        estimates.append(GroupMean(runs, 3295, 1000).add(scores.round().astype(int)).estimate())
+    assert np.mean([estimate.low <= 1500 <= estimate.high for estimate in estimates]) >= 0.94
+    # With enough seeds, Student's factor no longer makes it much wider than it need be.
+    ideal = 1.96 * math.sqrt(seed_spread**2 / runs + 280**2 / deals + 170**2 / (runs * deals))
+    assert runs < 10 or np.mean([estimate.high - estimate.low for estimate in estimates]) / 2 < 1.1 * ideal
+
+
+def test_a_thousand_runs_overflow_nothing():
+    scores = np.random.default_rng(0).integers(3295, size=50)
+    many = GroupMean(1000, 3295).add([scores] * 1000).estimate()
+    assert many.interval == pytest.approx(GroupMean(1, 3295).add([scores]).estimate().interval)

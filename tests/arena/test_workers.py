@@ -106,19 +106,20 @@ def test_a_worker_killed_from_outside_costs_no_game(workers, tmp_path):
 
 
 SCRIPT = """
-import os, signal, time
+import os, signal, sys, time
 from peaktower.arena import Deals, match
 
 class First:
     def act(self, view):
-        if view == trigger:
+        if view == trigger and not os.path.exists("resuming"):
             print(os.getpid())
             time.sleep(600)
         return view.legal_actions()[0]
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 trigger = Deals("tripeaks", 9)[5].view()
-match("tripeaks", First(), deals=9, workers=1, out="run", time_limit=600)
+result = match("tripeaks", First(), deals=9, out="run", time_limit=600, workers=1)
+print(result.per_deal.tolist())
 """
 
 
@@ -130,9 +131,8 @@ def test_ctrl_c_stops_a_plain_script_and_its_workers_and_the_run_resumes(tmp_pat
         assert "KeyboardInterrupt" in script.stderr.read()
     assert not psutil.pid_exists(worker)
 
-    class First:
-        def act(self, view):
-            return view.legal_actions()[0]
-
-    resumed = match("tripeaks", First(), deals=9, workers=0, out=tmp_path / "run", resume=True)
-    assert resumed.per_deal.tolist() == match("tripeaks", First(), deals=9, workers=0).per_deal.tolist()
+    (tmp_path / "resuming").touch()
+    (tmp_path / "script.py").write_text("# Edited." + SCRIPT.replace("workers=1", "workers=0, resume=True"))
+    resumed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
+    whole = match("tripeaks", lambda view: view.legal_actions()[0], deals=9, workers=0)
+    assert resumed.strip() == str(whole.per_deal.tolist())

@@ -35,7 +35,7 @@ def play(env, steps):
 
 
 @each_setup
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::peaktower.envs.IllegalActionWarning")  # a checker reads no mask
 def test_gymnasiums_checker_has_nothing_to_say(env_id, options):
     check_env(gymnasium.make(env_id, **options).unwrapped)
 
@@ -174,19 +174,22 @@ def test_playing_loads_neither_torch_nor_drawing_code():
 
 @each_setup
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_the_vector_env_equals_sync_vector_env(env_id, options, mode):
+@pytest.mark.parametrize("limit", [{}, {"max_episode_steps": 30}], ids=["whole games", "time limit"])
+def test_the_vector_env_equals_sync_vector_env(env_id, options, mode, limit):
+    options = options | limit
     native = gymnasium.make_vec(env_id, 4, autoreset_mode=mode, **options)
     sync = gymnasium.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, **options)
     assert native.metadata["autoreset_mode"] is mode
     assert (native.observation_space, native.action_space) == (sync.observation_space, sync.action_space)
-    assert data_equivalence(native.reset(seed=3), sync.reset(seed=3), exact=True)
-    rng, endings, forfeits = np.random.default_rng(0), 0, 0
+    assert data_equivalence(native.reset(seed=[3, 4, 5, 6]), sync.reset(seed=3), exact=True)
+    rng, endings, forfeits, cut = np.random.default_rng(0), 0, 0, np.zeros(4, bool)
     for _ in range(170):
         masks = native.action_masks()
-        assert (masks == sync.call("action_masks")).all()
+        assert (masks == native.call("action_masks")).all() and (masks == sync.call("action_masks"))[~cut].all()
         actions = np.where(rng.random(4) < 0.01, masks.argmin(axis=1), choose(masks, rng))
         actions[~masks.any(axis=1)] = -1  # after an ending, the action is ignored
-        *_, done, _, info = result = native.step(actions)
+        *_, done, cut, info = result = native.step(actions)
+        done = done | cut
         assert data_equivalence(result, sync.step(actions), exact=True)
         endings, forfeits = endings + done.sum(), forfeits + info.get("final_info", info)["illegal_action"].sum()
         if done.any() and mode is AutoresetMode.DISABLED:
@@ -199,10 +202,10 @@ def test_vector_resets_equal_sync_vector_envs():
     native, sync = gymnasium.make_vec(TOWER_POKER, 3), gymnasium.make_vec(TOWER_POKER, 3, "sync")
     picked = np.array([True, False, True])
     for seed, options in [
-        (2**80, {}),
+        ([2**80, 1, 2], {}),
         (None, {}),
         ([5, None, 5], {}),
-        (9, {"reset_mask": picked}),
+        ([9, 10, 11], {"reset_mask": picked}),
         (None, {"deck": range(52), "reset_mask": ~picked}),
     ]:
         resets = [envs.reset(seed=seed, options=dict(options)) for envs in (native, sync)]
@@ -213,7 +216,7 @@ def test_vector_resets_equal_sync_vector_envs():
 
 def test_without_autoreset_a_finished_game_cannot_be_stepped():
     envs = gymnasium.make_vec(TRIPEAKS, 2, autoreset_mode="Disabled", render_mode="ansi")
-    envs.reset(seed=0)
+    envs.reset(seed=[0, 1])
     envs.step([28, 0])
     with pytest.raises(IllegalActionError, match="game 1 is over"):
         envs.step([28, 28])
@@ -223,7 +226,7 @@ def test_without_autoreset_a_finished_game_cannot_be_stepped():
 def test_gymnasiums_vector_wrappers_work():
     wrappers = gymnasium.wrappers.vector
     envs = wrappers.DictInfoToList(wrappers.RecordEpisodeStatistics(gymnasium.make_vec(TRIPEAKS, 2)))
-    envs.reset(seed=0)
+    envs.reset(seed=[0, 1])
     envs.step([28, 28])
     infos = envs.step([28, 0])[-1]
     assert "episode" not in infos[0] and infos[1]["episode"]["l"] == 2 and infos[1]["illegal_action"]

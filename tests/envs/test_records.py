@@ -158,3 +158,10 @@ def test_a_view_cannot_be_recorded():
     for position in (view, view.sample(0)):
         with pytest.raises(RecordError, match="whole deal"):
             Record.of(position)
+
+
+def test_a_setting_that_is_newer_than_a_record_leaves_its_checksum_good(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(TowerPoker, "settings", property(lambda game: {"mode": game.mode}))
+        saved = Record.of(TowerPoker("wild", seed=0)).to_json()
+    assert "hand_size" not in saved and Record.from_json(saved).settings["hand_size"] == 5

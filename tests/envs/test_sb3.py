@@ -15,7 +15,7 @@ each_game = pytest.mark.parametrize("game", ENV_IDS)
 
 @each_game
 @pytest.mark.parametrize("mask_in_observation", [False, True])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::peaktower.envs.IllegalActionWarning")  # a checker reads no mask
 def test_sb3s_checker_has_nothing_to_say(game, mask_in_observation):
     env_checker.check_env(gymnasium.make(ENV_IDS[game], mask_in_observation=mask_in_observation))
 

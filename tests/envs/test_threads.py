@@ -82,5 +82,5 @@ def test_worker_processes_find_the_environment(method):
     make = partial(gymnasium.make, "peaktower.envs:peaktower/TowerPoker-v0", opponent="greedy")
     with contextlib.closing(gymnasium.vector.AsyncVectorEnv([make], context=method)) as remote:
         local = gymnasium.make_vec("peaktower/TowerPoker-v0", 1, opponent="greedy")
-        np.testing.assert_equal(remote.reset(seed=3), local.reset(seed=3))
+        np.testing.assert_equal(remote.reset(seed=3), local.reset(seed=[3]))
         np.testing.assert_equal(remote.step([1]), local.step([1]))

@@ -122,3 +122,26 @@ def test_an_impossible_tripeaks_position_names_its_cause(old, new, cause):
 def test_an_impossible_tower_poker_position_names_its_cause(old, new, cause):
     with pytest.raises(ValueError, match=cause):
         parse_view("tower-poker", TOWERS.replace(old, new))
+
+
+def test_tripeaks_takes_bare_ranks_and_never_reads_one_as_a_cards_number():
+    view = parse_view("tripeaks", "board: " + "? " * 18 + "8 8c 6 10 K A 2 7 7 9; open: 7; stock: 22; gone: 7")
+    assert [view.board[slot] % 13 for slot in range(18, 28)] == [6, 6, 4, 8, 11, 12, 0, 5, 5, 7]
+    assert (view.open_card % 13, view.legal_actions(), len(view.unseen)) == (5, [18, 19, 20, 28], 40)
+    assert [view.parse_action(move) for move in ("6", "10", "k")] == [20, 21, 22]
+    with pytest.raises(ValueError, match="'8' could be slot 18 or slot 19"):
+        view.parse_action("8")
+    assert [card % 13 for card in TriPeaks(deck="2 3 4 5 6 7 8 9 10 J Q K A " * 4).deck] == list(range(13)) * 4
+
+
+@pytest.mark.parametrize(
+    ("game", "text", "cause"),
+    [
+        ("tripeaks", "board: " + "? " * 18 + "7 7 7 7 2 3 4 5 6 8; open: 7; stock: 23", "four cards of the rank 7"),
+        ("tripeaks", "board: " + "? " * 18 + "7 7 7 7 2 3 4 5 6 8; open: 12; stock: 23", "open: '12' is not a card"),
+        ("tower-poker", "hand: 7 Kd 7h 7c 2s; face up: 9h", "hand: '7' is not a card"),
+    ],
+)
+def test_a_word_that_is_no_card_is_named(game, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_view(game, text)

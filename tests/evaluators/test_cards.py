@@ -9,20 +9,22 @@ def test_the_numbering():
     assert [parse_card(name) for name in CARD_NAMES] == list(range(55))
 
 
-@pytest.mark.parametrize("card", ["Th", "10h", "TH", "th", "10♥", "T♡", "10♥\ufe0f", " Th\r\n", "34", 34, np.uint8(34)])
+@pytest.mark.parametrize("card", ["Th", "10h", "TH", "th", "10♥", "T♡", "10♥\ufe0f", " Th\r\n", 34, np.uint8(34)])
 def test_a_card_as_people_type_it(card):
     assert parse_card(card) == 34
 
 
 @pytest.mark.parametrize(
     "cards",
-    ["As 10h", "As,Th", "As, Th,", "\ufeffAs\r\nTh\r\n", "As;\tTh", "As\xa0Th", "['As', 'Th']", "[51, 34]", ["As", 34]],
+    ["As 10h", "As,Th", "As, Th,", "\ufeffAs\r\nTh\r\n", "As;\tTh", "As\xa0Th", "['As', 'Th']", ["As", 34]],
 )
 def test_cards_as_people_type_them(cards):
     assert parse_cards(cards) == [51, 34]
 
 
-@pytest.mark.parametrize("card", ["", "1h", "Ax", "AsKs", "X", 55, -1, 1.0, True, None, np.array([1, 2])])
+@pytest.mark.parametrize(
+    "card", ["", "34", "7", "10", "1h", "Ax", "AsKs", "X", 55, -1, 1.0, True, None, np.array([1, 2])]
+)
 def test_what_is_no_card(card):
     with pytest.raises(ValueError, match="is not a card"):
         parse_card(card)
@@ -46,3 +48,8 @@ def test_a_bad_deck_names_the_cause(deck, cause):
 def test_a_deck_keeps_its_order():
     deck = np.random.default_rng(0).permutation(52)
     assert parse_deck(card_names(deck)).tolist() == deck.tolist()
+
+
+def test_a_numeral_in_text_is_named_and_never_read_as_a_number():
+    with pytest.raises(ValueError, match="'51' is not a card"):
+        parse_cards("[51, 34]")

@@ -69,3 +69,21 @@ def test_a_kernel_may_allocate_only_if_it_says_so():
     assert kernel(allocates=True)(total)(3) == 3
     with pytest.raises(numba.TypingError, match="Only accept returning of array"):
         kernel(total)(3)
+
+
+def test_a_relative_import_is_watched_too(package):
+    (package / "envs/caller.py").write_text(CALLER.replace("peaktower.envs.rule", ".rule"))
+    assert result_and_hits(start(package)) == (20, 0)
+    (package / "envs/rule.py").write_text(RULE.format(11))
+    assert result_and_hits(start(package)) == (22, 0)
+
+
+def test_code_with_bounds_checks_has_a_cache_of_its_own(package):
+    runs = [result_and_hits(start(package, **variables)) for variables in ({}, {"NUMBA_BOUNDSCHECK": "1"}, {})]
+    assert runs == [(20, 0), (20, 0), (20, 1)]
+
+
+def test_disabling_the_compiler_gets_one_clear_line():
+    command = [sys.executable, "-m", "peaktower.app", "solve", "--seed", "0"]
+    ended = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr.count("\n")) == (1, 1) and "NUMBA_DISABLE_JIT" in ended.stderr

@@ -78,3 +78,15 @@ def test_the_example_learns_and_keeps_an_earlier_file(tmp_path):
     assert selfplay_example.train(args).low > 0.05  # random play scores 0
     with pytest.raises(ValueError, match="already exists"):
         selfplay_example.train(args)
+
+
+def test_altered_or_longer_observations_are_refused():
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    with pytest.raises(ValueError, match="these were altered"):
+        MaskablePPO(MovePolicy, VecNormalize(make_vec_env("tripeaks", 4, 0)), n_steps=16).learn(1)
+    MaskablePPO(MovePolicy, VecNormalize(make_vec_env("tripeaks", 4, 0), norm_obs=False), n_steps=16).learn(1)
+    for game in "tripeaks", "tower-poker":
+        env = make_vec_env(game, 2, 0, history=True)
+        with pytest.raises(ValueError, match="reads the plain observation"):
+            MoveNetwork(game, 4)(env.reset(), env.action_masks())

@@ -1,4 +1,8 @@
+import dataclasses
 import json
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,10 +11,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from peaktower.agents import load
 from peaktower.agents.weights import Weights, read_arrays
+from peaktower.arena import measure
 from peaktower.envs.sb3 import make_vec_env
+from peaktower.experiments import seeds
 from peaktower.experiments.curves import Point, mean_curve
 from peaktower.experiments.ppo_envs import JoinedEnv, OpponentPool
-from peaktower.experiments.runs import open_run
+from peaktower.experiments.runs import open_run, read_scores
 from peaktower.experiments.seeds import stored_seeds, train_seeds
 from peaktower.experiments.torch_state import restore_state, state_arrays
 from peaktower.experiments.training import Training
@@ -97,6 +103,11 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
         ({"start_from": "greedy"}, "not a ppo bot"),
         ({"batch_size": 63}, "a batch of one move"),
         ({"envs": 10**9}, "at most"),
+        ({"opponents": ["heuristic"]}, "opponents would have no effect"),
+        ({"validation_opponent": "random"}, "validation_opponent would have no effect"),
+        ({"snapshots": 3}, "snapshots would have no effect"),
+        ({"start_from": "ppo"}, "width would have no effect"),
+        ({"validation_deals": 10**11}, "validation_deals: Input should be less"),
         ({"device": "abacus"}, "cannot use the device"),
     ],
 )
@@ -119,7 +130,12 @@ def test_a_config_file_changes_the_quick_one(tmp_path):
     settings = Training.new(tmp_path, {"game": "tripeaks", "seed": 3}, config=file).settings
     assert (settings.width, settings.steps, settings.entropy, settings.seed) == (8, 2_000_000, 0, 3)
     assert settings.point_reward == Training.new(tmp_path, {"game": "tripeaks"}).settings.point_reward
-    for text, cause in ("width: 8", "mine.toml as TOML.*line 1"), ('game = "tower-poker"', "a config for tower-poker"):
+    for text, cause in [
+        ("width: 8", "mine.toml as TOML.*line 1"),
+        ('game = "tower-poker"', "a config for tower-poker"),
+        ("width = " + "[" * 5000, "nested too deeply"),
+        ("a." * 100_000 + "a = 1", "too large for a config"),
+    ]:
         file.write_text(text)
         with pytest.raises(ValueError, match=cause):
             Training.new(tmp_path, {"game": "tripeaks"}, config=file)
@@ -134,9 +150,75 @@ def test_seeds_train_apart_and_resume_with_more(tmp_path):
     assert (tmp_path / "curve.png").exists()
 
 
-def test_the_mean_curve_has_students_interval():
-    [point] = mean_curve([[Point(steps=10, score=score, interval=(0, 9))] for score in (1, 2, 3)])
-    assert (point.score, *point.interval) == pytest.approx((2, -0.484, 4.484), abs=1e-3)
+def test_the_mean_curve_covers_the_deals_as_well_as_the_seeds(tmp_path):
+    records = train_seeds(tiny(tmp_path, validation_deals=50), 3, workers=0)
+    curves = [record.curve for record in records.values()]
+    [point] = mean_curve("tripeaks", curves, list(map(read_scores, records)))
+    together = measure("tripeaks", list(records), deals=50)
+    assert (point.score, point.interval) == (together.value, together.interval)
+
+
+def test_a_mean_curve_without_each_deals_score_errs_on_the_wide_side():
+    curves = [[Point(steps=10, score=score, interval=(score - 3, score + 3))] for score in (11, 12, 13)]
+    [point] = mean_curve("tripeaks", curves, [{}] * 3)
+    half = np.hypot(3, 2.484)  # the deals' own, and Student's for three seeds
+    assert (point.score, *point.interval) == pytest.approx((12, 12 - half, 12 + half), abs=1e-3)
+
+
+@pytest.mark.parametrize("method", ["ppo", "value"])
+def test_a_folder_without_its_checkpoint_goes_on_from_its_policy(tmp_path, method):
+    small = TINY if method == "ppo" else {"steps": 256, "games_per_round": 2, "validation_deals": 4}
+    steps = Training.new(tmp_path, {"game": "tripeaks"} | small, method).run().steps
+    before = read_arrays(tmp_path / "policy.npz")
+    (tmp_path / "checkpoint.npz").unlink()
+    assert Training.resumed(tmp_path, {"steps": steps + 1}).run().steps > steps
+    for name, array in read_arrays(tmp_path / "policy.npz").items():
+        assert array == pytest.approx(before[name], abs=1e-3)
+    for name in "checkpoint.npz", "policy.json":
+        (tmp_path / name).unlink()
+    with pytest.raises(ValueError, match="to go on from"):
+        Training.resumed(tmp_path, {"steps": 1000}).run()
+
+
+def test_seeds_come_back_whole_from_a_cluster_that_shares_no_disk(tmp_path, monkeypatch):
+    distributed, train = pytest.importorskip("distributed"), seeds._train
+
+    def on_a_disk_of_its_own(command, parcel):
+        with tempfile.TemporaryDirectory() as disk:
+            return train(command, (dataclasses.replace(parcel[0], folder=Path(disk, "run")), parcel[1]))
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    monkeypatch.setattr(seeds, "_train", on_a_disk_of_its_own)
+    with distributed.LocalCluster(1, threads_per_worker=1, processes=False, protocol="tcp", **local) as cluster:
+        train_seeds(tiny(tmp_path), 2, cluster=cluster.scheduler_address)
+        records = train_seeds(Training.resumed(tmp_path, {"steps": 320}), 2, cluster=cluster.scheduler_address)
+    for folder, record in records.items():
+        assert [point.steps for point in record.curve] == [256, 320]
+        assert read_arrays(folder / "checkpoint.npz")["optimizer/0/step"] == 5
+        assert list((folder / "tensorboard").iterdir()) and list(read_scores(folder)) == ["256", "320"]
+
+
+def test_what_a_kill_leaves_before_the_first_record_is_no_obstacle(tmp_path):
+    for name in ".lock", "seeds.json", f".{'0' * 16}.partial":
+        (tmp_path / name).touch()
+    assert tiny(tmp_path).run().steps == 256
+    assert not list(tmp_path.glob("*.partial")) and stored_seeds(tmp_path) == 1
+
+
+def test_an_opponent_with_memory_never_meets_another_games(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "remembering.py").write_text("""
+class Remembering:
+    histories = {}
+    def begin(self, game_ids):
+        self.histories |= {game_id: [] for game_id in game_ids.tolist()}
+    def act(self, view):
+        assert view.history[: len(self.histories[view.game_id])] == self.histories[view.game_id]
+        self.histories[view.game_id] = view.history
+        return view.legal_actions()[0]
+""")
+    opponents = [f"{tmp_path}/remembering.py:Remembering"]
+    assert tiny(tmp_path / "run", "tower-poker", opponents=opponents, steps=1024).run().steps == 1024
 
 
 def test_a_restored_optimizer_takes_the_same_step():
