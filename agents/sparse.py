@@ -22,7 +22,10 @@ Floats = NDArray[np.float32]
 #: One `INPUTS` record.
 Inputs = Any
 
+#: The most that any layer gets is 128, from the widest hidden layer. Features add up to at most 121 for a TriPeaks
+#: position, 89 for a tower, and 91 for the whole of a tower poker position with its pooled summaries.
 MAX_INPUTS = 160
+_TOO_MANY = f"a layer has more than {MAX_INPUTS} inputs that are not zero: raise MAX_INPUTS in agents/sparse.py"
 #: A layer's inputs that are not zero.
 INPUTS = np.dtype([("count", np.int64), ("index", np.int32, MAX_INPUTS), ("value", np.float32, MAX_INPUTS)])
 
@@ -60,6 +63,8 @@ def network_dtype(**layers: tuple[int, int]) -> np.dtype[np.void]:
 def emit(inputs: Inputs, index: int, value: float) -> None:
     """Append an input, unless it is zero."""
     count = np.uint64(inputs.count)
+    if count >= np.uint64(MAX_INPUTS):
+        raise IndexError(_TOO_MANY)
     inputs.index[count], inputs.value[count] = index, value
     inputs.count += value != 0
 
@@ -67,6 +72,8 @@ def emit(inputs: Inputs, index: int, value: float) -> None:
 @kernel(forceinline=True)
 def emit_positive(inputs: Inputs, first: int, values: Floats) -> None:
     """Append a layer's outputs after a ReLU, as the inputs from `first` on."""
+    if inputs.count + len(values) > MAX_INPUTS:
+        raise IndexError(_TOO_MANY)
     count = np.uint64(inputs.count)
     for unit in range(len(values)):
         inputs.index[count], inputs.value[count] = first + unit, values[unit]

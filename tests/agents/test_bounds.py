@@ -1,0 +1,97 @@
+"""Kernels check no bounds, so a wrong index overwrites memory silently. Here they run once with numba's checks on."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from peaktower.agents import hint, load, solve, solve_endgame
+from peaktower.agents.loading import NAMES
+from peaktower.agents.sparse import INPUTS, MAX_INPUTS, emit, emit_positive
+from peaktower.agents.tower_poker import best, rollouts
+from peaktower.agents.value import model_of
+from peaktower.envs import TowerPoker, TriPeaks
+from peaktower.evaluators.compiling import kernel
+from peaktower.experiments.value_games import SelfPlay
+
+
+def test_an_input_too_many_is_an_error_and_overwrites_nothing():
+    records = np.zeros(2, INPUTS)
+    for index in range(MAX_INPUTS):
+        emit(records[0], index, 1.0)
+    before = records.tobytes()
+    with pytest.raises(IndexError, match="MAX_INPUTS"):
+        emit(records[0], 7, 2.0)
+    with pytest.raises(IndexError, match="MAX_INPUTS"):
+        emit_positive(records[0], 7, np.ones(1, np.float32))
+    assert records.tobytes() == before
+
+
+def test_no_kernel_of_a_bot_leaves_its_arrays(tmp_path):
+    # The cache does not tell checked code from unchecked. Without optimisation, compiling is several times quicker.
+    settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "0"}
+    command = [sys.executable, "-W", "ignore", __file__]
+    run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+def check_that_an_overrun_is_caught():
+    @kernel(forceinline=True)
+    def overrun(inputs, place):
+        inputs.index[np.uint64(place)] = 1
+
+    # This place is still inside the record, in its next field.
+    with pytest.raises(IndexError, match="out of bounds"):
+        overrun(np.zeros(1, INPUTS)[0], MAX_INPUTS)
+
+
+def new_games():
+    yield from (TriPeaks(0), TriPeaks(1, all_open=True))
+    yield from (TowerPoker(seed=0), TowerPoker("split", seed=1, hand_size=1))
+    yield from (TowerPoker(mode, seed=2, hand_size=7, full_board=True) for mode in ("wild", "random"))
+
+
+def play_every_bot():
+    # Where a bot has versions, its plain name is one of them.
+    for name in (name for name in NAMES if f"{name}-v1" not in NAMES):
+        options = {"search": {"samples": 1}, "best-v1": {"samples": 8}}.get(name, {})
+        for game in new_games():
+            bot = load(game.name, name, **options)
+            while not game.over:
+                game.play(bot.act(game.view()))
+
+
+def ask_for_hints_and_solutions():
+    assert solve(TriPeaks(0), "score") and solve(TriPeaks(0), "clear")
+    for game in new_games():
+        adviser = load(game.name, "best", samples=4)
+        while not game.over:
+            if isinstance(game, TowerPoker) and not game.hidden_left:
+                solve_endgame(game, nodes=200)
+            game.play(hint(game.view(), adviser)[0].action)
+
+
+def describe_for_training():
+    self_plays = {name: SelfPlay(name) for name in (TriPeaks.name, TowerPoker.name)}
+    for game in new_games():
+        self_play, network = self_plays[game.name], load(game.name, "value").network
+        # So much noise plays at random, which reaches positions that no good bot would.
+        moves = self_play.play([network], np.repeat(game.states, 3), np.arange(3), noise=1e4, trace=0.5)
+        parts, _ = self_play.examples(moves, np.arange(len(moves.actions)))
+        # numba does not check the hand-written code that looks up a row of weights for each input.
+        features = model_of(game.name).features
+        tables = [features.POSITION] if game.name == TriPeaks.name else [features.TOWER] * 5 + [features.WHOLE]
+        for part, table in zip(parts.T, tables, strict=True):
+            indices = part["index"][np.arange(MAX_INPUTS) < part["count"][:, None]]
+            assert 0 <= indices.min() <= indices.max() < table.size
+
+
+if __name__ == "__main__":
+    # Unoptimised, the bots' full searches of an endgame with large hands would take minutes.
+    best._NODES = rollouts._NODES = rollouts._NODES_FOR_LARGE_HANDS = 200
+    check_that_an_overrun_is_caught()
+    play_every_bot()
+    ask_for_hints_and_solutions()
+    describe_for_training()
