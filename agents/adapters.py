@@ -12,7 +12,7 @@ import numpy as np
 
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import View
-from peaktower.envs.games import game_type
+from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import flag
 from peaktower.evaluators.keys import Keys, fold_many
@@ -36,11 +36,11 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
     )
 
 
-class Adapter(Bot):
+class UsersBot(Bot):
     """A bot that passes its moves on to a user's code."""
 
 
-class ObjectBot(Adapter):
+class ObjectBot(UsersBot):
     """Any object with `act(view)`, and perhaps `begin(game_ids)`."""
 
     def __init__(self, player: Any, seed: int | None = 0) -> None:
@@ -60,7 +60,7 @@ class ObjectBot(Adapter):
         return _action(self._wrapped.act(view))
 
 
-class FunctionBot(Adapter):
+class FunctionBot(UsersBot):
     """`function(observation, mask)`, with these observation options. It may name a parameter `rng` too."""
 
     def __init__(self, game: str, function: Callable[..., Any], seed: int | None = 0, **options: bool) -> None:
@@ -68,7 +68,7 @@ class FunctionBot(Adapter):
         self.game, self.function, self.options = game, function, options
         self.takes_rng = "rng" in inspect.signature(function).parameters
         _check_call(function, "(observation, mask)", None, None, **{"rng": None} if self.takes_rng else {})
-        game_type(game)(**{"seed": 0}).view().layout(**options)
+        game_spec(game).new().view().layout(**options)
 
     def act(self, view: View[Any]) -> int:
         return self._call(view.observe(**self.options), view.action_mask)
@@ -84,7 +84,7 @@ class FunctionBot(Adapter):
         return _action(self.function(observation, mask, **{"rng": self.rng} if self.takes_rng else {}))
 
 
-class ModelBot(Adapter):
+class ModelBot(UsersBot):
     """An SB3 model or policy. It plays its best legal action, or with `sample` draws from its legal ones.
 
     The observation options that it was trained with follow from the size of its observation space. If its
@@ -97,7 +97,7 @@ class ModelBot(Adapter):
         self.game, self.policy, self.sample = game, getattr(model, "policy", model), flag(sample, "sample")
         if hasattr(self.policy, "lstm_actor") or not {"get_distribution", "q_net"} & set(dir(self.policy)):
             raise ValueError(f"a {type(self.policy).__name__} cannot be played as it is: wrap it in a Bot subclass")
-        space, actions = self.policy.observation_space, game_type(game).engine.rules.ACTIONS
+        space, actions = self.policy.observation_space, game_spec(game).game.engine.rules.ACTIONS
         parts = getattr(space, "spaces", {"": space})
         self.mask_key = next((key for key in parts if "mask" in key), None)
         self.observation_key = next((key for key in parts if key != self.mask_key), "")
@@ -176,13 +176,11 @@ def _normalisers(model: Any) -> list[_Normaliser]:
 
 def _options_by_shape(game: str) -> dict[tuple[int, ...], dict[str, bool]]:
     """The observation options behind each shape that the game's environments can give."""
-    if game == "tripeaks":
-        settings, names = [{"all_open": False}, {"all_open": True}], ["history", "lookahead"]
-    else:
-        settings, names = [{}], ["history"]
-    views = [game_type(game)(**{"seed": 0} | setting).view() for setting in settings]
-    choices = [dict(zip(names, on, strict=True)) for on in itertools.product((False, True), repeat=len(names))]
-    return {(view.layout(**options).size,): options for view in views for options in choices}
+    spec = game_spec(game)
+    names, settings = spec.observation_options, spec.new().settings
+    choices = (dict(zip(names, on, strict=True)) for on in itertools.product((False, True), repeat=len(names)))
+    # An option that is also a setting of the game follows from the view, and is not asked for.
+    return {(spec.layout(**on).size,): {name: on[name] for name in names if name not in settings} for on in choices}
 
 
 def _check_call(function: Callable[..., Any], form: str, *arguments: Any, **keywords: Any) -> None:

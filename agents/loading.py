@@ -15,7 +15,7 @@ from peaktower.agents import user_code
 from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot
 from peaktower.envs.bots import Bot
-from peaktower.envs.games import game_module, game_type
+from peaktower.envs.games import game_module
 from peaktower.evaluators.checks import user_path
 
 # Each name's factory, `factory(game, seed=..., **options)`, is imported on first use.

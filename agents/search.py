@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from peaktower.agents.budget import Budget
 from peaktower.envs.bots import Bot, Views
-from peaktower.envs.games import game_module, game_type
+from peaktower.envs.games import game_module
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel

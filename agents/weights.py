@@ -1,13 +1,12 @@
 """A learned bot on disk: plain arrays in `policy.npz`, and what they are in `policy.json`. Nothing is unpickled."""
 
-import importlib
 import json
 import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +14,11 @@ from pydantic import BaseModel, ValidationError
 
 from peaktower.agents.calibration import TowerCorrection
 from peaktower.envs.bots import Bot
-from peaktower.envs.files import replacing, write_whole
-from peaktower.envs.fingerprints import FIRST_RULES, rules_fingerprint
-from peaktower.envs.games import game_module
+from peaktower.envs.fingerprints import rules_fingerprint
+from peaktower.envs.games import game_spec
 from peaktower.envs.layout import Layout
-from peaktower.evaluators.checks import known_name, user_path
+from peaktower.evaluators.checks import known_module, known_name, user_path
+from peaktower.evaluators.files import replacing, write_whole
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -54,7 +53,7 @@ class Description(Stored):
 
     game: str
     #: The module of `peaktower.agents` whose `from_weights` plays the arrays.
-    kind: Literal["ppo", "value"]
+    kind: str
     #: The observation's options, and the fingerprint of the layout that they gave.
     observation: dict[str, bool]
     layout: str
@@ -88,7 +87,7 @@ class Weights:
             raise ValueError(f"the bot in {folder} plays {description.game}, not {game}")
         if description.layout != layout_of(game, description.observation).fingerprint:
             raise ValueError(f"the bot in {folder} was trained on another observation layout than this Peaktower's")
-        if (description.rules or FIRST_RULES[game]) != rules_fingerprint(game):
+        if (description.rules or game_spec(game).first_rules) != rules_fingerprint(game):
             raise ValueError(f"the bot in {folder} was trained under other rules of {game} than these: train it again")
         arrays = read_arrays(folder / ARRAYS_FILE)
         if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()):
@@ -100,7 +99,9 @@ class Weights:
         self.description.write(folder / DESCRIPTION_FILE)
 
     def bot(self, seed: int | None = 0, **options: Any) -> Bot:
-        return importlib.import_module(f"peaktower.agents.{self.description.kind}").from_weights(self, seed, **options)
+        return known_module(self.description.kind, "peaktower.agents", "from_weights(", "kind of weights").from_weights(
+            self, seed, **options
+        )
 
 
 def load_bot(game: str, folder: str | Path, seed: int | None = 0, **options: Any) -> Bot:
@@ -108,9 +109,10 @@ def load_bot(game: str, folder: str | Path, seed: int | None = 0, **options: Any
 
 
 def layout_of(game: str, options: Mapping[str, bool]) -> Layout:
-    module = game_module("envs", game, "observation")
-    known = module.layout.__wrapped__.__kwdefaults__
-    return module.layout(**{known_name(name, known, "observation option"): on for name, on in options.items()})
+    spec = game_spec(game)
+    return spec.layout(
+        **{known_name(name, spec.observation_options, "observation option"): options[name] for name in options}
+    )
 
 
 def read_arrays(path: Path) -> Arrays:

@@ -13,7 +13,7 @@ from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tripeaks import rules as peaks
 from peaktower.envs.tripeaks.game import TriPeaksView
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, JOKERS, RANKS
-from peaktower.evaluators.ranking import HAND_SIZE, rate
+from peaktower.evaluators.cards.ranking import HAND_SIZE, rate
 
 Json = dict[str, Any]
 

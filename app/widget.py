@@ -12,7 +12,7 @@ from peaktower.agents.hints import hint
 from peaktower.agents.loading import label, load
 from peaktower.app.scenes import Json, advice_json, replay_scenes, scene
 from peaktower.envs.game import Game
-from peaktower.envs.games import game_type
+from peaktower.envs.games import game_spec
 from peaktower.envs.records import Record
 from peaktower.evaluators.checks import known_name, whole_number
 
@@ -54,7 +54,7 @@ class Board(_Widget):
         super().__init__()
         if isinstance(game, Game) and settings:
             raise ValueError(f"a game in progress takes no settings, but was given {', '.join(settings)}")
-        make: Any = game.clone if isinstance(game, Game) else game_type(game)
+        make: Any = game.clone if isinstance(game, Game) else game_spec(game).game
         #: The game as it stands, hidden cards included.
         self.game: Game[Any] = make(**settings)
         seats = self.game.engine.rules.SEATS

@@ -2,17 +2,17 @@
 
 from peaktower.arena.bot_series import play_series
 from peaktower.arena.clocks import Clock, TimeControl
+from peaktower.arena.contests.deals import Deals
+from peaktower.arena.contests.matches import TowerPokerMatch, TriPeaksMatch, match
+from peaktower.arena.contests.measuring import measure
+from peaktower.arena.contests.tournaments import Tournament, tournament
 from peaktower.arena.database import Database
-from peaktower.arena.deals import Deals
-from peaktower.arena.elo import Sprt
-from peaktower.arena.intervals import Estimate
-from peaktower.arena.matches import TowerPokerMatch, TriPeaksMatch, match
-from peaktower.arena.measuring import measure
 from peaktower.arena.ratings import Rating
-from peaktower.arena.reports import ForfeitWarning
+from peaktower.arena.referees.referee import ForfeitWarning
 from peaktower.arena.series import Player, Series
-from peaktower.arena.tournaments import Tournament, tournament
-from peaktower.arena.workers import Workers
+from peaktower.arena.statistics.elo import Sprt
+from peaktower.arena.statistics.intervals import Estimate
+from peaktower.arena.workers.pool import Workers
 
 __all__ = [
     "Clock",

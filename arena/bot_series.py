@@ -3,29 +3,22 @@
 import contextlib
 import pickle
 import sys
-import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from peaktower.agents.loading import label
 from peaktower.arena.clocks import MAX_SECONDS, TimeControl
-from peaktower.arena.luck import Entrant
-from peaktower.arena.processes import Job, Process, WorkerFailure, watch
-from peaktower.arena.reports import ForfeitWarning
+from peaktower.arena.referees.entrants import Entrant
+from peaktower.arena.referees.referee import LOADING_SECONDS, Fault, ForfeitWarning
 from peaktower.arena.series import Player, Series
-from peaktower.arena.stopwatch import thinking_time
-from peaktower.arena.workers import pack
-from peaktower.envs.bots import Views
+from peaktower.arena.workers.pool import pack
+from peaktower.arena.workers.processes import Job, Process, WorkerFailure, watch
 from peaktower.envs.records import MAX_REASON_LENGTH, Record
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.evaluators.checks import positive_number
 from peaktower.evaluators.keys import fold, seed_key
-
-LOADING_SECONDS = 300
 
 
 def play_series(
@@ -71,11 +64,13 @@ def play_series(
 
 def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -> None:
     view = series.view(player)
-    try:
-        series.play(player, bot.choose(view, fold(game_key, len(view.history))))
-    except (ValueError, WorkerFailure) as fault:
-        if series.phase == "playing":  # or else its flag fell first
-            series.forfeit(player, f"move {len(view.history) + 1}: {fault}")
+    choice = bot.choose(view, fold(game_key, len(view.history)))
+    if series.phase != "playing":  # its flag fell while it thought
+        return
+    if isinstance(choice, Fault):
+        series.forfeit(player, choice.traceback[-MAX_REASON_LENGTH:].strip() or choice.reason)
+    else:
+        series.play(player, choice)
 
 
 class _DistantBot:
@@ -102,20 +97,17 @@ class _DistantBot:
                 self._practises = False
                 self.start()
 
-    def choose(self, view: TowerPokerView, key: int) -> int:
+    def choose(self, view: TowerPokerView, key: int) -> int | Fault:
         if not self._process:
             self.start()
+        # With a second's grace, a bot that is only slow keeps its process and its memory.
+        limit = self._time_limit if view.time_left is None else view.time_left + 1
         try:
-            # With a second's grace, a bot that is only slow keeps its process and its memory.
-            limit = self._time_limit if view.time_left is None else view.time_left + 1
-            action, fault, seconds = self._call("choose", limit, view, key)
+            choice, seconds = self._call("choose", limit, view, key)
         except WorkerFailure as failure:
-            self.seconds += limit if failure.hung else 0
-            raise
+            choice, seconds = Fault.of_process(failure, limit), limit * failure.hung
         self.seconds += seconds
-        if fault:
-            raise ValueError(fault)
-        return action
+        return choice
 
     def kill(self) -> None:
         if self._process:
@@ -152,24 +144,14 @@ class _Thinker:
     def practise(self, mode: str) -> None:
         """One turn off the clock pays for late imports, and for compilers other than numba."""
         game = TowerPoker(mode, seed=0)
-        with contextlib.suppress(ValueError):
-            while game.to_move == 0:
-                game.play(self.choose(game.view(), 0)[0])
+        while game.to_move == 0 and isinstance(action := self.choose(game.view(), 0)[0], int):
+            game.play(action)
 
-    def choose(self, view: TowerPokerView, key: int) -> tuple[Any, str, float]:
-        """The action, or else what went wrong, and the seconds taken."""
-        views, began = Views.of([view]), thinking_time()
-        try:
-            # A seat's first move is the draw of its first turn.
-            if len(view.history) == 2 * view.to_move:
-                self._game.close()
-                self._bot = self._game.enter_context(self._entrant.playing(key, afresh=False))
-                began = thinking_time()
-                self._bot.begin(views.game_ids)
-            [action], fault = np.asarray(self._bot.act_batch(views, np.array([key]))).tolist(), ""
-            if type(action) is not int:
-                raise TypeError(f"a bot must return an action's number, not {action!r:.60}")
-        except Exception:
-            # Room is left for the move's number, so that a record keeps the last line.
-            action, fault = None, traceback.format_exc()[50 - MAX_REASON_LENGTH :].strip()
-        return action, fault, thinking_time() - began
+    def choose(self, view: TowerPokerView, key: int) -> tuple[int | Fault, float]:
+        """The choice, and the seconds that it took."""
+        # A seat's first move is the draw of its first turn.
+        if len(view.history) == 2 * view.to_move:
+            self._game.close()
+            self._game.enter_context(self._entrant.playing(key, afresh=False))
+        before = self._entrant.seconds
+        return self._entrant.move(view, key), self._entrant.seconds - before

@@ -16,7 +16,7 @@ from peaktower.arena.clocks import TimeSource
 from peaktower.arena.database import Database
 from peaktower.arena.players import player_key, shown_name
 from peaktower.arena.practice import TimedGame
-from peaktower.arena.rehearsal import rehearse
+from peaktower.arena.referees.rehearsal import rehearse
 from peaktower.envs.bots import Bot
 from peaktower.envs.records import MAX_MOVES, UNDO
 from peaktower.envs.tripeaks.game import TriPeaks

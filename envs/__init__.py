@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from peaktower.envs.batch import IllegalActionWarning, Step
+from peaktower.envs.batches.batch import IllegalActionWarning, Step
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.game import Game, IllegalActionError, View
 from peaktower.envs.tower_poker.batch import TowerPokerBatch
@@ -30,8 +30,8 @@ __all__ = [
 for _game in TriPeaks, TowerPoker:
     gymnasium.register(
         f"peaktower/{_game.__name__}-v0",
-        entry_point="peaktower.envs.single:SingleEnv",
-        vector_entry_point="peaktower.envs.vector:BatchVectorEnv",
+        entry_point="peaktower.envs.adapters.single:SingleEnv",
+        vector_entry_point="peaktower.envs.adapters.vector:BatchVectorEnv",
         kwargs={"game": _game.name},
     )
-pettingzoo.register("aec", "peaktower/TowerPoker-v0", "peaktower.envs.aec:TowerPokerAECEnv")
+pettingzoo.register("aec", "peaktower/TowerPoker-v0", "peaktower.envs.adapters.aec:TowerPokerAECEnv")

@@ -5,24 +5,21 @@ import hashlib
 
 import numpy as np
 
-from peaktower.envs.games import game_type
-from peaktower.envs.tower_poker.rules import MODES
+from peaktower.envs.games import game_spec
 from peaktower.evaluators.keys import fold_many
 
-#: The fingerprints of the rules of the first release, whose files name none.
-FIRST_RULES = {"tripeaks": "b22e40329c00b4f9", "tower-poker": "0b321b1e057d89a7"}
 _GAMES = 256
 
 
 @functools.cache
 def rules_fingerprint(game: str) -> str:
     """A digest of some fixed games as the rules play them, so that rewriting their code changes nothing."""
-    kind, numbers = game_type(game), np.arange(_GAMES)
-    engine, summary, solitaire = kind.engine, hashlib.sha256(), kind.engine.rules.SEATS == 1
-    states = np.zeros(_GAMES, engine.rules.STATE)
-    for share, settings in enumerate(variants := [{}] if solitaire else [{"mode": mode} for mode in MODES]):
-        rows = np.array_split(numbers, len(variants))[share]
-        engine.deal_all(states[rows[0] : rows[-1] + 1], kind(**{"seed": 0} | settings).state, fold_many(0, rows))
+    spec, summary = game_spec(game), hashlib.sha256()
+    engine, solitaire = spec.game.engine, spec.seats == 1
+    states, keys = np.zeros(_GAMES, engine.rules.STATE), fold_many(0, np.arange(_GAMES))
+    kinds = [spec.new(mode=mode) for mode in spec.modes] or [spec.new()]
+    for kind, own_states, own_keys in zip(kinds, np.split(states, len(kinds)), np.split(keys, len(kinds)), strict=True):
+        engine.deal_all(own_states, kind.state, own_keys)
     while len(rows := np.flatnonzero(~states["over"])):
         masks = engine.action_masks(states)[rows]
         summary.update(masks.tobytes())

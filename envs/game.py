@@ -1,7 +1,8 @@
 """A game in progress and a seat's view of it, as far as they are the same in both games."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, Literal, Self, SupportsIndex, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, SupportsIndex, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,11 @@ from peaktower.envs.state import SPECTATOR, State, States
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.keys import generator_key
+
+if TYPE_CHECKING:
+    from peaktower.envs.pictures.canvas import Canvas
+
+_PLAYERS = ("player 0", "player 1")
 
 Viewer = int | Literal["spectator"]
 GameType = TypeVar("GameType", bound="Game[Any]")
@@ -35,15 +41,30 @@ class Position(ABC):
         return f"<{type(self).__name__} after {len(self.history)} moves>"
 
     def __str__(self) -> str:
-        from peaktower.envs import pictures  # it imports the games
-
-        return pictures.text(self)
+        return self.text()
 
     def _repr_png_(self) -> bytes:
         """A notebook shows the table."""
-        from peaktower.envs import pictures
+        return self.canvas().png()
 
-        return pictures.png(self)
+    def text(self, *, reveal: bool = False, players: Sequence[str] | None = None) -> str:
+        """The position in plain ASCII. `pictures.text` describes the options."""
+        return self._shown(reveal)._describe(players or _PLAYERS)
+
+    def canvas(self, *, reveal: bool = False, players: Sequence[str] | None = None) -> "Canvas":
+        """The position drawn on a card table. `pictures` has the functions that give images and files."""
+        # A game's picture must not turn round with every turn, so only a view moves its seat to the near side.
+        return self._shown(reveal)._draw(players or _PLAYERS, max(int(self.state["viewer"]), 0))
+
+    def _shown(self, reveal: bool) -> "Position":
+        """The drawing code shows all that it is given, so this is the one place that keeps cards hidden."""
+        return self.view() if isinstance(self, Game) and not reveal else self
+
+    @abstractmethod
+    def _describe(self, players: Sequence[str]) -> str: ...
+
+    @abstractmethod
+    def _draw(self, players: Sequence[str], near_seat: int) -> "Canvas": ...
 
     @property
     def state(self) -> State:
@@ -155,6 +176,15 @@ class Game(Position, Generic[ViewType]):
     def deck(self) -> list[int]:
         """The deal. A sampled game of tower poker has -1 for each card dealt before the sample."""
         return self.state["deck"].tolist()
+
+    @property
+    def deal(self) -> dict[str, Any]:
+        """The keywords that make a game with the same cards."""
+        return {"deck": self.deck}
+
+    @abstractmethod
+    def standing(self, loser: int | None = None) -> dict[str, Any]:
+        """The fields of a record's result that follow from the position, if that seat has lost before the end."""
 
     def check(self, action: SupportsIndex | str) -> int:
         """Return a legal action's number, or raise an error that says why it cannot be played."""

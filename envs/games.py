@@ -1,20 +1,80 @@
-"""Both games by name."""
+"""The description of each game, for all the code that serves both."""
 
-import importlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from peaktower.envs.game import Game
+from peaktower.envs.batches.batch import Batch
+from peaktower.envs.game import Game, View
+from peaktower.envs.layout import Layout
+from peaktower.envs.tower_poker import observation as tower_poker_observation
+from peaktower.envs.tower_poker import typed as tower_poker_typed
+from peaktower.envs.tower_poker.batch import TowerPokerBatch
 from peaktower.envs.tower_poker.game import TowerPoker
+from peaktower.envs.tower_poker.rules import MODES
+from peaktower.envs.tripeaks import observation as tripeaks_observation
+from peaktower.envs.tripeaks import typed as tripeaks_typed
+from peaktower.envs.tripeaks.batch import TriPeaksBatch
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.checks import known_name
 
-GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (TriPeaks, TowerPoker)}
+
+@dataclass(frozen=True)
+class GameSpec:
+    title: str
+    seats: int
+    game: type[Game[Any]]
+    batch: Callable[..., Batch[Any]]
+    parse_view: Callable[[str], View[Any]]
+    #: The layout that any of the `observation_options` give.
+    layout: Callable[..., Layout]
+    observation_options: tuple[str, ...]
+    #: A deal that is played from every seat scores a whole number up to this, and each counts as `score_unit`.
+    most_score: int
+    score_unit: float
+    score_format: str
+    #: The fingerprint of the rules of the first release, whose files name none.
+    first_rules: str
+    modes: tuple[str, ...] = ()
+    #: An interval leaves room for a score that no deal showed, which is taken to lie at most this far from the mean.
+    score_reach: float = math.inf
+
+    def new(self, **keywords: Any) -> Game[Any]:
+        """A game with these keywords of its class, by default on the deal of seed 0."""
+        return self.game(**{"seed": 0} | keywords)
 
 
-def game_type(name: str) -> type[Game[Any]]:
+TRIPEAKS = GameSpec(
+    title="TriPeaks",
+    seats=1,
+    game=TriPeaks,
+    batch=TriPeaksBatch,
+    parse_view=tripeaks_typed.parse_view,
+    layout=tripeaks_observation.layout,
+    observation_options=("all_open", "lookahead", "history"),
+    most_score=3295,
+    score_unit=1,
+    score_format=".1f",
+    first_rules="b22e40329c00b4f9",
+    score_reach=1000,  # about what clearing the board is worth
+)
+TOWER_POKER = GameSpec(
+    title="Tower poker",
+    seats=2,
+    game=TowerPoker,
+    batch=TowerPokerBatch,
+    parse_view=tower_poker_typed.parse_view,
+    layout=tower_poker_observation.layout,
+    observation_options=("history",),
+    most_score=4,  # half points, from two games
+    score_unit=1 / 4,
+    score_format=".1%",
+    first_rules="0b321b1e057d89a7",
+    modes=MODES,
+)
+GAMES = {spec.game.name: spec for spec in (TRIPEAKS, TOWER_POKER)}
+
+
+def game_spec(name: object) -> GameSpec:
     return GAMES[known_name(name, GAMES, "game")]
-
-
-def game_module(package: str, game: str, name: str) -> Any:
-    """A module that each game has under the same name, such as `peaktower.agents.tower_poker.greedy`."""
-    return importlib.import_module(f"peaktower.{package}.{game_type(game).name.replace('-', '_')}.{name}")

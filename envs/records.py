@@ -9,13 +9,11 @@ from typing import Annotated, Any, Literal, Self, SupportsIndex
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
 
-from peaktower.envs.files import write_whole
 from peaktower.envs.game import Game
-from peaktower.envs.games import game_type
-from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.envs.tripeaks.game import TriPeaks
+from peaktower.envs.games import game_spec
 from peaktower.evaluators.cards import NO_CARD, card_names
 from peaktower.evaluators.checks import known_name, user_path
+from peaktower.evaluators.files import write_whole
 
 FORMAT, VERSION = "peaktower-record", 1
 UNDO = "undo"
@@ -86,7 +84,7 @@ class Record(_Part):
             "settings": game.settings,
             "players": [f"player {seat}" for seat in range(game.engine.rules.SEATS)] if players is None else players,
             "deck": card_names(game.deck),
-            "jokers": game.jokers if isinstance(game, TowerPoker) and game.jokers[0] else None,
+            "jokers": game.deal.get("jokers"),
             "moves": (),
             "times": None if times is None else [round(float(seconds), 3) for seconds in times],
             "result": _outcome(game, ending, loser) | {"reason": reason[:MAX_REASON_LENGTH]},
@@ -188,16 +186,15 @@ class Record(_Part):
             raise RecordError(f"the record's field {'.'.join(map(str, first['loc']))!r:.60}: {first['msg']}") from None
 
     def _deal(self) -> Game[Any]:
-        make: Any = game_type(self.game)
-        known = make(seed=0).settings
+        spec = game_spec(self.game)
+        known = spec.new().settings
         for name, value in self.settings.items():
             if type(value) is not type(default := known[known_name(name, known, "setting")]):
                 raise ValueError(f"the setting {name} takes a value such as {json.dumps(default)}, not {value!r:.20}")
-        if make is TowerPoker:
-            return TowerPoker(deck=self.deck, jokers=self.jokers or (None, None), **known | self.settings)
-        if self.jokers:
+        if self.jokers and not spec.modes:
             raise ValueError(f"{self.game} has no jokers")
-        return make(deck=self.deck, **self.settings)
+        jokers = {"jokers": self.jokers or (None, None)} if spec.modes else {}
+        return spec.new(deck=self.deck, **jokers, **self.settings)
 
     def _verified(self, moves: Iterable[SupportsIndex | str]) -> Self:
         """This record with those moves, and with cards and settings spelt the standard way."""
@@ -232,11 +229,7 @@ def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> Iterator[str
 
 
 def _outcome(game: Game[Any], stop: str | None, loser: int | None) -> dict[str, Any]:
-    outcome: dict[str, Any] = {"ending": stop or ("played" if game.over else "unfinished"), "loser": loser}
-    if isinstance(game, TowerPoker):
-        return outcome | {"points": game.points, "winner": game.winner if loser is None else 1 - loser}
-    assert isinstance(game, TriPeaks)
-    return outcome | {"score": game.score}
+    return {"ending": stop or ("played" if game.over else "unfinished"), "loser": loser, **game.standing(loser)}
 
 
 def _check_times(times: Sequence[float], moves: int) -> None:

@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-from peaktower.envs.adapter import METADATA, Adapter
+from peaktower.envs.adapters.base import METADATA, EnvAdapter
 from peaktower.envs.state import Integers
 from peaktower.evaluators.keys import seed_key
 
 
-class BatchVecEnv(Adapter, VecEnv):
+class BatchVecEnv(EnvAdapter, VecEnv):
     """It resets in the same step, and reports each episode's return and length as `Monitor` does."""
 
     _actions: Integers
 
     def __init__(self, game: str, num_envs: int, **options: Any) -> None:
-        Adapter.__init__(self, game, num_envs, "same-step", **options)
+        EnvAdapter.__init__(self, game, num_envs, "same-step", **options)
         VecEnv.__init__(self, self.batch.num_envs, *self._spaces())
         self.metadata = METADATA.copy()
         self._next_seed: int | None = None

@@ -101,7 +101,8 @@ class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]
         return pickle.loads(payload) if stamp == self._source_stamp else None
 
     def _name_of(self, key: Any) -> str:
-        return str(self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16)))
+        """A digest, since a kernel's full name would pass Windows' limit of 260 characters for a path."""
+        return f"{hashlib.sha256(repr((self._index_name, key)).encode()).hexdigest()[:20]}.nbc"
 
 
 @functools.cache

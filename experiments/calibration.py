@@ -21,8 +21,8 @@ from peaktower.agents.calibration import TowerCorrection, correction_terms
 from peaktower.agents.loading import load
 from peaktower.agents.value import ValueBot
 from peaktower.agents.weights import DESCRIPTION_FILE, Weights
-from peaktower.arena.deals import Deals
-from peaktower.arena.workers import Workers
+from peaktower.arena.contests.deals import Deals
+from peaktower.arena.workers.pool import Workers
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.evaluators.checks import user_path
@@ -128,7 +128,7 @@ def main(
     for kind, name in enumerate(KINDS):
         print(f"{name}: the widest gap in a tenth is {100 * np.abs(said - seen)[kind].max():.1f} points")
         for chance, outcome, error in zip(said[kind], seen[kind], errors[kind], strict=True):
-            print(f"  given {chance:6.1%}   outcome {outcome:6.1%} ± {error:.1%}")
+            print(f"  given {chance:6.1%}   outcome {outcome:6.1%} +/- {error:.1%}")
     if picture:
         draw(picture, said, seen, errors)
 

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from peaktower.agents.loading import load
 from peaktower.agents.ppo import FEATURES, PPOBot, layer_sizes
-from peaktower.agents.weights import layout_of
+from peaktower.envs.games import game_spec
 from peaktower.envs.layout import Layout, Observations
 
 Batch = Tensor | NDArray[Any]
@@ -25,7 +25,8 @@ _READS = "this network reads the plain observation of either game, or TriPeaks' 
 
 @functools.cache
 def _readable_layouts(game: str) -> list[Layout]:
-    return [layout_of(game, options) for options in ([{}, {"lookahead": True}] if game == "tripeaks" else [{}])]
+    spec = game_spec(game)
+    return [spec.layout(), *(spec.layout(**{name: True}) for name in spec.observation_options if name == "lookahead")]
 
 
 class MoveNetwork(nn.ModuleDict):

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from peaktower.arena.intervals import Estimate, Mean, Ratio, unseen_chance
+from peaktower.arena.statistics.intervals import Estimate, Mean, Ratio, unseen_chance
 
 plt.rcParams |= {
     "figure.figsize": (8, 3),

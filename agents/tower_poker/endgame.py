@@ -14,12 +14,12 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import JOKER, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS, WINNING_HALF_POINTS
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
+from peaktower.evaluators.cards.strength import STRONGEST, UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
 from peaktower.evaluators.keys import fold
-from peaktower.evaluators.strength import STRONGEST, UNFINISHED, strength_of
 
 #: In place of a result, when the nodes ran out.
 UNSOLVED = -1.0

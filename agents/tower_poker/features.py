@@ -26,10 +26,10 @@ from peaktower.evaluators.cards import (
     suit_of,
     suit_ranks,
 )
+from peaktower.evaluators.cards.strength import UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
-from peaktower.evaluators.strength import UNFINISHED, strength_of
 
 #: The kinds of move are `DRAW`, `TAKE` and this.
 PLACE = 2

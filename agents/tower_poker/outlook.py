@@ -21,11 +21,11 @@ from peaktower.evaluators.cards import (
     suit_of,
     suit_ranks,
 )
+from peaktower.evaluators.cards.ranking import STRAIGHTS, Category
+from peaktower.evaluators.cards.strength import CATEGORY_OF, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
-from peaktower.evaluators.ranking import STRAIGHTS, Category
-from peaktower.evaluators.strength import CATEGORY_OF, strength_of
 
 HIGH_CARD, PAIR, TWO_PAIR, TRIPS, STRAIGHT, FLUSH, FULL_HOUSE, QUADS, STRAIGHT_FLUSH, FIVE = map(int, Category)
 

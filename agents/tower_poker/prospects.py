@@ -23,10 +23,10 @@ from peaktower.evaluators.cards import (
     suit_of,
     suit_ranks,
 )
+from peaktower.evaluators.cards.ranking import STRAIGHTS, Category
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
-from peaktower.evaluators.ranking import STRAIGHTS, Category
 
 CATEGORIES = len(Category)
 HIGH_CARD, PAIR, TWO_PAIR, TRIPS, STRAIGHT, FLUSH, FULL_HOUSE, QUADS, STRAIGHT_FLUSH, FIVE = range(CATEGORIES)

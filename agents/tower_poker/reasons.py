@@ -8,8 +8,8 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, JOKER_SUITS, RANKS, WILD_JOKER, mask_of
-from peaktower.evaluators.hands import evaluate
-from peaktower.evaluators.ranking import STRAIGHTS, Category
+from peaktower.evaluators.cards.hands import evaluate
+from peaktower.evaluators.cards.ranking import STRAIGHTS, Category
 
 _RANK_WORDS = (
     *("twos", "threes", "fours", "fives", "sixes", "sevens", "eights", "nines", "tens"),

@@ -3,7 +3,7 @@
     each tower's inputs -> tower (128) -> summary (64) -> that tower's chance
     the summaries' sum, the sorted chances and the whole's inputs -> whole (64) -> head (32) -> the result
 
-`experiments/value_models.py` is the same network in PyTorch.
+`experiments/value/models.py` is the same network in PyTorch.
 
 Early in a game, moves differ by less than the network's own error. So a move's merit may also count the
 `heuristic`'s opinion, with the weight `network.prior`. The estimates are the network's alone.

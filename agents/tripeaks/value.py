@@ -2,7 +2,7 @@
 
     the position's inputs -> position (128) -> head (64) -> the points still to come
 
-`experiments/value_models.py` is the same network in PyTorch.
+`experiments/value/models.py` is the same network in PyTorch.
 """
 
 from typing import Any

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
-from peaktower.app.console import JsonOption, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, print_json, results
 
 
 def daily(

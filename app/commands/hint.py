@@ -10,7 +10,7 @@ import typer
 from rich import box
 from rich.table import Table
 
-from peaktower.app.console import JsonOption, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, print_json, results
 
 if TYPE_CHECKING:
     from peaktower.agents.hints import Advice
@@ -58,7 +58,8 @@ def _recorded_view(file: str, move: int | None) -> "View[Any]":
 
 
 def _typed_view(game: str, position: str) -> "View[Any]":
-    from peaktower.envs.typed import MAX_LENGTH, parse_view
+    from peaktower.envs.entries import MAX_LENGTH
+    from peaktower.envs.typed import parse_view
     from peaktower.evaluators.checks import user_path
 
     if position == "-":

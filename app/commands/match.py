@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from peaktower.app import contests
-from peaktower.app.console import JsonOption
+from peaktower.app.commands.shared import contests
 
 
+@contests.with_shared_options
 def match(
-    context: typer.Context,
+    shared: contests.SharedOptions,
     game: contests.Game,
     bots: Annotated[list[str], typer.Argument(help=f"Two for tower poker, or any number. {contests.BOT_HELP}")],
     deals: Annotated[int | None, typer.Option(help="1,000 by default; with --sprt, up to 1,000,000.")] = None,
@@ -25,22 +25,6 @@ def match(
         bool, typer.Option("--highest", help="TriPeaks: add each bot's share of the solver's highest score.")
     ] = False,
     name: Annotated[list[str] | None, typer.Option(help="What the report calls a bot; give one for each.")] = None,
-    seed: contests.Seed = 0,
-    deal_set: contests.DealSet = "seeded",
-    mode: contests.Mode = None,
-    hand_size: contests.HandSize = None,
-    full_board: contests.FullBoard = False,
-    all_open: contests.AllOpen = False,
-    clock: contests.Clock = None,
-    time_limit: contests.TimeLimit = 30,
-    workers: contests.Workers = None,
-    cluster: contests.Cluster = None,
-    block_size: contests.BlockSize = None,
-    resume: contests.Resume = False,
-    out: contests.Out = None,
-    records: contests.Records = None,
-    table: contests.Table = contests.Style.TERMINAL,
-    as_json: JsonOption = False,
 ) -> None:
     """Compare bots on the same deals, with 95% intervals."""
     from peaktower import arena
@@ -55,4 +39,4 @@ def match(
     elif error_rate is not None:
         raise ValueError("--error-rate belongs to the sequential test, so it needs --sprt")
     play = partial(arena.match, game, *bots, deals=deals, names=name or None, sprt=test, highest=highest)
-    contests.run_contest(play, context)
+    contests.run_contest(play, shared)

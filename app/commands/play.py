@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from peaktower.app.console import errors, results
+from peaktower.app.commands.shared.console import errors, results
 
 BUILT_IN_BOTS = ("random", "greedy", "heuristic", "search", "ppo", "value", "best")
 

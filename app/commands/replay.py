@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from peaktower.app.console import JsonOption, errors, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 
 if TYPE_CHECKING:
     from peaktower.agents.review import Mistake

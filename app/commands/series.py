@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from peaktower.app.console import FORFEIT_STATUS, JsonOption, errors, print_json, results
+from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
 
 if TYPE_CHECKING:
     from peaktower.arena.database import Database
@@ -87,7 +87,9 @@ def _store(database: "Database", finished: "FinishedSeries", records: Path | Non
         (folder := records or Path("runs")).mkdir(exist_ok=True)
         finished.write(file := folder / f"unstored-series-{name}.json")
         _save_records(records, name, list(map(Record.from_json, finished.records)))
-        raise OSError(f"{error}. The series is safe: store it later with `peaktower series --store {file}`") from error
+        raise OSError(
+            f"{error}. The series is safe: store it later with `peaktower series --store {quoted(file)}`"
+        ) from error
 
 
 def _save_records(folder: Path | None, series: object, played: list["Record"]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from peaktower.app.console import JsonOption, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, print_json, results
 
 
 def solve(

@@ -9,9 +9,8 @@ from rich import box
 from rich.console import Console, RenderableType, group
 from rich.table import Column, Table
 
-from peaktower.app.console import JsonOption, errors, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 
-_LEAST_SCALING, _MOST_MEGABYTES, _MOST_FIRST_START, _MOST_LATER_START = 1.6, 1000, 30, 2
 _UNWRAPPED = 1000
 
 
@@ -39,9 +38,9 @@ def speed(
 def _report(figures: dict[str, Any], style: box.Box) -> Iterator[RenderableType]:
     machine, versions = figures["machine"], ", ".join(f"{name} {v}" for name, v in figures["versions"].items())
     yield f"{machine['system']}, {machine['processor']}, cores: {machine['cores']}. {versions}."
-    yield _table(style, ("", "a second", "one core", "all cores", "x peer", "target"), map(_rate_row, figures["rates"]))
+    yield _table(style, ("", "a second", "one core", "all cores", "x peer"), map(_rate_row, figures["rates"]))
     games = figures["footprints"]
-    yield _table(style, ("", *(game["game"] for game in games), "target"), _footprint_rows(games))
+    yield _table(style, ("", *(game["game"] for game in games)), _footprint_rows(games))
     yield "Each ratio is on one core, to the nearest row above it that has none."
     if figures["missing"]:
         yield f"Not installed: {', '.join(figures['missing'])}. The `peers` extra has them."
@@ -63,22 +62,19 @@ def _table(style: box.Box, header: tuple[str, ...], rows: Iterator[list[str]]) -
 
 def _rate_row(rate: dict[str, Any]) -> list[str]:
     cells = [rate["name"], rate["unit"], _rate(rate["one_core"]), _rate(rate["all_cores"])]
-    if rate["ratio"] is None:
-        return cells
-    return [*cells, _figure(rate["ratio"], "x", rate["ratio"] >= rate["target"]), f"{rate['target']:g}x"]
+    return cells if rate["ratio"] is None else [*cells, _figure(rate["ratio"], "x")]
 
 
 def _footprint_rows(games: list[dict[str, Any]]) -> Iterator[list[str]]:
     yield ["16,384 envs, steps a second on one core", *(_rate(game["one_thread"]) for game in games)]
     if all(game["two_threads"] for game in games):
-        gains = [game["two_threads"] / game["one_thread"] for game in games]
-        yield ["gain on two cores", *(_figure(g, "x", g >= _LEAST_SCALING) for g in gains), f"{_LEAST_SCALING}x"]
-    for label, field, unit, most in (
-        ("100,000 envs, peak memory", "megabytes", " MB", _MOST_MEGABYTES),
-        ("import and a step, the first time", "first_start_seconds", " s", _MOST_FIRST_START),
-        ("import and a step, once compiled", "later_start_seconds", " s", _MOST_LATER_START),
+        yield ["gain on two cores", *(_figure(game["two_threads"] / game["one_thread"], "x") for game in games)]
+    for label, field, unit in (
+        ("100,000 envs, peak memory", "megabytes", " MB"),
+        ("import and a step, the first time", "first_start_seconds", " s"),
+        ("import and a step, once compiled", "later_start_seconds", " s"),
     ):
-        yield [label, *(_figure(game[field], unit, game[field] < most) for game in games), f"{most:,}{unit}"]
+        yield [label, *("-" if game[field] is None else _figure(game[field], unit) for game in games)]
 
 
 def _rate(per_second: float | None) -> str:
@@ -87,6 +83,6 @@ def _rate(per_second: float | None) -> str:
     return _figure(per_second / 1e6, " M") if per_second >= 1e6 else _figure(per_second / 1e3, " k")
 
 
-def _figure(value: float, unit: str, meets_target: bool = True) -> str:
+def _figure(value: float, unit: str) -> str:
     digits = f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
-    return f"{digits}{unit}" if meets_target else f"MISSED {digits}{unit}"
+    return f"{digits}{unit}"

@@ -9,43 +9,27 @@ from typing import Annotated
 
 import typer
 
-from peaktower.app import contests
-from peaktower.app.console import JsonOption
+from peaktower.app.commands.shared import contests
 
 
+@contests.with_shared_options
 def tournament(
-    context: typer.Context,
+    shared: contests.SharedOptions,
     game: contests.Game,
     bots: Annotated[list[str] | None, typer.Argument(help=contests.BOT_HELP)] = None,
     group: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME=BOT",
-            help="Enter runs of one method together. Repeat it, or give a pattern such as 'ppo=runs/ppo/seed-*'.",
+            help="Enter runs of one method together. Repeat it, or give a pattern such as ppo=runs/ppo/seed-*.",
         ),
     ] = None,
     deals: Annotated[int, typer.Option(help="Deals for each pairing.")] = 1000,
     anchor: Annotated[str, typer.Option(help="The bot rated 0. It joins if it is not entered.")] = "greedy",
-    seed: contests.Seed = 0,
-    deal_set: contests.DealSet = "seeded",
-    mode: contests.Mode = None,
-    hand_size: contests.HandSize = None,
-    full_board: contests.FullBoard = False,
-    all_open: contests.AllOpen = False,
-    clock: contests.Clock = None,
-    time_limit: contests.TimeLimit = 30,
-    workers: contests.Workers = None,
-    cluster: contests.Cluster = None,
-    block_size: contests.BlockSize = None,
-    resume: contests.Resume = False,
-    out: contests.Out = None,
-    records: contests.Records = None,
-    table: contests.Table = contests.Style.TERMINAL,
-    as_json: JsonOption = False,
 ) -> None:
     """Play a round robin and rate the bots. Tables, JSON, CSV and plots go to --out, or a new folder in runs/."""
     from peaktower import arena
-    from peaktower.arena.contests import distinct
+    from peaktower.arena.contests.contest import distinct
 
     alone = dict(zip(distinct(bots or []), bots or [], strict=True))
     groups: dict[str, list[str]] = {}
@@ -58,7 +42,7 @@ def tournament(
         groups.setdefault(name, []).extend(_runs(bot))
     play = partial(arena.tournament, game, alone | groups, deals=deals, anchor=anchor)
     contests.run_contest(
-        play, context, Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+        play, shared, Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
     )
 
 

@@ -7,12 +7,12 @@ import typer
 from rich import box
 from rich.table import Table
 
-from peaktower.app import training as shared
-from peaktower.app.console import JsonOption, errors, print_json, results
+from peaktower.app.commands.shared import training as shared
+from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 
 if TYPE_CHECKING:
-    from peaktower.arena.intervals import Estimate
-    from peaktower.experiments.settings import RunSettings
+    from peaktower.arena.statistics.intervals import Estimate
+    from peaktower.experiments.runs.settings import RunSettings
 
 _SCRIPTED = ("heuristic", "greedy", "random")
 _TEST_DEALS = {"tripeaks": 10_000, "tower-poker": 1000}
@@ -20,7 +20,9 @@ _TEST_DEALS = {"tripeaks": 10_000, "tower-poker": 1000}
 
 def train(
     game: Annotated[str, typer.Argument(help="tripeaks or tower-poker.")],
-    method: Annotated[str | None, typer.Option(help="ppo or value.", show_default="ppo")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="ppo, value, or one that you have added.", show_default="ppo")
+    ] = None,
     config: Annotated[str | None, typer.Option(help="quick, shipped or a TOML file.", show_default="quick")] = None,
     mode: Annotated[str | None, typer.Option(help="classic, wild, split, random or all.", show_default="all")] = None,
     steps: shared.StepsOption = None,
@@ -38,8 +40,9 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent, then measure it beside the scripted bots on unseen deals."""
-    from peaktower.experiments.seeds import stored_seeds, train_seeds
-    from peaktower.experiments.training import Training
+    from peaktower.envs.games import game_spec
+    from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
+    from peaktower.experiments.runs.training import Training
 
     changes = shared.changed_settings(assignments, mode=mode, steps=steps, seed=seed, device=device) | {"game": game}
     folder = shared.run_folder(out, f"{game}-{method or 'ppo'}", resume)
@@ -71,26 +74,26 @@ def train(
         runs = {str(run): record.model_dump(include={"steps", "cpu_seconds"}) for run, record in records.items()}
         print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures})
         return
-    seats = "" if game == "tripeaks" else " from both seats"
+    seats = " from both seats" * training.settings.has_opponent
     over = f", as the mean of {seeds} seeds" if seeds > 1 else ""
     results.print(
         f"The agent on {deals:,} unseen deals{seats}{over}, with 95% intervals{' over seeds and deals' * (seeds > 1)}"
     )
     table = Table("", *next(iter(scores.values())), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row, cells in scores.items():
-        table.add_row(row, *(format(score, shared.SCORE_FORMATS[game]) for score in cells.values()))
+        table.add_row(row, *(format(score, game_spec(game).score_format) for score in cells.values()))
     results.print(table)
     results.print(f"The run, its log and its learning curve are in {folder}", soft_wrap=True)
 
 
 def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
     """Scores by row and column. The agent's are means over the seeds, where there are several."""
-    from peaktower.arena.measuring import measure
+    from peaktower.arena.contests.measuring import measure
 
     def agent(opponent: str | None = None, **variant: Any) -> "Estimate":
         return measure(settings.game, folders, opponent, deals=deals, deal_set="test", **variant)
 
-    if settings.game == "tripeaks":
+    if not settings.has_opponent:
         scripted = {bot: measure(settings.game, bot, deals=deals, deal_set="test") for bot in _SCRIPTED}
         return {bot: {"mean score": score} for bot, score in ({"agent": agent()} | scripted).items()}
     return {mode: {f"against {bot}": agent(bot, mode=mode) for bot in _SCRIPTED} for mode in settings.modes}

@@ -1,6 +1,5 @@
 """What every table has: a host's token, an audience, commands, advice, and a thread on which its bots think."""
 
-import copy
 import logging
 import threading
 import time
@@ -9,22 +8,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
-import numpy as np
-
 from peaktower.agents.hints import basic_hint, hint
 from peaktower.agents.review import review
 from peaktower.app.scenes import Json, advice_json, scene
 from peaktower.app.table.audience import Audience, new_token
 from peaktower.app.table.house import House
 from peaktower.app.table.pacing import PacedTime
-from peaktower.envs.bots import Bot
+from peaktower.arena.referees.referee import Referee
 from peaktower.envs.game import View
 from peaktower.envs.records import Record
 from peaktower.envs.tripeaks.game import TriPeaksView
+from peaktower.evaluators.keys import seed_key
 
 #: By name, what the host may do now. Each takes the request's argument.
 Commands = dict[str, Callable[[str], object]]
-BotTurn = tuple[Bot, View[Any]]
+BotTurn = tuple[Referee, View[Any]]
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +42,6 @@ class Table(ABC):
         self._time, self._pause = PacedTime(), pause
         self._advising = threading.Lock()
         self._bots_awake = False
-        self._begun: set[tuple[int, int]] = set()
 
     @property
     @abstractmethod
@@ -160,16 +157,9 @@ class Table(ABC):
                 turn = self._bot_turn()
                 self._bots_awake = turn is not None
 
-    def _think(self, bot: Bot, view: View[Any]) -> int | None:
-        try:
-            if (game := (id(bot), view.game_id)) not in self._begun:
-                self._begun.add(game)
-                bot.begin(np.array([view.game_id]))
-            legal, private = view.legal_actions(), copy.deepcopy(view)
-            if (action := bot.act(private)) not in legal:
-                raise ValueError(f"action {action!r} is illegal")
-        except (Exception, SystemExit):
-            # The traceback may name the bot's cards, so it goes to the host's terminal and not to a page.
-            log.exception("a bot failed")
-            return None
-        return int(action)
+    def _think(self, referee: Referee, view: View[Any]) -> int | None:
+        if isinstance(choice := referee.move(view, seed_key(None)), int):
+            return choice
+        # The fault may name the bot's cards, so it goes to the host's terminal and not to a page.
+        log.error("a bot failed: %s", choice.traceback or choice.reason)
+        return None

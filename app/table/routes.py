@@ -18,7 +18,6 @@ from peaktower.arena.clocks import PRESETS, TimeControl
 from peaktower.arena.history import list_series, series_games
 from peaktower.arena.players import shown_name
 from peaktower.arena.series import Player
-from peaktower.envs.games import game_type
 from peaktower.envs.tower_poker.rules import MODES
 from peaktower.evaluators.checks import whole_number
 
@@ -99,7 +98,7 @@ def public_routes(house: House) -> APIRouter:
 
     @router.get("/tutorials/{game}")
     def lesson(game: str) -> list[Json]:
-        return tutorial(game_type(game).name)
+        return tutorial(game)
 
     return router
 

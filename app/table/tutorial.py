@@ -4,8 +4,7 @@ from typing import Any
 
 from peaktower.app.scenes import Json, scene
 from peaktower.envs.game import Game
-from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.envs.tripeaks.game import TriPeaks
+from peaktower.envs.games import game_spec
 from peaktower.evaluators.cards import DECK_SIZE, parse_cards
 
 #: What the learner reads, and the moves that follow. The first is the learner's to make.
@@ -33,17 +32,18 @@ _TOWER_POKER: Lesson = [
     ),
     ("With both sides full, the tower is decided: four kings beat a flush. Three towers win the game.", ""),
 ]
+#: By game: its settings, where the chosen cards begin in the deck, those cards, and the lesson.
+_LESSONS: dict[str, tuple[Json, int, str, Lesson]] = {
+    "tripeaks": ({}, 9, "Ah 4d 9s 3d Ts 5c 6h 7s 8h Qs Kd 5h 2c 7d 9c 4h 6s 8d 5s Jh 8c", _TRIPEAKS),
+    "tower-poker": ({"mode": "wild"}, 0, "Ks Kh 9c 9d 4s Qc 8c 6c 3c Jc Kd 5h 2d Th 7s 5d Ad 2s", _TOWER_POKER),
+}
 
 
 def tutorial(game: str) -> list[Json]:
     """Each step's text and scene. The scene's one legal move leads to the next step."""
-    if game == TriPeaks.name:
-        return _steps(
-            TriPeaks(deck=_deck(9, "Ah 4d 9s 3d Ts 5c 6h 7s 8h Qs Kd 5h 2c 7d 9c 4h 6s 8d 5s Jh 8c")), _TRIPEAKS
-        )
-    return _steps(
-        TowerPoker("wild", deck=_deck(0, "Ks Kh 9c 9d 4s Qc 8c 6c 3c Jc Kd 5h 2d Th 7s 5d Ad 2s")), _TOWER_POKER
-    )
+    spec = game_spec(game)
+    settings, place, cards, lesson = _LESSONS[game]
+    return _steps(spec.new(deck=_deck(place, cards), **settings), lesson)
 
 
 def _deck(place: int, cards: str) -> list[int]:

@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar
 
-from peaktower.envs.batch import Batch, Seeds
+from peaktower.envs.batches.batch import Batch, Seeds
+from peaktower.envs.batches.episodes import RANDOM_SEAT, EpisodeKernels
 from peaktower.envs.bots import Bot
-from peaktower.envs.episodes import RANDOM_SEAT, EpisodeKernels
 from peaktower.envs.tower_poker import observation, rewards, rules
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.evaluators.checks import whole_number

@@ -13,10 +13,10 @@ from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS
 from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RANKS, RED_JOKER, SUITS
+from peaktower.evaluators.cards.ranking import Category
+from peaktower.evaluators.cards.strength import CATEGORY_OF
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import lowest_bit, mark_bits
-from peaktower.evaluators.ranking import Category
-from peaktower.evaluators.strength import CATEGORY_OF
 
 
 @kernel

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from peaktower.envs.state import UNHIDDEN, State, state_dtype
 from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RED_JOKER, WILD_JOKER
+from peaktower.evaluators.cards.strength import UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.keys import below, fold, random_bit, shuffle_into
-from peaktower.evaluators.strength import UNFINISHED, strength_of
 
 SEATS = 2
 TOWERS = 5

@@ -15,10 +15,10 @@ size of the hidden deck all follow from the numbers of cards.
 
 import re
 
+from peaktower.envs.entries import Entries
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, JOKER, MAX_HAND_SIZE, MODES, SEATS, SIDE_SIZE, TOWERS
-from peaktower.envs.typed import Entries
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, NO_CARD, card_names, mask_of, parse_cards
 from peaktower.evaluators.checks import known_name
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from peaktower.envs.batch import Batch, Seeds
-from peaktower.envs.episodes import EpisodeKernels
+from peaktower.envs.batches.batch import Batch, Seeds
+from peaktower.envs.batches.episodes import EpisodeKernels
 from peaktower.envs.tripeaks import observation, rewards, rules
 from peaktower.envs.tripeaks.game import TriPeaks
 

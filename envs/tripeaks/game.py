@@ -1,111 +1,40 @@
-"""TriPeaks from Python: a game, its view and the names of its moves."""
+"""TriPeaks from Python: a game and its view."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from peaktower.envs.engine import Engine
-from peaktower.envs.game import Game, Position, View
+from peaktower.envs.game import Game, View
 from peaktower.envs.layout import Layout
+from peaktower.envs.pictures.tripeaks_text import describe
 from peaktower.envs.tripeaks import observation, rules
-from peaktower.envs.tripeaks.rules import DRAW, SLOTS
+from peaktower.envs.tripeaks.position import TriPeaksPosition
+from peaktower.envs.tripeaks.rules import DRAW
 from peaktower.evaluators.cards import (
     CARD_NAMES,
-    NO_CARD,
-    RANK_NAMES,
-    RANKS,
     Cards,
-    bare_rank,
     cards_in,
-    parse_card,
     parse_deck,
     with_suits,
 )
 from peaktower.evaluators.checks import flag, flags
 from peaktower.evaluators.keys import fold, seed_key
 
-_SLOT_NAMES = tuple(f"slot {slot}" for slot in range(SLOTS))
+if TYPE_CHECKING:
+    from peaktower.envs.pictures.canvas import Canvas
 
 
-class TriPeaksPosition(Position):
-    name = "tripeaks"
-    engine = Engine(rules)
+class _Drawn(TriPeaksPosition):
+    _describe = describe
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {"all_open": bool(self.state["all_open"])}
+    def _draw(self, players: Sequence[str], near_seat: int) -> "Canvas":
+        from peaktower.envs.pictures.tripeaks_image import draw  # slow to import
 
-    @property
-    def score(self) -> int:
-        return int(self.state["score"])
-
-    @property
-    def streak(self) -> int:
-        """Cards played since the last draw."""
-        return int(self.state["streak"])
-
-    @property
-    def open_card(self) -> int:
-        return int(self.state["open_card"])
-
-    @property
-    def stock_left(self) -> int:
-        return int(self.state["stock_left"])
-
-    @property
-    def stock(self) -> list[int | None]:
-        """In drawing order; `None` where a view hides a card."""
-        return self._last_cards(self.stock_left)
-
-    @property
-    def cleared(self) -> bool:
-        return not self.state["board"]
-
-    @property
-    def board(self) -> dict[int, int | None]:
-        """The card in each slot that holds one; `None` where a view hides it."""
-        cards = self.state["deck"].tolist()
-        return {slot: None if cards[slot] == NO_CARD else cards[slot] for slot in cards_in(self.state["board"])}
-
-    @property
-    def face_up_slots(self) -> list[int]:
-        """The slots whose cards nothing covers."""
-        return cards_in(self.state["face_up"])
-
-    def _name_of(self, action: int) -> str:
-        if action == DRAW:
-            return "draw"
-        card = self.state["deck"][action]
-        return _SLOT_NAMES[action] if card == NO_CARD else CARD_NAMES[card]
-
-    def parse_action(self, text: str) -> int:
-        if (words := text.strip().lower()) == "draw":
-            return DRAW
-        if words in _SLOT_NAMES:
-            return _SLOT_NAMES.index(words)
-        if words.isdigit() and bare_rank(text) is None:
-            raise ValueError(f"{text[:20]!r} does not name a slot or a card: write it as in 'slot 18' or '7h'")
-        if (rank := bare_rank(text)) is not None:
-            return self._slot_of_rank(rank, words)
-        card = parse_card(text)
-        for slot in range(SLOTS):
-            if self.state["deck"][slot] == card and (self.state["all_open"] or slot in self.face_up_slots):
-                return slot
-        raise ValueError(f"{CARD_NAMES[card]} is not face up on the board")
-
-    def _slot_of_rank(self, rank: int, typed: str) -> int:
-        slots = [slot for slot in self.face_up_slots if self.state["deck"][slot] % RANKS == rank]
-        if not slots:
-            raise ValueError(f"no {RANK_NAMES[rank]} is face up on the board")
-        # A numeral could also be meant as the slot of that number.
-        meanings = {*slots, *(slot for slot in self.face_up_slots if str(slot) == typed)}
-        if len(meanings) > 1:
-            choices = " or ".join(_SLOT_NAMES[slot] for slot in sorted(meanings))
-            raise ValueError(f"{typed!r} could be {choices}: write which")
-        return slots[0]
+        return draw(self, players, near_seat)
 
 
-class TriPeaksView(TriPeaksPosition, View["TriPeaks"]):
+class TriPeaksView(_Drawn, View["TriPeaks"]):
     @property
     def unseen(self) -> list[int]:
         """The cards that may lie face down or in the stock."""
@@ -115,7 +44,7 @@ class TriPeaksView(TriPeaksPosition, View["TriPeaks"]):
         return observation.layout(all_open=bool(self.state["all_open"]), **flags(options))
 
 
-class TriPeaks(TriPeaksPosition, Game[TriPeaksView]):
+class TriPeaks(_Drawn, Game[TriPeaksView]):
     """A game of TriPeaks, from a seed or from a deck. With `all_open`, views show every card."""
 
     view_type = TriPeaksView
@@ -127,6 +56,9 @@ class TriPeaks(TriPeaksPosition, Game[TriPeaksView]):
         if deck is not None:
             self.state["deck"] = parse_deck(with_suits(deck))
             rules.start(self.state)
+
+    def standing(self, loser: int | None = None) -> dict[str, Any]:
+        return {"score": self.score}
 
     def _why_illegal(self, action: int) -> str:
         if action == DRAW:

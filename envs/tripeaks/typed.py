@@ -13,10 +13,10 @@
 
 import re
 
+from peaktower.envs.entries import Entries
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 from peaktower.envs.tripeaks.rules import COVERED_BY, SLOTS, STOCK_SIZE, STOCK_START
-from peaktower.envs.typed import Entries
 from peaktower.evaluators.cards import (
     CARD_NAMES,
     DECK_SIZE,

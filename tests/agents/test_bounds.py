@@ -14,7 +14,7 @@ from peaktower.agents.tower_poker import best, rollouts
 from peaktower.agents.value import model_of
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.evaluators.compiling import kernel
-from peaktower.experiments.value_games import SelfPlay
+from peaktower.experiments.value.self_play import SelfPlay
 
 
 def test_an_input_too_many_is_an_error_and_overwrites_nothing():

@@ -9,7 +9,7 @@ import pytest
 from peaktower.agents import load
 from peaktower.agents.compiled import ScriptedBot
 from peaktower.arena import measure
-from peaktower.arena.workers import pack
+from peaktower.arena.workers.pool import pack
 from peaktower.envs import Bot, TowerPoker, TriPeaks, Views
 
 BOTS = """

@@ -9,7 +9,7 @@ from peaktower.agents.tower_poker.ppo_features import MOVE, PART, describe
 from peaktower.arena import measure
 from peaktower.envs import TowerPoker, TriPeaks, Views
 from peaktower.envs.tower_poker.rules import MODES
-from peaktower.evaluators.ranking import Category
+from peaktower.evaluators.cards.ranking import Category
 
 
 def new_games(mode, count):

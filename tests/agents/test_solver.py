@@ -5,7 +5,7 @@ import pytest
 
 from peaktower.agents import load
 from peaktower.agents.tripeaks.solver import highest_scores, solve
-from peaktower.arena.deals import Deals
+from peaktower.arena.contests.deals import Deals
 from peaktower.envs import TowerPoker, TriPeaks
 
 

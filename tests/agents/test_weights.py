@@ -11,7 +11,8 @@ import pytest
 from peaktower.agents import load
 from peaktower.agents.weights import SHIPPED, Weights, read_arrays
 from peaktower.envs import fingerprints
-from peaktower.envs.files import replacing, write_whole
+from peaktower.envs.games import GAMES
+from peaktower.evaluators.files import replacing, write_whole
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_weights_survive_saving(folder, tmp_path):
         ({"observation": {}}, "another observation layout"),
         ({"observation": {"peek": True}}, "unknown observation option 'peek'"),
         ({"game": "tower-poker"}, "plays tower-poker, not tripeaks"),
-        ({"kind": "loading"}, "kind: Input should be 'ppo' or 'value'"),
+        ({"kind": "loading"}, "unknown kind of weights 'loading'; the known ones are ppo, value"),
     ],
 )
 def test_a_description_that_does_not_fit_is_refused(folder, changes, cause):
@@ -96,9 +97,9 @@ def test_a_later_write_clears_away_what_a_kill_left_long_ago(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"file", recent.name}
 
 
-@pytest.mark.parametrize("game", fingerprints.FIRST_RULES)
+@pytest.mark.parametrize("game", GAMES)
 def test_the_rules_are_those_that_the_shipped_weights_were_trained_under(game):
-    assert fingerprints.rules_fingerprint(game) == fingerprints.FIRST_RULES[game]
+    assert fingerprints.rules_fingerprint(game) == GAMES[game].first_rules
 
 
 def test_weights_are_refused_once_a_rule_is_edited(tmp_path):

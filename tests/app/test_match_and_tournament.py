@@ -62,7 +62,9 @@ def test_forfeits_show_beside_any_output(run):
     assert statuses == [3, 0, 3, 0]
 
 
-@pytest.mark.parametrize("failing", ["peaktower.arena.journal.Journal.add", "peaktower.app.contests.print_json"])
+@pytest.mark.parametrize(
+    "failing", ["peaktower.arena.contests.journal.Journal.add", "peaktower.app.commands.shared.contests.print_json"]
+)
 def test_a_failure_to_write_or_print_keeps_the_finished_blocks(run, tmp_path, monkeypatch, failing):
     original = pkgutil.resolve_name(failing)
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from peaktower.arena import Sprt, match
-from peaktower.arena.bradley_terry import RoundRobin
-from peaktower.arena.elo import PAIR_SCORES, expected_score, pair_elo, pair_score, superiority
-from peaktower.arena.intervals import Estimate, GroupMean, Mean, Ratio
-from peaktower.arena.measuring import MAX_SCORE, SCORE_REACH
+from peaktower.arena.contests.measuring import MAX_SCORE, SCORE_REACH
+from peaktower.arena.statistics.bradley_terry import RoundRobin
+from peaktower.arena.statistics.elo import PAIR_SCORES, expected_score, pair_elo, pair_score, superiority
+from peaktower.arena.statistics.intervals import Estimate, GroupMean, Mean, Ratio
 
 FISHTEST = [100, 400, 1000, 450, 120]
 

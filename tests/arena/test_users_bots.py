@@ -14,7 +14,7 @@ import torch
 
 from peaktower.agents import load
 from peaktower.arena import Deals, ForfeitWarning, Workers, match, measure, play_series, tournament
-from peaktower.arena.blocks import Referee
+from peaktower.arena.contests.blocks import BlockPlayer
 from peaktower.envs import Bot
 
 DRAW = 28
@@ -221,18 +221,18 @@ def test_a_run_is_not_resumed_with_other_weights_in_an_object(folder):
 def test_a_run_is_not_resumed_once_a_built_in_bot_plays_otherwise(folder, monkeypatch):
     play = functools.partial(match, "tripeaks", "heuristic", deals=16, block_size=8, workers=0, out="run", resume=True)
     play()
-    monkeypatch.setattr("peaktower.arena.luck.load", lambda game, name, seed: load(game, "greedy"))
+    monkeypatch.setattr("peaktower.arena.referees.entrants.load", lambda game, name, seed: load(game, "greedy"))
     with pytest.raises(ValueError, match="heuristic no longer plays as it did"):
         play()
 
 
 def test_damaged_blocks_of_a_journal_are_played_again(folder, monkeypatch):
     play = functools.partial(match, "tripeaks", "greedy", deals=40, block_size=4, workers=0, out="run", resume=True)
-    whole, played, referee = play(), [], Referee.__call__
+    whole, played, referee = play(), [], BlockPlayer.__call__
     with closing(sqlite3.connect("run/progress.sqlite")) as sql, sql:
         sql.execute("UPDATE blocks SET outcomes = zeroblob(length(outcomes)) WHERE number = 3")
         sql.execute("UPDATE blocks SET details = CAST(x'ff' AS TEXT) WHERE number = 5")
-    monkeypatch.setattr(Referee, "__call__", lambda self, block: played.append(block) or referee(self, block))
+    monkeypatch.setattr(BlockPlayer, "__call__", lambda self, block: played.append(block) or referee(self, block))
     assert play().per_deal.tolist() == whole.per_deal.tolist()
     assert [block.numbers.start for block in played] == [0, 12, 20]
 

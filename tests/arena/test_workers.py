@@ -13,7 +13,7 @@ import pytest
 
 from peaktower.agents import load
 from peaktower.arena import Deals, Workers, match
-from peaktower.arena.processes import watch
+from peaktower.arena.workers.processes import watch
 from peaktower.envs import Bot
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from peaktower.agents.compiled import RandomBot
 from peaktower.envs import TowerPokerBatch, TriPeaksBatch
-from peaktower.envs.threads import spread
+from peaktower.envs.batches.threads import spread
 
 
 def trace(make=TriPeaksBatch, threads=3, steps=3):

@@ -6,7 +6,7 @@ import pytest
 import treys
 
 from peaktower.evaluators import CARD_NAMES, Category, card_names, evaluate, evaluate_many
-from peaktower.evaluators.strength import CATEGORY_OF, rank_masks
+from peaktower.evaluators.cards.strength import CATEGORY_OF, rank_masks
 
 WILD, RED, BLACK = 52, 53, 54
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from peaktower.app.cli import build_app
 from peaktower.experiments import speed
-from peaktower.experiments.speed_workloads import playouts
+from peaktower.experiments.speed.workloads import playouts
 
 
 @pytest.mark.parametrize("name", [name for name in speed.WORKLOADS if name != speed.PGX])

@@ -14,12 +14,12 @@ from peaktower.agents.weights import Weights, read_arrays
 from peaktower.arena import measure
 from peaktower.envs.sb3 import make_vec_env
 from peaktower.experiments import seeds
-from peaktower.experiments.curves import Point, mean_curve
-from peaktower.experiments.ppo_envs import JoinedEnv, OpponentPool
-from peaktower.experiments.runs import open_run, read_scores
-from peaktower.experiments.seeds import stored_seeds, train_seeds
-from peaktower.experiments.torch_state import restore_state, state_arrays
-from peaktower.experiments.training import Training
+from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
+from peaktower.experiments.runs.curves import Point, mean_curve
+from peaktower.experiments.runs.folder import open_run, read_scores
+from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
+from peaktower.experiments.runs.torch_state import restore_state, state_arrays
+from peaktower.experiments.runs.training import Training
 
 TINY = {"steps": 256, "envs": 8, "rollout_steps": 8, "width": 4, "checkpoints": 1, "validation_deals": 4}
 

@@ -6,9 +6,9 @@ from peaktower.agents import load
 from peaktower.agents.tripeaks.value import POINTS_UNIT
 from peaktower.agents.value import ValueBot
 from peaktower.envs import TowerPoker, TriPeaks
-from peaktower.experiments.training import Training
-from peaktower.experiments.value_games import SelfPlay
-from peaktower.experiments.value_models import MODELS
+from peaktower.experiments.runs.training import Training
+from peaktower.experiments.value.models import MODELS
+from peaktower.experiments.value.self_play import SelfPlay
 
 
 @pytest.mark.parametrize("game", [TriPeaks(0), TowerPoker("split", seed=0, full_board=True)], ids=lambda g: g.name)

@@ -19,8 +19,8 @@ from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.history import list_series, ratings, series_games
 from peaktower.arena.practice import own_record
 from peaktower.envs.records import Record
-from peaktower.experiments.seeds import train_seeds
-from peaktower.experiments.training import Training
+from peaktower.experiments.runs.seeds import train_seeds
+from peaktower.experiments.runs.training import Training
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Matches and tournaments: many deals, played in blocks and reported with intervals."""

@@ -1,0 +1,185 @@
+"""A block of deals as a worker plays it, and what becomes of one that fails."""
+
+import math
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from peaktower.arena.clocks import TimeControl
+from peaktower.arena.contests.deals import Deals
+from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes
+from peaktower.arena.referees.entrants import Entrant
+from peaktower.arena.referees.referee import BOT_ERRORS, LOADING_SECONDS, Cause, Fault
+from peaktower.arena.workers.processes import WorkerFailure, watch
+from peaktower.envs.records import Record
+
+#: The lineup of a block in which the TriPeaks solver finds the highest scores.
+SOLVER = ()
+
+
+class DealBlock(NamedTuple):
+    numbers: range
+    #: The number of the bot in each seat.
+    lineup: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Forfeit:
+    """A game that a bot lost without finishing it."""
+
+    bot: str
+    deal: int
+    seat: int
+    opponent: str | None
+    cause: Cause
+    reason: str
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        where = f", seat {self.seat} against {self.opponent}" if self.opponent else ""
+        return f"{self.bot} in deal {self.deal}{where}: {self.cause} ({self.reason})"
+
+
+@dataclass
+class Played:
+    """What came of a block."""
+
+    outcomes: Outcomes
+    #: By seat, the seconds of thinking and the moves made in them.
+    thinking: list[tuple[float, int]] = field(default_factory=list)
+    forfeits: list[Forfeit] = field(default_factory=list)
+    #: Why the block had to be played again, if no game was then found guilty.
+    mishap: str = ""
+    #: Each game's record as JSON, if they were asked for.
+    records: list[str] = field(default_factory=list)
+    #: The user's files that the bots were made from, each with its digest.
+    files: dict[str, str] = field(default_factory=dict)
+
+
+class _BotFailure(WorkerFailure):
+    """A bot raised an exception while it played several games."""
+
+
+@dataclass
+class BlockPlayer:
+    """Plays blocks. Each worker has a copy, which loads the bots for itself."""
+
+    deals: Deals
+    names: list[str]
+    #: Names to load, bots, or pickled bots.
+    bots: list[Any]
+    control: TimeControl | None
+    #: `None` when playing in the user's own process.
+    time_limit: float | None
+    keeps_records: bool
+    _loaded: list[Entrant] = field(default_factory=list)
+
+    def __call__(self, block: DealBlock) -> Played:
+        # All at once, so that a mistake in the last of them shows at the start.
+        self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
+        self._watch(math.inf)
+        if block.lineup == SOLVER:
+            return self._solve(block.numbers)
+        games = Lockstep(
+            self.deals, block.numbers, [self._loaded[bot] for bot in block.lineup], self.control, self.time_limit
+        )
+        try:
+            games.play()
+        except BOT_ERRORS as error:
+            if len(block.numbers) > 1:
+                raise _BotFailure(Fault.of_error(error).traceback) from None
+            games.faults[0] = games.mover, Fault.of_error(error)
+        return self._played(block, games)
+
+    def rescue(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
+        """Play a failed block again so that only its guilty games are lost."""
+        # A process may have been killed from outside, so a first death is blamed on nobody.
+        if not failure.hung and not isinstance(failure, _BotFailure):
+            try:
+                played = run(block)
+            except WorkerFailure as again:
+                failure = again
+            else:
+                played.mishap = str(failure)
+                return played
+        if isinstance(failure.note, str):
+            raise ValueError(f"cannot load the bot {failure.note}: {failure}")
+        if len(block.numbers) > 1:
+            return self._game_by_game(block, failure, run)
+        if not isinstance(failure.note, int):
+            raise failure
+        games = Lockstep(self.deals, block.numbers, [])
+        games.faults[0] = failure.note, Fault.of_process(failure, self.time_limit)
+        return self._played(block, games)
+
+    def _game_by_game(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
+        games = []
+        for number in block.numbers:
+            game = DealBlock(range(number, number + 1), block.lineup)
+            try:
+                games.append(run(game))
+            except WorkerFailure as guilty:
+                games.append(self.rescue(game, guilty, run))
+        timed = np.sum([game.thinking for game in games if game.thinking] or np.zeros((1, 0, 2)), axis=0)
+        forfeits = [forfeit for game in games for forfeit in game.forfeits]
+        return Played(
+            np.concatenate([game.outcomes for game in games]),
+            [(seconds, int(moves)) for seconds, moves in timed.tolist()],
+            forfeits,
+            "" if forfeits else str(failure),
+            [record for game in games for record in game.records],
+            {file: digest for game in games for file, digest in game.files.items()},
+        )
+
+    def _watch(self, seconds: float, loading: str | None = None) -> None:
+        if self.time_limit:
+            watch(seconds, loading)
+
+    def _load(self, number: int) -> Entrant:
+        bot = self.bots[number]
+        self._watch(LOADING_SECONDS, self.names[number])
+        try:
+            bot = pickle.loads(bot) if isinstance(bot, bytes) else bot
+        except Exception as error:
+            raise ValueError(f"cannot load the bot {self.names[number]} in a worker: {error!r}") from error
+        return Entrant(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit))
+
+    def _solve(self, numbers: range) -> Played:
+        from peaktower.agents.tripeaks.solver import highest_scores
+
+        outcomes = np.zeros(len(numbers), OUTCOME)
+        outcomes["score"] = highest_scores(self.deals.states(numbers))
+        return Played(outcomes)
+
+    def _played(self, block: DealBlock, games: Lockstep) -> Played:
+        names = [self.names[bot] for bot in block.lineup]
+        played = Played(games.outcomes(), [(seat.seconds, seat.moves) for seat in games.seats])
+        files = {file: digest for loaded in self._loaded for file, digest in loaded.files.items()}
+        played.files = {_portable(file): digest for file, digest in files.items()}
+        for row, (seat, fault) in sorted(games.faults.items()):
+            opponent = names[1 - seat] if len(names) > 1 else None
+            played.forfeits.append(Forfeit(names[seat], block.numbers[row], seat, opponent, **vars(fault)))
+        if self.keeps_records:
+            self._watch(math.inf)
+            played.records = [self._record(games, row, names) for row in range(len(block.numbers))]
+        return played
+
+    def _record(self, games: Lockstep, row: int, names: list[str]) -> str:
+        notes = {"deal_set": self.deals.deal_set, "seed": self.deals.seed, "deal": games.numbers[row]}
+        facts: dict[str, Any] = {"notes": notes}
+        if self.control:
+            notes["clock"], facts["times"] = str(self.control), games.times
+        if row in games.faults:
+            seat, fault = games.faults[row]
+            ending = "time" if fault.cause == "time" else "forfeit"
+            facts |= {"ending": ending, "loser": seat, "reason": fault.reason}
+        return Record.of(games.game(row), names, **facts).to_json()
+
+
+def _portable(file: Path) -> str:
+    """Relative where it can be, so that a project can move between a stop and its resumption."""
+    return (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()

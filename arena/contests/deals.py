@@ -1,0 +1,62 @@
+"""The numbered deals that bots are measured on, and the random keys that go with them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from peaktower.envs.game import Game
+from peaktower.envs.games import game_spec
+from peaktower.envs.state import States
+from peaktower.evaluators.checks import known_name, whole_number
+from peaktower.evaluators.keys import Keys, fold_many, seed_key
+
+#: Each is a stream of its own, which no environment or trainer draws from. Their deals must never change.
+DEAL_SETS = ("seeded", "validation", "test")
+MAX_DEALS = 10**9
+
+
+@dataclass
+class Deals:
+    """The first `count` deals of a set. The seed picks the `seeded` set's cards, and the bots' luck in every set."""
+
+    game: str
+    count: int
+    deal_set: str = "seeded"
+    seed: int = 0
+    #: The game's keywords, such as `mode`. Those left out are filled in.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.count = whole_number(self.count, 1, MAX_DEALS, "the number of deals")
+        known_name(self.deal_set, DEAL_SETS, "set of deals")
+        self.seed = whole_number(self.seed, 0, 1 << 256, "the seed")
+        known = game_spec(self.game).new().settings
+        for name in self.settings:
+            known_name(name, known, f"{self.game} setting")
+        self.settings = self._blank().settings
+
+    def __getitem__(self, number: int) -> Game[Any]:
+        """The game at its start. Deals are numbered from 0."""
+        if not 0 <= number < self.count:
+            raise IndexError(f"the deals are numbered 0 to {self.count - 1}, not {number}")
+        return game_spec(self.game).game.from_states(self.states(range(number, number + 1)))
+
+    def states(self, numbers: range) -> States:
+        blank = self._blank()
+        states = np.zeros(len(numbers), blank.states.dtype)
+        key = seed_key(self.seed if self.deal_set == "seeded" else 0, f"{self.deal_set} deals")
+        blank.engine.deal_all(states, blank.state, fold_many(key, np.arange(numbers.start, numbers.stop)))
+        return states
+
+    def bot_keys(self, numbers: range) -> Keys:
+        """A key for each deal, from a stream apart from the cards'."""
+        return fold_many(seed_key(self.seed, f"{self.deal_set} moves"), np.arange(numbers.start, numbers.stop))
+
+    @property
+    def loading_key(self) -> int:
+        """What the bots are made from. They are never given the seed itself, which would give away the cards."""
+        return seed_key(self.seed, "loading bots")
+
+    def _blank(self) -> Game[Any]:
+        return game_spec(self.game).new(**self.settings)

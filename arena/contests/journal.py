@@ -1,0 +1,115 @@
+"""The finished blocks of a run, kept in SQLite so that a kill at any moment leaves whole blocks only."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from peaktower.agents.user_code import digest
+from peaktower.arena.contests.blocks import Forfeit, Played
+from peaktower.arena.contests.lockstep import OUTCOME
+
+FILE, VERSION = "progress.sqlite", 2
+# Damage can leave a value of any type in a column.
+_WHOLE = "checksum = checksum_of(number, CAST(outcomes AS BLOB), CAST(details AS BLOB))"
+
+
+class Journal:
+    """The numbered blocks of the run that `plan` describes. The file appears with the first of them.
+
+    `assumed` stands in for the entries of the plan that are newer than a saved run.
+    """
+
+    def __init__(self, folder: Path, plan: dict[str, Any], assumed: dict[str, Any]) -> None:
+        self._path, self._plan, self._assumed = folder / FILE, json.loads(json.dumps(plan)), assumed
+        self._sql: sqlite3.Connection | None = None
+        self._files: dict[str, str] = {}
+        #: The numbers of the saved blocks. One whose bytes were damaged is left out, and so is played again.
+        self.saved: set[int] = set()
+
+    def resume(self) -> None:
+        """Read what was saved, and refuse it if it is that of another run or of bots that have changed since."""
+        if not self._path.exists():
+            return
+        with self._connection() as sql:
+            for number, details in sql.execute(f"SELECT number, details FROM blocks WHERE {_WHOLE}"):
+                self.saved.add(number)
+                self._files |= json.loads(details)[3]
+        for file, then in self._files.items():
+            if digest(Path(file)) != then:
+                raise ValueError(f"cannot resume the run in {self._path.parent}: {file} has changed since")
+
+    def open(self) -> None:
+        """Make the file, which shows that the folder holds a run that can be resumed."""
+        with self._connection():
+            pass
+
+    def block(self, number: int) -> Played:
+        with self._connection() as sql:
+            [(outcomes, details)] = sql.execute("SELECT outcomes, details FROM blocks WHERE number = ?", [number])
+        thinking, forfeits, mishap, files = json.loads(details)
+        lost = [Forfeit(**forfeit) for forfeit in forfeits]
+        return Played(np.frombuffer(outcomes, OUTCOME), thinking, lost, mishap, files=files)
+
+    def add(self, number: int, played: Played) -> None:
+        forfeits = [asdict(forfeit) for forfeit in played.forfeits]
+        outcomes, details = (
+            played.outcomes.tobytes(),
+            json.dumps([played.thinking, forfeits, played.mishap, played.files]),
+        )
+        row = (number, outcomes, details, _checksum(number, outcomes, details.encode()))
+        with self._connection() as sql:
+            sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?)", row)
+
+    def close(self) -> None:
+        if self._sql:
+            self._sql.close()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            if not self._sql:
+                self._sql = sqlite3.connect(self._path, timeout=0, isolation_level=None)
+                self._prepare(self._sql)
+            yield self._sql
+        except (sqlite3.Error, UnicodeDecodeError, json.JSONDecodeError) as error:
+            busy = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
+            raise ValueError(f"cannot use {self._path}: {'another run is using it' if busy else error}") from None
+
+    def _prepare(self, sql: sqlite3.Connection) -> None:
+        sql.create_function("checksum_of", 3, _checksum)
+        # The lock keeps a second run out, and lets the write-ahead log work on a network drive.
+        sql.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        sql.execute("BEGIN EXCLUSIVE")
+        [version] = sql.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise ValueError(f"{self._path} has version {version}, newer than {VERSION}: upgrade peaktower")
+        if version < 1:
+            sql.execute("CREATE TABLE run (plan TEXT NOT NULL)")
+            sql.execute(
+                "CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL)"
+            )
+            sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan)])
+        if version < 2:
+            sql.execute("ALTER TABLE blocks ADD COLUMN checksum INTEGER")
+            sql.execute("UPDATE blocks SET details = substr(details, 1, length(details) - 1) || ', {}]'")
+            sql.execute(f"UPDATE blocks SET {_WHOLE}")
+            sql.execute(f"PRAGMA user_version = {VERSION}")
+        [stored] = sql.execute("SELECT CAST(max(plan) AS TEXT) FROM run").fetchone()
+        stored = self._assumed | json.loads(stored or "")
+        for name, value in self._plan.items():
+            if stored.get(name) != value:
+                raise ValueError(
+                    f"cannot resume the run in {self._path.parent}: it had {name} {stored.get(name)}, not {value}"
+                )
+        sql.execute("COMMIT")
+
+
+def _checksum(number: int, outcomes: bytes | None, details: bytes | None) -> int:
+    return zlib.crc32(b"%d %b %b" % (number, outcomes or b"", details or b""))

@@ -1,0 +1,225 @@
+"""Results as tables for a terminal, a notebook, Markdown and LaTeX. A bot's name is plain text in all of them."""
+
+import html
+import io
+import json
+import re
+import textwrap
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from typing import Any, NamedTuple, Self
+
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from peaktower.arena.contests.blocks import Forfeit
+from peaktower.arena.contests.contest import Contest, Folder
+from peaktower.arena.referees.referee import ForfeitWarning
+from peaktower.arena.statistics.intervals import Estimate
+from peaktower.envs.games import game_spec
+from peaktower.evaluators.checks import user_path
+from peaktower.evaluators.files import write_whole
+
+VERSION = 1
+_NAMED_FORFEITS = 5
+_GAP, _LEAST_NAME_WIDTH = 2, 9
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+    }
+)
+_LATEX_FIGURES = {"-": "$-$", "inf": r"$\infty$", " us ": r" $\mu$s "}
+
+
+class Sheet(NamedTuple):
+    """A table of text, whose first column names the rows."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+class Report(ABC):
+    """What every finished contest tells. Each figure's interval is a 95% one."""
+
+    def __init__(self, contest: Contest, deals: int) -> None:
+        self.game, self.settings = contest.deals.game, contest.deals.settings
+        self.deal_set, self.seed, self.deals = contest.deals.deal_set, contest.deals.seed, deals
+        self.clock = str(contest.control) if contest.control else None
+        self.names, self.incidents = contest.names, contest.incidents
+        #: By bot, in wall-clock seconds, for moves made in batches.
+        self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
+
+    @property
+    def forfeits(self) -> list[Forfeit]:
+        return self.incidents.forfeits
+
+    @property
+    def title(self) -> str:
+        facts = [f"{self.deals:,} {self.deal_set} deal{'s' * (self.deals > 1)}", f"seed {self.seed}"]
+        facts += [f"{self.settings['mode']} mode"] if "mode" in self.settings else []
+        facts += [f"hands of {self.settings['hand_size']}"] if self.settings.get("hand_size", 5) != 5 else []
+        facts += [name.replace("_", " ") for name, value in self.settings.items() if value is True]
+        facts += [f"clock {self.clock}"] if self.clock else []
+        return f"{game_spec(self.game).title}: {', '.join(facts)}"
+
+    @abstractmethod
+    def sheets(self) -> list[Sheet]: ...
+
+    def notes(self) -> list[str]:
+        return ["In brackets: 95% intervals."]
+
+    @property
+    def forfeit_notice(self) -> str:
+        """One line on who forfeited how many games, or nothing."""
+        guilty = ", ".join(f"{count:,} by {name}" for name, count in self.incidents.counts.items())
+        return guilty and f"FORFEITED GAMES: {guilty}. They count as lost in every figure."
+
+    def conclude(self, folder: Folder | None) -> Self:
+        """Save the finished report if there is a folder, and warn of any forfeits."""
+        if folder:
+            self.save(folder)
+        if self.forfeit_notice:
+            warnings.warn(f"{self.forfeit_notice} The first: {self.forfeits[0]}", ForfeitWarning, stacklevel=3)
+        return self
+
+    def warning(self) -> str:
+        """The forfeits and other mishaps, or nothing."""
+        incidents, lines = self.incidents, []
+        if lost := incidents.counts.total():
+            lines += [self.forfeit_notice]
+            lines += [f"  {forfeit}" for forfeit in incidents.forfeits[:_NAMED_FORFEITS]]
+            lines += [f"  and {lost - _NAMED_FORFEITS:,} more"] if lost > _NAMED_FORFEITS else []
+            lines += [incidents.first_traceback.rstrip()] if incidents.first_traceback else []
+        if incidents.replays:
+            lines += [f"Blocks that failed, and were played again with no game lost: {incidents.replays:,}. The first:"]
+            lines += [incidents.first_mishap.rstrip()]
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "game": self.game,
+            "settings": self.settings,
+            "deals": self.deals,
+            "deal_set": self.deal_set,
+            "seed": self.seed,
+            "clock": self.clock,
+            "names": self.names,
+            **self._figures(),
+            "seconds_per_move": [seconds.as_json() for seconds in self.seconds_per_move],
+            "forfeit_counts": dict(self.incidents.counts),
+            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
+            "blocks_played_again": self.incidents.replays,
+        }
+
+    @abstractmethod
+    def _figures(self) -> dict[str, Any]: ...
+
+    def save(self, folder: Folder) -> None:
+        """Write results.json, results.md and results.tex."""
+        user_path(folder).mkdir(parents=True, exist_ok=True)
+        texts = {"json": json.dumps(self.as_json(), indent=2) + "\n", "md": self.markdown(), "tex": self.latex()}
+        for suffix, text in texts.items():
+            write_whole(user_path(folder) / f"results.{suffix}", text)
+
+    def markdown(self) -> str:
+        def line(cells: list[str]) -> str:
+            return f"| {' | '.join(map(_markdown_text, cells))} |"
+
+        parts = [self.title]
+        parts += ["\n".join(f"    {line}" for line in self.warning().splitlines())] if self.warning() else []
+        for header, rows in self.sheets():
+            parts.append("\n".join([line(header), "| --- |" + " ---: |" * (len(header) - 1), *map(line, rows)]))
+        return "\n\n".join([*parts, *map(_markdown_text, self.notes())]) + "\n"
+
+    def latex(self) -> str:
+        """Tables for the `booktabs` package."""
+
+        def line(cells: list[str]) -> str:
+            # After a line break, LaTeX would take a bracket or a star for an argument.
+            return "{}" * cells[0].startswith(("[", "*")) + " & ".join(cells) + r" \\"
+
+        lines = [f"% {text}" for text in (self.title, *self.notes(), *self.warning().splitlines())]
+        for header, rows in self.sheets():
+            lines += [
+                "",
+                rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+                r"\toprule",
+                line([name.translate(_LATEX) for name in header]),
+                r"\midrule",
+            ]
+            lines += [line([name.translate(_LATEX), *map(_latex_figure, cells)]) for name, *cells in rows]
+            notice = [
+                rf"\multicolumn{{{len(header)}}}{{l}}{{{part.translate(_LATEX)}}} \\"
+                for part in textwrap.wrap(self.forfeit_notice, 60)
+            ]
+            lines += [r"\bottomrule", *notice, r"\end{tabular}"]
+        return "\n".join(lines) + "\n"
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(self.title, "bold")
+        for header, rows in self.sheets():
+            yield from (Text(), _terminal_table(header, rows, options.max_width))
+        yield Text()
+        yield from map(Text, self.notes())
+        if self.warning():  # last, where the eye lands in a terminal
+            yield Text(f"\n{self.warning()}", "bold red")
+
+    def __repr__(self) -> str:
+        """In ASCII, names apart, so that it prints in any encoding."""
+        text = io.StringIO()
+        Console(file=text, width=200, color_system=None, force_jupyter=False).print(self)
+        return "\n".join(line.rstrip() for line in text.getvalue().replace("─", "-").splitlines())
+
+    def _repr_html_(self) -> str:
+        def line(tag: str, cells: list[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        parts = [f"<p><b>{html.escape(self.title)}</b></p>"]
+        parts += [f'<pre style="color: #c62828">{html.escape(self.warning())}</pre>'] if self.warning() else []
+        for header, rows in self.sheets():
+            parts += [f"<table><thead>{line('th', header)}</thead>", *(line("td", row) for row in rows), "</table>"]
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes()]
+        # The classes keep a notebook from reading dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _terminal_table(header: list[str], rows: list[list[str]], room: int) -> Table:
+    """Where room is short, intervals go under their figures and then names fold. No digit is ever cut off."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
+    names, *columns = zip(*rows, strict=True)
+    widths: list[int | None] = [None] * len(columns)
+    if sum(max(map(len, column)) + _GAP for column in zip(header, *rows, strict=True)) > room:
+        columns = [tuple(cell.replace(" [", "\n[") for cell in column) for column in columns]
+        needed = [max(map(len, "\n".join(column).splitlines())) for column in columns]
+        if sum(needed) + _GAP * len(needed) + _LEAST_NAME_WIDTH <= room:
+            widths = list(needed)
+    table.add_column(header[0], overflow="fold")
+    for name, width in zip(header[1:], widths, strict=True):
+        table.add_column(Text(name), justify="right", overflow="fold", width=width)
+    for cells in zip(names, *columns, strict=True):
+        table.add_row(*map(Text, cells))
+    return table
+
+
+def duration(seconds: Estimate) -> str:
+    """In the unit that suits it."""
+    units = (("s", 1), ("ms", 1e3), ("us", 1e6))
+    unit, factor = next((pair for pair in units if seconds.value * pair[1] >= 1), ("ns", 1e9))
+    scaled = seconds.scaled(factor)
+    return f"{scaled:.{1 if scaled.value < 100 else 0}f}".replace(" [", f" {unit} [")
+
+
+def _latex_figure(cell: str) -> str:
+    return re.sub("|".join(_LATEX_FIGURES), lambda sign: _LATEX_FIGURES[sign[0]], cell.translate(_LATEX))
+
+
+def _markdown_text(text: str) -> str:
+    # A bracket is a link only before another bracket or a parenthesis, so intervals stay readable.
+    return re.sub(r"[\\`*_<>|&$~]|\](?=[(\[])", r"\\\g<0>", text)

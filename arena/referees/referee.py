@@ -1,0 +1,94 @@
+"""The one place that calls a bot for a match, a series or the table, and that says what became of a failed move."""
+
+import copy
+import traceback
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from peaktower.agents.adapters import UsersBot
+from peaktower.arena.workers.processes import WorkerFailure
+from peaktower.arena.workers.stopwatch import thinking_time
+from peaktower.envs.bots import Bot, Views
+from peaktower.envs.game import View
+from peaktower.envs.state import Integers
+from peaktower.evaluators.keys import Keys
+
+Cause = Literal["illegal move", "error", "hang", "crash", "time"]
+#: What a bot can raise and be blamed for. Ctrl-C is the user's.
+BOT_ERRORS = (Exception, SystemExit)
+#: How long a bot may take to load before it is taken to hang.
+LOADING_SECONDS = 600
+
+
+class ForfeitWarning(UserWarning):
+    """A bot lost games without finishing them, so its figures do not show how it plays."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a bot lost a game without finishing it."""
+
+    cause: Cause
+    reason: str
+    traceback: str = ""
+
+    @classmethod
+    def of_error(cls, error: BaseException) -> Self:
+        """The traceback starts at the bot's own first frame."""
+        ours, frames = ("peaktower.arena.", UsersBot.__module__, Bot.__module__), error.__traceback__
+        while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(ours):
+            frames = frames.tb_next
+        lines = traceback.format_exception(type(error), error, frames)
+        return cls("error", f"{type(error).__name__}: {error!s:.200}", "".join(lines))
+
+    @classmethod
+    def of_process(cls, failure: WorkerFailure, time_limit: float | None) -> Self:
+        if failure.hung:
+            return cls("hang", f"no move within the time limit of {time_limit:g} s")
+        return cls("crash", str(failure))
+
+    @classmethod
+    def of_action(cls, view: View[Any], action: int) -> Self | None:
+        """`None` for a legal action."""
+        try:
+            view.sample(0).check(action)
+        except ValueError as error:
+            return cls("illegal move", f"move {len(view.history) + 1}: {error}")
+        return None
+
+
+class Referee:
+    """Calls one bot, and keeps the account of its thinking."""
+
+    def __init__(self, bot: Bot) -> None:
+        self.bot, self.seconds, self.moves = bot, 0.0, 0
+        self._has_moved = False
+        self._game_id: int | None = None
+
+    def ask(self, views: Views, keys: Keys) -> Integers:
+        """An action for each game, legal or not. A bot's exception passes through, as no one game can be blamed."""
+        began = thinking_time()
+        try:
+            actions = np.asarray(self.bot.act_batch(views, keys))
+        finally:
+            # The first call pays for imports, and for compilers other than numba.
+            if self._has_moved:
+                self.seconds += thinking_time() - began
+                self.moves += len(keys)
+            self._has_moved = True
+        if actions.shape != keys.shape or actions.dtype.kind not in "iu":
+            raise ValueError(f"a bot must return one action's number for each view, not {actions.tolist()!r:.60}")
+        return np.array(actions, np.int64)
+
+    def move(self, view: View[Any], key: int) -> int | Fault:
+        """The bot's legal action in the one game that it plays, or else its fault. It is told when a game is new."""
+        try:
+            if view.game_id != self._game_id:
+                self._game_id = view.game_id
+                self.bot.begin(np.array([view.game_id]))
+            [action] = self.ask(Views.of([copy.deepcopy(view)]), np.array([key])).tolist()
+        except BOT_ERRORS as error:
+            return Fault.of_error(error)
+        return Fault.of_action(view, action) or action

@@ -1,0 +1,166 @@
+"""Means with 95% intervals, from running sums that take the same room for any number of deals."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_TAIL = 0.025
+# From here on Student's t is within 0.2% of the normal, which is what Fishtest uses.
+_MANY = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval. Format it like a number: `f"{score:.1%}"`."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __format__(self, spec: str) -> str:
+        value, low, high = (format(number, spec or ".4g") for number in (self.value, *self.interval))
+        return f"{value} [{low}, {high}]"
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, *sorted(end * factor for end in self.interval))
+
+    def as_json(self) -> dict[str, Any]:
+        """JSON has no infinity, so an unbounded figure is `None`."""
+        value, *ends = (number if math.isfinite(number) else None for number in (self.value, *self.interval))
+        return {"value": value, "interval": ends}
+
+
+def critical_value(samples: int) -> float:
+    """How many standard errors a 95% interval spans each way, for two or more samples."""
+    from scipy import special
+
+    return float(special.ndtri(1 - _TAIL) if samples > _MANY else special.stdtrit(samples - 1, 1 - _TAIL))
+
+
+def unseen_chance(samples: float) -> float:
+    """An outcome this likely is still missed by every sample 2.5% of the time (Clopper and Pearson)."""
+    return 1 - _TAIL ** (1 / samples)
+
+
+@dataclass
+class Mean:
+    """Whole numbers from `least` to `most`, one per deal. Their sums are exact, so order does not matter."""
+
+    least: int
+    most: int
+    #: How far from the mean to suppose an outcome that was never seen, where the bounds are far-fetched.
+    reach: float = math.inf
+    #: The sums of the values' powers 0 to 3.
+    sums: tuple[int, ...] = (0, 0, 0, 0)
+
+    def add(self, values: ArrayLike) -> Self:
+        numbers = np.asarray(values, np.int64)
+        if max(self.most, -self.least) ** 3 * len(numbers) >= 1 << 63:
+            numbers = numbers.astype(object)  # Python's own integers cannot overflow
+        squares = numbers * numbers
+        added = (len(numbers), int(numbers.sum()), int(squares.sum()), int(squares @ numbers))
+        self.sums = tuple(total + more for total, more in zip(self.sums, added, strict=True))
+        return self
+
+    @property
+    def count(self) -> int:
+        return self.sums[0]
+
+    @property
+    def total(self) -> int:
+        return self.sums[1]
+
+    @property
+    def standard_error(self) -> float:
+        count, total, squares, _ = self.sums
+        return math.sqrt((count * squares - total**2) / count**2 / (count if count > _MANY else max(count - 1, 1)))
+
+    def estimate(self) -> Estimate:
+        """Student's interval, mended where it is known to fail. Both changes vanish for many varied deals."""
+        count, total, squares, cubes = self.sums
+        mean, below, above = total / count, 0.0, 0.0
+        if spread := count * squares - total**2:
+            # As in Wilson's interval, the variance grows as the supposed mean moves toward the long tail.
+            slope = (count**2 * cubes - 3 * count * total * squares + 2 * total**3) / (count * spread)
+            critical = critical_value(count)
+            plain, shift = critical * self.standard_error, critical**2 * slope / (2 * count)
+            # The short side gives up only half as much, since the skew is itself an estimate.
+            below, above = (math.hypot(plain, shift) + max(pull, pull / 2) for pull in (-shift, shift))
+        unseen = unseen_chance(count)
+        below = max(below, unseen * min(mean - self.least, self.reach))
+        above = max(above, unseen * min(self.most - mean, self.reach))
+        return Estimate(mean, max(mean - below, self.least), min(mean + above, self.most))
+
+
+def with_runs(
+    over_deals: Estimate, groups: Iterable[ArrayLike], least: float = -math.inf, most: float = math.inf
+) -> Estimate:
+    """Widen an interval that covers the luck of the deals, so that it covers the luck of training too.
+
+    Each group holds the own figures of one method's runs. Each source of luck gets its own Student's factor, and
+    they add as variances do. That holds for as few as two runs (Banerjee, 1961).
+    """
+    figures = [np.asarray(runs, float) for runs in groups]
+    halves = [critical_value(len(runs)) * runs.std(ddof=1) / math.sqrt(len(runs)) for runs in figures if len(runs) > 1]
+    value = over_deals.value
+    below, above = (math.hypot(end - value, *halves) for end in over_deals.interval)
+    return Estimate(value, max(value - below, least), min(value + above, most))
+
+
+class GroupMean:
+    """The mean score of one or more runs of a method, which all played the same deals."""
+
+    def __init__(self, runs: int, most: int, reach: float = math.inf) -> None:
+        self._most, self._totals = most, np.zeros(runs, np.int64)
+        # A deal is one sample of all the runs at once, since they share its luck.
+        self._deals = Mean(0, most * runs, reach * runs)
+
+    def add(self, scores: ArrayLike) -> Self:
+        """(runs, deals) whole numbers from 0 to `most`."""
+        self._totals += np.sum(scores, axis=1, dtype=np.int64)
+        self._deals.add(np.sum(scores, axis=0, dtype=np.int64))
+        return self
+
+    def estimate(self) -> Estimate:
+        over_deals = self._deals.estimate().scaled(1 / len(self._totals))
+        if len(self._totals) == 1:
+            return over_deals
+        return with_runs(over_deals, [self._totals / self._deals.count], 0, self._most)
+
+
+class Ratio:
+    """One sum over another, such as seconds over moves, with the delta method's interval."""
+
+    def __init__(self) -> None:
+        # The products of 1, the numerator and the denominator with each other.
+        self._products = np.zeros((3, 3))
+
+    def add(self, numerators: ArrayLike, denominators: ArrayLike) -> Self:
+        rows = np.ones((3, np.size(numerators)))
+        rows[1], rows[2] = numerators, denominators
+        self._products += rows @ rows.T
+        return self
+
+    def estimate(self, most: float = math.inf) -> Estimate:
+        count, above, below = self._products[0].tolist()
+        ratio = above / below if below else 0.0
+        if count < 2 or not below:
+            return Estimate(ratio, 0.0, most)
+        residual = np.array([0, 1, -ratio])
+        variance = max(residual @ self._products @ residual, 0) * count / (count - 1)
+        half = max(critical_value(int(count)) * math.sqrt(variance) / below, unseen_chance(count) * ratio / 2)
+        return Estimate(ratio, max(ratio - half, 0.0), min(ratio + half, most))

@@ -1,0 +1,1 @@
+"""Processes that run users' code and can be killed, on this machine or on a cluster."""

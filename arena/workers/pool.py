@@ -1,0 +1,210 @@
+"""A pool of killable worker processes, on this machine's cores or on a Dask cluster."""
+
+import contextlib
+import io
+import pickle
+import sys
+import threading
+import types
+import uuid
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import cloudpickle
+import numba
+
+from peaktower.arena.workers.processes import Job, Process, WorkerFailure
+from peaktower.evaluators.checks import whole_number
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_WORKERS = 1024
+# Items under way per worker. Results are handed over in order, so this is how far the rest can pass a slow one.
+_AHEAD = 8
+
+# By pool, the processes that this one has started: it is the user's own, or a Dask worker.
+_started: defaultdict[str, set[Process]] = defaultdict(set)
+_idle: defaultdict[str, list[Process]] = defaultdict(list)
+_lock = threading.Lock()
+
+
+class Workers:
+    """Runs functions in processes that start on demand. Use it in a `with` block, for one `map` at a time.
+
+    `count` is by default the number of cores; with 0, all runs in this process. `cluster` is a Dask
+    scheduler's address or a client, and then each of the cluster's threads gets a process.
+    """
+
+    def __init__(self, count: int | None = None, cluster: Any = None) -> None:
+        if count is not None and cluster is not None:
+            raise ValueError("give a number of workers or a cluster, not both")
+        cores = numba.config.NUMBA_DEFAULT_NUM_THREADS
+        self._count = cores if count is None else whole_number(count, 0, MAX_WORKERS, "the number of workers")
+        self._id, self._exits = uuid.uuid4().hex, contextlib.ExitStack()
+        self._tasks: set[Any] = set()
+        self._client = self._exits.enter_context(_connect(cluster)) if isinstance(cluster, str) else cluster
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._exits:
+            self._kill()
+
+    @property
+    def count(self) -> int:
+        """How many items can run at once now. A cluster that is still starting counts as one."""
+        return max(sum(self._client.nthreads().values()), 1) if self._client else self._count
+
+    def run(self, function: Callable[[Item], Result], item: Item) -> Result:
+        [result] = self.map(function, [item])
+        return result
+
+    def map(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        rescue: Callable[[Item, WorkerFailure, Callable[[Item], Result]], Result] | None = None,
+    ) -> Generator[Result, None, None]:
+        """The results in order. Closing the generator kills whatever is still running.
+
+        A worker keeps the function, and so its state, from item to item. An item that ends in a
+        `WorkerFailure` gets the result of `rescue(item, failure, run)`, where `run` tries any item.
+        """
+        stopped = threading.Event()
+        call = self._remote(function) if self.count else function
+
+        def run(item: Item) -> Result:
+            if stopped.is_set():
+                raise InterruptedError("the run was stopped")
+            return call(item)
+
+        def attempt(item: Item) -> Result:
+            try:
+                return run(item)
+            except WorkerFailure as failure:
+                if rescue is None:
+                    raise
+                failed = failure
+            # Outside the handler, or this failure would join the traceback of any other.
+            return rescue(item, failed, run)
+
+        if not self.count:
+            yield from map(attempt, items)
+            return
+        waiting, under_way = iter(items), deque[Future[Result]]()
+        # The threads only wait for processes. Dask does its own queueing.
+        threads = ThreadPoolExecutor(_AHEAD * MAX_WORKERS if self._client else self.count)
+        try:
+            while True:
+                room = max(_AHEAD * self.count - len(under_way), 0)
+                under_way.extend(threads.submit(attempt, item) for item in islice(waiting, room))
+                if not under_way:
+                    return
+                # Waking now and then takes in workers that have joined the cluster since.
+                if wait([under_way[0]], timeout=1).done:
+                    yield under_way.popleft().result()
+        finally:
+            stopped.set()
+            threads.shutdown(wait=False, cancel_futures=True)
+            while running := [future for future in under_way if not future.done()]:
+                self._kill()
+                wait(running, timeout=0.1)
+
+    def _remote(self, function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+        job: Any = Job(uuid.uuid4().hex, pack(function), str(Path.cwd()), sys.path.copy())
+        if self._client:
+            # Sent once. Unlike scattered data, a task's result outlives the worker that holds it.
+            job = self._client.submit(pickle.loads, pickle.dumps(job), pure=False)
+
+        def call(item: Item) -> Result:
+            arguments = (self._id, job, pack(item))
+            reply = self._on_cluster(*arguments) if self._client else _call(*arguments)
+            returned, value = pickle.loads(reply)
+            if not returned:
+                raise value
+            return value
+
+        return call
+
+    def _on_cluster(self, *arguments: Any) -> bytes:
+        future = self._client.submit(_call, *arguments, pure=False)
+        self._tasks.add(future)
+        try:
+            return future.result()
+        finally:
+            self._tasks.discard(future)
+
+    def _kill(self) -> None:
+        if self._client:
+            self._client.cancel(list(self._tasks))
+            self._client.run(_kill, self._id, on_error="ignore")
+        else:
+            _kill(self._id)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("a cluster needs Dask: pip install 'peaktower[cluster]'") from None
+    return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+
+
+def _call(pool: str, job: Job, item: bytes) -> bytes:
+    with _lock:
+        if not (_idle[pool] and (process := _idle[pool].pop()).alive):
+            _started[pool].add(process := Process())
+    try:
+        reply = process.call(job, item)
+    except WorkerFailure as failure:
+        with _lock:
+            _started[pool].discard(process)
+        # Returned and not raised, so that Dask does not log a bot's fault as its own.
+        return pickle.dumps((False, failure))
+    with _lock:
+        if process in _started[pool]:
+            _idle[pool].append(process)
+    return reply
+
+
+def _kill(pool: str) -> None:
+    with _lock:
+        processes = _started.pop(pool, set())
+        _idle.pop(pool, None)
+    for process in processes:
+        process.kill()
+
+
+def pack(value: Any) -> bytes:
+    """Pickle a value with the code of any module that a worker could not import, such as a notebook's or a test's."""
+    with _lock, io.BytesIO() as file, contextlib.ExitStack() as registered:
+        _Pickler(file, registered).dump(value)
+        return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, registered: contextlib.ExitStack) -> None:
+        super().__init__(file)
+        self._registered = registered
+
+    def reducer_override(self, part: Any) -> Any:
+        module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else None
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value() and _is_loose(module):
+            cloudpickle.register_pickle_by_value(module)
+            self._registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        return super().reducer_override(part)
+
+
+def _is_loose(module: types.ModuleType) -> bool:
+    """Whether it was run from a file that importing its name would not find."""
+    name = module.__name__.partition(".")[0]
+    if name in ("__main__", "peaktower") or name in sys.stdlib_module_names or not hasattr(module, "__file__"):
+        return False
+    found = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+    return found is None or found.origin != getattr(sys.modules.get(name), "__file__", None)

@@ -1,0 +1,185 @@
+"""A worker process that can be killed, from both ends of its pipes.
+
+It is a plain subprocess. `multiprocessing` would either run the user's script again or fork its threads.
+"""
+
+import contextlib
+import math
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import IO, Any
+
+import cloudpickle
+from numba.core import event
+
+from peaktower.arena.workers.stopwatch import COMPILING, thinking_time
+
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# The pipes are set aside before any import, so that whatever is printed goes to standard error. Ctrl-C is for the
+# caller to handle, and on Windows it reaches a worker even in a session of its own.
+_BOOT = (
+    "import os, signal; signal.signal(signal.SIGINT, signal.SIG_IGN);"
+    "pipes = os.dup(0), os.dup(1); os.dup2(os.open(os.devnull, os.O_RDONLY), 0); os.dup2(2, 1);"
+    f"from {__name__} import serve; serve(*pipes)"
+)
+_COMPILING_SECONDS = 1800
+# A deadline is sent this much too late, so that most calls of `watch` need send nothing.
+_SLACK = 0.1
+
+
+class WorkerFailure(OSError):
+    """A job gave no result: its process died, or was killed because it `hung`. `note` is its last to `watch`."""
+
+    def __init__(self, message: str, hung: bool = False, note: Hashable = None) -> None:
+        super().__init__(message)
+        self.hung, self.note = hung, note
+
+
+@dataclass(frozen=True)
+class Job:
+    """A pickled function, and where the caller's imports and relative paths lead."""
+
+    id: str
+    function: bytes
+    folder: str
+    path: list[str]
+
+
+class Process:
+    """The caller's end. It runs one item at a time."""
+
+    def __init__(self) -> None:
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-u", "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | dict.fromkeys(_THREAD_SETTINGS, "1"),
+            start_new_session=True,
+        )
+        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._job_id = ""
+        threading.Thread(target=_listen, args=(self._child.stdout, self._inbox), daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return self._child.poll() is None
+
+    def call(self, job: Job, item: bytes) -> bytes:
+        """The pickled outcome: whether the function returned, and its result or its exception."""
+        assert self._child.stdin
+        with contextlib.suppress(OSError, ValueError):  # a dead child is found out below
+            _send(self._child.stdin, (None if job.id == self._job_id else job, item))
+        self._job_id, deadline, note = job.id, math.inf, None
+        while True:
+            try:
+                message = self._inbox.get(timeout=1 if deadline == math.inf else 0.1)
+            except queue.Empty:
+                if self.alive and time.monotonic() < deadline:
+                    continue
+                message = None
+            if isinstance(message, bytes):
+                return message
+            if message is None:
+                hung = time.monotonic() >= deadline
+                self.kill()
+                cause = "overran its time limit" if hung else f"died with exit status {self._child.returncode}"
+                raise WorkerFailure(f"the worker process {cause}", hung, note)
+            seconds, note = message
+            deadline = time.monotonic() + seconds
+
+    def kill(self) -> None:
+        assert self._child.stdin
+        self._child.kill()
+        self._child.wait()
+        with contextlib.suppress(OSError):
+            self._child.stdin.close()
+
+
+def _send(pipe: IO[bytes], message: Any) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def _listen(pipe: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
+    """Pass on each message, and then `None` when the other end is gone."""
+    with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            inbox.put(pickle.load(pipe))
+    inbox.put(None)
+
+
+class _Watch(event.Listener):  # type: ignore[misc]
+    """The worker's end: it keeps the caller told how long to wait."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._pipe, self._lock, self._compiling = pipe, threading.Lock(), 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._deadline = math.inf
+        self._note: Hashable = None
+
+    def send(self, message: Any) -> None:
+        with self._lock:
+            _send(self._pipe, message)
+
+    def renew(self, seconds: float, note: Hashable) -> None:
+        wanted = thinking_time() + seconds
+        if note != self._note or not wanted <= self._deadline <= wanted + _SLACK * seconds:
+            self._deadline, self._note = wanted + _SLACK * seconds, note
+            self.send((seconds * (1 + _SLACK), note))
+
+    def on_start(self, _: event.Event) -> None:
+        self._compiling += 1
+        if self._compiling == 1:
+            self.send((_COMPILING_SECONDS, self._note))
+
+    def on_end(self, _: event.Event) -> None:
+        self._compiling -= 1
+        if not self._compiling:
+            self.send((self._deadline - thinking_time(), self._note))
+
+
+_watch: _Watch | None = None
+
+
+def watch(seconds: float, note: Hashable = None) -> None:
+    """From a job: have it killed unless it finishes or calls again in so many seconds, compiling aside."""
+    if _watch:
+        _watch.renew(seconds, note)
+
+
+def serve(requests: int, replies: int) -> None:
+    """The worker's life. It ends with the caller's, even in the middle of a job."""
+    global _watch
+    _watch = _Watch(os.fdopen(replies, "wb"))
+    event.register(COMPILING, _watch)
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        _listen(os.fdopen(requests, "rb"), inbox)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    for job, item in iter(inbox.get, None):
+        _watch.reset()
+        try:
+            if job:
+                pickled, function = job.function, None
+                sys.path[:] = dict.fromkeys([*job.path, *sys.path])
+                with contextlib.suppress(OSError):  # another machine may have no such folder
+                    os.chdir(job.folder)
+            function = function or pickle.loads(pickled)
+            reply = cloudpickle.dumps((True, function(pickle.loads(item))))
+        except Exception as error:
+            error.add_note(f"In the worker:\n{traceback.format_exc()}")
+            reply = cloudpickle.dumps((False, error))
+        _watch.send(reply)

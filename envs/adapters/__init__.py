@@ -1,0 +1,1 @@
+"""The Gymnasium and PettingZoo environments, each a thin layer over a batch."""

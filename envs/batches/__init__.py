@@ -1,0 +1,1 @@
+"""Many games stepped together as episodes, with rewards, resets and an opponent."""

@@ -1,0 +1,116 @@
+"""What can be read from a game of tower poker and from a view alike, and the names of its moves."""
+
+from typing import Any
+
+from peaktower.envs.engine import Engine
+from peaktower.envs.game import Position
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, JOKER, MODES, SEATS, SIDE_SIZE, TOWERS
+from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, cards_in, parse_card
+from peaktower.evaluators.cards.hands import Hand, evaluate
+from peaktower.evaluators.checks import whole_number
+
+_COLOURS = {card: colour for colour, card in JOKERS.items()}
+_DRAW_NAMES = ("draw", "take")
+
+
+class TowerPokerPosition(Position):
+    """Pairs are indexed by seat. In a view, `hands` holds only the cards that the viewer knows."""
+
+    name = "tower-poker"
+    engine = Engine(rules)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        state = self.state
+        return {"mode": self.mode, "hand_size": int(state["hand_size"]), "full_board": bool(state["full_board"])}
+
+    @property
+    def mode(self) -> str:
+        return MODES[self.state["mode"]]
+
+    @property
+    def placing(self) -> bool:
+        """Whether the mover must place a card, rather than draw one."""
+        return bool(self.state["placing"])
+
+    @property
+    def points(self) -> tuple[float, ...]:
+        return tuple(half / 2 for half in self.state["half_points"].tolist())
+
+    @property
+    def winner(self) -> int | None:
+        """The seat that won; `None` for a draw and while the game goes on."""
+        return next((seat for seat in range(SEATS) if self.over and rules.result(self.state, seat) == 1), None)
+
+    @property
+    def hands(self) -> tuple[list[int], ...]:
+        return tuple(map(cards_in, self.state["hand"]))
+
+    @property
+    def hand_counts(self) -> tuple[int, ...]:
+        return tuple(self.state["hand_count"].tolist())
+
+    @property
+    def known(self) -> tuple[list[int], ...]:
+        """The cards that were taken face up and are still in each hand."""
+        return tuple(map(cards_in, self.state["known"]))
+
+    @property
+    def face_up(self) -> int | None:
+        return None if self.state["face_up"] == NO_CARD else int(self.state["face_up"])
+
+    @property
+    def face_up_history(self) -> list[int | None]:
+        """The card that lay face up before each move of `history`."""
+        cards = self.state["face_up_history"][: self.state["moves"]].tolist()
+        return [None if card == NO_CARD else card for card in cards]
+
+    @property
+    def hidden_left(self) -> int:
+        return int(self.state["hidden_left"])
+
+    @property
+    def hidden_deck(self) -> list[int | None]:
+        """In drawing order; all `None` in a view."""
+        return self._last_cards(self.hidden_left)
+
+    @property
+    def jokers(self) -> tuple[str | None, ...]:
+        """Each seat's "wild", "red", "black" or `None`."""
+        return tuple(_COLOURS.get(card) for card in self.state["joker"].tolist())
+
+    @property
+    def jokers_in_reserve(self) -> tuple[bool, ...]:
+        return tuple(map(bool, self.state["in_reserve"]))
+
+    def side(self, seat: int, tower: int) -> list[int]:
+        """A side's cards in the order of placing, a joker as itself."""
+        seat, tower = whole_number(seat, 0, SEATS - 1, "a seat"), whole_number(tower, 0, TOWERS - 1, "a tower")
+        placed = [rules.card_and_tower(action) for action in self.history if action >= FIRST_PLACEMENT]
+        order = {card: turn for turn, (card, _) in enumerate(placed[seat::SEATS])}
+        return sorted(cards_in(self.state["side"][seat, tower]), key=lambda card: order.get(min(card, JOKER), -1))
+
+    def side_hand(self, seat: int, tower: int) -> Hand | None:
+        """A full side's poker hand; `None` while it has room."""
+        cards = self.side(seat, tower)
+        return evaluate(cards) if len(cards) == SIDE_SIZE else None
+
+    def tower_points(self, tower: int) -> tuple[float, ...]:
+        """What each seat got from a tower: (0, 0) until it is decided."""
+        tower = whole_number(tower, 0, TOWERS - 1, "a tower")
+        return tuple(rules.tower_half_points(self.state, seat, tower) / 2 for seat in range(SEATS))
+
+    def _name_of(self, action: int) -> str:
+        if action < FIRST_PLACEMENT:
+            return _DRAW_NAMES[action]
+        card, tower = rules.card_and_tower(action)
+        return f"{'X' if card == JOKER else CARD_NAMES[card]}>{tower + 1}"
+
+    def parse_action(self, text: str) -> int:
+        name, _, tower = (part.strip().lower() for part in text.partition(">"))
+        if name in _DRAW_NAMES and not tower:
+            return _DRAW_NAMES.index(name)
+        if tower not in [str(number + 1) for number in range(TOWERS)]:
+            raise ValueError(f"{text[:20]!r} is not a move: write draw, take, or a card and a tower 1-5, as in As>3")
+        return rules.placement(JOKER if name == "x" else min(parse_card(name), JOKER), int(tower) - 1)

@@ -1,0 +1,94 @@
+"""Ranking hands from Python, with every input checked."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from peaktower.evaluators.cards import (
+    DECK_SIZE,
+    JOKER_SUITS,
+    RANKS,
+    WILD_JOKER,
+    Cards,
+    card_names,
+    mask_of,
+    parse_cards,
+)
+from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, HandRank, rate
+from peaktower.evaluators.cards.strength import CATEGORY_OF, rank_rows, strength_of
+
+
+@dataclass(frozen=True, order=True)
+class Hand:
+    """Five ranked cards. Hands compare by strength alone, so an exact tie is equal."""
+
+    strength: int
+    category: Category = field(compare=False)
+    #: The cards in the order given, with a joker replaced by what it became.
+    cards: tuple[int, ...] = field(compare=False)
+    #: The card that the joker became, if there was one.
+    joker_became: int | None = field(compare=False, default=None)
+
+    def __str__(self) -> str:
+        return f"{self.category.label} ({card_names(self.cards)})"
+
+
+def evaluate(cards: Cards) -> Hand:
+    """Rank five cards, one of which may be a joker.
+
+    >>> print(evaluate("As Ks 9s 5s Xb"))
+    flush (As Ks 9s 5s As)
+    """
+    numbers = _checked_hand(cards)
+    strength = strength_of(mask_of(numbers))
+    became = _best_substitute(numbers) if max(numbers) >= DECK_SIZE else None
+    resolved = tuple(card if card < DECK_SIZE or became is None else became for card in numbers)
+    return Hand(strength, Category(CATEGORY_OF[strength]), resolved, became)
+
+
+def evaluate_many(cards: ArrayLike | Iterable[Cards]) -> NDArray[np.int16]:
+    """The strengths of N hands, on the scale of `Hand.strength`. An (N, 5) array of `uint8` is the fastest."""
+    try:
+        hands = np.asarray(list(cards) if isinstance(cards, Iterator) else cards)
+    except ValueError:
+        raise ValueError("every hand must have five cards, but the rows differ in length") from None
+    if hands.dtype.kind not in "iu" and hands.ndim:
+        rows = [_checked_row(hands, row) for row in range(len(hands))]
+        hands = np.array(rows, np.uint8).reshape(-1, HAND_SIZE)
+    if hands.ndim != 2 or hands.shape[1] != HAND_SIZE:
+        raise ValueError(f"hands must have the shape (N, 5), not {hands.shape}")
+    # Wider numbers are clipped, since 256 would otherwise wrap round to a card.
+    narrow = hands if hands.itemsize == 1 else hands.clip(-1 if hands.dtype.kind == "i" else 0, 255)
+    strengths = np.empty(len(hands), np.int16)
+    if (bad_row := rank_rows(np.ascontiguousarray(narrow, np.uint8), strengths)) >= 0:
+        _checked_row(hands, bad_row)
+    return strengths
+
+
+def _checked_hand(cards: Cards) -> list[int]:
+    numbers = parse_cards(cards)
+    if len(numbers) != HAND_SIZE:
+        raise ValueError(f"a hand has five cards, not {len(numbers)}")
+    if len(jokers := [card for card in numbers if card >= DECK_SIZE]) > 1:
+        raise ValueError(f"a hand holds one joker at most, not {card_names(jokers)}")
+    return numbers
+
+
+def _checked_row(hands: NDArray[np.generic], row: int) -> list[int]:
+    try:
+        return _checked_hand(hands[row : row + 1].tolist()[0])
+    except ValueError as error:
+        raise ValueError(f"hand {row}: {error}") from None
+
+
+def _best_substitute(hand: list[int]) -> int:
+    *others, joker = sorted(hand)
+
+    def merit(card: int) -> tuple[HandRank, bool]:
+        suits, ranks = zip(*(divmod(each, RANKS) for each in (*others, card)), strict=True)
+        # Among equals, a card that is not on the side already reads better.
+        return rate(ranks, suited=len(set(suits)) == 1), card not in others
+
+    return max((card for card in range(DECK_SIZE) if JOKER_SUITS[joker - WILD_JOKER] >> card // RANKS & 1), key=merit)

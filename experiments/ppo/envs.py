@@ -1,0 +1,63 @@
+"""What PPO trains on: a batch for each mode behind one `VecEnv`, and the opponents that it meets there."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn, VecEnvWrapper
+
+from peaktower.agents.ppo import PPOBot
+from peaktower.agents.weights import Arrays
+from peaktower.envs.bots import Bot
+from peaktower.envs.sb3 import BatchVecEnv
+from peaktower.envs.state import Integers
+from peaktower.experiments.runs.torch_state import under
+
+
+class JoinedEnv(VecEnvWrapper):
+    """Batches side by side. The reward is `point_reward` a point, and `win_reward` for ending ahead or behind."""
+
+    def __init__(self, envs: Sequence[BatchVecEnv], point_reward: float, win_reward: float) -> None:
+        super().__init__(envs[0])
+        self.envs, self.num_envs = envs, sum(env.num_envs for env in envs)
+        self.point_reward, self.win_reward = point_reward, win_reward
+
+    def reset(self) -> VecEnvObs:
+        return np.concatenate([np.asarray(env.reset()) for env in self.envs])
+
+    def step_async(self, actions: Integers) -> None:
+        for env, share in zip(self.envs, np.split(actions, len(self.envs)), strict=True):
+            env.step_async(share)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        *arrays, shares = zip(*(env.step_wait() for env in self.envs), strict=True)
+        observations, points, done = map(np.concatenate, arrays)
+        infos, rewards = [info for share in shares for info in share], self.point_reward * points
+        rewards[done] += self.win_reward * np.sign([infos[row]["episode"]["r"] for row in done.nonzero()[0]])
+        return observations, rewards, done, infos
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        results = np.concatenate([env.env_method(method_name, *args, **kwargs) for env in self.envs])
+        return results if indices is None else results[list(self._get_indices(indices))]
+
+
+class OpponentPool:
+    """Fixed bots and the learner's own past. Self-play is half against its present and half against snapshots."""
+
+    def __init__(self, fixed: Sequence[Bot], self_play: float, size: int, saved: Arrays, seed: int) -> None:
+        self.fixed, self.self_play, self.rng = fixed, self_play, np.random.default_rng(seed)
+        self.snapshots = deque(filter(None, (under(f"pool{index}", saved) for index in range(size))), size)
+
+    def draw(self, present: Arrays) -> Bot:
+        if self.rng.random() >= self.self_play:
+            return self.fixed[int(self.rng.integers(len(self.fixed)))]
+        past = self.snapshots and self.rng.random() < 0.5
+        arrays = self.snapshots[self.rng.integers(len(self.snapshots))] if past else present
+        # Sampling, so that the learner sees varied play.
+        return PPOBot("tower-poker", arrays, {}, temperature=1)
+
+    def arrays(self) -> Arrays:
+        """What `saved` restores."""
+        numbered = enumerate(self.snapshots)
+        return {f"pool{index}/{name}": array for index, snapshot in numbered for name, array in snapshot.items()}

@@ -1,0 +1,1 @@
+"""What every training method shares: settings, run folders, seeds and learning curves."""

@@ -1,0 +1,91 @@
+"""Learning curves: a bot's score on validation deals at each checkpoint, and their pictures."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+from pydantic import BaseModel
+
+from peaktower.agents.weights import Arrays
+from peaktower.arena.contests.deals import Deals
+from peaktower.arena.contests.measuring import DealScores, deal_scores, mean_score
+from peaktower.arena.statistics.intervals import Estimate, with_runs
+from peaktower.envs.bots import Bot
+from peaktower.envs.games import game_spec
+from peaktower.evaluators.files import replacing
+from peaktower.evaluators.keys import seed_key
+from peaktower.experiments.runs.settings import RunSettings
+
+
+class Point(BaseModel):
+    steps: int
+    score: float
+    #: 95%.
+    interval: tuple[float, float]
+
+
+def validate(bot: Bot, settings: RunSettings, steps: int) -> tuple[Point, DealScores]:
+    """A point of the curve, and the score on each deal that it is the mean of."""
+    deals = [Deals(settings.game, settings.validation_deals, "validation", settings=settings.variants[0])]
+    if len(settings.variants) > 1:
+        # Each mode has deals of its own, so that their errors are independent.
+        share = math.ceil(settings.validation_deals / len(settings.modes))
+        seeds = {mode: abs(seed_key(0, f"validation in {mode} mode")) for mode in settings.modes}
+        deals = [Deals(settings.game, share, "seeded", seed, {"mode": mode}) for mode, seed in seeds.items()]
+    scores = np.hstack([block for some in deals for block in deal_scores(some, [bot], settings.validation_opponent)])
+    mean = mean_score(settings.game, 1, [scores])
+    return Point(steps=steps, score=mean.value, interval=mean.interval), scores[0]
+
+
+def mean_curve(game: str, curves: Sequence[Sequence[Point]], scores: Sequence[Arrays]) -> list[Point]:
+    """The mean of several seeds, with intervals that cover both the seeds and the deals.
+
+    `scores` has each seed's scores on every deal, by the steps of the checkpoint. The points lie at the first seed's
+    checkpoints. Those of the others can lie a little apart, and the nearest counts.
+    """
+    means, spec = [], game_spec(game)
+    for steps in (point.steps for point in curves[0]):
+        points = [min(curve, key=lambda point, steps=steps: abs(point.steps - steps)) for curve in curves]  # type: ignore[misc]
+        rows = [own.get(str(point.steps)) for own, point in zip(scores, points, strict=True)]
+        if all(row is not None for row in rows):
+            mean = mean_score(game, len(rows), [np.array(rows)])
+        else:
+            # A run of the first release kept only its intervals. The mean's is no wider than their mean.
+            over_deals = Estimate(*np.mean([(point.score, *point.interval) for point in points], axis=0).tolist())
+            mean = with_runs(over_deals, [[point.score for point in points]], 0, spec.most_score * spec.score_unit)
+        means.append(Point(steps=steps, score=mean.value, interval=mean.interval))
+    return means
+
+
+def draw_curve(
+    path: Path, curve: Sequence[Point], settings: RunSettings, seeds: Sequence[Sequence[Point]] = ()
+) -> None:
+    """One curve with its interval. Given `seeds`, it is their mean, and they are drawn faintly behind it."""
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for single in seeds:
+        axes.plot(*_axes(single), color="0.6", linewidth=0.7)
+    (steps, scores), (low, high) = _axes(curve), np.transpose([point.interval for point in curve])
+    axes.plot(steps, scores, marker="o", markersize=4)
+    axes.fill_between(steps, low, high, alpha=0.2)
+    over = f"{len(seeds)} seeds and " * bool(seeds) + f"{settings.validation_deals:,} validation deals"
+    axes.set(title=f"{settings.game}: mean and 95% interval over {over}", xlabel="training steps", xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter())
+    if not settings.has_opponent:
+        axes.set_ylabel("score")
+    else:
+        axes.set_ylabel(f"score against {settings.validation_opponent} (mode: {settings.mode})", parse_math=False)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    # Windows cannot replace a picture that is open in a viewer, which is no reason to stop training.
+    with contextlib.suppress(PermissionError), replacing(path) as file:
+        figure.savefig(file, format="png", dpi=130)
+
+
+def _axes(curve: Sequence[Point]) -> tuple[list[int], list[float]]:
+    return [point.steps for point in curve], [point.score for point in curve]

@@ -1,0 +1,175 @@
+"""A run folder: what a training method reports to, and all that it needs in order to resume."""
+
+import platform
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+from pydantic import Field
+from torch.utils.tensorboard import SummaryWriter
+
+from peaktower.agents.weights import (
+    DESCRIPTION_FILE,
+    Arrays,
+    Description,
+    Stored,
+    Weights,
+    layout_of,
+    read_arrays,
+    write_arrays,
+)
+from peaktower.envs.fingerprints import rules_fingerprint
+from peaktower.evaluators.files import is_partial, remove_partials
+from peaktower.evaluators.keys import seed_key
+from peaktower.experiments.runs.curves import Point, draw_curve, validate
+from peaktower.experiments.runs.settings import RunSettings
+
+RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
+SCORES_FILE, SEEDS_FILE = "validation.npz", "seeds.json"
+_LIBRARIES = ("peaktower", "numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
+
+
+class RunRecord(Stored):
+    """`run.json`. The figures are those of the latest checkpoint."""
+
+    method: str
+    settings: dict[str, Any]
+    #: The command that began the run, then each that resumed it, with the versions that it ran on.
+    commands: list[str] = Field(default_factory=list)
+    versions: list[dict[str, str]] = Field(default_factory=list)
+    steps: int = 0
+    cpu_seconds: float = 0
+    curve: list[Point] = Field(default_factory=list)
+
+
+class Run:
+    """A method's loop is `while not run.finished`: learn, `advance`, and `checkpoint` when one is due."""
+
+    def __init__(self, folder: Path, record: RunRecord, settings: RunSettings, watch: Callable[["Run"], None]) -> None:
+        self.folder, self.record, self.settings, self._watch = folder, record, settings, watch
+        #: The `state` of the latest checkpoint; empty at the start of a run. In a folder that has lost its
+        #: checkpoint, it is the policy's arrays, each under `network/`.
+        self.saved: Arrays = {}
+        # Loading the policy also refuses a run that was begun under other rules.
+        policy = Weights.load(settings.game, folder) if (folder / DESCRIPTION_FILE).exists() else None
+        if (folder / CHECKPOINT_FILE).exists():
+            self.saved = read_arrays(folder / CHECKPOINT_FILE)
+            # The checkpoint has its own copy of the figures, since a kill can fall between two files.
+            then = RunRecord.model_validate_json(self.saved.pop("record").tobytes())
+            record.steps, record.cpu_seconds, record.curve = then.steps, then.cpu_seconds, then.curve
+        elif policy:
+            self.saved = {f"network/{name}": array for name, array in policy.arrays.items()}
+        elif record.steps:
+            raise ValueError(f"{folder} holds neither {CHECKPOINT_FILE} nor {DESCRIPTION_FILE} to go on from")
+        self._scores = read_scores(folder)
+        self.steps = record.steps
+        #: For the training deals: unrelated between seeds and to evaluation, and new after a resume.
+        self.seed = seed_key(settings.seed, f"training {len(record.commands)}") % (1 << 63)
+        self._cpu_origin = time.process_time() - record.cpu_seconds
+        record.write(folder / RECORD_FILE)
+        self.log = SummaryWriter(str(folder / "tensorboard"), purge_step=self.steps + 1)
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1 over the whole run, for schedules."""
+        return min(self.steps / self.settings.steps, 1)
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self.settings.steps
+
+    @property
+    def checkpoint_due(self) -> bool:
+        """True after the last step, too."""
+        parts, total = self.settings.checkpoints, self.settings.steps
+        return self.steps * parts // total > self.record.steps * parts // total
+
+    def advance(self, steps: int, scalars: Mapping[str, float] | None = None) -> None:
+        """Count moves that were learned from, and log any figures to TensorBoard."""
+        self.steps += steps
+        for name, value in (scalars or {}).items():
+            self.log.add_scalar(name, value, self.steps)
+        self._watch(self)
+
+    def checkpoint(self, policy: Arrays, state: Arrays, **observation: bool) -> None:
+        """Store the bot's arrays and the state that resuming needs, and add a point to the learning curve."""
+        if not all(np.isfinite(array).all() for array in policy.values()):
+            raise ValueError(f"training diverged by step {self.steps:,}; try a lower learning rate")
+        record, settings = self.record, self.settings
+        record.steps, record.cpu_seconds = self.steps, round(time.process_time() - self._cpu_origin, 1)
+        description = Description(
+            game=settings.game,
+            kind=record.method,
+            observation=observation,
+            layout=layout_of(settings.game, observation).fingerprint,
+            rules=rules_fingerprint(settings.game),
+            command="; ".join(record.commands),
+            seed=settings.seed,
+            steps=record.steps,
+            cpu_seconds=record.cpu_seconds,
+        )
+        weights = Weights(description, policy)
+        weights.save(self.folder)
+        point, self._scores[str(self.steps)] = validate(weights.bot(), settings, self.steps)
+        record.curve.append(point)
+        write_arrays(self.folder / SCORES_FILE, self._scores)
+        draw_curve(self.folder / CURVE_FILE, record.curve, settings)
+        figures = np.frombuffer(record.model_dump_json().encode(), np.uint8)
+        write_arrays(self.folder / CHECKPOINT_FILE, state | {"record": figures})
+        record.write(self.folder / RECORD_FILE)
+        self.advance(0, {"validation/score": record.curve[-1].score})
+
+
+@contextmanager
+def open_run(
+    folder: Path,
+    method: str,
+    settings: RunSettings,
+    *,
+    command: str,
+    resume: bool = False,
+    watch: Callable[[Run], None] = lambda run: None,
+) -> Iterator[Run]:
+    """Begin a run in a new or empty folder, or resume the one in it. `watch` is told of all progress."""
+    if not resume:
+        refuse_used(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / SEEDS_FILE).unlink(missing_ok=True)
+    record = read_record(folder) if resume else RunRecord(method=method, settings={})
+    record.settings = settings.model_dump()
+    record.commands.append(command)
+    record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
+    try:
+        lock = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    with lock:
+        remove_partials(folder)
+        run = Run(folder, record, settings, watch)
+        with run.log:
+            watch(run)
+            yield run
+
+
+def refuse_used(folder: Path) -> None:
+    """What a kill leaves before a run's record is written does not count."""
+    if folder.exists() and any(
+        path.name not in (LOCK_FILE, SEEDS_FILE) and not is_partial(path) for path in folder.iterdir()
+    ):
+        raise ValueError(f"{folder} already holds files: choose another folder, or continue its run with --resume")
+
+
+def read_scores(folder: Path) -> Arrays:
+    """The score on each validation deal, by the steps of each checkpoint."""
+    return read_arrays(folder / SCORES_FILE) if (folder / SCORES_FILE).exists() else {}
+
+
+def read_record(folder: Path) -> RunRecord:
+    if not (folder / RECORD_FILE).is_file():
+        raise ValueError(f"{folder} holds no run to resume: it has no {RECORD_FILE}. Begin one without --resume")
+    return RunRecord.read(folder / RECORD_FILE)

@@ -1,0 +1,125 @@
+"""The settings that every training method has, and the TOML files that hold them."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from peaktower.agents.weights import explain
+from peaktower.envs.games import game_spec
+from peaktower.evaluators.checks import known_name, user_path
+
+#: Holds `<method>-<game>-<name>.toml`, where the name is "quick" or "shipped".
+CONFIGS = Path(__file__).parents[1] / "configs"
+ALL_MODES = "all"
+MAX_CONFIG_BYTES = 20_000
+
+
+class RunSettings(BaseModel):
+    """A method's `Settings` adds its own to these."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    game: str
+    #: Tower poker's mode, or "all" for an equal share of each.
+    mode: str = ALL_MODES
+    #: Moves to learn from.
+    steps: int = Field(gt=0, le=10**15)
+    seed: int = Field(default=0, ge=0)
+    #: Where torch computes, and with how many threads.
+    device: str = "cpu"
+    threads: int = Field(default=1, gt=0, le=1024)
+    #: Evenly spaced. Each adds a point to the learning curve.
+    checkpoints: int = Field(default=10, gt=0)
+    validation_deals: int = Field(default=1000, gt=1, le=1_000_000)
+    #: Whom the learning curve is measured against in tower poker.
+    validation_opponent: str = "greedy"
+
+    @property
+    def has_opponent(self) -> bool:
+        return game_spec(self.game).seats > 1
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        return game_spec(self.game).modes if self.mode == ALL_MODES else (self.mode,)
+
+    @property
+    def variants(self) -> list[dict[str, Any]]:
+        """The keywords of each game that is trained on."""
+        return [{"mode": mode} for mode in self.modes] or [{}]
+
+    @property
+    def bots(self) -> list[str]:
+        """The names of the bots that the run needs."""
+        return [self.validation_opponent]
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, each with the reason."""
+        return {} if self.has_opponent else {"validation_opponent": "TriPeaks has no opponent"}
+
+    def refuse_idle(self, given: Iterable[str]) -> None:
+        for name in given:
+            if name in self.idle and getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"the setting {name} would have no effect: {self.idle[name]}")
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _allow_exponents(cls, steps: object) -> object:
+        """People write 2e6, which TOML reads as a float."""
+        return int(steps) if isinstance(steps, float) and steps.is_integer() else steps
+
+    @model_validator(mode="after")
+    def _check_mode(self) -> Self:
+        spec = game_spec(self.game)
+        if not spec.modes and self.mode != ALL_MODES:
+            raise ValueError(f"{spec.title} has no modes")
+        known_name(self.mode, (*spec.modes, ALL_MODES), "mode")
+        return self
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        """Check the settings. A misspelt one is an error."""
+        for name in sorted(fields.keys() - cls.model_fields.keys()):
+            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            advice = f"did you mean {close[0]!r}?" if close else f"the known ones are {', '.join(cls.model_fields)}"
+            raise ValueError(f"unknown setting {name!r}; {advice}")
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise ValueError(f"bad settings: {explain(error)}") from None
+
+
+def read_config(method: str, game: str, config: str | Path) -> dict[str, Any]:
+    """The settings in "quick", in "shipped" or in a file. What a file leaves out is as in "quick"."""
+    if config in ("quick", "shipped"):
+        file = CONFIGS / f"{method}-{game}-{config}.toml"
+        # A method needs no quick config, if its own defaults will do.
+        return {} if config == "quick" and not file.exists() else _read_toml(file)
+    fields = read_config_file(config)
+    if fields.get("game", game) != game:
+        raise ValueError(f"{config} is a config for {fields['game']}, not {game}")
+    return read_config(method, game, "quick") | fields
+
+
+def read_config_file(config: str | Path) -> dict[str, Any]:
+    """What a user's own file says; nothing for "quick" and "shipped"."""
+    if config in ("quick", "shipped"):
+        return {}
+    if not user_path(config).is_file():
+        raise ValueError(f"the config {str(config)!r} is neither quick, shipped nor a file")
+    return _read_toml(user_path(config))
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise ValueError(f"{path} is too large for a config: it has over {MAX_CONFIG_BYTES:,} bytes")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"cannot read {path} as TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise ValueError(f"cannot read {path}: its values are nested too deeply") from None

@@ -1,0 +1,104 @@
+"""Training by any method, from its settings to its folder.
+
+A method is a module of `experiments/` with `Settings`, a subclass of `RunSettings`, and `train(settings, run)`.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from peaktower.agents.loading import load
+from peaktower.arena.referees.entrants import bot_seed
+from peaktower.envs.games import GAMES
+from peaktower.evaluators.checks import known_module, known_name, user_path
+from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_record
+from peaktower.experiments.runs.settings import RunSettings, read_config, read_config_file
+
+#: The settings that a resumed run may change.
+_FREE_ON_RESUME = {"steps", "device", "threads", "checkpoints"}
+
+
+@dataclass(frozen=True)
+class Training:
+    """A run that has been checked, and can be started here or on a worker."""
+
+    method: str
+    settings: RunSettings
+    folder: Path
+    resume: bool = False
+
+    def __post_init__(self) -> None:
+        # Found out now, a mistake leaves no folder behind.
+        for name in self.settings.bots:
+            load(self.settings.game, name)
+
+    @classmethod
+    def new(
+        cls, folder: str | Path, changes: dict[str, Any], method: str = "ppo", config: str | Path = "quick"
+    ) -> Self:
+        """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
+        script = _script(method)
+        fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config)
+        settings = script.Settings.of(fields | changes)
+        settings.refuse_idle(changes.keys() | read_config_file(config).keys())
+        return cls(method, settings, user_path(folder))
+
+    @classmethod
+    def resumed(
+        cls, folder: str | Path, changes: dict[str, Any], method: str | None = None, config: str | Path | None = None
+    ) -> Self:
+        """Go on from a folder's latest checkpoint. What is given must agree with the run; more `steps` extend it."""
+        record = read_record(folder := user_path(folder))
+        if method not in (None, record.method):
+            raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
+        if config:
+            changes = read_config(record.method, record.settings["game"], config) | changes
+        for name in sorted(changes.keys() & record.settings.keys() - _FREE_ON_RESUME):
+            if changes[name] != (began := record.settings[name]):
+                raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")
+        return cls(record.method, _script(record.method).Settings.of(record.settings | changes), folder, True)
+
+    def run(self, command: str = "", watch: Callable[[Run], None] = lambda run: None) -> RunRecord:
+        settings = self.settings
+        _check_device(settings.device)
+        with open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run:
+            if not run.finished:
+                with _global_state(bot_seed(run.seed), settings.threads):
+                    _script(self.method).train(settings, run)
+        return run.record
+
+
+@contextmanager
+def _global_state(seed: int, threads: int) -> Iterator[None]:
+    """torch and SB3 draw on global generators. The caller gets back its own, and its number of threads.
+
+    An opponent can read torch's seed, so this must not be the one that the deals follow from.
+    """
+    numpy_state, torch_threads = np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    try:
+        with threadpool_limits(threads), torch.random.fork_rng(devices=[]):
+            np.random.seed(seed)  # noqa: NPY002
+            torch.manual_seed(seed)
+            torch.set_num_threads(threads)
+            yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        torch.set_num_threads(torch_threads)
+
+
+def _script(method: str) -> ModuleType:
+    return known_module(method, "peaktower.experiments", "train(settings", "method")
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"torch cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
