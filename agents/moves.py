@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Floats, Records
 from peaktower.envs.state import Integers
-
-Floats = NDArray[np.float32]
 
 
 class Moves(NamedTuple):
@@ -29,7 +28,7 @@ def features_dtype(*names: str, **others: Any) -> np.dtype[np.void]:
     return np.dtype([(name, np.float32) for name in names] + nested)
 
 
-def flat(records: NDArray[np.void]) -> Floats:
+def flat(records: Records) -> Floats:
     """Feature records as plain numbers along a new last axis."""
     return records.view(np.float32).reshape(*records.shape, records.itemsize // 4)
 

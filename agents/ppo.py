@@ -5,9 +5,10 @@ from types import ModuleType
 
 import numpy as np
 
-from peaktower.agents.moves import Floats, Moves
-from peaktower.agents.tower_poker import ppo_features as tower_poker
-from peaktower.agents.tripeaks import ppo_features as tripeaks
+from peaktower.agents.kernel_types import Floats
+from peaktower.agents.moves import Moves
+from peaktower.agents.tower_poker import ppo as tower_poker
+from peaktower.agents.tripeaks import ppo as tripeaks
 from peaktower.agents.weights import Arrays, Weights, layout_of
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.state import Integers

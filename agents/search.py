@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from peaktower.agents.budget import Budget
+from peaktower.agents.kernel_types import Doubles
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.games import game_module
 from peaktower.envs.state import Integers, State, States
@@ -22,9 +22,7 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
 from peaktower.evaluators.keys import Keys, fold
 
-Floats = NDArray[np.float64]
-
-# How far behind a move drops out, in standard errors.
+# A move drops out when it is this many standard errors behind the leader.
 _CONFIDENCE = 1.5
 
 
@@ -65,17 +63,19 @@ def _rollouts(game: str) -> Any:
 
 
 @functools.cache
-def _race(game: str) -> Callable[[State, int, int, int, Integers, Floats, States], int]:
+def _race(game: str) -> Callable[[State, int, int, int, Integers, Doubles, States], int]:
     rules: ModuleType = game_type(game).engine.rules
     rollouts = _rollouts(game)
 
     @kernel
-    def race(view: State, key: int, first: int, stop: int, actions: Integers, totals: Floats, scratch: States) -> int:
+    def race(view: State, key: int, first: int, stop: int, actions: Integers, totals: Doubles, scratch: States) -> int:
         """Add these samples to the totals. Returns how many moves are left, which are moved to the front."""
-        deal, game, running = scratch[0], scratch[1], len(actions)
+        deal, game = scratch[0], scratch[1]
+        running = len(actions)
         for sample in range(first, stop):
             margin = _CONFIDENCE * rollouts.NOISE * np.sqrt(rollouts.PRIOR_SAMPLES + sample)
-            lowest, kept = totals[totals[:running].argmax()] - margin, 0
+            lowest = totals[totals[:running].argmax()] - margin
+            kept = 0
             for index in range(running):
                 if totals[index] >= lowest:
                     actions[kept], totals[kept] = actions[index], totals[index]

@@ -13,14 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Floats, Record
 from peaktower.evaluators.casts import float32
 from peaktower.evaluators.compiling import kernel
-
-Floats = NDArray[np.float32]
-#: One `INPUTS` record.
-Inputs = Any
 
 #: The most that any layer gets is 128, from the widest hidden layer. Features add up to at most 121 for a TriPeaks
 #: position, 89 for a tower, and 91 for the whole of a tower poker position with its pooled summaries.
@@ -28,9 +24,12 @@ MAX_INPUTS = 160
 _TOO_MANY = f"a layer has more than {MAX_INPUTS} inputs that are not zero: raise MAX_INPUTS in agents/sparse.py"
 #: A layer's inputs that are not zero.
 INPUTS = np.dtype([("count", np.int64), ("index", np.int32, MAX_INPUTS), ("value", np.float32, MAX_INPUTS)])
+Inputs = Record
 
-# As many sums as stay in the vector registers.
+# This many sums fit in the vector registers at once.
 _LANES = 64
+# The first release computed fingerprints in another way. Its two layouts keep theirs, which stored weights hold.
+_V1_FINGERPRINTS = {"3761a8dfe68db330": "b9974b1ea258d936", "e221d4827810d1f5": "8b88d8f41f2ef243"}
 
 
 class FeatureTable:
@@ -41,16 +40,17 @@ class FeatureTable:
         self.ranges: list[tuple[str, int]] = []
 
     def add(self, name: str, size: int = 1) -> int:
-        """Reserve `size` inputs and return the first."""
+        """Reserve `size` inputs and return the first. The name is in the fingerprint: describe them in a comment."""
         self.ranges.append((name, size))
         self.size += size
         return self.size - size
 
 
 def fingerprint(network: np.dtype[np.void], *tables: FeatureTable) -> str:
-    """Identifies a network's shape and inputs, so that stored weights can refuse others."""
+    """Identifies a network's shape and the names, sizes and order of its inputs. Stored weights refuse others."""
     shapes = [(name, network[name].shape) for name in network.names or ()]
-    return hashlib.sha256(repr((shapes, [table.ranges for table in tables])).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(repr((shapes, [table.ranges for table in tables])).encode()).hexdigest()[:16]
+    return _V1_FINGERPRINTS.get(digest, digest)
 
 
 def network_dtype(**layers: tuple[int, int]) -> np.dtype[np.void]:
@@ -108,7 +108,7 @@ def best_row(merits: Floats, count: int) -> int:
 
 
 def _add_rows_typer(context: Any, outputs: Any, base: Any, weights: Any, index: Any, value: Any, count: Any) -> Any:
-    # numba cannot rule out that the arrays overlap, so its own loop stores every partial sum: 3 times slower.
+    # A plain loop is 3 times slower: numba cannot rule out that the arrays overlap, so it stores every partial sum.
     width = weights.shape[1]
 
     def emit_code(context: Any, builder: Any, signature: Any, args: Any) -> None:

@@ -79,7 +79,7 @@ class Symmetry:
         for name in ("joker_on_side", "height", "category", "half_points"):
             fields[name] = fields[name][..., back.towers]
         if history:
-            # Both count from 1, and a move's kind is numbered as the actions for card 0 are.
+            # In both fields, 0 means no move. After it, the kinds are draw, take, and a placement on each tower.
             kinds = np.append(np.arange(1 + FIRST_PLACEMENT), 1 + FIRST_PLACEMENT + np.array(self.towers))
             fields["move_kind"] = kinds[fields["move_kind"]]
             fields["move_card"] = np.append(0, 1 + self.cards(np.arange(JOKER + 1)))[fields["move_card"]]

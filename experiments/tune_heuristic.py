@@ -3,13 +3,14 @@
     python -m peaktower.experiments.tune_heuristic --steps 300
 
 Each step shifts all the weights at random, plays that bot against the opposite shift, and moves toward the
-winner (simultaneous perturbation, Spall 1992). It starts from the weights that the bot has now.
+winner (simultaneous perturbation, Spall 1992). It starts from the weights that the bot has now, and prints
+arguments for `WEIGHTS = Weights(...)`. The defaults of `Weights` stay as they are, since `value-v1` needs them.
 """
 
 import numpy as np
 import typer
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Doubles
 from peaktower.agents.tower_poker.heuristic import WEIGHTS, Weights, choose_with
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
@@ -42,12 +43,13 @@ def lead(state: State, first: Weights, second: Weights, key: int, deals: int) ->
     return total / deals
 
 
-def as_weights(values: NDArray[np.float64]) -> Weights:
+def as_weights(values: Doubles) -> Weights:
     return Weights(*map(tuple, values.tolist()))
 
 
 def main(steps: int = 300, deals: int = 12, rate: float = 0.3, seed: int = 0) -> None:
-    rng, state = np.random.default_rng(seed), TowerPoker().state
+    rng = np.random.default_rng(seed)
+    state = TowerPoker().state
     values, shifts = np.array(WEIGHTS), np.array([[SHIFTS[name]] for name in Weights._fields])
     for step in range(steps):
         shift = shifts * rng.choice((-1, 1), values.shape)
@@ -55,7 +57,7 @@ def main(steps: int = 300, deals: int = 12, rate: float = 0.3, seed: int = 0) ->
         gain = lead(state, as_weights(values + shift), as_weights(values - shift), key, deals)
         values += rate * (1 - step / steps) * gain * shift
     for name, (first, last) in zip(Weights._fields, values, strict=True):
-        print(f"{name} = ({first:.3f}, {last:.3f})")
+        print(f"{name}=({first:.3f}, {last:.3f}),")
 
 
 if __name__ == "__main__":

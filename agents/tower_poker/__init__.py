@@ -1,1 +1,10 @@
-"""Players of tower poker."""
+"""Players of tower poker. A bot that estimates what a side may become has its own model of that, in its `odds`.
+
+Version 1 is fixed, because stored weights were trained on it and papers cite its play:
+
+    ppo-v1      ppo/
+    value-v1    value/, and heuristic/ as it plays with `V1_WEIGHTS`
+    best-v1     those of value-v1, best.py and endgame.py
+
+A later version gets modules of its own beside these. `heuristic.WEIGHTS` and rollouts.py can change freely.
+"""

@@ -6,14 +6,15 @@ game it also plays on to the end, and the result is mixed in: it is noisy, but f
 The average is drawn toward the network's first estimate, and moves that fall behind are dropped.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Records, each_bit, has_bit
 from peaktower.agents.sparse import best_row
-from peaktower.agents.tower_poker import endgame, heuristic, rollouts, value
-from peaktower.agents.tower_poker.value import MAX_CHOICES, Network, Workspace
+from peaktower.agents.tower_poker import endgame, value
+from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, choose_with
+from peaktower.agents.tower_poker.value import Network, Workspace
 from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.evaluators.cards import DECK_SIZE
@@ -25,15 +26,17 @@ from peaktower.evaluators.keys import below, fold, nth_bit
 DEFAULT_SAMPLES = 256
 
 _MOST_CONTENDERS = 5
-# Samples between two looks at who is out of the race.
+# Moves can drop out of the race only after each round of this many deals.
 _ROUND = 4
 # The network's estimate counts as this many samples.
 _PRIOR_WEIGHT = 10.0
-# How far a move may trail and still be searched: early, and late, when the network is less sure.
+# A move that trails by more than a margin is not searched. It is wider late, when the network is less sure.
 _EARLY_MARGIN, _LATE_MARGIN = 0.012, 0.12
-# With at most so many hidden cards, a playout goes on to the result, whose share would reach 0 at the second number.
-_LATE_DECK, _NO_TRUST_DECK = 12, 18
-# The endgame's limit for each move. Past it, the network's estimate stands.
+# With at most so many hidden cards, a playout goes on to the end of the game.
+_LATE_DECK = 12
+# Its result counts fully with no hidden cards, and less with each one, on a line that reaches 0 at this many.
+_NO_TRUST_DECK = 18
+# The endgame solver gets this many positions for each move. If they run out, the network's estimate stands.
 _NODES = 100_000
 _TIE_BREAK = 1e-4
 _GAME, _VIEW, _DEAL = range(3)
@@ -42,19 +45,15 @@ _GAME, _VIEW, _DEAL = range(3)
 class Scratch(NamedTuple):
     """`root` receives the ratings."""
 
-    root: NDArray[Any]
-    inner: NDArray[Any]
+    root: Records
+    inner: Records
     states: States
-    solver: endgame.Workspace
-    #: By move: the sum of its playouts, and how far it trailed when it dropped out.
-    totals: NDArray[Any]
-    gaps: NDArray[Any]
+    solver: endgame.EndgameWorkspace
 
 
 def new_scratch() -> Scratch:
     root, inner = np.zeros(1, value.WORKSPACE), np.zeros(1, value.WORKSPACE)
-    totals, gaps = np.zeros((2, MAX_CHOICES))
-    return Scratch(root, inner, np.zeros(3, rules.STATE), endgame.new_workspace(), totals, gaps)
+    return Scratch(root, inner, np.zeros(3, rules.STATE), endgame.new_workspace())
 
 
 @kernel
@@ -71,19 +70,18 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
     return count
 
 
-@kernel
+@kernel(allocates=True)
 def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
-    root, game, result = scratch.root[0], scratch.states[_GAME], scratch.totals
+    root, game = scratch.root[0], scratch.states[_GAME]
     copy_record(game, view)
     rules.sample(game, int64(0))
     attainable = endgame.exact_result(game, int64(game.to_move), scratch.solver, int64(_NODES))
-    untried = scratch.gaps
-    for row in range(count):
-        untried[row] = root.merit[row]
+    unsolved = root.merit.copy()
     # Among equals, the network's favourite is played, and gives an imperfect opponent the most room to go wrong.
     for place in range(count):
-        row = best_row(untried, count)
-        untried[row], result[0] = -np.inf, 0
+        row = best_row(unsolved, count)
+        unsolved[row] = -np.inf
+        result = np.zeros(1)  # In a lost position every move loses, and needs no search.
         if attainable != 0:
             endgame.exact_results(game, root.action[row : row + 1], result, scratch.solver, int64(_NODES))
         if result[0] != endgame.UNSOLVED:
@@ -93,33 +91,36 @@ def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
                 return
 
 
-@kernel
+@kernel(allocates=True)
 def _race(network: Network, scratch: Scratch, view: State, count: int, key: int, samples: int) -> None:
-    root, totals, gaps = scratch.root[0], scratch.totals, scratch.gaps
+    root = scratch.root[0]
     # Late in the game the network errs most, and a playout tells most. That is where the samples go.
     lateness = (1 - view.hidden_left / DECK_SIZE) ** 3
     leader = best_row(root.merit, count)
     margin = _margin(lateness, root.estimate[leader, 0], samples)
-    racing, deals, left = _contenders(root, count, margin), 0, int(samples * lateness)
+    racing = _contenders(root, count, margin)
+    playouts_left = int(samples * lateness)
+    deals = 0
+    # Each move has the sum of its playouts, and the gap by which it trails, or trailed when it dropped out.
+    totals, gaps = np.empty(count), np.empty(count)
     for row in range(count):
         totals[row], gaps[row] = _PRIOR_WEIGHT * root.merit[row], root.merit[leader] - root.merit[row]
-    while 1 < count_bits(racing) <= left:
+    while 1 < count_bits(racing) <= playouts_left:
         _sample_deal(scratch.states[_DEAL], view, key, deals)
-        for row in range(count):
-            if racing >> row & 1:
-                copy_record(scratch.states[_GAME], scratch.states[_DEAL])
-                rules.play(scratch.states[_GAME], root.action[row])
-                totals[row] += _play_on(network, scratch, view, fold(~key, deals))
-                # An early playout ends in an estimate that needs the heuristic's correction as much as the first.
-                totals[row] += (1 - lateness) * _bonus(root, row)
-        left, deals = left - count_bits(racing), deals + 1
-        for row in range(count):
-            leader = row if racing >> row & 1 and totals[row] > totals[leader] else leader
-        for row in range(count):
-            if racing >> row & 1:
-                gaps[row] = (totals[leader] - totals[row]) / (_PRIOR_WEIGHT + deals)
-                if deals % _ROUND == 0 and gaps[row] > margin * np.sqrt(_PRIOR_WEIGHT / (_PRIOR_WEIGHT + deals)):
-                    racing ^= 1 << row
+        for row in each_bit(racing):
+            copy_record(scratch.states[_GAME], scratch.states[_DEAL])
+            rules.play(scratch.states[_GAME], root.action[row])
+            totals[row] += _play_on(network, scratch, view, fold(~key, deals))
+            # An early playout ends in an estimate that needs the heuristic's correction as much as the first.
+            totals[row] += (1 - lateness) * _bonus(root, row)
+        playouts_left -= count_bits(racing)
+        deals += 1
+        for row in each_bit(racing):
+            leader = row if totals[row] > totals[leader] else leader
+        for row in each_bit(racing):
+            gaps[row] = (totals[leader] - totals[row]) / (_PRIOR_WEIGHT + deals)
+            if deals % _ROUND == 0 and gaps[row] > margin * np.sqrt(_PRIOR_WEIGHT / (_PRIOR_WEIGHT + deals)):
+                racing ^= 1 << row
     # Moves were tried on different numbers of deals, so they are compared by their gaps and not their means.
     level = totals[leader] / (_PRIOR_WEIGHT + deals)
     bonus_share = 1 - lateness * deals / (_PRIOR_WEIGHT + deals)
@@ -130,6 +131,7 @@ def _race(network: Network, scratch: Scratch, view: State, count: int, key: int,
 
 @kernel(forceinline=True)
 def _bonus(root: Workspace, row: int) -> float:
+    """What a move's merit counts beside its estimate: the heuristic's opinion, and the towers."""
     return root.merit[row] - root.estimate[row, 0]
 
 
@@ -151,7 +153,8 @@ def _contenders(root: Workspace, count: int, margin: float) -> int:
                 best = row
         if best < 0 or root.merit[best] < root.merit[best_row(root.merit, count)] - margin:
             break
-        chosen, last = chosen | 1 << best, root.merit[best]
+        chosen |= 1 << best
+        last = root.merit[best]
     return chosen
 
 
@@ -167,8 +170,8 @@ def _sample_deal(game: State, view: State, key: int, number: int) -> None:
         # A prime stride above the number of cards visits them all.
         card = nth_bit(unseen, (below(key, count_bits(unseen)) + 53 * number) % count_bits(unseen))
         displaced = game.deck[place]
-        if game.hand[other] >> card & 1:
-            game.hand[other] ^= 1 << card | 1 << displaced
+        if has_bit(game.hand[other], card):
+            game.hand[other] ^= (1 << card) | (1 << displaced)
         for each in range(DECK_SIZE - view.hidden_left, DECK_SIZE):
             game.deck[each] = displaced if game.deck[each] == card else game.deck[each]
         game.deck[place] = card
@@ -176,7 +179,8 @@ def _sample_deal(game: State, view: State, key: int, number: int) -> None:
 
 @kernel
 def _play_on(network: Network, scratch: Scratch, view: State, key: int) -> float:
-    game, seen, work, seat = scratch.states[_GAME], scratch.states[_VIEW], scratch.inner[0], int64(view.to_move)
+    game, seen, work = scratch.states[_GAME], scratch.states[_VIEW], scratch.inner[0]
+    seat = int64(view.to_move)
     estimate = -1.0
     while not game.over and estimate < 0:
         if game.to_move == seat:
@@ -186,9 +190,9 @@ def _play_on(network: Network, scratch: Scratch, view: State, key: int) -> float
             estimate = work.estimate[row, 0] if game.placing else estimate
             rules.play(game, work.action[row])
         else:
-            rules.play(game, heuristic.choose(game, fold(key, int64(game.moves))))
-    if game.over:
-        return rules.result(game, seat)
-    if view.hidden_left > _LATE_DECK:
-        return estimate
-    return estimate + (1 - view.hidden_left / _NO_TRUST_DECK) * (rollouts.play_out(game, seat, key) - estimate)
+            rules.play(game, choose_with(game, fold(key, int64(game.moves)), V1_WEIGHTS))
+    if game.over or view.hidden_left > _LATE_DECK:
+        return rules.result(game, seat) if game.over else estimate
+    while not game.over:
+        rules.play(game, choose_with(game, fold(key, int64(game.moves)), V1_WEIGHTS))
+    return estimate + (1 - view.hidden_left / _NO_TRUST_DECK) * (rules.result(game, seat) - estimate)

@@ -4,11 +4,12 @@ The search asks whether the mover can force so many half points. It stops where 
 settled give the answer, and a tower is settled once no way of filling its two sides changes who wins it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Doubles, Record, Records, each_bit, has_bit, record_dtype
+from peaktower.agents.tower_poker.masks import has_joker, reserve_of
 from peaktower.envs.state import UNHIDDEN, Integers, State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
@@ -29,29 +30,31 @@ _ALL_HALF_POINTS = 2 * TOWERS
 # With more cards to choose from, trying every way to fill a side costs more than it saves.
 _LARGEST_POOL = 12
 _TABLE_SIZE = 1 << 16
+# Placements are tried in stages, the most promising first: cards that no side wants on a settled tower, then the
+# cards of each side's ideal hand, and then the rest.
+_SPARE_CARDS, _IDEAL_CARDS, _OTHER_CARDS = range(3)
 
-_SIDES = (SEATS, TOWERS)
-_LIMITS = np.dtype([("weakest", np.int64, _SIDES), ("strongest", np.int64, _SIDES), ("ideal", np.int64, _SIDES)])
-_ENTRY = np.dtype([("key", np.int64), ("search", np.int32), ("forced", np.bool_)], align=True)
-_COUNTERS = np.dtype([("search", np.int32), ("nodes_left", np.int64)], align=True)
+_BY_SIDE = (np.int64, (SEATS, TOWERS))
+_LIMITS = record_dtype(weakest=_BY_SIDE, strongest=_BY_SIDE, ideal=_BY_SIDE)
+Limits = Record
+_ENTRY = record_dtype(key=np.int64, search=np.int32, forced=np.bool_)
+_COUNTERS = record_dtype(search=np.int32, nodes_left=np.int64)
 
 
-class Workspace(NamedTuple):
+class EndgameWorkspace(NamedTuple):
     """Memory for one thread's searches. No result depends on what it was used for before."""
 
     #: By depth: the position, and the weakest and strongest that each side can become.
     states: States
-    limits: NDArray[Any]
+    limits: Records
     #: The transposition table. An entry counts only in the search that wrote it.
-    table: NDArray[Any]
-    counters: NDArray[Any]
+    table: Records
+    counters: Records
 
 
-def new_workspace() -> Workspace:
-    depths = MAX_MOVES + 1
-    return Workspace(
-        np.zeros(depths, rules.STATE), np.zeros(depths, _LIMITS), np.zeros(_TABLE_SIZE, _ENTRY), np.zeros(1, _COUNTERS)
-    )
+def new_workspace() -> EndgameWorkspace:
+    states, limits = np.zeros(MAX_MOVES + 1, rules.STATE), np.zeros(MAX_MOVES + 1, _LIMITS)
+    return EndgameWorkspace(states, limits, np.zeros(_TABLE_SIZE, _ENTRY), np.zeros(1, _COUNTERS))
 
 
 def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NODES) -> dict[int, float | None]:
@@ -80,14 +83,14 @@ def is_determined(view: State) -> bool:
 
 
 @kernel
-def exact_result(game: State, seat: int, work: Workspace, nodes: int) -> float:
+def exact_result(game: State, seat: int, work: EndgameWorkspace, nodes: int) -> float:
     """1, 0.5 or 0 for the seat if both play a full game perfectly, or `UNSOLVED` past that many positions."""
     copy_record(work.states[0], game)
     return _solve_root(work, seat, nodes)
 
 
 @kernel
-def exact_results(game: State, actions: Integers, results: NDArray[np.float64], work: Workspace, nodes: int) -> None:
+def exact_results(game: State, actions: Integers, results: Doubles, work: EndgameWorkspace, nodes: int) -> None:
     """Fill in the mover's `exact_result` after each of these legal actions, with `nodes` for each."""
     for index in range(len(actions)):
         copy_record(work.states[0], game)
@@ -96,23 +99,21 @@ def exact_results(game: State, actions: Integers, results: NDArray[np.float64], 
 
 
 @kernel
-def _solve_root(work: Workspace, seat: int, nodes: int) -> float:
-    root, counters, depth = work.states[0], work.counters[0], int64(0)
+def _solve_root(work: EndgameWorkspace, seat: int, nodes: int) -> float:
+    root, counters = work.states[0], work.counters[0]
     counters.search += 1
     counters.nodes_left = nodes
     for player in range(SEATS):
         _find_limits(root, player, work.limits[0])
-    if _can_force(work, depth, int64(WINNING_HALF_POINTS)):
-        result = 1.0
-    else:
-        result = 0.5 if _can_force(work, depth, int64(TOWERS)) else 0.0
+    wins = _can_force(work, int64(0), int64(WINNING_HALF_POINTS))
+    result = 1.0 if wins else 0.5 if _can_force(work, int64(0), int64(TOWERS)) else 0.0
     if counters.nodes_left < 0:
         return UNSOLVED
     return result if seat == root.to_move else 1 - result
 
 
 @kernel
-def _can_force(work: Workspace, depth: int, goal: int) -> bool:
+def _can_force(work: EndgameWorkspace, depth: int, goal: int) -> bool:
     """Whether the mover can make sure of `goal` half points. It means nothing once the nodes have run out."""
     state, limits, counters = work.states[depth], work.limits[depth], work.counters[0]
     seat = int64(state.to_move)
@@ -121,52 +122,54 @@ def _can_force(work: Workspace, depth: int, goal: int) -> bool:
     if least >= goal or most < goal or counters.nodes_left < 0:
         return least >= goal
     key = _position_key(state, contested, goal - least)
-    entry = work.table[key & _TABLE_SIZE - 1]
+    entry = work.table[key % _TABLE_SIZE]
     if entry.key == key and entry.search == counters.search:
         return entry.forced
 
-    forced, after = False, work.states[depth + 1]
-    for attempt in range(_ATTEMPTS if state.placing else 1):
-        tower = attempt % TOWERS
-        choices = _cards_to_try(state, limits, contested, attempt) if state.placing else rules.draw_bits(state)
-        while choices and not forced and counters.nodes_left >= 0:
+    forced = False
+    after = work.states[depth + 1]
+    for attempt in range((_OTHER_CARDS + 1) * TOWERS if state.placing else 1):
+        stage, tower = attempt // TOWERS, attempt % TOWERS
+        choices = _cards_to_try(state, limits, contested, stage, tower) if state.placing else rules.draw_bits(state)
+        for choice in each_bit(choices):
+            if forced or counters.nodes_left < 0:
+                break
             copy_record(after, state)
-            rules.play(after, rules.placement(lowest_bit(choices), tower) if state.placing else lowest_bit(choices))
+            rules.play(after, rules.placement(choice, tower) if state.placing else choice)
             copy_record(work.limits[depth + 1], limits)
             _find_limits(after, seat, work.limits[depth + 1])
             if after.to_move == seat:
                 forced = _can_force(work, depth + 1, goal)
             else:
                 forced = not _can_force(work, depth + 1, _ALL_HALF_POINTS + 1 - goal)
-            choices &= choices - 1
     entry.key, entry.search, entry.forced = key, counters.search, forced
     return forced
 
 
-# Each tower is tried three times: for a spare card on a settled tower, for a card of its ideal hand, and for the rest.
-_ATTEMPTS = 3 * TOWERS
-
-
 @kernel
-def _cards_to_try(state: State, limits: Any, contested: int, attempt: int) -> int:
-    seat, stage, tower = state.to_move, attempt // TOWERS, attempt % TOWERS
+def _cards_to_try(state: State, limits: Limits, contested: int, stage: int, tower: int) -> int:
+    """The mask of the cards that this stage of the search places on the tower."""
+    seat = state.to_move
     settled = state.open_towers[seat] & ~contested
-    # Room on one settled tower is as good as on another.
-    if not (state.open_towers[seat] & contested | settled & -settled) >> tower & 1:
+    is_discard = has_bit(settled, tower)
+    # A card on a settled tower is only thrown away. It makes no difference on which, so only the first is tried.
+    if not has_bit(state.open_towers[seat], tower) or (is_discard and tower != lowest_bit(settled)):
         return 0
     wanted = 0
-    for each in range(TOWERS):
-        if contested >> each & 1 and (each == tower or settled >> tower & 1):
+    for each in each_bit(contested):
+        if is_discard or each == tower:
             wanted |= limits.ideal[seat, each]
-    wanted |= (wanted >> JOKER != 0) << JOKER
-    likely, its_stage = (~wanted, 0) if settled >> tower & 1 else (wanted, 1)
-    return rules.placeable_cards(state) & (likely if stage == its_stage else ~likely if stage == 2 else 0)
+    wanted |= has_joker(wanted) << JOKER  # Actions have one number for a joker of any colour.
+    promising = ~wanted if is_discard else wanted
+    if stage == _OTHER_CARDS:
+        return rules.placeable_cards(state) & ~promising
+    is_its_stage = stage == (_SPARE_CARDS if is_discard else _IDEAL_CARDS)
+    return (rules.placeable_cards(state) & promising) if is_its_stage else 0
 
 
 @kernel
-def _find_limits(state: State, seat: int, limits: Any) -> None:
-    pool = state.hand[seat] | (1 << state.joker[seat] if state.in_reserve[seat] else 0)
-    pool |= 0 if state.face_up == NO_CARD else 1 << state.face_up
+def _find_limits(state: State, seat: int, limits: Limits) -> None:
+    pool = state.hand[seat] | reserve_of(state, seat) | (0 if state.face_up == NO_CARD else 1 << state.face_up)
     for place in range(DECK_SIZE - state.hidden_left, DECK_SIZE):
         pool |= 1 << state.deck[place]
     for tower in range(TOWERS):
@@ -185,7 +188,9 @@ def fill_range(side: int, pool: int, room: int) -> tuple[int, int, int]:
         return strength_of(side), strength_of(side), side
     weakest, strongest, ideal = STRONGEST + 1, UNFINISHED, side
     for _ in range(count_bits(pool) - room + 1):
-        grown, pool = side | pool & -pool, pool & pool - 1
+        lowest_card = pool & -pool
+        pool ^= lowest_card
+        grown = side | lowest_card
         if room == 1:
             low = high = strength_of(grown)
         else:
@@ -197,7 +202,7 @@ def fill_range(side: int, pool: int, room: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _half_point_range(limits: Any, seat: int) -> tuple[int, int, int]:
+def _half_point_range(limits: Limits, seat: int) -> tuple[int, int, int]:
     """The fewest and the most half points that the seat can end with, and a bit for each tower not settled."""
     least = most = contested = 0
     for tower in range(TOWERS):
@@ -210,11 +215,11 @@ def _half_point_range(limits: Any, seat: int) -> tuple[int, int, int]:
 
 @kernel
 def _position_key(state: State, contested: int, lacking: int) -> int:
-    """It leaves out the cards on settled towers, so lines that only discard in another order meet."""
-    key = fold(int64(state.moves) << 16 | contested << 8 | lacking, int64(state.face_up))
+    """A hash that leaves out the cards on settled towers, so that the order of discards does not change it."""
+    counts = (int64(state.moves) << 16) | (contested << 8) | lacking
+    key = fold(counts, int64(state.face_up))
     for seat in range(SEATS):
-        key = fold(key, state.hand[seat] | state.in_reserve[seat] << JOKER)
-        for tower in range(TOWERS):
-            if contested >> tower & 1:
-                key = fold(key, state.side[seat, tower])
+        key = fold(key, state.hand[seat] | (state.in_reserve[seat] << JOKER))
+        for tower in each_bit(contested):
+            key = fold(key, state.side[seat, tower])
     return key

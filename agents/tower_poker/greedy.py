@@ -1,11 +1,12 @@
 """The `greedy` yardstick: it collects equal ranks and looks no further. It never changes."""
 
+from peaktower.agents.kernel_types import each_bit
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import count_rank, rank_of, ranks_held
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits
 from peaktower.evaluators.keys import nth_bit, random_bit
 
 # Worths are in hundredths, so that ties are exact.
@@ -36,14 +37,15 @@ def _worth(card: int, side: int, height: int) -> int:
 @kernel
 def _choose_placement(view: State, key: int) -> int:
     seat, cards = view.to_move, rules.placeable_cards(view)
+    best = _NEVER
     # `ties` has a bit for each best pair of a card's place in the hand and a tower.
-    best, ties, remaining = _NEVER, 0, cards
-    for index in range(count_bits(cards)):
+    ties = 0
+    for index, card in enumerate(each_bit(cards)):
         for tower in range(TOWERS):
             height = view.height[seat, tower]
-            worth = _worth(lowest_bit(remaining), view.side[seat, tower], height) if height < SIDE_SIZE else _NEVER
-            ties = (0 if worth > best else ties) | (worth >= best) << TOWERS * index + tower
+            worth = _worth(card, view.side[seat, tower], height) if height < SIDE_SIZE else _NEVER
+            still_tied = 0 if worth > best else ties
+            ties = still_tied | ((worth >= best) << (TOWERS * index + tower))
             best = max(best, worth)
-        remaining &= remaining - 1
     index, tower = divmod(random_bit(key, ties), TOWERS)
     return rules.placement(nth_bit(cards, index), tower)

@@ -1,8 +1,8 @@
 """What `search` needs to know about tower poker. Values are results, from 0 to 1."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Doubles
 from peaktower.agents.tower_poker import endgame, heuristic
 from peaktower.agents.tower_poker.heuristic import WEIGHTS
 from peaktower.envs.engine import copy_states
@@ -25,12 +25,12 @@ _STARTERS = 4
 # With more hidden cards than this, play-outs are too slow and too noisy to improve on the heuristic.
 _LATE_DECK = 12
 
-# Hands of 5 stay far below the first limit. With larger ones, the race takes over until the second is enough.
+# Endgames with hands of 5 need far fewer positions than this. With larger hands, unsolved moves go to the race.
 _NODES, _NODES_FOR_LARGE_HANDS = 10_000_000, 20_000
 _NODES_PER_SECOND = 2_000_000
 
 
-def shortlist(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
+def shortlist(view: State, actions: Integers, totals: Doubles, seconds: float) -> int:
     """List the moves that start the race, each with its credit. Returns how many there are."""
     count = _rank_actions(view, actions, totals)
     if count > 1 and endgame.is_determined(view):
@@ -38,10 +38,12 @@ def shortlist(view: State, actions: Integers, totals: NDArray[np.float64], secon
     return min(count, _STARTERS if view["hidden_left"] <= _LATE_DECK else 1)
 
 
-def _keep_perfect_moves(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
+def _keep_perfect_moves(view: State, actions: Integers, totals: Doubles, seconds: float) -> int:
     """Keep the first move that wins by force, or else all that are not proved worse than another."""
-    game, work, results = copy_states(np.array([view]))[0], endgame.new_workspace(), np.zeros(len(actions))
+    game = copy_states(np.array([view]))[0]
     rules.sample(game, 0)
+    work = endgame.new_workspace()
+    results = np.zeros(len(actions))
     limit = _NODES if view["hand_size"] <= DEFAULT_HAND_SIZE else _NODES_FOR_LARGE_HANDS
     nodes = int(min(limit, seconds * _NODES_PER_SECOND / len(actions)))
     for index in range(len(actions)):
@@ -55,7 +57,7 @@ def _keep_perfect_moves(view: State, actions: Integers, totals: NDArray[np.float
 
 
 @kernel
-def _rank_actions(view: State, actions: Integers, totals: NDArray[np.float64]) -> int:
+def _rank_actions(view: State, actions: Integers, totals: Doubles) -> int:
     """The legal actions, the heuristic's favourite first."""
     count = heuristic.rate_actions(view, WEIGHTS, actions, totals)
     for place in range(count):

@@ -4,15 +4,16 @@ A line is followed for as long as its share of the budget covers every rank that
 lines go deep, and an endgame with few unseen cards is solved exactly. Nothing is random.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from peaktower.agents.sparse import Floats, best_row
+from peaktower.agents.kernel_types import Floats, Records
+from peaktower.agents.sparse import best_row
 from peaktower.agents.tripeaks import value
-from peaktower.agents.tripeaks.value import MAX_CHOICES, Network, Workspace
-from peaktower.envs.state import State, States
+from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
+from peaktower.agents.tripeaks.value import Network, Workspace
+from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, ONE_RANK, RANKS, count_rank, ranks_held
 from peaktower.evaluators.casts import int64
@@ -23,27 +24,22 @@ DEFAULT_SAMPLES = 1000
 
 # The network is seldom wrong by more points than this, so a move that trails by more is not searched.
 _MARGIN = 16.0
-# One level for each move and for each card that turns up.
+# The search goes one level deeper for each move, and for each card that turns up.
 _DEPTH = rules.MAX_MOVES + DECK_SIZE
 
 
 class Scratch(NamedTuple):
-    """`root` receives the ratings. The others are by depth."""
+    """The network works in `root`, which holds the ratings at the end. The others are by depth."""
 
-    root: NDArray[Any]
+    root: Records
     states: States
-    actions: NDArray[np.int64]
+    actions: Integers
     values: Floats
 
 
 def new_scratch() -> Scratch:
-    choices = (_DEPTH, MAX_CHOICES)
-    return Scratch(
-        np.zeros(1, value.WORKSPACE),
-        np.zeros(_DEPTH, rules.STATE),
-        np.zeros(choices, np.int64),
-        np.zeros(choices, np.float32),
-    )
+    actions, values = np.zeros((_DEPTH, MOST_ACTIONS), np.int64), np.zeros((_DEPTH, MOST_ACTIONS), np.float32)
+    return Scratch(np.zeros(1, value.WORKSPACE), np.zeros(_DEPTH, rules.STATE), actions, values)
 
 
 @kernel
@@ -69,21 +65,24 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
     state, after, work = scratch.states[depth], scratch.states[depth + 1], scratch.root[0]
     place = _place_to_reveal(state)
     if place >= 0:
-        unseen, total = rules.unseen_cards(state), 0.0
+        unseen = rules.unseen_cards(state)
+        total = 0.0
         for rank in range(RANKS):
             chance = count_rank(unseen, rank) / count_bits(unseen)
             if chance:
                 copy_record(after, state)
-                _reveal(after, place, lowest_bit(unseen & ONE_RANK << rank))
+                _reveal(after, place, lowest_bit(unseen & (ONE_RANK << rank)))
                 total += chance * _expected_score(network, scratch, depth + 1, budget * chance)
         return total
     if rules.has_ended(state):
         return float(state.score)
 
-    count, actions, values = value.rate_moves(network, work, state), scratch.actions[depth], scratch.values[depth]
+    count = value.rate_moves(network, work, state)
+    actions, values = scratch.actions[depth], scratch.values[depth]
     for row in range(count):
         actions[row], values[row] = work.action[row], work.merit[row]
-    threshold, share = values[best_row(values, count)] - _MARGIN, budget / _contenders(values, count)
+    threshold = values[best_row(values, count)] - _MARGIN
+    share = budget / _contenders(values, count)
     for row in range(count):
         if values[row] >= threshold:
             value.step_blind(after, state, actions[row])
@@ -94,7 +93,8 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
 
 @kernel
 def _contenders(values: Floats, count: int) -> int:
-    threshold, contenders = values[best_row(values, count)] - _MARGIN, 0
+    threshold = values[best_row(values, count)] - _MARGIN
+    contenders = 0
     for row in range(count):
         contenders += values[row] >= threshold
     return contenders

@@ -10,8 +10,8 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Doubles, each_bit, has_bit
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
@@ -33,9 +33,9 @@ def _pyramid(slot: int) -> int:
 
 _PYRAMID = np.array([_pyramid(slot) for slot in range(SLOTS)])
 #: By slot: how many cards it holds back.
-_HELD_BACK = np.array([(_PYRAMID >> slot & 1).sum() - 1 for slot in range(SLOTS)])
+_HELD_BACK = np.array([((_PYRAMID >> slot) & 1).sum() - 1 for slot in range(SLOTS)])
 #: By rank: the cards that can be played on it, and it on them.
-_FITTING_CARDS = np.array([ONE_RANK << above | ONE_RANK << below for above, below in NEIGHBOURS.tolist()])
+_FITTING_CARDS = np.array([(ONE_RANK << above) | (ONE_RANK << below) for above, below in NEIGHBOURS.tolist()])
 _FITTING_SHARE = 2 * SUITS / DECK_SIZE
 # Two face-up neighbours in rank promise a chain. Each is worth this much of the chance that the next draw fits.
 _LINK = 0.22
@@ -98,9 +98,9 @@ def choose_with(view: State, key: int, tips: Tips) -> int:
     actions = rules.legal_bits(view)
     if count_bits(actions) == 1:
         return lowest_bit(actions)
-    best, highest, unseen = DRAW, -np.inf, _unseen_cards(view)
-    while actions:
-        action, actions = lowest_bit(actions), actions & actions - 1
+    unseen = _unseen_cards(view)
+    best, highest = DRAW, -np.inf
+    for action in each_bit(actions):
         # The key only breaks ties.
         worth = _worth(view, action, unseen, tips) + 1e-9 * uniform(fold(key, action))
         if worth > highest:
@@ -109,14 +109,12 @@ def choose_with(view: State, key: int, tips: Tips) -> int:
 
 
 @kernel
-def rate_actions(view: State, tips: Tips, actions: Integers, worths: NDArray[np.float64]) -> int:
+def rate_actions(view: State, tips: Tips, actions: Integers, worths: Doubles) -> int:
     """List the legal actions, each with its worth. Returns how many there are."""
     legal, unseen = rules.legal_bits(view), _unseen_cards(view)
-    count = count_bits(legal)
-    for index in range(count):
-        actions[index], legal = lowest_bit(legal), legal & legal - 1
-        worths[index] = _worth(view, actions[index], unseen, tips)
-    return count
+    for index, action in enumerate(each_bit(legal)):
+        actions[index], worths[index] = action, _worth(view, action, unseen, tips)
+    return count_bits(legal)
 
 
 @kernel
@@ -130,12 +128,13 @@ def _worth(view: State, action: int, unseen: int, tips: Tips) -> float:
 def _chain_worth(view: State, slot: int, board: int, face_up: int, unseen: int, tips: Tips) -> float:
     """The worth of the best chain that starts by playing this slot."""
     turned, rank = rules.turned_up_by(board, slot), rank_of(view.deck[slot])
-    board, face_up = board & ~(1 << slot), face_up & ~(1 << slot) | turned
+    board &= ~(1 << slot)
+    face_up = (face_up | turned) & board
     fitting = count_bits(_FITTING_CARDS[rank] & unseen)
     worth = tips.turn_up * (count_bits(turned) + _HELD_BACK[slot])
     worth += tips.awkward * (_FITTING_SHARE * count_bits(unseen) - fitting)
     for peak in range(PEAKS):
-        if _PYRAMID[peak] >> slot & 1:
+        if has_bit(_PYRAMID[peak], slot):
             worth += tips.peaks * (1 - view.stock_left / STOCK_SIZE) / (1 + count_bits(board & _PYRAMID[peak]))
 
     next_card = tips.chain * (1 + view.streak + count_bits(view.board ^ board))
@@ -146,26 +145,28 @@ def _chain_worth(view: State, slot: int, board: int, face_up: int, unseen: int, 
         hope = 2 * count_bits(face_up ^ known) * fitting / max(count_bits(unseen), 1)
         return worth + hope * next_card + tips.spread * _spread(view, known, unseen)
     rest = -np.inf
-    while onward:
-        rest = max(rest, _chain_worth(view, lowest_bit(onward), board, face_up, unseen, tips))
-        onward &= onward - 1
+    for next_slot in each_bit(onward):
+        rest = max(rest, _chain_worth(view, next_slot, board, face_up, unseen, tips))
     return worth + next_card + rest
 
 
 @kernel
 def _spread(view: State, slots: int, unseen: int) -> float:
     """The chance that an unseen card lets one of these slots be played, and a little for each that fits another."""
-    helpful, linked, rest = 0, 0, slots
-    while rest:
-        rank, rest = rank_of(view.deck[lowest_bit(rest)]), rest & rest - 1
-        helpful, linked = helpful | _FITTING_CARDS[rank], linked | rules.slots_that_fit(view, rank)
+    helpful = linked = 0
+    for slot in each_bit(slots):
+        rank = rank_of(view.deck[slot])
+        helpful |= _FITTING_CARDS[rank]
+        linked |= rules.slots_that_fit(view, rank)
     return count_bits(helpful & unseen) / max(count_bits(unseen), 1) + _LINK * count_bits(linked & slots)
 
 
 @kernel
 def _unseen_cards(view: State) -> int:
     """Unlike `rules.unseen_cards`, it also serves for a full game."""
-    hidden, unseen = rules.hidden_places(view), FULL_DECK
+    hidden = rules.hidden_places(view)
+    seen = 0
     for place in range(DECK_SIZE):
-        unseen &= ~((~hidden >> place & 1) << (view.deck[place] & 63))
-    return unseen
+        card = view.deck[place] & 63  # `NO_CARD` lands on bit 63, outside the deck.
+        seen |= (not has_bit(hidden, place)) << card
+    return FULL_DECK & ~seen

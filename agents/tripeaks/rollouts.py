@@ -1,8 +1,8 @@
 """What `search` needs to know about TriPeaks. Values are points."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Doubles
 from peaktower.agents.tripeaks import heuristic
 from peaktower.agents.tripeaks.heuristic import TIPS
 from peaktower.envs.state import Integers, State
@@ -21,10 +21,10 @@ PRIOR_SAMPLES = 30
 
 
 @kernel
-def shortlist(view: State, actions: Integers, totals: NDArray[np.float64], seconds: float) -> int:
+def shortlist(view: State, actions: Integers, totals: Doubles, seconds: float) -> int:
     """List the moves that start the race, each with its credit. Returns how many there are."""
     count = heuristic.rate_actions(view, TIPS, actions, totals)
-    # Fitted to play-outs: a unit of the heuristic's worth means more points as the stock runs down.
+    # A unit of the heuristic's worth means more points as the stock runs down. The curve is fitted to play-outs.
     points_per_worth = 1.5 + 8 * (1 - view.stock_left / rules.STOCK_SIZE) ** 2
     for index in range(count):
         totals[index] *= points_per_worth * PRIOR_SAMPLES
@@ -36,7 +36,8 @@ def play_out(game: State, seat: int, key: int) -> float:
     while not game.over:
         # A lone card that fits is played without a thought: a draw is hardly ever better.
         slots = rules.playable_slots(game)
-        action = heuristic.choose(game, fold(key, int64(game.moves))) if slots & slots - 1 else lowest_bit(slots)
+        has_several = (slots & (slots - 1)) != 0
+        action = heuristic.choose(game, fold(key, int64(game.moves))) if has_several else lowest_bit(slots)
         rules.play(game, action if slots else rules.DRAW)
     return np.float64(game.score)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import each_bit
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
@@ -57,13 +58,14 @@ def solve(game: TriPeaks | TriPeaksView, goal: str = "score") -> Solution | None
         game = game.sample(0)
     if not isinstance(game, TriPeaks):
         raise ValueError(f"the solver takes a game of TriPeaks, not a {type(game).__name__}")
-    shapes, end = _shapes(), game.clone()
+    shapes = _shapes()
     # Row 0 is the position, and row n + 1 the end of the chain after n draws. Each holds the points gained by shape.
     scores = np.empty((game.stock_left + 2, len(shapes.board)), np.int16)
     scores[0] = np.where(shapes.board == int(game.state["board"]), 0, _UNREACHED)
     draws, shape = (_find_highest if for_score else _find_shortest)(game.state, shapes, scores)
     if draws == _UNREACHED:
         return None
+    end = game.clone()
     _play_line(end.state, shapes, scores, draws, shape, for_score, np.empty(MAX_MOVES, np.int64))
     return Solution(end.score, end.history[len(game.history) :], end.cleared)
 
@@ -76,14 +78,15 @@ def highest_scores(states: States) -> Integers:
 
 @functools.cache
 def _shapes() -> _Shapes:
-    boards, face_up, numbers, after = [FULL_BOARD], [BOTTOM_ROW], {FULL_BOARD: 0}, []
-    for board, open_slots in zip(boards, face_up, strict=True):  # both grow on the way
+    boards, face_up, after = [FULL_BOARD], [BOTTOM_ROW], []
+    numbers = {FULL_BOARD: 0}
+    for board, open_slots in zip(boards, face_up, strict=True):  # Both lists grow on the way.
         after.append([0] * SLOTS)
         for slot in cards_in(open_slots):
-            if (smaller := board ^ 1 << slot) not in numbers:
+            if (smaller := board ^ (1 << slot)) not in numbers:
                 numbers[smaller] = len(boards)
                 boards.append(smaller)
-                face_up.append(open_slots ^ 1 << slot | rules.turned_up_by(board, slot))
+                face_up.append((open_slots ^ (1 << slot)) | rules.turned_up_by(board, slot))
             after[-1][slot] = numbers[smaller]
     return _Shapes(np.array(boards, np.int32), np.array(face_up, np.int32), np.array(after, np.int16))
 
@@ -91,19 +94,20 @@ def _shapes() -> _Shapes:
 @kernel(allocates=True)
 def _find_shortest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, int]:
     """The fewest draws that clear the board, and the empty shape. Every shape that is reached gets 0 points."""
-    face_up, after, empty = shapes.face_up, shapes.after, len(shapes.board) - 1
+    after = shapes.after
+    empty = len(shapes.board) - 1
     # Playing a slot from a shape leads on in the same way whenever it happens, so it is done once, at the first chance.
-    untried, chained = face_up.copy(), np.zeros_like(face_up)
+    untried, chained = shapes.face_up.copy(), np.zeros_like(shapes.face_up)
     fits = np.array([rules.slots_that_fit(game, rank_of(game.deck[slot])) for slot in range(SLOTS)])
     for draws in range(game.stock_left + 1):
         before, reached = scores[draws], scores[draws + 1]
-        first_fits = rules.slots_that_fit(game, _open_rank(game, draws))
+        first_fits = rules.slots_that_fit(game, _opening(game, draws)[0])
         _copy_row(reached, before)
         for shape in range(empty):
-            slots = untried[shape] & (chained[shape] | first_fits * (before[shape] != _UNREACHED))
+            fit_open_card = first_fits * (before[shape] != _UNREACHED)
+            slots = untried[shape] & (chained[shape] | fit_open_card)
             untried[shape] ^= slots
-            while slots:
-                slot, slots = lowest_bit(slots), slots & slots - 1
+            for slot in each_bit(slots):
                 smaller = after[shape, slot]
                 reached[smaller] = 0
                 chained[smaller] |= fits[slot]
@@ -116,12 +120,13 @@ def _find_shortest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, 
 def _find_highest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, int]:
     """The number of draws and the last shape of a line with the highest score."""
     met, waiting = np.empty((RANKS, len(shapes.board)), np.int16), np.empty((SLOTS, 4), np.int64)
-    best, best_draws, empty = int64(_UNREACHED), 0, len(shapes.board) - 1
+    empty = len(shapes.board) - 1
+    best, best_draws = int64(_UNREACHED), 0
     for draws in range(game.stock_left + 1):
         reached = scores[draws + 1]
         _copy_row(reached, scores[draws])
         met.fill(_UNREACHED)
-        _play_chains(game, shapes, draws, best, scores[draws], reached, met, waiting)
+        _play_chains(game, shapes, draws, best, scores, met, waiting)
         total = reached[empty] + rules.clearing_points(game.stock_left - draws)
         if reached[empty] != _UNREACHED and total > best:
             best, best_draws = total, draws
@@ -132,35 +137,32 @@ def _find_highest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, i
 
 @kernel
 def _play_chains(
-    game: State,
-    shapes: _Shapes,
-    draws: int,
-    to_beat: int,
-    before: _Scores,
-    reached: _Scores,
-    met: _Scores,
-    waiting: Integers,
+    game: State, shapes: _Shapes, draws: int, to_beat: int, scores: _Scores, met: _Scores, waiting: Integers
 ) -> None:
     """Play every chain on the card of that draw, from every shape reached before it.
 
     `met` is the highest score with which a chain has passed each open rank and shape. Fuller boards go first,
     so an earlier chain had a streak at least as long, and a later one goes on only with more points.
+    `waiting` is a stack of the points where a chain branched: the shape, its untried slots, the score and the streak.
     """
-    open_rank, open_streak = _open_rank(game, draws), _open_streak(game, draws)
+    before, reached = scores[draws], scores[draws + 1]
+    open_rank, open_streak = _opening(game, draws)
     clearing = rules.clearing_points(game.stock_left - draws)
     for origin in range(len(before)):
-        shape, score, streak, depth = origin, int64(before[origin]), open_streak, 0
+        shape, score, streak = origin, int64(before[origin]), open_streak
         if score <= met[open_rank, shape]:
             continue
         slots = shapes.face_up[shape] & rules.slots_that_fit(game, open_rank)
         # No line can add more than one chain of all the cards that are left.
         if slots and to_beat > 0 and score + _chain_points(shapes.board[shape], streak) + clearing <= to_beat:
             continue
+        depth = 0
         while slots or depth:
             if not slots:
                 depth -= 1
                 shape, slots, score, streak = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3]
-            slot, slots = lowest_bit(slots), slots & slots - 1
+            slot = lowest_bit(slots)
+            slots &= slots - 1
             smaller, rank = int64(shapes.after[shape, slot]), rank_of(game.deck[slot])
             total = score + rules.play_points(slot, streak)
             if total <= met[rank, smaller]:
@@ -179,13 +181,15 @@ def _play_line(
     """Walk back from the last shape, one chain and one draw at a time, and then play the line."""
     length = moves = last_draw + count_bits(game.board ^ shapes.board[shape])
     for draws in range(last_draw, -1, -1):
-        board, rank, streak = shapes.board[shape], _open_rank(game, draws), _open_streak(game, draws)
+        board = shapes.board[shape]
+        rank, streak = _opening(game, draws)
         for origin in range(shape, -1, -1):
-            if shapes.board[origin] & board != board or scores[draws, origin] == _UNREACHED:
+            if (shapes.board[origin] & board) != board or scores[draws, origin] == _UNREACHED:
                 continue
             played = shapes.board[origin] ^ board
-            gains = scores[draws, origin] + for_score * _chain_points(played, streak) == scores[draws + 1, shape]
-            if gains and _write_chain(game, shapes, origin, shape, rank, line, moves - count_bits(played)):
+            gain = for_score * _chain_points(played, streak)
+            adds_up = scores[draws, origin] + gain == scores[draws + 1, shape]
+            if adds_up and _write_chain(game, shapes, origin, shape, rank, line, moves - count_bits(played)):
                 shape, moves = origin, moves - count_bits(played) - 1
                 break
         if draws:
@@ -195,22 +199,18 @@ def _play_line(
 
 
 @kernel
-def _open_rank(game: State, draws: int) -> int:
-    return rank_of(game.deck[DECK_SIZE - game.stock_left + draws - 1] if draws else game.open_card)
-
-
-@kernel
-def _open_streak(game: State, draws: int) -> int:
-    return 0 if draws else game.streak
+def _opening(game: State, draws: int) -> tuple[int, int]:
+    """The rank of the open card and the streak, after so many more draws."""
+    card = game.deck[DECK_SIZE - game.stock_left + draws - 1] if draws else game.open_card
+    return rank_of(card), 0 if draws else game.streak
 
 
 @kernel
 def _chain_points(slots: int, streak: int) -> int:
     """A chain of these slots scores the same in any order."""
     points = 0
-    while slots:
-        points += rules.play_points(lowest_bit(slots), streak)
-        slots, streak = slots & slots - 1, streak + 1
+    for earlier, slot in enumerate(each_bit(slots)):
+        points += rules.play_points(slot, streak + earlier)
     return points
 
 
@@ -225,8 +225,7 @@ def _copy_row(target: _Scores, source: _Scores) -> None:
 def _write_chain(game: State, shapes: _Shapes, shape: int, goal: int, rank: int, line: Integers, at: int) -> bool:
     """Write a chain from one shape to another at `line[at:]`. Returns whether there is one."""
     slots = shapes.face_up[shape] & ~shapes.board[goal] & rules.slots_that_fit(game, rank)
-    while slots:
-        slot, slots = lowest_bit(slots), slots & slots - 1
+    for slot in each_bit(slots):
         line[at] = slot
         if _write_chain(game, shapes, int64(shapes.after[shape, slot]), goal, rank_of(game.deck[slot]), line, at + 1):
             return True

@@ -84,14 +84,14 @@ def train(settings: Settings, run: Run) -> None:
     rng = np.random.default_rng(run.seed)
 
     while not run.finished:
-        trace = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
+        td_lambda = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
         optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - run.progress)
         keys = rng.integers(1 << 63, size=settings.games_per_round)
-        moves = self_play.play(
-            players(model.network, settings), deal(settings, rng), keys, noise=settings.noise, trace=trace
-        )
+        networks = players(model.network, settings)
+        moves = self_play.play(networks, deal(settings, rng), keys, noise=settings.noise, td_lambda=td_lambda)
 
-        losses, count = [], len(moves.actions)
+        count = len(moves.actions)
+        losses = []
         for rows in np.array_split(rng.permutation(count), max(count // settings.batch_size, 1)):
             parts, targets = self_play.examples(moves, rows)
             loss = model.loss(parts, torch.from_numpy(targets))

@@ -2,22 +2,24 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from peaktower.agents.sparse import INPUTS, Floats, best_row
+from peaktower.agents.kernel_types import Floats, Record, Records
+from peaktower.agents.sparse import INPUTS, best_row
 from peaktower.agents.value import model_of
-from peaktower.envs.state import Integers, States
+from peaktower.envs.games import game_type
+from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
 from peaktower.evaluators.keys import Keys, fold, uniform
 
+# Each move keeps two estimates: that of the move that was played, and that of the one rated highest.
+_CHOSEN, _GREEDY = 0, 1
 
-@dataclass(frozen=True)
-class Moves:
+
+class Experience(NamedTuple):
     """One row for each move that was played."""
 
     views: States
@@ -32,17 +34,9 @@ class SelfPlay:
 
         @kernel
         def play(
-            network: Any,
-            work: Any,
-            game: Any,
-            key: int,
-            noise: float,
-            views: States,
-            actions: Integers,
-            chosen: Floats,
-            best: Floats,
+            network: Record, work: Record, game: State, key: int, noise: float, views: States, estimates: Floats
         ) -> None:
-            """Finish a game. Each move gets its view, its estimate and that of the best move."""
+            """Finish a game, and keep each move's view and estimates."""
             while not game.over:
                 move = game.moves
                 copy_record(views[move], game)
@@ -52,45 +46,54 @@ class SelfPlay:
                 # Gumbel noise makes a softmax choice: close alternatives are tried, blunders hardly ever.
                 for row in range(count):
                     work.merit[row] -= noise * np.log(-np.log(uniform(fold(fold(key, move), row))))
-                row = best_row(work.merit, count)
+                chosen = best_row(work.merit, count)
                 for output in range(model.OUTPUTS):
-                    chosen[move, output], best[move, output] = work.estimate[row, output], work.estimate[greedy, output]
-                actions[move] = work.action[row]
-                rules.play(game, actions[move])
+                    estimates[move, _CHOSEN, output] = work.estimate[chosen, output]
+                    estimates[move, _GREEDY, output] = work.estimate[greedy, output]
+                rules.play(game, work.action[chosen])
 
-        @kernel
-        def look_back(game: Any, trace: float, views: States, chosen: Floats, best: Floats, ahead: Floats) -> None:
-            """Replace each estimate in `chosen` by its target. A seat learns from its own later estimates only."""
+        @kernel(allocates=True)
+        def td_targets(game: State, td_lambda: float, views: States, estimates: Floats, targets: Floats) -> None:
+            """Fill in each move's λ-return, from the last move back. A seat learns from its own estimates only."""
+            target = np.empty(model.OUTPUTS, np.float32)
             for seat in range(rules.SEATS):
-                model.outcome(game, seat, ahead)
+                model.outcome(game, seat, target)
                 for move in range(game.moves - 1, -1, -1):
-                    for output in range(model.OUTPUTS if views[move].to_move == seat else 0):
-                        surprise = ahead[output] - chosen[move, output]
-                        chosen[move, output] = ahead[output]
-                        # Built on the best move's estimate, so that exploring does not lower the values.
-                        ahead[output] = best[move, output] + trace * surprise
+                    if views[move].to_move == seat:
+                        for output in range(model.OUTPUTS):
+                            targets[move, output] = target[output]
+                            td_error = target[output] - estimates[move, _CHOSEN, output]
+                            # It bootstraps from the greedy move, so that exploring does not lower the values.
+                            target[output] = estimates[move, _GREEDY, output] + td_lambda * td_error
 
         @kernel
-        def describe(work: Any, views: States, actions: Integers, rows: Integers, parts: Any, won: Floats) -> None:
+        def describe(
+            work: Record, views: States, actions: Integers, rows: Integers, parts: Records, won: Floats
+        ) -> None:
             for index, row in enumerate(rows):
                 won[index] = model.describe(parts[index], work, views[row], actions[row])
 
         self._rules, self._model = rules, model
-        self._play, self._look_back, self._describe = play, look_back, describe
+        self._play, self._td_targets, self._describe = play, td_targets, describe
 
-    def play(self, networks: Sequence[NDArray[Any]], games: States, keys: Keys, *, noise: float, trace: float) -> Moves:
+    def play(
+        self, networks: Sequence[Records], games: States, keys: Keys, *, noise: float, td_lambda: float
+    ) -> Experience:
         """Play freshly dealt games to their ends. The networks take the games in turn."""
-        room, outputs = len(games) * self._rules.MAX_MOVES, self._model.OUTPUTS
-        views, actions = np.zeros(room, games.dtype), np.zeros(room, np.int64)
-        targets, best = np.zeros((room, outputs), np.float32), np.zeros((self._rules.MAX_MOVES, outputs), np.float32)
-        work, ahead, used = np.zeros(1, self._model.WORKSPACE)[0], np.zeros(outputs, np.float32), 0
+        most_moves, outputs = self._rules.MAX_MOVES, self._model.OUTPUTS
+        views = np.zeros(len(games) * most_moves, games.dtype)
+        targets = np.zeros((len(views), outputs), np.float32)
+        estimates = np.zeros((most_moves, 2, outputs), np.float32)
+        work = np.zeros(1, self._model.WORKSPACE)[0]
+        actions: list[int] = []
         for game, key, network in zip(games, keys, itertools.cycle(networks), strict=False):
-            self._play(network[0], work, game, key, noise, views[used:], actions[used:], targets[used:], best)
-            self._look_back(game, trace, views[used:], targets[used:], best, ahead)
-            used += int(game["moves"])
-        return Moves(views[:used], actions[:used], targets[:used])
+            first = len(actions)
+            self._play(network[0], work, game, key, noise, views[first:], estimates)
+            self._td_targets(game, td_lambda, views[first:], estimates, targets[first:])
+            actions += game["history"][: game["moves"]].tolist()
+        return Experience(views[: len(actions)], np.array(actions, np.int64), targets[: len(actions)])
 
-    def examples(self, moves: Moves, rows: Integers) -> tuple[NDArray[Any], Floats]:
+    def examples(self, moves: Experience, rows: Integers) -> tuple[Records, Floats]:
         """The (N, parts) inputs of these moves' afterstates, and targets less what was already won."""
         parts, won = np.empty((len(rows), self._model.PARTS), INPUTS), np.empty(len(rows), np.float32)
         self._describe(np.zeros(1, self._model.WORKSPACE)[0], moves.views, moves.actions, rows, parts, won)

@@ -78,7 +78,7 @@ def describe_for_training():
     for game in new_games():
         self_play, network = self_plays[game.name], load(game.name, "value").network
         # So much noise plays at random, which reaches positions that no good bot would.
-        moves = self_play.play([network], np.repeat(game.states, 3), np.arange(3), noise=1e4, trace=0.5)
+        moves = self_play.play([network], np.repeat(game.states, 3), np.arange(3), noise=1e4, td_lambda=0.5)
         parts, _ = self_play.examples(moves, np.arange(len(moves.actions)))
         # numba does not check the hand-written code that looks up a row of weights for each input.
         features = model_of(game.name).features

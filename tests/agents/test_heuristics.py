@@ -3,7 +3,8 @@ import pytest
 
 from peaktower.agents import load
 from peaktower.agents.tower_poker import heuristic as tower_poker
-from peaktower.agents.tower_poker.outlook import FULL_HOUSE, OUTLOOK, QUADS, SUPPLY, fill_outlook
+from peaktower.agents.tower_poker.heuristic.odds import OUTLOOK, SUPPLY, fill_outlook
+from peaktower.agents.tower_poker.masks import FULL_HOUSE, QUADS
 from peaktower.agents.tripeaks import heuristic as tripeaks
 from peaktower.agents.tripeaks.heuristic import Tips, TipsBot
 from peaktower.arena import measure

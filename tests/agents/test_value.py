@@ -1,11 +1,14 @@
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from peaktower.agents import load, solve, solve_endgame
-from peaktower.agents.tower_poker import prospects
-from peaktower.agents.value import from_arrays
+from peaktower.agents import load, solve, solve_endgame, tower_poker
+from peaktower.agents.sparse import FeatureTable, fingerprint
+from peaktower.agents.tower_poker.value import odds
+from peaktower.agents.value import from_arrays, model_of
 from peaktower.agents.weights import SHIPPED, Weights
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.typed import parse_view
@@ -14,9 +17,9 @@ from peaktower.evaluators.cards import mask_of
 
 
 def assessed(side, held="", pool="", draws=0):
-    supply, out = np.zeros(1, prospects.SUPPLY)[0], np.zeros(1, prospects.PROSPECTS)[0]
-    prospects.set_supply(supply, mask_of(parse_cards(held)), mask_of(parse_cards(pool)), draws)
-    prospects.assess(out, mask_of(parse_cards(side)), supply)
+    sources, out = np.zeros(1, odds.SOURCES)[0], np.zeros(1, odds.PROSPECTS)[0]
+    odds.set_sources(sources, mask_of(parse_cards(held)), mask_of(parse_cards(pool)), draws)
+    odds.assess(out, mask_of(parse_cards(side)), sources)
     return out
 
 
@@ -55,6 +58,44 @@ def test_weights_for_other_inputs_are_refused():
         from_arrays("tower-poker", arrays)
     with pytest.raises(ValueError, match="lack a layer 'head'"):
         from_arrays("tripeaks", arrays | {"head": arrays["head"][1:]})
+
+
+def fingerprint_after(game, edit):
+    """The fingerprint that a game's network would have if the source of its features were edited."""
+    model, edited = model_of(game), {"__name__": "edited"}
+    source = Path(model.features.__file__).read_text(encoding="utf-8")
+    assert edit(source) != source
+    exec(edit(source), edited)
+    return fingerprint(model.NETWORK, *(table for table in edited.values() if isinstance(table, FeatureTable)))
+
+
+@pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
+def test_rewording_the_features_keeps_stored_weights_valid(game):
+    stored = Weights.load(game, SHIPPED / game / "value-v1").arrays["inputs_fingerprint"].tobytes().decode()
+    assert fingerprint_after(game, lambda source: re.sub(r"(\.add\(.*  # ).*", r"\1other words", source)) == stored
+
+
+@pytest.mark.parametrize(
+    ("game", "pattern", "replacement"),
+    [
+        # Each edit keeps the number of inputs, so the layers' shapes do not give it away.
+        ("tripeaks", r'"streak", 16(.*\n.*)"turning", 3', r'"streak", 15\1"turning", 4'),
+        ("tower-poker", r"(_CHANCE = SIDE.*\n)(_CERTAIN = SIDE.*\n)", r"\2\1"),
+    ],
+    ids=["sizes", "order"],
+)
+def test_weights_are_refused_once_the_inputs_change(game, pattern, replacement, monkeypatch):
+    changed = fingerprint_after(game, lambda source: re.sub(pattern, replacement, source))
+    monkeypatch.setattr(model_of(game), "FINGERPRINT", changed)
+    with pytest.raises(ValueError, match="another layout"):
+        from_arrays(game, Weights.load(game, SHIPPED / game / "value-v1").arrays)
+
+
+def test_version_1_does_not_follow_a_retuned_heuristic():
+    # Kernels freeze their globals when they are compiled, so `WEIGHTS` cannot be changed within a test.
+    folder = Path(tower_poker.__file__).parent
+    for file in (folder / "best.py", *folder.glob("value/*.py")):
+        assert not re.search(r"\b(WEIGHTS|choose|rollouts)\b", file.read_text(encoding="utf-8")), file
 
 
 def test_best_plays_the_tower_poker_endgame_perfectly():

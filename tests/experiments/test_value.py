@@ -15,7 +15,7 @@ from peaktower.experiments.value.self_play import SelfPlay
 def test_the_compiled_network_and_the_trained_one_agree(game):
     model, self_play = MODELS[game.name](), SelfPlay(game.name)
     model.network[:] = load(game.name, "value").network
-    moves = self_play.play([model.network], game.states, np.array([0]), noise=0.0, trace=1.0)
+    moves = self_play.play([model.network], game.states, np.array([0]), noise=0.0, td_lambda=1.0)
     parts, targets = self_play.examples(moves, np.arange(len(moves.actions)))
     outputs, bot = model(parts).detach(), ValueBot(game.name, model.network)
     # The last moves are left out, since the compiled network knows a finished game's true result.
@@ -34,7 +34,7 @@ def test_the_compiled_network_and_the_trained_one_agree(game):
 
 def test_the_sparse_layer_has_the_gradient_of_a_dense_one():
     model, self_play = MODELS["tripeaks"](), SelfPlay("tripeaks")
-    moves = self_play.play([model.network], TriPeaks(1).states, np.array([0]), noise=0.0, trace=1.0)
+    moves = self_play.play([model.network], TriPeaks(1).states, np.array([0]), noise=0.0, td_lambda=1.0)
     parts, _ = self_play.examples(moves, np.arange(8))
     dense = np.zeros((8, len(model.position)), np.float32)
     for row, part in enumerate(parts[:, 0]):

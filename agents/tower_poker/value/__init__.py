@@ -10,30 +10,21 @@ Early in a game, moves differ by less than the network's own error. So a move's 
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from peaktower.agents.sparse import (
-    INPUTS,
-    Floats,
-    apply_layer,
-    best_row,
-    emit,
-    emit_positive,
-    fingerprint,
-    network_dtype,
-    read_out,
-)
-from peaktower.agents.tower_poker import features, heuristic
-from peaktower.agents.tower_poker.features import OUTLOOK, PLACE
+from peaktower.agents import sparse
+from peaktower.agents.kernel_types import Floats, Record, Records, each_bit, has_bit, record_dtype
+from peaktower.agents.sparse import INPUTS, apply_layer, best_row, emit, emit_positive, read_out
+from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, V1_WEIGHTS, rate_actions
+from peaktower.agents.tower_poker.masks import reserve_of
+from peaktower.agents.tower_poker.value import features
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, SIDE_SIZE, TOWERS
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, SIDE_SIZE, TOWERS
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import copy_record, count_bits
 
 _TOWER_WIDTH, SUMMARY_WIDTH, _WHOLE_WIDTH, _HEAD_WIDTH = 128, 64, 64, 32
 #: Where the pooled summaries and the sorted chances follow the whole's own inputs.
@@ -42,7 +33,7 @@ _SORTED = POOLED + SUMMARY_WIDTH
 #: A tower's logit enters the whole within these bounds, divided by the scale.
 LOGIT_LIMIT, LOGIT_SCALE = 6.0, 3.0
 
-_LAYERS = network_dtype(
+_LAYERS = sparse.network_dtype(
     tower=(features.TOWER.size, _TOWER_WIDTH),
     summary=(_TOWER_WIDTH, SUMMARY_WIDTH),
     chance=(SUMMARY_WIDTH, 1),
@@ -51,41 +42,37 @@ _LAYERS = network_dtype(
     result=(_HEAD_WIDTH, 1),
 )
 NETWORK = np.dtype([*_LAYERS.descr, ("prior", np.float32)])
-FINGERPRINT = fingerprint(NETWORK, features.TOWER, features.WHOLE)
+FINGERPRINT = sparse.fingerprint(NETWORK, features.SIDE, features.TOWER, features.WHOLE)
 
 #: An estimate is the expected result, then the expected points of each tower if the board is played out.
 OUTPUTS = 1 + TOWERS
 #: `describe` fills one `INPUTS` record for each tower and one for the whole.
 PARTS = TOWERS + 1
-MAX_CHOICES = (MAX_HAND_SIZE + 2) * TOWERS
 # Towers still count a little, so that play stays sensible once the result is certain.
 _TOWER_MERIT = 0.01
-# The summary of the tower that a placement changes; the first five are of the towers as they stand.
+# The first five summaries are of the towers as they stand. This one is of the tower that a placement changes.
 _CHANGED = TOWERS
 
-WORKSPACE = np.dtype(
-    [
-        ("after", rules.STATE, 1),
-        ("outlook", OUTLOOK, 1),
-        ("inputs", INPUTS, 1),
-        ("action", np.int64, MAX_CHOICES),
-        ("merit", np.float32, MAX_CHOICES),
-        ("worth", np.float64, MAX_CHOICES),
-        ("estimate", np.float32, (MAX_CHOICES, OUTPUTS)),
-        ("setting", np.float32, (TOWERS, _TOWER_WIDTH)),
-        ("tower", np.float32, _TOWER_WIDTH),
-        ("summary", np.float32, (TOWERS + 1, SUMMARY_WIDTH)),
-        ("logit", np.float32, TOWERS + 1),
-        ("chance", np.float32, TOWERS + 1),
-        ("ranked", np.float32, TOWERS),
-        ("pooled", np.float32, SUMMARY_WIDTH),
-        ("whole", np.float32, _WHOLE_WIDTH),
-        ("head", np.float32, _HEAD_WIDTH),
-    ],
-    align=True,
+WORKSPACE = record_dtype(
+    after=(rules.STATE, 1),
+    context=(features.CONTEXT, 1),
+    inputs=(INPUTS, 1),
+    action=(np.int64, MOST_ACTIONS),
+    merit=(np.float32, MOST_ACTIONS),
+    worth=(np.float64, MOST_ACTIONS),
+    estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
+    setting=(np.float32, (TOWERS, _TOWER_WIDTH)),
+    tower=(np.float32, _TOWER_WIDTH),
+    summary=(np.float32, (TOWERS + 1, SUMMARY_WIDTH)),
+    logit=(np.float32, TOWERS + 1),
+    chance=(np.float32, TOWERS + 1),
+    ranked=(np.float32, TOWERS),
+    pooled=(np.float32, SUMMARY_WIDTH),
+    whole=(np.float32, _WHOLE_WIDTH),
+    head=(np.float32, _HEAD_WIDTH),
 )
-Network = Any
-Workspace = Any
+Network = Record
+Workspace = Record
 
 
 @kernel
@@ -93,9 +80,10 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
     count = _rate_placements(network, work, view) if view.placing else _rate_draws(network, work, view)
     if network.prior:
-        # It lists the actions in the same order. Its log-odds become chances by the slope at the best estimate.
-        heuristic.rate_actions(view, heuristic.WEIGHTS, work.action[:count], work.worth[:count])
-        chance, favourite = work.estimate[best_row(work.merit, count), 0], work.worth[best_row(work.worth, count)]
+        # The heuristic lists the actions in the same order. The sigmoid's slope turns its log-odds into chances.
+        rate_actions(view, V1_WEIGHTS, work.action[:count], work.worth[:count])
+        chance = work.estimate[best_row(work.merit, count), 0]
+        favourite = work.worth[best_row(work.worth, count)]
         for row in range(count):
             work.merit[row] += network.prior * chance * (1 - chance) * (work.worth[row] - favourite)
     return count
@@ -107,10 +95,10 @@ def _rate_draws(network: Network, work: Workspace, view: State) -> int:
     for action in range(FIRST_PLACEMENT):
         if rules.is_legal(view, action):
             _prepare(network, work, view, action)
-            reserve = features.reserve_of(view, view.to_move)
+            reserve = reserve_of(view, view.to_move)
             for tower in range(TOWERS):
                 _summarise(network, work, view, tower, 0, reserve)
-            _conclude(network, work, view, count, -1, 0, reserve)
+            _conclude(network, work, view, count, features.NO_TOWER, 0, reserve)
             work.action[count] = action
             count += 1
     return count
@@ -118,41 +106,39 @@ def _rate_draws(network: Network, work: Workspace, view: State) -> int:
 
 @kernel
 def _rate_placements(network: Network, work: Workspace, view: State) -> int:
-    seat, cards, count = view.to_move, rules.placeable_cards(view), 0
-    _prepare(network, work, view, PLACE)
-    towers = int64(view.open_towers[seat])
-    while cards:
-        card = lowest_bit(cards)
-        added, reserve = features.set_aside(work.outlook[0], view, card)
-        # With the card out of the hand, the towers that do not get it are the same wherever it goes.
+    _prepare(network, work, view, features.PLACE)
+    open_towers = int64(view.open_towers[view.to_move])
+    count = 0
+    for card in each_bit(rules.placeable_cards(view)):
+        added, reserve = features.set_aside(work.context[0], view, card)
+        # An open tower is summarised without the card if the card can go elsewhere. A full side is the same for all.
         for tower in range(TOWERS):
-            is_open = towers >> tower & 1 == 1
-            if count_bits(towers) > 1 if is_open else count == 0:
+            if (count_bits(open_towers) > 1) if has_bit(open_towers, tower) else (count == 0):
                 _summarise(network, work, view, tower, 0, reserve)
-        for tower in range(TOWERS):
-            if towers >> tower & 1:
-                _summarise(network, work, view, tower, added, reserve)
-                _conclude(network, work, view, count, tower, added, reserve)
-                work.action[count] = rules.placement(card, tower)
-                if view.height[seat, tower] == SIDE_SIZE - 1:
-                    _settle(work, view, count, card, tower)
-                count += 1
-        cards &= cards - 1
+        for tower in each_bit(open_towers):
+            _summarise(network, work, view, tower, added, reserve)
+            _conclude(network, work, view, count, tower, added, reserve)
+            work.action[count] = rules.placement(card, tower)
+            if view.height[view.to_move, tower] == SIDE_SIZE - 1:
+                _settle(work, view, count, card, tower)
+            count += 1
     return count
 
 
 @kernel
 def _prepare(network: Network, work: Workspace, view: State, kind: int) -> None:
-    features.set_outlook(work.outlook[0], view, kind)
+    features.set_context(work.context[0], view, kind)
     for tower in range(TOWERS):
-        features.describe_setting(work.inputs[0], work.outlook[0], view, tower)
+        features.describe_setting(work.inputs[0], work.context[0], view, tower)
         apply_layer(work.setting[tower], network.tower_bias, network.tower, work.inputs[0])
 
 
 @kernel
 def _summarise(network: Network, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
-    inputs, slot = work.inputs[0], _CHANGED if added else tower
-    features.describe_contest(inputs, work.outlook[0], view, tower, view.side[view.to_move, tower] | added, reserve)
+    """Run one tower's layers, with the mask `added` on our side."""
+    inputs = work.inputs[0]
+    slot = _CHANGED if added else tower
+    features.describe_contest(inputs, work.context[0], view, tower, view.side[view.to_move, tower] | added, reserve)
     apply_layer(work.tower, work.setting[tower], network.tower, inputs)
     emit_positive(inputs, 0, work.tower)
     apply_layer(work.summary[slot], network.summary_bias, network.summary, inputs)
@@ -162,7 +148,9 @@ def _summarise(network: Network, work: Workspace, view: State, tower: int, added
 
 @kernel
 def _conclude(network: Network, work: Workspace, view: State, row: int, changed: int, added: int, reserve: int) -> None:
-    inputs, towers_expected = work.inputs[0], 0.0
+    """Pool the towers' summaries, and run the remaining layers for the move in that row."""
+    inputs = work.inputs[0]
+    towers_expected = 0.0
     work.pooled[:] = 0
     for tower in range(TOWERS):
         slot = _CHANGED if tower == changed else tower
@@ -170,12 +158,12 @@ def _conclude(network: Network, work: Workspace, view: State, row: int, changed:
             work.pooled[unit] += max(work.summary[slot, unit], float32(0))
         work.estimate[row, 1 + tower] = work.chance[slot]
         towers_expected += work.chance[slot]
-        # Three towers win, so the head is told the chances in order.
+        # The third-best tower decides the game, so the logits are passed on sorted. This inserts one of them.
         logit = work.logit[slot]
         for place in range(tower):
             work.ranked[place], logit = min(work.ranked[place], logit), max(work.ranked[place], logit)
         work.ranked[tower] = logit
-    features.describe_whole(inputs, work.outlook[0], view, changed, added, reserve)
+    features.describe_whole(inputs, work.context[0], view, changed, added, reserve)
     emit_positive(inputs, POOLED, work.pooled)
     for place in range(TOWERS):
         emit(inputs, _SORTED + place, min(max(work.ranked[place], -LOGIT_LIMIT), LOGIT_LIMIT) / LOGIT_SCALE)
@@ -205,20 +193,21 @@ def _sigmoid(logit: float) -> float:
 
 
 @kernel
-def describe(parts: NDArray[Any], work: Workspace, view: State, action: int) -> float:
+def describe(parts: Records, work: Workspace, view: State, action: int) -> float:
     """For training: fill in one afterstate's inputs. Returns the part of its value that is already won."""
-    outlook, changed, added, reserve = work.outlook[0], -1, 0, features.reserve_of(view, view.to_move)
-    features.set_outlook(outlook, view, min(action, PLACE))
+    context = work.context[0]
+    changed, added, reserve = features.NO_TOWER, 0, reserve_of(view, view.to_move)
+    features.set_context(context, view, min(action, features.PLACE))
     if action >= FIRST_PLACEMENT:
         card, changed = rules.card_and_tower(action)
-        added, reserve = features.set_aside(work.outlook[0], view, card)
+        added, reserve = features.set_aside(context, view, card)
     for tower in range(TOWERS):
         side = view.side[view.to_move, tower] | (added if tower == changed else 0)
         parts[tower].count = 0
-        features.describe_setting(parts[tower], outlook, view, tower)
-        features.describe_contest(parts[tower], outlook, view, tower, side, reserve)
+        features.describe_setting(parts[tower], context, view, tower)
+        features.describe_contest(parts[tower], context, view, tower, side, reserve)
     parts[TOWERS].count = 0
-    features.describe_whole(parts[TOWERS], outlook, view, changed, added, reserve)
+    features.describe_whole(parts[TOWERS], context, view, changed, added, reserve)
     return 0.0
 
 

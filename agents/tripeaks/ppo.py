@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import Record, Records
 from peaktower.agents.moves import Moves, features_dtype, flat, legal_moves
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers
@@ -16,8 +17,6 @@ from peaktower.envs.tripeaks import observation
 from peaktower.envs.tripeaks.rules import ACTIONS, DRAW, SLOTS, STOCK_SIZE
 from peaktower.evaluators.cards import RANKS
 from peaktower.evaluators.compiling import kernel
-
-Record = Any
 
 PART = features_dtype(
     *("stock_left", "last_draws", "streak", "cards_left", "cards_up", "longest_chain", "fitting", "fitting_unseen"),
@@ -33,6 +32,10 @@ MOVE = features_dtype(
     ranks_turn_up=RANKS,
     neighbour_distance=RANKS // 2 + 1,
 )
+#: One record of `PART` and `MOVE`, and one decoded observation.
+Board = Record
+Move = Record
+Seen = Record
 
 
 def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
@@ -48,7 +51,7 @@ def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
 
 
 @kernel
-def _describe_all(seen: NDArray[Any], positions: Integers, actions: Integers, parts: Record, moves: Record) -> None:
+def _describe_all(seen: Records, positions: Integers, actions: Integers, parts: Records, moves: Records) -> None:
     for row in range(len(seen)):
         _describe_board(parts[row], seen[row])
     for index in range(len(moves)):
@@ -56,7 +59,7 @@ def _describe_all(seen: NDArray[Any], positions: Integers, actions: Integers, pa
 
 
 @kernel
-def _describe_board(out: Record, now: Record) -> None:
+def _describe_board(out: Board, now: Seen) -> None:
     out.stock_left, out.last_draws = 2 * now.stock_left / STOCK_SIZE, max(4 - now.stock_left, 0) / 2
     out.streak = now.streak / 4
     for slot in range(SLOTS):
@@ -73,8 +76,8 @@ def _describe_board(out: Record, now: Record) -> None:
 
 
 @kernel
-def _rank_at(now: Record, slot: int) -> int:
-    """Relative to the open card."""
+def _rank_at(now: Seen, slot: int) -> int:
+    """The rank of a slot's card, counted from that of the open card."""
     rank = 0
     for candidate in range(RANKS):
         rank += candidate * now.slot_rank[slot, candidate]
@@ -82,11 +85,11 @@ def _rank_at(now: Record, slot: int) -> int:
 
 
 @kernel
-def _describe_move(out: Record, now: Record, board: Record, action: int) -> None:
+def _describe_move(out: Move, now: Seen, board: Board, action: int) -> None:
     out.action[action] = 1
     if action == DRAW:
         return
-    # A card that fits has relative rank 1 or -1, which is its own inverse modulo 13.
+    # A card that fits is one rank up or down. Multiplying by that step mirrors the ranks for a move that goes down.
     step = _rank_at(now, action)
     for ahead in range(RANKS):
         rank = step * (ahead + 1) % RANKS

@@ -3,10 +3,9 @@
 No input names a rank. A card is described by its neighbours, and by its distance from the open card.
 """
 
-from typing import Any
-
 import numpy as np
 
+from peaktower.agents.kernel_types import Record, each_bit, has_bit
 from peaktower.agents.sparse import FeatureTable, Inputs, emit
 from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
@@ -14,12 +13,13 @@ from peaktower.envs.tripeaks.rules import COVERED_BY, NEIGHBOURS, PEAKS, SLOTS, 
 from peaktower.evaluators.cards import NO_CARD, RANKS, count_rank, rank_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits
 
 #: By rank: uncovered cards, unseen cards, and the best chain if that rank were the open card.
 TALLY = np.dtype([("shown", np.int64, RANKS), ("unseen", np.int64, RANKS), ("chain", np.int64, RANKS)])
-Tally = Any
+Tally = Record
 
+_PEAK_SLOTS = (1 << PEAKS) - 1
 _ROW = np.array([0] * 3 + [1] * 6 + [2] * 9 + [3] * 10)
 # A chain is graded by its length, then by the cards that it turns up.
 _LONGEST, _MOST_TURNED = 8, 5
@@ -27,32 +27,30 @@ _PER_CARD = 32
 _CHAINS = (_LONGEST + 1) * (_MOST_TURNED + 1)
 
 POSITION = FeatureTable()
-_STOCK = POSITION.add("stock left", STOCK_SIZE + 1)
-_CARDS = POSITION.add("cards left", SLOTS + 1)
-_LEVELS = POSITION.add("stock, cards, streak, peaks, chance that a turned card fits, cards that fit next", 6)
+_STOCK = POSITION.add("stock", STOCK_SIZE + 1)  # stock left
+_CARDS = POSITION.add("cards", SLOTS + 1)  # cards left
+_LEVELS = POSITION.add("levels", 6)  # stock, cards, streak, peaks, chance that a turned card fits, cards that fit next
 _STREAK = POSITION.add("streak", 16)
-_TURNING = POSITION.add("cards about to turn up", 3)
-_SLOT = POSITION.add("slot: covered once, twice, shown, about to turn up", SLOTS * 4)
-_SHOWN_CARD = POSITION.add("a shown card: row, turns up, unseen and shown neighbours, twin", 4 * 3 * 9 * 3 * 2)
-_SLOT_OUTS = POSITION.add("slot by its scarcity of neighbours", SLOTS)
-_SLOT_DISTANCE = POSITION.add("slot by its distance from the open card", SLOTS * 3)
-_NEXT_CHAIN = POSITION.add("chance of each chain from an unseen card", _CHAINS)
-_WINDOW = POSITION.add("a rank: shown, unseen, shown on either side", 3 * 5 * 3 * 3)
-_OPEN_CHAIN = POSITION.add("the chain from the open card", _CHAINS)
-_AROUND_SHOWN = POSITION.add("shown cards by distance from the open card", RANKS * 2)
-_AROUND_UNSEEN = POSITION.add("unseen cards by distance from the open card", RANKS)
-_TURNING_SLOT = POSITION.add("a slot about to turn up, by its chance to fit", SLOTS)
+_TURNING = POSITION.add("turning", 3)  # cards about to turn up
+_SLOT = POSITION.add("slot", SLOTS * 4)  # slot: covered once, twice, shown, about to turn up
+_SHOWN_CARD = POSITION.add("shown_card", 4 * 3 * 9 * 3 * 2)  # row, turns up, unseen and shown neighbours, twin
+_SLOT_OUTS = POSITION.add("slot_outs", SLOTS)  # slot by its scarcity of neighbours
+_SLOT_DISTANCE = POSITION.add("slot_distance", SLOTS * 3)  # slot by its distance from the open card
+_NEXT_CHAIN = POSITION.add("next_chain", _CHAINS)  # chance of each chain from an unseen card
+_WINDOW = POSITION.add("window", 3 * 5 * 3 * 3)  # a rank: shown, unseen, shown on either side
+_OPEN_CHAIN = POSITION.add("open_chain", _CHAINS)  # the chain from the open card
+_AROUND_SHOWN = POSITION.add("around_shown", RANKS * 2)  # shown cards by distance from the open card
+_AROUND_UNSEEN = POSITION.add("around_unseen", RANKS)  # unseen cards by distance from the open card
+_TURNING_SLOT = POSITION.add("turning_slot", SLOTS)  # a slot about to turn up, by its chance to fit
 
 
 @kernel
 def _best_chain(view: State, board: int, face_up: int, rank: int) -> int:
-    best, slots = 0, face_up & rules.slots_that_fit(view, rank)
-    while slots:
-        slot = lowest_bit(slots)
-        turned = rules.turned_up_by(board, slot)
-        rest = _best_chain(view, board & ~(1 << slot), face_up & ~(1 << slot), rank_of(view.deck[slot]))
-        best = max(best, rest + _PER_CARD + count_bits(turned))
-        slots &= slots - 1
+    best = 0
+    for slot in each_bit(face_up & rules.slots_that_fit(view, rank)):
+        others = ~(1 << slot)
+        rest = _best_chain(view, board & others, face_up & others, rank_of(view.deck[slot]))
+        best = max(best, rest + _PER_CARD + count_bits(rules.turned_up_by(board, slot)))
     return best
 
 
@@ -78,15 +76,15 @@ def describe(inputs: Inputs, tally: Tally, after: State) -> None:
     emit(inputs, _LEVELS, after.stock_left / 8 - 1)
     emit(inputs, _LEVELS + 1, count_bits(after.board) / 8 - 1.5)
     emit(inputs, _LEVELS + 2, after.streak / 5)
-    emit(inputs, _LEVELS + 3, count_bits(after.board & (1 << PEAKS) - 1) / 3)
+    emit(inputs, _LEVELS + 3, count_bits(after.board & _PEAK_SLOTS) / 3)
     turning = _describe_slots(inputs, tally, after, open_rank, fit_chance)
     emit(inputs, _TURNING + min(turning, 2), 1.0)
     emit(inputs, _LEVELS + 4, 3 * turning * fit_chance)
     fitting = 0.0
     for rank in range(RANKS):
         above, below = min(tally.shown[NEIGHBOURS[rank, 0]], 2), min(tally.shown[NEIGHBOURS[rank, 1]], 2)
-        window = ((min(tally.shown[rank], 2) * 5 + tally.unseen[rank]) * 3 + max(above, below)) * 3 + min(above, below)
-        emit(inputs, _WINDOW + window, 0.3)
+        own = 5 * min(tally.shown[rank], 2) + tally.unseen[rank]
+        emit(inputs, _WINDOW + 9 * own + 3 * max(above, below) + min(above, below), 0.3)
         emit(inputs, _NEXT_CHAIN + _chain_class(tally.chain[rank]), 3 * share * tally.unseen[rank])
         fitting += share * tally.unseen[rank] * (tally.chain[rank] // _PER_CARD)
     emit(inputs, _LEVELS + 5, fitting)
@@ -103,11 +101,9 @@ def _unseen_neighbours(tally: Tally, rank: int) -> int:
 @kernel(forceinline=True)
 def _describe_slots(inputs: Inputs, tally: Tally, after: State, open_rank: int, fit_chance: float) -> int:
     """Returns the number of cards that are about to turn up."""
-    slots, turning = after.board, 0
-    while slots:
-        slot = lowest_bit(slots)
-        slots &= slots - 1
-        if not after.face_up >> slot & 1:
+    turning = 0
+    for slot in each_bit(after.board):
+        if not has_bit(after.face_up, slot):
             emit(inputs, _SLOT + 4 * slot + count_bits(COVERED_BY[slot] & after.board) - 1, 0.5)
         elif after.deck[slot] == NO_CARD:
             emit(inputs, _SLOT + 4 * slot + 3, 0.5)
@@ -117,10 +113,10 @@ def _describe_slots(inputs: Inputs, tally: Tally, after: State, open_rank: int, 
             rank = rank_of(after.deck[slot])
             outs = _unseen_neighbours(tally, rank)
             beside = min(tally.shown[NEIGHBOURS[rank, 0]] + tally.shown[NEIGHBOURS[rank, 1]], 2)
-            turns_up = count_bits(rules.turned_up_by(after.board, slot))
-            card = (((_ROW[slot] * 3 + turns_up) * 9 + outs) * 3 + beside) * 2 + (tally.shown[rank] > 1)
+            place = 3 * _ROW[slot] + count_bits(rules.turned_up_by(after.board, slot))
+            company = 6 * outs + 2 * beside + (tally.shown[rank] > 1)
             emit(inputs, _SLOT + 4 * slot + 2, 0.5)
-            emit(inputs, _SHOWN_CARD + card, 0.5)
+            emit(inputs, _SHOWN_CARD + (9 * 3 * 2) * place + company, 0.5)
             emit(inputs, _SLOT_OUTS + slot, 1 / (1 + outs + beside))
             distance = min((rank - open_rank) % RANKS, (open_rank - rank) % RANKS)
             if open_rank >= 0 and distance < 3:

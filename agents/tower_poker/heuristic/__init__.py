@@ -5,47 +5,40 @@ that help nowhere go to a tower that is as good as lost, and the joker goes wher
 Every kernel here reads only what the mover may see, so it plays a sampled full game as it would its view.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from peaktower.agents.tower_poker.outlook import OUTLOOK, SUPPLY, beats, fill_outlook, rank_chance
+from peaktower.agents.kernel_types import Doubles, Record, Records, each_bit, record_dtype
+from peaktower.agents.tower_poker import masks
+from peaktower.agents.tower_poker.heuristic.odds import OUTLOOK, SUPPLY, Supply, beats, fill_outlook, rank_chance
 from peaktower.envs.state import Integers, State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, MAX_HAND_SIZE, SEATS, SIDE_SIZE, TAKE, TOWERS
-from peaktower.evaluators.cards import (
-    FULL_DECK,
-    JOKER_SUITS,
-    NO_CARD,
-    ONE_SUIT,
-    RANKS,
-    WILD_JOKER,
-    count_rank,
-    rank_of,
-    ranks_held,
-)
+from peaktower.evaluators.cards import FULL_DECK, NO_CARD, ONE_SUIT, RANKS, count_rank, rank_of, ranks_held
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits
 from peaktower.evaluators.keys import fold, uniform
-
-Floats = NDArray[np.float64]
 
 #: The most legal actions: a hand that has grown by a draw and by a joker, or that still has the joker.
 MOST_ACTIONS = TOWERS * (MAX_HAND_SIZE + 2)
 
-# A plain 0 would be a type of its own, for which each kernel is compiled again.
-_NONE = int64(0)
-# Keeps the log-odds finite, and the bot playing for towers when the game is decided.
+# numba gives a plain 0 a type of its own, and would compile each kernel again for it.
+_NO_CARDS = int64(0)
+# Some doubt keeps the log-odds finite, and keeps the bot playing for towers when the game is decided.
 _LEAST_DOUBT = 0.01
 _FULL_HIDDEN_DECK = 41
+
+#: How one seat sees the game: each player's supply, each opposing side, one own side at a time, and each tower.
+_SURVEY = record_dtype(supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS))
+Survey = Record
 
 
 class Weights(NamedTuple):
     """A pair holds the values for the first turn and for the last draw, and the turns between get a blend.
 
-    They were tuned in self-play by `experiments/tune_heuristic.py`. A blended chance is cut off at 0 and 1.
+    A blended chance is cut off at 0 and 1. The defaults are version 1, tuned in self-play, and never change.
     """
 
     #: A draw's worth in random cards, toward a rank and toward a suit. The face-up card gives some choice.
@@ -82,6 +75,9 @@ class Weights(NamedTuple):
     keep_live: tuple[float, float] = (-0.025, 0.045)
 
 
+#: `value-v1`, `best-v1` and stored value runs consult the heuristic with these.
+V1_WEIGHTS = Weights()
+#: `heuristic` and `search` play with these. To retune them, give the lines that `tune_heuristic` prints as arguments.
 WEIGHTS = Weights()
 
 
@@ -103,77 +99,75 @@ def choose_with(view: State, key: int, weights: Weights) -> int:
 
 
 @kernel(allocates=True)
-def rate_actions(view: State, weights: Weights, actions: Integers, worths: Floats) -> int:
+def rate_actions(view: State, weights: Weights, actions: Integers, worths: Doubles) -> int:
     """List the legal actions, each with its worth: the log-odds of winning, and any bonus. Returns how many."""
     if not view.placing and not rules.is_legal(view, int64(DRAW)):
         actions[0], worths[0] = TAKE, 0.0
         return 1
-    supplies, outlooks, chances = np.empty(SEATS, SUPPLY), np.empty(TOWERS + 1, OUTLOOK), np.empty(TOWERS)
+    surveys = np.empty(1, _SURVEY)
     if view.placing:
-        return _rate_placements(view, weights, supplies, outlooks, chances, actions, worths)
-    seat, card = int64(view.to_move), 1 << view.face_up
-    left = _judge(view, seat, weights, _NONE, _NONE, supplies, outlooks, chances)
-    ours = _judge(view, seat, weights, card, _NONE, supplies, outlooks, chances)
-    theirs = _judge(view, seat, weights, _NONE, card, supplies, outlooks, chances)
-    actions[0], worths[0] = DRAW, left + _now(weights.denial, view) * (theirs - left) + _now(weights.take_margin, view)
-    actions[1], worths[1] = TAKE, ours
+        return _rate_placements(view, weights, surveys, actions, worths)
+    seat, offered = int64(view.to_move), 1 << view.face_up
+    if_left = _judge(view, seat, weights, _NO_CARDS, _NO_CARDS, surveys)
+    if_ours = _judge(view, seat, weights, offered, _NO_CARDS, surveys)
+    if_theirs = _judge(view, seat, weights, _NO_CARDS, offered, surveys)
+    risk = _now(weights.denial, view) * (if_theirs - if_left)
+    actions[0], worths[0] = DRAW, if_left + risk + _now(weights.take_margin, view)
+    actions[1], worths[1] = TAKE, if_ours
     return 2
 
 
 @kernel
-def _rate_placements(
-    view: State, weights: Weights, supplies: Any, outlooks: Any, chances: Floats, actions: Integers, worths: Floats
-) -> int:
-    seat = int64(view.to_move)
-    _survey(view, seat, weights, _NONE, _NONE, supplies, outlooks)
-    supply, hand, joker_share = supplies[seat], view.hand[seat], supplies[seat].joker_share
-    count, cards, blur, doubt = 0, rules.placeable_cards(view), _now(weights.blur, view), _now(weights.doubt, view)
-    while cards:
-        card, cards = lowest_bit(cards), cards & cards - 1
-        placed = 1 << (view.joker[seat] if card == JOKER else card)
-        supply.held, supply.joker_share = hand & ~placed, 0.0 if card == JOKER else joker_share
+def _rate_placements(view: State, weights: Weights, surveys: Records, actions: Integers, worths: Doubles) -> int:
+    seat, survey = int64(view.to_move), surveys[0]
+    _fill_survey(view, seat, weights, _NO_CARDS, _NO_CARDS, survey)
+    supply, chances = survey.supply[seat], survey.chance
+    joker_share = supply.joker_share
+    blur, doubt = _now(weights.blur, view), _now(weights.doubt, view)
+    count = 0
+    for card in each_bit(rules.placeable_cards(view)):
+        placed = masks.reserve_of(view, seat) if card == JOKER else 1 << card
+        supply.held = view.hand[seat] & ~placed
+        supply.joker_share = 0.0 if card == JOKER else joker_share
         _find_fresh_ranks(view, seat, weights, supply, placed)
         for tower in range(TOWERS):
-            chances[tower] = _tower_chance(view.side[seat, tower], supply, outlooks, tower, blur, doubt)
+            chances[tower] = _tower_chance(view.side[seat, tower], supply, survey, tower, blur, doubt)
         kept = _worth_in_hand(view, weights, supply, card)
-        for tower in range(TOWERS):
-            side, height, untouched = view.side[seat, tower], view.height[seat, tower], chances[tower]
-            if height == SIDE_SIZE:
-                continue
-            chances[tower] = _tower_chance(side | placed, supply, outlooks, tower, blur, doubt)
+        for tower in each_bit(view.open_towers[seat]):
+            side, height = view.side[seat, tower], view.height[seat, tower]
+            untouched = chances[tower]
+            chances[tower] = _tower_chance(side | placed, supply, survey, tower, blur, doubt)
             bonus = _now(weights.height, view) * height + _now(weights.filling, view) * (height == SIDE_SIZE - 1)
             bonus += _now(weights.matching, view) * (card != JOKER and count_rank(side, rank_of(card)) > 0)
             actions[count], worths[count] = rules.placement(card, tower), _majority_log_odds(chances) + bonus - kept
-            count, chances[tower] = count + 1, untouched
+            chances[tower] = untouched
+            count += 1
     return count
 
 
 @kernel(forceinline=True)
-def _worth_in_hand(view: State, weights: Weights, supply: Any, card: int) -> float:
+def _worth_in_hand(view: State, weights: Weights, supply: Supply, card: int) -> float:
     if card == JOKER:
         return _now(weights.keep_joker, view)
     rank = rank_of(card)
-    return (
-        _now(weights.keep_rank, view) * rank / (RANKS - 1)
-        + _now(weights.keep_twin, view) * (count_rank(supply.held, rank) > 0)
-        + _now(weights.keep_live, view) * count_rank(supply.live, rank)
-    )
+    worth = _now(weights.keep_rank, view) * rank / (RANKS - 1)
+    worth += _now(weights.keep_twin, view) * (count_rank(supply.held, rank) > 0)
+    return worth + _now(weights.keep_live, view) * count_rank(supply.live, rank)
 
 
 @kernel
-def _judge(
-    view: State, seat: int, weights: Weights, to_us: int, to_them: int, supplies: Any, outlooks: Any, chances: Floats
-) -> float:
+def _judge(view: State, seat: int, weights: Weights, to_us: int, to_them: int, surveys: Records) -> float:
     """The seat's log-odds of winning, if the face-up card went to us, to them or (both masks empty) to neither yet."""
-    _survey(view, seat, weights, to_us, to_them, supplies, outlooks)
+    survey = surveys[0]
+    _fill_survey(view, seat, weights, to_us, to_them, survey)
     blur, doubt = _now(weights.blur, view), _now(weights.doubt, view)
     for tower in range(TOWERS):
-        chances[tower] = _tower_chance(view.side[seat, tower], supplies[seat], outlooks, tower, blur, doubt)
-    return _majority_log_odds(chances)
+        survey.chance[tower] = _tower_chance(view.side[seat, tower], survey.supply[seat], survey, tower, blur, doubt)
+    return _majority_log_odds(survey.chance)
 
 
 @kernel
-def _survey(view: State, seat: int, weights: Weights, to_us: int, to_them: int, supplies: Any, outlooks: Any) -> None:
+def _fill_survey(view: State, seat: int, weights: Weights, to_us: int, to_them: int, survey: Survey) -> None:
     """Fill in both players' supplies, and the outlooks of the opponent's sides, as the seat sees them."""
     live = FULL_DECK & ~(view.hand[seat] | view.known[1 - seat] | to_us | to_them)
     for tower in range(TOWERS):
@@ -181,19 +175,22 @@ def _survey(view: State, seat: int, weights: Weights, to_us: int, to_them: int, 
     draws_left = view.hidden_left + (view.face_up != NO_CARD)
     next_to_draw = view.to_move ^ view.placing
     for player in range(SEATS):
-        supply, taken = supplies[player], to_us if player == seat else to_them
-        supply.held, supply.live = taken | (view.hand[seat] if player == seat else view.known[player]), live
+        supply = survey.supply[player]
+        taken = to_us if player == seat else to_them
+        supply.held = taken | (view.hand[seat] if player == seat else view.known[player])
+        supply.live = live
         draws = max((draws_left + (player == next_to_draw)) // 2 - (taken != 0), 0)
         unseen_held = 0 if player == seat else view.hand_count[player] - count_bits(view.known[player])
         _stock_supply(view, player, weights, supply, draws, unseen_held)
-        _find_fresh_ranks(view, player, weights, supply, _NONE)
+        _find_fresh_ranks(view, player, weights, supply, _NO_CARDS)
     for tower in range(TOWERS):
-        fill_outlook(outlooks[tower], view.side[1 - seat, tower], supplies[1 - seat])
+        fill_outlook(survey.theirs[tower], view.side[1 - seat, tower], survey.supply[1 - seat])
 
 
 @kernel(forceinline=True)
-def _stock_supply(view: State, seat: int, weights: Weights, supply: Any, draws: int, unseen_held: int) -> None:
-    live, most = max(count_bits(supply.live), 1), draws + unseen_held
+def _stock_supply(view: State, seat: int, weights: Weights, supply: Supply, draws: int, unseen_held: int) -> None:
+    live = max(count_bits(supply.live), 1)
+    most = draws + unseen_held
     held = unseen_held * _now(weights.their_hand, view)
     by_rank, by_suit = held + draws * _now(weights.rank_reach, view), held + draws * _now(weights.suit_reach, view)
     _tabulate_draws(supply.rank_draws, by_rank / live, _now(weights.rank_patience, view), most)
@@ -205,11 +202,11 @@ def _stock_supply(view: State, seat: int, weights: Weights, supply: Any, draws: 
     supply.straight_trust = _chance_now(weights.straight_trust, view)
     rivals = max(count_bits(int64(view.open_towers[seat])) - 1, 0)
     supply.joker_share = view.in_reserve[seat] / (1 + _chance_now(weights.joker_rivalry, view) * rivals)
-    supply.joker_suits = 0 if view.joker[seat] == NO_CARD else JOKER_SUITS[view.joker[seat] - WILD_JOKER]
+    supply.joker_suits = 0 if view.joker[seat] == NO_CARD else masks.joker_suits(1 << view.joker[seat])
 
 
 @kernel
-def _tabulate_draws(table: Floats, each: float, patience: float, most: int) -> None:
+def _tabulate_draws(table: Doubles, each: float, patience: float, most: int) -> None:
     """The binomial chances of at least k of n cards, times `patience` for each of the k."""
     each, patience = min(max(each, 0.0), 1.0), min(patience, 1.0)
     for wanted in range(SIDE_SIZE + 1):
@@ -222,9 +219,10 @@ def _tabulate_draws(table: Floats, each: float, patience: float, most: int) -> N
 
 
 @kernel(forceinline=True)
-def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Any, placed: int) -> None:
+def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Supply, placed: int) -> None:
     """Sum up, as one, the ranks that could start a group: all but those which a side is collecting already."""
-    fresh, rivals = ONE_SUIT & ~ranks_held(placed), -1
+    fresh = ONE_SUIT & ~ranks_held(placed)
+    rivals = -1  # A side is no rival of itself.
     for tower in range(TOWERS):
         ranks = ranks_held(view.side[seat, tower])
         if view.height[seat, tower] < SIDE_SIZE and count_bits(ranks) <= 2:
@@ -233,10 +231,9 @@ def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Any, pla
     patience = _chance_now(weights.fresh_patience, view)
     no_pair = no_trips = no_quads = 1.0
     weight, weighted_rank = 1e-9, 0.0
-    while fresh:
-        rank, fresh = lowest_bit(fresh), fresh & fresh - 1
+    for rank in each_bit(fresh):
         held, live = count_rank(supply.held, rank), count_rank(supply.live, rank)
-        # A rank that is not yet in the hand in pairs must be picked out of many before it shows its worth.
+        # With fewer than two of a rank in the hand, the player may well have bet on another rank when its cards come.
         picked = 1.0 if held >= 2 else patience if held else patience * patience
         trips = picked * rank_chance(supply, held, live, 3)
         no_pair *= 1 - picked * rank_chance(supply, held, live, 2)
@@ -244,21 +241,22 @@ def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Any, pla
         no_quads *= 1 - picked * rank_chance(supply, held, live, 4)
         weight, weighted_rank = weight + trips, weighted_rank + trips * rank
     share = 1 / (1 + _chance_now(weights.fresh_rivalry, view) * max(rivals, 0))
-    supply.fresh[1], supply.fresh[2] = 1, share * (1 - no_pair)
-    supply.fresh[3], supply.fresh[4], supply.fresh[5] = share * (1 - no_trips), share * (1 - no_quads), 0
+    for cards, chance in enumerate((1.0, share * (1 - no_pair), share * (1 - no_trips), share * (1 - no_quads), 0.0)):
+        supply.fresh[cards + 1] = chance
     supply.fresh_rank = weighted_rank / weight
 
 
 @kernel(forceinline=True)
-def _tower_chance(side: int, supply: Any, outlooks: Any, tower: int, blur: float, doubt: float) -> float:
-    ours, theirs = outlooks[TOWERS], outlooks[tower]
+def _tower_chance(side: int, supply: Supply, survey: Survey, tower: int, blur: float, doubt: float) -> float:
+    ours, theirs = survey.ours[0], survey.theirs[tower]
     fill_outlook(ours, side, supply)
     doubt = min(max(doubt, _LEAST_DOUBT), 1.0) if ours.room + theirs.room else _LEAST_DOUBT
     return 0.5 * doubt + (1 - doubt) * beats(ours, theirs, abs(blur))
 
 
 @kernel(forceinline=True)
-def _majority_log_odds(chances: Floats) -> float:
+def _majority_log_odds(chances: Doubles) -> float:
+    """The log-odds of winning more than two towers, from the chances of winning none, one and two."""
     none, one, two = 1.0, 0.0, 0.0
     for won in chances:
         none, one, two = none * (1 - won), one * (1 - won) + none * won, two * (1 - won) + one * won
@@ -267,6 +265,7 @@ def _majority_log_odds(chances: Floats) -> float:
 
 @kernel(forceinline=True)
 def _now(weight: tuple[float, float], view: State) -> float:
+    """A weight's value at this point of the game."""
     first, last = weight
     return last + (first - last) * (view.hidden_left * (1 / _FULL_HIDDEN_DECK))
 

@@ -5,18 +5,17 @@
 `experiments/value/models.py` is the same network in PyTorch.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from peaktower.agents.sparse import INPUTS, Floats, apply_layer, emit_positive, fingerprint, network_dtype, read_out
-from peaktower.agents.tripeaks import features
+from peaktower.agents.kernel_types import Floats, Record, Records, each_bit, record_dtype
+from peaktower.agents.sparse import INPUTS, apply_layer, emit_positive, fingerprint, network_dtype, read_out
+from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
+from peaktower.agents.tripeaks.value import features
 from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
 from peaktower.evaluators.cards import NO_CARD
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, lowest_bit
+from peaktower.evaluators.intrinsics import copy_record, count_bits
 
 _POSITION_WIDTH, _HEAD_WIDTH = 128, 64
 #: The network's output counts points in these.
@@ -32,49 +31,37 @@ FINGERPRINT = fingerprint(NETWORK, features.POSITION)
 #: An estimate is the expected final score.
 OUTPUTS = 1
 PARTS = 1
-#: The eight cards of the two ranks that fit, and a draw.
-MAX_CHOICES = 9
 
-WORKSPACE = np.dtype(
-    [
-        ("after", rules.STATE, 1),
-        ("tally", features.TALLY, 1),
-        ("inputs", INPUTS, 1),
-        ("action", np.int64, MAX_CHOICES),
-        ("merit", np.float32, MAX_CHOICES),
-        ("estimate", np.float32, (MAX_CHOICES, OUTPUTS)),
-        ("position", np.float32, _POSITION_WIDTH),
-        ("head", np.float32, _HEAD_WIDTH),
-    ],
-    align=True,
+WORKSPACE = record_dtype(
+    after=(rules.STATE, 1),
+    tally=(features.TALLY, 1),
+    inputs=(INPUTS, 1),
+    action=(np.int64, MOST_ACTIONS),
+    merit=(np.float32, MOST_ACTIONS),
+    estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
+    position=(np.float32, _POSITION_WIDTH),
+    head=(np.float32, _HEAD_WIDTH),
 )
-Network = Any
-Workspace = Any
+Network = Record
+Workspace = Record
 
 
 @kernel
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
-    actions, count = rules.legal_bits(view), 0
-    while actions:
-        work.action[count] = lowest_bit(actions)
-        work.merit[count] = work.estimate[count, 0] = rate_move(network, work, view, lowest_bit(actions))
-        actions &= actions - 1
-        count += 1
-    return count
-
-
-@kernel
-def rate_move(network: Network, work: Workspace, view: State, action: int) -> float:
     after, inputs = work.after[0], work.inputs[0]
-    step_blind(after, view, action)
-    if after.over:
-        return float(after.score)
-    features.describe(inputs, work.tally[0], after)
-    apply_layer(work.position, network.position_bias, network.position, inputs)
-    emit_positive(inputs, 0, work.position)
-    apply_layer(work.head, network.head_bias, network.head, inputs)
-    return after.score + POINTS_UNIT * max(read_out(work.head, network.points, network.points_bias), 0.0)
+    for row, action in enumerate(each_bit(rules.legal_bits(view))):
+        step_blind(after, view, action)
+        to_come = 0.0
+        if not after.over:
+            features.describe(inputs, work.tally[0], after)
+            apply_layer(work.position, network.position_bias, network.position, inputs)
+            emit_positive(inputs, 0, work.position)
+            apply_layer(work.head, network.head_bias, network.head, inputs)
+            to_come = POINTS_UNIT * max(read_out(work.head, network.points, network.points_bias), 0.0)
+        work.action[row] = action
+        work.merit[row] = work.estimate[row, 0] = after.score + to_come
+    return count_bits(rules.legal_bits(view))
 
 
 @kernel
@@ -100,7 +87,7 @@ def unknown_slots(after: State) -> int:
 
 
 @kernel
-def describe(parts: NDArray[Any], work: Workspace, view: State, action: int) -> float:
+def describe(parts: Records, work: Workspace, view: State, action: int) -> float:
     """For training: fill in one afterstate's inputs. Returns the part of its value that is already won."""
     step_blind(work.after[0], view, action)
     parts[0].count = 0
