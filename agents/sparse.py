@@ -40,7 +40,7 @@ class FeatureTable:
         self.ranges: list[tuple[str, int]] = []
 
     def add(self, name: str, size: int = 1) -> int:
-        """Reserve `size` inputs and return the first. The name is in the fingerprint: describe them in a comment."""
+        """Reserve `size` inputs and return the first. The name is fixed, since it is part of the fingerprint."""
         self.ranges.append((name, size))
         self.size += size
         return self.size - size

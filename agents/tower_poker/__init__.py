@@ -6,5 +6,6 @@ Version 1 is fixed, because stored weights were trained on it and papers cite it
     value-v1    value/, and heuristic/ as it plays with `V1_WEIGHTS`
     best-v1     those of value-v1, best.py and endgame.py
 
-A later version gets modules of its own beside these. `heuristic.WEIGHTS` and rollouts.py can change freely.
+All of them use masks.py. A later version gets modules of its own beside these. `heuristic.WEIGHTS` and
+rollouts.py can change freely.
 """

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from peaktower.agents.kernel_types import Floats, Record, Records
-from peaktower.agents.sparse import apply_layer
+from peaktower.agents.sparse import Inputs, apply_layer
 from peaktower.agents.tower_poker import value as tower_poker
 from peaktower.agents.tripeaks import value as tripeaks
 from peaktower.envs.tower_poker.rules import TOWERS
@@ -21,7 +21,8 @@ _ACTIVE_INPUTS = 40
 @kernel
 def _multiply(parts: Records, layer: Record, outputs: Floats) -> None:
     for example, part in np.ndindex(parts.shape):
-        inputs, sums = parts[example, part], outputs[example, part]
+        inputs: Inputs = parts[example, part]
+        sums = outputs[example, part]
         count = inputs.count
         apply_layer(sums, sums, layer.weights, inputs)
         inputs.count = count  # The backward pass reads the inputs again.
@@ -30,7 +31,8 @@ def _multiply(parts: Records, layer: Record, outputs: Floats) -> None:
 @kernel(fastmath=True)
 def _add_weight_gradient(parts: Records, output_gradient: Floats, gradient: Floats) -> None:
     for example, part in np.ndindex(parts.shape):
-        inputs, upstream = parts[example, part], output_gradient[example, part]
+        inputs: Inputs = parts[example, part]
+        upstream = output_gradient[example, part]
         for entry in range(inputs.count):
             row, scale = gradient[inputs.index[entry]], inputs.value[entry]
             for unit in range(len(row)):
