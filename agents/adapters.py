@@ -140,7 +140,7 @@ class ModelBot(UsersBot):
         if not self.sample:
             return preferences.argmax(axis=1)
         bounds = np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
-        chances = (fold_many(keys, 0) & (1 << 53) - 1) / (1 << 53)
+        chances = (fold_many(keys, 0) & ((1 << 53) - 1)) / (1 << 53)
         return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
 
 

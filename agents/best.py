@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from peaktower.agents.budget import MAX_SAMPLES, Budget
 from peaktower.agents.calibration import TowerCorrection
-from peaktower.agents.value import Rating, ValueBot, from_arrays, ranked
-from peaktower.agents.weights import SHIPPED, Weights
+from peaktower.agents.games import bots_of
+from peaktower.agents.kernel_types import Struct, Structs
+from peaktower.agents.value import RatedMove, ValueBot, from_arrays, ranked
+from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.envs.bots import Views
 from peaktower.envs.game import View
-from peaktower.envs.games import game_module
 from peaktower.envs.state import Integers, State
 from peaktower.evaluators.keys import Keys
 
@@ -28,7 +28,7 @@ class BestBot(ValueBot):
     def __init__(
         self,
         game: str,
-        network: NDArray[Any],
+        network: Structs,
         seed: int | None = 0,
         correction: TowerCorrection | None = None,
         *,
@@ -36,11 +36,7 @@ class BestBot(ValueBot):
         seconds: float | None = None,
     ) -> None:
         super().__init__(game, network, seed, correction)
-        self.budget = Budget(self._search.DEFAULT_SAMPLES, samples, seconds)
-
-    @property
-    def _search(self) -> Any:
-        return game_module("agents", self.game, "best")
+        self.budget = Budget(bots_of(game).best.DEFAULT_SAMPLES, samples, seconds)
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         keys = self.check_batch(views, keys)
@@ -51,10 +47,10 @@ class BestBot(ValueBot):
             actions[row] = work["action"][work["merit"][:count].argmax()]
         return actions
 
-    def rate(self, view: View[Any], key: int) -> list[Rating]:
+    def rate(self, view: View[Any], key: int) -> list[RatedMove]:
         return ranked(*self._think(Views.of([view]), 0, key, thorough=True))
 
-    def _think(self, views: Views, row: int, key: int, *, thorough: bool) -> tuple[Any, int]:
+    def _think(self, views: Views, row: int, key: int, *, thorough: bool) -> tuple[Struct, int]:
         """A workspace that holds the ratings of the legal moves, and their number."""
         budget, state, rules = self.budget, views.states[row], views.view_type.engine.rules
         seconds = budget.allowance(views, row, (rules.MAX_MOVES - int(state["moves"])) // rules.SEATS)
@@ -68,8 +64,8 @@ class BestBot(ValueBot):
                 return ratings
             samples = min(samples * _GROWTH, most)
 
-    def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Any, int]:
-        search = self._search
+    def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Struct, int]:
+        search = bots_of(self.game).best
         if not hasattr(_scratches, self.game):
             setattr(_scratches, self.game, search.new_scratch())
         scratch = getattr(_scratches, self.game)
@@ -85,7 +81,7 @@ def create(
     values: str | Path | None = None,
 ) -> BestBot:
     """`values` is the folder of a `value` run to search with, in place of the shipped network."""
-    weights = Weights.load(game, SHIPPED / game / "value-v1" if values is None else values)
+    weights = SavedWeights.load(game, SHIPPED / game / "value-v1" if values is None else values)
     if weights.description.kind != "value":
         raise ValueError(f"{values} holds a {weights.description.kind} policy, not learned values")
     network, correction = from_arrays(game, weights.arrays), weights.description.tower_correction

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
-from scipy import special
 
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker.rules import MAX_TURNS
@@ -27,11 +26,13 @@ class TowerCorrection(BaseModel):
 
     def chances(self, view: State, outputs: ArrayLike) -> list[float]:
         """For the outputs that the network gave for a move from this view."""
-        return special.expit(correction_terms(view, outputs) @ list(self.model_dump().values())).tolist()
+        log_odds = correction_terms(view, outputs) @ list(self.model_dump().values())
+        return (1 / (1 + np.exp(-log_odds))).tolist()
 
 
 def correction_terms(view: State, outputs: ArrayLike) -> NDArray[np.float64]:
     """For each output, what each field of a `TowerCorrection` is multiplied by."""
     played = view["height"].sum() / MAX_TURNS
-    log_odds = special.logit(np.clip(np.asarray(outputs, float), 1e-9, 1 - 1e-9))
+    chances = np.clip(np.asarray(outputs, float), 1e-9, 1 - 1e-9)
+    log_odds = np.log(chances / (1 - chances))
     return np.array([[each, played - 1, -played, -view["in_reserve"][view["to_move"]]] for each in log_odds])

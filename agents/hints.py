@@ -5,9 +5,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
+from peaktower.agents.games import bots_of
 from peaktower.agents.loading import NAMES, load
-from peaktower.agents.tower_poker import reasons as tower_poker_reasons
-from peaktower.agents.tripeaks import reasons as tripeaks_reasons
 from peaktower.agents.value import ValueBot
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.engine import copy_states
@@ -73,13 +72,13 @@ def _built_in(game: str, name: str) -> Bot:
 
 def _advice(view: View[Any], rater: ValueBot, action: int, estimate: list[float]) -> Advice:
     name, (value, *towers) = view.action_name(action), estimate
-    if isinstance(view, TriPeaksView):
-        return Advice(action, name, value, tripeaks_reasons.reason(view, action))
-    assert isinstance(view, TowerPokerView)
+    reason = bots_of(view.name).reason(view, action)
+    if not towers:
+        return Advice(action, name, value, reason)
     towers = rater.correction.chances(view.state, towers) if rater.correction else towers
     after = TowerPokerView(copy_states(view.states))
     if action >= FIRST_PLACEMENT:
         place(after.state, *card_and_tower(action))
     decided = [after.tower_points(tower) for tower in range(len(towers))]
     chances = (points[view.to_move] if any(points) else chance for points, chance in zip(decided, towers, strict=True))
-    return Advice(action, name, value, tower_poker_reasons.reason(view, action), tuple(chances))
+    return Advice(action, name, value, reason, tuple(chances))

@@ -1,6 +1,7 @@
 """Bots by name, from run folders, and from users' own code."""
 
 import ast
+import functools
 import hashlib
 import inspect
 import operator
@@ -15,7 +16,7 @@ from peaktower.agents import user_code
 from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot
 from peaktower.envs.bots import Bot
-from peaktower.envs.games import game_module
+from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import user_path
 
 # Each name's factory, `factory(game, seed=..., **options)`, is imported on first use.
@@ -23,7 +24,7 @@ _FACTORIES = {
     "random": "peaktower.agents.loading:_random",
     "greedy": "peaktower.agents.loading:_greedy",
     "heuristic": "peaktower.agents.loading:_heuristic",
-    "search": "peaktower.agents.search:create",
+    "search": "peaktower.agents.search:SearchBot",
     "best": "peaktower.agents.best:create",
     "best-v1": "peaktower.agents.best:create",
 }
@@ -40,7 +41,7 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     `search@samples=500`. Or it is a `Bot`, another object with `act(view)`, a function of observation
     and mask, or an SB3 model.
     """
-    game_type(game)
+    game_spec(game)
     try:
         if is_name(bot):
             source, written = _split(bot)
@@ -113,7 +114,7 @@ def _from_name(game: str, source: str | Path, seed: int | None, options: dict[st
         from peaktower.agents import weights
 
         folder = weights.SHIPPED / game / _SHIPPED[str(source)] if source in _SHIPPED else user_path(source)
-        return weights.load_bot(game, folder, seed, **options)
+        return weights.SavedWeights.load(game, folder).bot(seed, **options)
     if not (module := source.rpartition(":")[0]):
         raise ValueError(
             f"unknown bot {source!r}; the known ones are {', '.join(NAMES)}; a run folder or module:factory works too"
@@ -169,9 +170,8 @@ def _random(game: str, seed: int | None) -> Bot:
     return RandomBot(seed)
 
 
-def _greedy(game: str, seed: int | None) -> Bot:
-    return ScriptedBot(game, game_module("agents", game, "greedy").__name__, seed)
+def _scripted(script: str, game: str, seed: int | None) -> Bot:
+    return ScriptedBot(game, f"peaktower.agents.{game.replace('-', '_')}.{script}", seed)
 
 
-def _heuristic(game: str, seed: int | None) -> Bot:
-    return ScriptedBot(game, game_module("agents", game, "heuristic").__name__, seed)
+_greedy, _heuristic = functools.partial(_scripted, "greedy"), functools.partial(_scripted, "heuristic")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import Floats, Records
+from peaktower.agents.kernel_types import Floats, Structs
 from peaktower.envs.state import Integers
 
 
@@ -28,7 +28,7 @@ def features_dtype(*names: str, **others: Any) -> np.dtype[np.void]:
     return np.dtype([(name, np.float32) for name in names] + nested)
 
 
-def flat(records: Records) -> Floats:
+def flat(records: Structs) -> Floats:
     """Feature records as plain numbers along a new last axis."""
     return records.view(np.float32).reshape(*records.shape, records.itemsize // 4)
 

@@ -1,29 +1,25 @@
 """The `ppo` bot: the network of `experiments/policy.py`, played without torch."""
 
 from collections.abc import Mapping
-from types import ModuleType
 
 import numpy as np
 
+from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Floats
 from peaktower.agents.moves import Moves
-from peaktower.agents.tower_poker import ppo as tower_poker
-from peaktower.agents.tripeaks import ppo as tripeaks
-from peaktower.agents.weights import Arrays, Weights, layout_of
+from peaktower.agents.weights import Arrays, SavedWeights, layout_of
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.state import Integers
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys, fold, uniform
 
-#: Each game's `describe`, `PART` and `MOVE`.
-FEATURES: dict[str, ModuleType] = {"tripeaks": tripeaks, "tower-poker": tower_poker}
 # Games scored at a time, so that memory stays small and in the cache.
 _CHUNK = 512
 
 
 def layer_sizes(game: str, width: int) -> dict[str, tuple[int, int]]:
     """The inputs and outputs of each dense layer."""
-    part, move = (record.itemsize // 4 for record in (FEATURES[game].PART, FEATURES[game].MOVE))
+    part, move = (record.itemsize // 4 for record in (bots_of(game).ppo.PART, bots_of(game).ppo.MOVE))
     return {
         "part": (part, width),
         "whole": (width, width),
@@ -63,7 +59,7 @@ class PPOBot(Bot):
         actions = np.empty(len(views), np.int64)
         for start in range(0, len(views), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            moves = FEATURES[self.game].describe(observations[rows], masks[rows])
+            moves = bots_of(self.game).ppo.describe(observations[rows], masks[rows])
             _choose(self.logits(moves), moves.position, moves.action, keys[rows], self.temperature, actions[rows])
         return actions
 
@@ -84,7 +80,7 @@ class PPOBot(Bot):
         return outputs
 
 
-def from_weights(weights: Weights, seed: int | None = 0, temperature: float = 0) -> PPOBot:
+def from_weights(weights: SavedWeights, seed: int | None = 0, temperature: float = 0) -> PPOBot:
     return PPOBot(weights.game, weights.arrays, weights.description.observation, seed, temperature)
 
 

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from peaktower.agents.games import bots_of
 from peaktower.agents.hints import Advice, hint
 from peaktower.agents.loading import load
 from peaktower.envs.records import UNDO, Record
 from peaktower.evaluators.checks import whole_number
-
-# A smaller cost, in points or in expected result, is within the adviser's own error.
-_SMALLEST_COST = {"tripeaks": 2.0, "tower-poker": 0.005}
 
 
 @dataclass(frozen=True)
@@ -41,5 +39,5 @@ def review(record: Record, *, seat: int | None = None, adviser: Any = "best", li
             advice, action = hint(game.view(), bot), game.parse_action(record.moves[index])
             played = next(each for each in advice if each.action == action)
             mistakes.append(Mistake(index + 1, game.to_move, played, advice[0]))
-    costly = (mistake for mistake in mistakes if mistake.cost >= _SMALLEST_COST[record.game])
+    costly = (mistake for mistake in mistakes if mistake.cost >= bots_of(record.game).smallest_cost)
     return sorted(costly, key=lambda mistake: -mistake.cost)[:limit]

@@ -7,15 +7,14 @@ Each game's `rollouts` module says which moves start, and what a sampled deal is
 
 import functools
 from collections.abc import Callable
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
 from peaktower.agents.budget import Budget
+from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Doubles
 from peaktower.envs.bots import Bot, Views
-from peaktower.envs.games import game_module
+from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
@@ -27,50 +26,42 @@ _CONFIDENCE = 1.5
 
 
 class SearchBot(Bot):
+    """`samples` is the most deals that a move samples, and `seconds` the most time that it takes."""
+
     def __init__(
         self, game: str, seed: int | None = 0, *, samples: int | None = None, seconds: float | None = None
     ) -> None:
         super().__init__(seed)
         self.game: str = game
-        self.budget = Budget(_rollouts(game).DEFAULT_SAMPLES, samples, seconds)
+        self.budget = Budget(bots_of(game).rollouts.DEFAULT_SAMPLES, samples, seconds)
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         keys = self.check_batch(views, keys)
-        rollouts, race = _rollouts(self.game), _race(self.game)
+        rollouts, race = bots_of(self.game).rollouts, _race(self.game)
         actions, totals = np.empty(rollouts.MOST_ACTIONS, np.int64), np.empty(rollouts.MOST_ACTIONS)
-        scratch, chosen = np.empty(2, views.states.dtype), np.empty(len(views), np.int64)
+        games, chosen = np.empty(2, views.states.dtype), np.empty(len(views), np.int64)
         for row, key in enumerate(keys.tolist()):
             view = views.states[row]
             seconds = self.budget.allowance(views, row, rollouts.moves_left(view))
             rounds = self.budget.rounds(seconds)
             running = rollouts.shortlist(view, actions, totals, np.inf if seconds is None else seconds)
             for samples in rounds:
-                running = race(view, key, samples.start, samples.stop, actions[:running], totals, scratch)
+                running = race(view, key, samples.start, samples.stop, actions[:running], totals, games)
                 if running == 1:
                     break
             chosen[row] = actions[totals[:running].argmax()]
         return chosen
 
 
-def create(game: str, seed: int | None = 0, *, samples: int | None = None, seconds: float | None = None) -> Bot:
-    """The `search` bot. `samples` is the most deals that a move samples, and `seconds` the most time that it takes."""
-    return SearchBot(game, seed, samples=samples, seconds=seconds)
-
-
-@functools.cache
-def _rollouts(game: str) -> Any:
-    return game_module("agents", game, "rollouts")
-
-
 @functools.cache
 def _race(game: str) -> Callable[[State, int, int, int, Integers, Doubles, States], int]:
-    rules: ModuleType = game_type(game).engine.rules
-    rollouts = _rollouts(game)
+    rules = game_spec(game).game.engine.rules
+    rollouts = bots_of(game).rollouts
 
     @kernel
-    def race(view: State, key: int, first: int, stop: int, actions: Integers, totals: Doubles, scratch: States) -> int:
+    def race(view: State, key: int, first: int, stop: int, actions: Integers, totals: Doubles, games: States) -> int:
         """Add these samples to the totals. Returns how many moves are left, which are moved to the front."""
-        deal, game = scratch[0], scratch[1]
+        deal, game = games[0], games[1]
         running = len(actions)
         for sample in range(first, stop):
             margin = _CONFIDENCE * rollouts.NOISE * np.sqrt(rollouts.PRIOR_SAMPLES + sample)

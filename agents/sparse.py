@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from peaktower.agents.kernel_types import Floats, Record
+from peaktower.agents.kernel_types import Floats, Struct
 from peaktower.evaluators.casts import float32
 from peaktower.evaluators.compiling import kernel
 
@@ -24,7 +24,7 @@ MAX_INPUTS = 160
 _TOO_MANY = f"a layer has more than {MAX_INPUTS} inputs that are not zero: raise MAX_INPUTS in agents/sparse.py"
 #: A layer's inputs that are not zero.
 INPUTS = np.dtype([("count", np.int64), ("index", np.int32, MAX_INPUTS), ("value", np.float32, MAX_INPUTS)])
-Inputs = Record
+Inputs = Struct
 
 # This many sums fit in the vector registers at once.
 _LANES = 64

@@ -68,7 +68,7 @@ class Description(Stored):
 
 
 @dataclass(frozen=True)
-class Weights:
+class SavedWeights:
     description: Description
     arrays: Arrays
 
@@ -102,10 +102,6 @@ class Weights:
         return known_module(self.description.kind, "peaktower.agents", "from_weights(", "kind of weights").from_weights(
             self, seed, **options
         )
-
-
-def load_bot(game: str, folder: str | Path, seed: int | None = 0, **options: Any) -> Bot:
-    return Weights.load(game, folder).bot(seed, **options)
 
 
 def layout_of(game: str, options: Mapping[str, bool]) -> Layout:

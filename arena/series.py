@@ -111,10 +111,6 @@ class Series:
         return BOT_POOL if standard and timed and first.bot and second.bot and first != second else None
 
     @property
-    def is_ready(self) -> tuple[bool, ...]:
-        return tuple(self._ready)
-
-    @property
     def to_move(self) -> int | None:
         """The player whose turn it is, while a game is on."""
         return self.seat_of(self._game.to_move) if self.phase == "playing" else None

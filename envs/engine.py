@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
-from peaktower.evaluators.keys import Keys, fold
+from peaktower.evaluators.keys import Keys
 
 
 class Engine:
@@ -22,21 +22,9 @@ class Engine:
                 rules.deal(states[row], keys[row])
 
         @kernel
-        def check_rows(states: States, rows: Integers, actions: Integers, legal: NDArray[np.bool_]) -> None:
-            for index in range(len(rows)):
-                legal[index] = rules.is_legal(states[rows[index]], actions[index])
-
-        @kernel
         def play_rows(states: States, rows: Integers, actions: Integers) -> None:
             for index in range(len(rows)):
                 rules.play(states[rows[index]], actions[index])
-
-        @kernel
-        def view_rows(states: States, rows: Integers, views: States) -> None:
-            """Copy out each row as its mover sees it."""
-            for index in range(len(rows)):
-                copy_record(views[index], states[rows[index]])
-                rules.hide(views[index], views[index].to_move)
 
         @kernel
         def fill_masks(states: States, masks: NDArray[np.int8]) -> None:
@@ -49,20 +37,13 @@ class Engine:
                 actions[row] = rules.random_action(states[row], keys[row])
 
         @kernel
-        def play_out(state: State, key: int) -> None:
-            """Finish a game with random moves."""
-            while not state.over:
-                rules.play(state, rules.random_action(state, fold(key, state.moves)))
-
-        @kernel
         def replay(state: State, game: State, moves: int) -> None:
             """Advance an earlier state of `game` until it has made that many moves."""
             while state.moves < moves:
                 rules.play(state, np.int64(game.history[state.moves]))
 
-        self.rules = rules
-        self.deal_all, self.check_rows, self.play_rows, self.view_rows = deal_all, check_rows, play_rows, view_rows
-        self.fill_masks, self.random_actions, self.play_out, self.replay = fill_masks, random_actions, play_out, replay
+        self.rules, self.deal_all, self.play_rows = rules, deal_all, play_rows
+        self.fill_masks, self.random_actions, self.replay = fill_masks, random_actions, replay
 
     def action_masks(self, states: States) -> NDArray[np.int8]:
         masks = np.zeros((len(states), self.rules.ACTIONS), np.int8)

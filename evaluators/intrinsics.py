@@ -1,12 +1,12 @@
 """Machine operations that numba lacks. They can be called from kernels only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core import cgutils, imputils
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 
 def _bit_operation(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
@@ -29,7 +29,7 @@ def _mark_bits(typing_context: Any, row: Any, length: Any, bits: Any, value: Any
         lanes, sources = ir.VectorType(byte, len(places)), ir.VectorType(ir.IntType(32), len(places))
         packed = builder.bitcast(args[2], ir.VectorType(byte, 8))
         spread = builder.shuffle_vector(packed, packed, sources([place // 8 for place in places]))
-        own_bits = builder.and_(spread, lanes([1 << place % 8 for place in places]))
+        own_bits = builder.and_(spread, lanes([1 << (place % 8) for place in places]))
         chosen = builder.icmp_unsigned("!=", own_bits, lanes(None))
         target = builder.bitcast(context.make_array(row)(context, builder, args[0]).data, lanes.as_pointer())
         others = builder.load(target, align=1) if otherwise == types.none else lanes(otherwise.literal_value)
@@ -51,3 +51,28 @@ copy_record = cast(Callable[[Any, Any], None], intrinsic(_copy_record))
 #: `mark_bits(row, length, bits, value, otherwise)` writes `value` to a contiguous `int8` row at each set bit, and
 #: `otherwise`, unless `None`, at each clear one, in a few vector instructions. Only `row` and `bits` may vary.
 mark_bits = cast(Callable[[Any, int, int, int, int | None], None], intrinsic(prefer_literal=True)(_mark_bits))
+
+
+class _BitIterator(types.SimpleIteratorType):  # type: ignore[misc]
+    """A pointer to the bits that are left, which LLVM keeps in a register. A generator would allocate."""
+
+
+def _first_bit(typing_context: Any, mask: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(cgutils.alloca_once_value(builder, args[0]), cgutils.voidptr_t)
+
+    return _BitIterator("bits", types.int64)(types.int64), emit
+
+
+def _next_bit(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    place = builder.bitcast(args[0], context.get_value_type(types.int64).as_pointer())
+    left = builder.load(place)
+    result.set_valid(cgutils.is_true(builder, left))
+    result.yield_(builder.cttz(left, cgutils.false_bit))
+    builder.store(builder.and_(left, builder.sub(left, left.type(1))), place)
+
+
+register_model(_BitIterator)(models.OpaqueModel)
+lower_builtin("iternext", _BitIterator)(imputils.iternext_impl(imputils.RefType.UNTRACKED)(_next_bit))
+#: `for card in each_bit(cards)` goes through a mask's set bits from the lowest. Only kernels can call it.
+each_bit = cast(Callable[[int], Iterable[int]], intrinsic(_first_bit))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits, each_bit, lowest_bit
 
 Keys = NDArray[np.int64]
 
@@ -46,21 +46,21 @@ def generator_key(rng: np.random.Generator | int | None) -> int:
 def fold(key: int, number: int) -> int:
     """The key's child of that number."""
     mixed = np.uint64(key) + (np.uint64(number) + np.uint64(1)) * _STRIDE
-    mixed = (mixed ^ mixed >> np.uint64(30)) * _FIRST_MIX
-    mixed = (mixed ^ mixed >> np.uint64(27)) * _SECOND_MIX
-    return int64(mixed ^ mixed >> np.uint64(31))
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * _FIRST_MIX
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * _SECOND_MIX
+    return int64(mixed ^ (mixed >> np.uint64(31)))
 
 
 @kernel
 def below(key: int, limit: int) -> int:
     """The key's choice among 0 .. limit - 1, for a limit under 2**16. The bias is below 2**-31."""
-    return (key & (1 << 47) - 1) * limit >> 47
+    return ((key & ((1 << 47) - 1)) * limit) >> 47
 
 
 @kernel
 def uniform(key: int) -> float:
     """The key's choice in [0, 1)."""
-    return (key & (1 << 53) - 1) / (1 << 53)
+    return (key & ((1 << 53) - 1)) / (1 << 53)
 
 
 @kernel
@@ -80,11 +80,10 @@ def random_bit(key: int, mask: int) -> int:
 @kernel
 def shuffle_into(target: NDArray[np.int8], start: int, mask: int, key: int) -> None:
     """Write the indices of the mask's set bits to `target[start:]` in a uniformly random order."""
-    for placed in range(count_bits(mask)):
+    for placed, bit in enumerate(each_bit(mask)):
         swapped = start + below(fold(key, placed), placed + 1)
         target[start + placed] = target[swapped]
-        target[swapped] = lowest_bit(mask)
-        mask &= mask - 1
+        target[swapped] = bit
 
 
 def fold_many(keys: int | Keys, numbers: int | NDArray[Any]) -> Keys:

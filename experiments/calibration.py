@@ -20,7 +20,7 @@ from scipy import optimize
 from peaktower.agents.calibration import TowerCorrection, correction_terms
 from peaktower.agents.loading import load
 from peaktower.agents.value import ValueBot
-from peaktower.agents.weights import DESCRIPTION_FILE, Weights
+from peaktower.agents.weights import DESCRIPTION_FILE, SavedWeights
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.workers.pool import Workers
 from peaktower.envs.tower_poker import rules
@@ -32,7 +32,7 @@ BINS = 10
 KINDS = ("game", "tower")
 
 #: [..., kind, bin, (count, sum of chances, sum of outcomes)]
-Tally = NDArray[np.float64]
+Bins = NDArray[np.float64]
 
 
 class Forecast(NamedTuple):
@@ -72,7 +72,7 @@ def _rater(adviser: str) -> ValueBot:
     return bot
 
 
-def tally_game(adviser: str, number: int) -> Tally:
+def tally_game(adviser: str, number: int) -> Bins:
     tally = np.zeros((len(KINDS), BINS, 3))
     for kind, chance, outcome, _ in forecasts_of_game(adviser, "test", number):
         tally[kind, min(int(chance * BINS), BINS - 1)] += 1, chance, outcome
@@ -81,7 +81,7 @@ def tally_game(adviser: str, number: int) -> Tally:
 
 def fit_correction(folder: str, games: int, pool: Workers) -> TowerCorrection:
     """The likeliest correction, by logistic regression on the run's own validation games."""
-    description = Weights.load("tower-poker", folder).description
+    description = SavedWeights.load("tower-poker", folder).description
     played = pool.map(functools.partial(forecasts_of_game, folder, "validation"), range(games))
     towers = [forecast for forecasts in played for forecast in forecasts if forecast.terms is not None]
     terms, outcomes = np.array([tower.terms for tower in towers]), np.array([tower.outcome for tower in towers])
@@ -97,7 +97,7 @@ def fit_correction(folder: str, games: int, pool: Workers) -> TowerCorrection:
     return description.tower_correction
 
 
-def summarise(tallies: Tally) -> tuple[Tally, Tally, Tally]:
+def summarise(tallies: Bins) -> tuple[Bins, Bins, Bins]:
     """By kind and bin: the mean chance, the mean outcome, and the half width of its 95% interval."""
     counts, chances, outcomes = np.moveaxis(tallies, -1, 0)
     total = np.maximum(counts.sum(0), 1)
@@ -106,7 +106,7 @@ def summarise(tallies: Tally) -> tuple[Tally, Tally, Tally]:
     return said, seen, 1.96 * np.sqrt(((outcomes - seen * counts) ** 2).sum(0)) / total
 
 
-def draw(path: Path, said: Tally, seen: Tally, errors: Tally) -> None:
+def draw(path: Path, said: Bins, seen: Bins, errors: Bins) -> None:
     figure = Figure(figsize=(8, 4), layout="constrained")
     for kind, axes in enumerate(figure.subplots(1, len(KINDS), sharey=True)):
         axes.fill_between([0, 100], [-5, 95], [5, 105], color="0.9", label="within 5 points")

@@ -13,12 +13,13 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from peaktower.agents.games import bots_of
 from peaktower.agents.loading import load
-from peaktower.agents.ppo import FEATURES, PPOBot, layer_sizes
-from peaktower.envs.games import game_spec
+from peaktower.agents.ppo import PPOBot, layer_sizes
+from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.layout import Layout, Observations
 
-Batch = Tensor | NDArray[Any]
+Rows = Tensor | NDArray[Any]
 _FORBIDDEN = -1e8
 _READS = "this network reads the plain observation of either game, or TriPeaks' with lookahead"
 
@@ -54,14 +55,14 @@ class MoveNetwork(nn.ModuleDict):
         network.load_state_dict({name: torch.tensor(array) for name, array in player.arrays.items()})
         return network
 
-    def forward(self, observations: Batch, masks: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor]:
         """(N, actions) log-probabilities, hugely negative for illegal actions, and (N,) values."""
         log_probabilities, position, action, values = self.legal_moves(observations, masks)
         return values.new_full(masks.shape, _FORBIDDEN).index_put((position, action), log_probabilities), values
 
-    def legal_moves(self, observations: Batch, masks: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def legal_moves(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The log-probability, position and action of each legal move alone, which is far less work; and the values."""
-        moves = FEATURES[self.game].describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
+        moves = bots_of(self.game).ppo.describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
         device = next(self.parameters()).device
         parts, features, position, action, part = (torch.as_tensor(array, device=device) for array in moves)
 
@@ -77,7 +78,7 @@ class MoveNetwork(nn.ModuleDict):
         totals = zeros.index_add(0, position, logits.exp())
         return logits - totals.index_select(0, position).log(), position, action, values
 
-    def _plain(self, observations: Batch) -> Observations:
+    def _plain(self, observations: Rows) -> Observations:
         """The features are looked up by the observation's own numbers, so anything else would give nonsense."""
         given = torch.as_tensor(observations).cpu().numpy()
         layouts = {layout.size: layout for layout in _readable_layouts(self.game)}
@@ -101,9 +102,7 @@ class MovePolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         width: int = 64,
     ) -> None:
-        games = [
-            game for game in FEATURES if observation_space.shape in [(one.size,) for one in _readable_layouts(game)]
-        ]
+        games = [game for game in GAMES if observation_space.shape in [(one.size,) for one in _readable_layouts(game)]]
         if not games:
             raise ValueError(_READS)
         self.game, self.width, self._actions = games[0], width, spaces.flatdim(action_space)
@@ -141,6 +140,6 @@ class MovePolicy(MaskableActorCriticPolicy):
         masks = self._allowed(obs, action_masks)
         return self.action_dist.proba_distribution(action_logits=self.network(obs, masks)[0])
 
-    def _allowed(self, obs: Tensor, masks: Batch | None) -> Tensor:
+    def _allowed(self, obs: Tensor, masks: Rows | None) -> Tensor:
         """As in SB3, every action is allowed without masks."""
         return torch.ones(len(obs), self._actions) if masks is None else torch.as_tensor(masks).reshape(len(obs), -1)

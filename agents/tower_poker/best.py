@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Records, each_bit, has_bit
+from peaktower.agents.kernel_types import Structs, has_bit
 from peaktower.agents.sparse import best_row
 from peaktower.agents.tower_poker import endgame, value
 from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, choose_with
@@ -20,7 +20,7 @@ from peaktower.envs.tower_poker import rules
 from peaktower.evaluators.cards import DECK_SIZE
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, count_bits
+from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 from peaktower.evaluators.keys import below, fold, nth_bit
 
 DEFAULT_SAMPLES = 256
@@ -45,8 +45,8 @@ _GAME, _VIEW, _DEAL = range(3)
 class Scratch(NamedTuple):
     """`root` receives the ratings."""
 
-    root: Records
-    inner: Records
+    root: Structs
+    inner: Structs
     states: States
     solver: endgame.EndgameWorkspace
 

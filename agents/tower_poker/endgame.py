@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Doubles, Record, Records, each_bit, has_bit, record_dtype
+from peaktower.agents.kernel_types import Doubles, Struct, Structs, has_bit, record_dtype
 from peaktower.agents.tower_poker.masks import has_joker, reserve_of
 from peaktower.envs.state import UNHIDDEN, Integers, State, States
 from peaktower.envs.tower_poker import rules
@@ -19,7 +19,7 @@ from peaktower.evaluators.cards.strength import STRONGEST, UNFINISHED, strength_
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit, lowest_bit
 from peaktower.evaluators.keys import fold
 
 #: In place of a result, when the nodes ran out.
@@ -36,7 +36,7 @@ _SPARE_CARDS, _IDEAL_CARDS, _OTHER_CARDS = range(3)
 
 _BY_SIDE = (np.int64, (SEATS, TOWERS))
 _LIMITS = record_dtype(weakest=_BY_SIDE, strongest=_BY_SIDE, ideal=_BY_SIDE)
-Limits = Record
+Limits = Struct
 _ENTRY = record_dtype(key=np.int64, search=np.int32, forced=np.bool_)
 _COUNTERS = record_dtype(search=np.int32, nodes_left=np.int64)
 
@@ -46,10 +46,10 @@ class EndgameWorkspace(NamedTuple):
 
     #: By depth: the position, and the weakest and strongest that each side can become.
     states: States
-    limits: Records
+    limits: Structs
     #: The transposition table. An entry counts only in the search that wrote it.
-    table: Records
-    counters: Records
+    table: Structs
+    counters: Structs
 
 
 def new_workspace() -> EndgameWorkspace:

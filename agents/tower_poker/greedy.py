@@ -1,12 +1,11 @@
 """The `greedy` yardstick: it collects equal ranks and looks no further. It never changes."""
 
-from peaktower.agents.kernel_types import each_bit
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import count_rank, rank_of, ranks_held
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits
+from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import nth_bit, random_bit
 
 # Worths are in hundredths, so that ties are exact.

@@ -5,9 +5,9 @@ import numpy as np
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker.rules import SIDE_SIZE
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, JOKER_SUITS, ONE_SUIT, RANKS, SUITS, mask_of, suit_of
+from peaktower.evaluators.cards.ranking import STRAIGHTS, Category
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
-from peaktower.evaluators.ranking import STRAIGHTS, Category
 
 CATEGORIES = len(Category)
 HIGH_CARD, PAIR, TWO_PAIR, TRIPS, STRAIGHT, FLUSH, FULL_HOUSE, QUADS, STRAIGHT_FLUSH, FIVE = range(CATEGORIES)

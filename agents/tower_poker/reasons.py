@@ -70,7 +70,7 @@ def _progress(side: list[int], shortest_run: int) -> str | None:
     if not shortest_run <= len(side) < SIDE_SIZE or len(ranks) < len(plain):
         return None
     suit, joker = min(suits), max(side) - WILD_JOKER
-    if len(suits) == 1 and (joker < 0 or JOKER_SUITS[joker] >> suit & 1):
+    if len(suits) == 1 and (joker < 0 or (JOKER_SUITS[joker] >> suit) & 1):
         return f"{counted(len(side), 'card')} of a flush in {_SUIT_WORDS[suit]}"
     if len(side) > 2 and any(ranks.keys() <= set(straight) for straight in STRAIGHTS):
         return f"{counted(len(side), 'card')} of a straight"

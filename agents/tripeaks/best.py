@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Floats, Records
+from peaktower.agents.kernel_types import Floats, Structs
 from peaktower.agents.sparse import best_row
 from peaktower.agents.tripeaks import value
 from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
@@ -31,7 +31,7 @@ _DEPTH = rules.MAX_MOVES + DECK_SIZE
 class Scratch(NamedTuple):
     """The network works in `root`, which holds the ratings at the end. The others are by depth."""
 
-    root: Records
+    root: Structs
     states: States
     actions: Integers
     values: Floats

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Doubles, each_bit, has_bit
+from peaktower.agents.kernel_types import Doubles, has_bit
 from peaktower.envs.bots import Bot, Views
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
@@ -19,7 +19,7 @@ from peaktower.envs.tripeaks.rules import DRAW, NEIGHBOURS, PEAKS, SLOTS, STOCK_
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, ONE_RANK, SUITS, cards_in, rank_of
 from peaktower.evaluators.checks import known_name
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits, each_bit, lowest_bit
 from peaktower.evaluators.keys import Keys, fold, uniform
 
 #: The most legal actions: all eight cards of two ranks, and a draw.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import Record, Records
+from peaktower.agents.kernel_types import Struct, Structs
 from peaktower.agents.moves import Moves, features_dtype, flat, legal_moves
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers
@@ -33,9 +33,9 @@ MOVE = features_dtype(
     neighbour_distance=RANKS // 2 + 1,
 )
 #: One record of `PART` and `MOVE`, and one decoded observation.
-Board = Record
-Move = Record
-Seen = Record
+Part = Struct
+Move = Struct
+Seen = Struct
 
 
 def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
@@ -51,7 +51,7 @@ def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
 
 
 @kernel
-def _describe_all(seen: Records, positions: Integers, actions: Integers, parts: Records, moves: Records) -> None:
+def _describe_all(seen: Structs, positions: Integers, actions: Integers, parts: Structs, moves: Structs) -> None:
     for row in range(len(seen)):
         _describe_board(parts[row], seen[row])
     for index in range(len(moves)):
@@ -59,7 +59,7 @@ def _describe_all(seen: Records, positions: Integers, actions: Integers, parts: 
 
 
 @kernel
-def _describe_board(out: Board, now: Seen) -> None:
+def _describe_board(out: Part, now: Seen) -> None:
     out.stock_left, out.last_draws = 2 * now.stock_left / STOCK_SIZE, max(4 - now.stock_left, 0) / 2
     out.streak = now.streak / 4
     for slot in range(SLOTS):
@@ -85,7 +85,7 @@ def _rank_at(now: Seen, slot: int) -> int:
 
 
 @kernel
-def _describe_move(out: Move, now: Seen, board: Board, action: int) -> None:
+def _describe_move(out: Move, now: Seen, board: Part, action: int) -> None:
     out.action[action] = 1
     if action == DRAW:
         return

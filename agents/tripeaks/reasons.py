@@ -37,5 +37,5 @@ def _draw_reason(view: TriPeaksView) -> str:
     known = view.stock[0]
     candidates = view.unseen if known is None else [known]
     face_up = int(view.state["face_up"])
-    useful = sum(rules.slots_that_fit(view.state, card % RANKS) & face_up != 0 for card in candidates)
+    useful = sum((rules.slots_that_fit(view.state, card % RANKS) & face_up) != 0 for card in candidates)
     return f"{joined(facts)}; the next card opens a play {useful / len(candidates):.0%} of the time"

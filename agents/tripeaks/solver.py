@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import each_bit
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
@@ -20,7 +19,7 @@ from peaktower.evaluators.cards import DECK_SIZE, RANKS, cards_in, rank_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.checks import known_name
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits, each_bit, lowest_bit
 
 GOALS = ("score", "clear")
 

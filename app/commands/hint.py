@@ -4,17 +4,21 @@ import dataclasses
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich import box
 from rich.table import Table
 
+from peaktower.agents import hints
+from peaktower.agents.hints import Advice
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
-
-if TYPE_CHECKING:
-    from peaktower.agents.hints import Advice
-    from peaktower.envs.game import View
+from peaktower.envs.entries import MAX_LENGTH
+from peaktower.envs.game import View
+from peaktower.envs.games import GAMES
+from peaktower.envs.records import Record
+from peaktower.envs.typed import parse_view
+from peaktower.evaluators.checks import user_path, whole_number
 
 
 def hint(
@@ -28,9 +32,6 @@ def hint(
     as_json: JsonOption = False,
 ) -> None:
     """Rate every legal move of a recorded or a typed position, with reasons."""
-    from peaktower.agents import hints
-    from peaktower.envs.games import GAMES
-
     if (source in GAMES) != (position is not None) or (position is not None and move is not None):
         raise ValueError(f"give a record with --move, or a game's name ({', '.join(GAMES)}) and a position")
     view = _recorded_view(source, move) if position is None else _typed_view(source, position)
@@ -47,8 +48,6 @@ def hint(
 
 
 def _recorded_view(file: str, move: int | None) -> "View[Any]":
-    from peaktower.envs.records import Record
-    from peaktower.evaluators.checks import whole_number
 
     games = Record.load(file).positions()
     if move is None and games[-1].over:
@@ -58,9 +57,6 @@ def _recorded_view(file: str, move: int | None) -> "View[Any]":
 
 
 def _typed_view(game: str, position: str) -> "View[Any]":
-    from peaktower.envs.entries import MAX_LENGTH
-    from peaktower.envs.typed import parse_view
-    from peaktower.evaluators.checks import user_path
 
     if position == "-":
         return parse_view(game, sys.stdin.read(MAX_LENGTH + 1))

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from peaktower import arena
 from peaktower.app.commands.shared import contests
 
 
 @contests.with_shared_options
 def match(
     shared: contests.SharedOptions,
-    game: contests.Game,
+    game: contests.GameArgument,
     bots: Annotated[list[str], typer.Argument(help=f"Two for tower poker, or any number. {contests.BOT_HELP}")],
     deals: Annotated[int | None, typer.Option(help="1,000 by default; with --sprt, up to 1,000,000.")] = None,
     sprt: Annotated[
@@ -27,8 +28,6 @@ def match(
     name: Annotated[list[str] | None, typer.Option(help="What the report calls a bot; give one for each.")] = None,
 ) -> None:
     """Compare bots on the same deals, with 95% intervals."""
-    from peaktower import arena
-
     test = None
     if sprt is not None:
         try:

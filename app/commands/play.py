@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from peaktower.app.commands.shared.console import errors, results
+from peaktower.arena.database import Database
 
 BUILT_IN_BOTS = ("random", "greedy", "heuristic", "search", "ppo", "value", "best")
 
@@ -29,7 +30,6 @@ def play(
 
     from peaktower.app.table.house import House
     from peaktower.app.table.server import create_app
-    from peaktower.arena.database import Database
 
     # Bound first, so that a port in use is reported before the wait for the bots.
     with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:

@@ -1,17 +1,18 @@
 """`peaktower replay`: verify a game record, step through it, animate it or review it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 
+from peaktower.agents.review import Mistake
+from peaktower.agents.review import review as costliest_moves
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
-
-if TYPE_CHECKING:
-    from peaktower.agents.review import Mistake
-    from peaktower.envs.game import Position
-    from peaktower.envs.records import Record
+from peaktower.envs.game import Position
+from peaktower.envs.pictures import save_gif, text
+from peaktower.envs.records import Record
+from peaktower.evaluators.checks import known_name, whole_number
 
 #: A position and its caption.
 Frame = tuple["Position", str]
@@ -32,9 +33,6 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Verify a game record by playing it again; step through it, animate it or review it."""
-    from peaktower.envs.records import Record
-    from peaktower.evaluators.checks import known_name, whole_number
-
     if step and as_json:
         raise ValueError("--step is for the terminal, so it does not go with --json")
     record = Record.load(file)
@@ -76,7 +74,6 @@ def _print(text: str) -> None:
 
 
 def _show(frame: Frame, record: "Record") -> None:
-    from peaktower.envs.pictures import text
 
     # A frame holds a whole game only when the hidden cards were asked for.
     _print(f"{frame[1]}\n\n{text(frame[0], reveal=True, players=record.players)}\n")
@@ -99,7 +96,6 @@ def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
 
 
 def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float) -> None:
-    from peaktower.envs.pictures import save_gif
 
     if path.exists():
         raise ValueError(f"{path} exists already; choose another name or delete it")
@@ -111,14 +107,13 @@ def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float
 
 
 def _review(record: "Record", seat: int | None, adviser: str) -> list["Mistake"]:
-    from peaktower.agents.review import review
 
     with errors.status("Reviewing"):
-        return review(record, seat=seat, adviser=adviser)
+        return costliest_moves(record, seat=seat, adviser=adviser)
 
 
 def _review_table(record: "Record", mistakes: list["Mistake"]) -> Table:
-    unit, style = ("points", "{:.0f}") if record.game == "tripeaks" else ("expected result", "{:.3f}")
+    unit, style = ("points", "{:.0f}") if record.result.points is None else ("expected result", "{:.3f}")
     table = Table("move", "seat", "played", "better", f"cost in {unit}", "why", title="The costliest moves")
     for each in mistakes:
         cells = each.move, each.seat, each.played.name, each.best.name, style.format(each.cost), each.best.reason

@@ -4,18 +4,20 @@ import warnings
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
-
-if TYPE_CHECKING:
-    from peaktower.arena.database import Database
-    from peaktower.arena.history import FinishedSeries
-    from peaktower.arena.ratings import Rating
-    from peaktower.envs.records import Record
+from peaktower.arena import ForfeitWarning, play_series
+from peaktower.arena.clocks import PRESETS
+from peaktower.arena.database import Database
+from peaktower.arena.history import FinishedSeries, is_rated, list_series, save_series, series_games
+from peaktower.arena.history import ratings as stored_ratings
+from peaktower.arena.ratings import Rating
+from peaktower.envs.records import Record
+from peaktower.evaluators.checks import user_path
 
 
 def series(
@@ -36,10 +38,6 @@ def series(
     as_json: JsonOption = False,
 ) -> None:
     """Play a series of tower poker between two bots, rated in classic mode with a preset clock."""
-    from peaktower.arena import ForfeitWarning, play_series
-    from peaktower.arena.database import Database
-    from peaktower.arena.history import FinishedSeries, series_games
-    from peaktower.evaluators.checks import user_path
 
     # Other commands begin with the game, so habit may put it here.
     bots = bots[1:] if bots and bots[0] == "tower-poker" else bots or []
@@ -77,9 +75,6 @@ def series(
 
 def _store(database: "Database", finished: "FinishedSeries", records: Path | None) -> int:
     """If the database fails, the series and its records go to files."""
-    from peaktower.arena.history import save_series
-    from peaktower.envs.records import Record
-
     try:
         return save_series(database, finished)
     except OSError as error:
@@ -113,10 +108,9 @@ def _announce(record: "Record", as_json: bool) -> None:
 
 
 def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, as_json: bool) -> dict[str, Any]:
-    from peaktower.arena.history import is_rated, ratings
 
     names, (first, second) = finished.players, finished.points
-    pool = ratings(database, str(finished.clock)) if is_rated(database, series_id) else None
+    pool = stored_ratings(database, str(finished.clock)) if is_rated(database, series_id) else None
     if not as_json:
         outcome = "drawn" if finished.winner is None else f"won by {names[finished.winner]}"
         results.print(f"Series {series_id}, {outcome}: {names[0]} {first:g}, {names[1]} {second:g}", style="bold")
@@ -141,10 +135,8 @@ def _rating_json(rating: "Rating") -> dict[str, Any]:
 
 
 def _show_ratings(database: "Database", as_json: bool) -> None:
-    from peaktower.arena.clocks import PRESETS
-    from peaktower.arena.history import ratings
 
-    pools = {preset: ratings(database, preset) for preset in PRESETS}
+    pools = {preset: stored_ratings(database, preset) for preset in PRESETS}
     if as_json:
         print_json({preset: {name: _rating_json(pool[name]) for name in pool} for preset, pool in pools.items()})
         return
@@ -157,7 +149,6 @@ def _show_ratings(database: "Database", as_json: bool) -> None:
 
 
 def _show_history(database: "Database", as_json: bool) -> None:
-    from peaktower.arena.history import list_series
 
     stored = list_series(database)
     if as_json:

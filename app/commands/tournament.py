@@ -9,13 +9,16 @@ from typing import Annotated
 
 import typer
 
+from peaktower import arena
 from peaktower.app.commands.shared import contests
+from peaktower.arena.contests.contest import distinct
+from peaktower.evaluators.checks import user_path
 
 
 @contests.with_shared_options
 def tournament(
     shared: contests.SharedOptions,
-    game: contests.Game,
+    game: contests.GameArgument,
     bots: Annotated[list[str] | None, typer.Argument(help=contests.BOT_HELP)] = None,
     group: Annotated[
         list[str] | None,
@@ -28,9 +31,6 @@ def tournament(
     anchor: Annotated[str, typer.Option(help="The bot rated 0. It joins if it is not entered.")] = "greedy",
 ) -> None:
     """Play a round robin and rate the bots. Tables, JSON, CSV and plots go to --out, or a new folder in runs/."""
-    from peaktower import arena
-    from peaktower.arena.contests.contest import distinct
-
     alone = dict(zip(distinct(bots or []), bots or [], strict=True))
     groups: dict[str, list[str]] = {}
     for entry in group or []:
@@ -50,7 +50,6 @@ def _runs(bot: str) -> list[str]:
     """The folders that a pattern matches, or else the one bot."""
     if "*" not in bot:
         return [bot]
-    from peaktower.evaluators.checks import user_path
 
     matched = glob.glob(str(user_path(bot)))  # noqa: PTH207
     if not (folders := sorted(path for path in matched if Path(path).is_dir())):

@@ -9,9 +9,11 @@ from rich.table import Table
 
 from peaktower.app.commands.shared import training as shared
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
+from peaktower.arena.contests.measuring import measure
+from peaktower.arena.statistics.intervals import Estimate
+from peaktower.envs.games import game_spec
 
 if TYPE_CHECKING:
-    from peaktower.arena.statistics.intervals import Estimate
     from peaktower.experiments.runs.settings import RunSettings
 
 _SCRIPTED = ("heuristic", "greedy", "random")
@@ -40,7 +42,6 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent, then measure it beside the scripted bots on unseen deals."""
-    from peaktower.envs.games import game_spec
     from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
     from peaktower.experiments.runs.training import Training
 
@@ -88,7 +89,6 @@ def train(
 
 def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
     """Scores by row and column. The agent's are means over the seeds, where there are several."""
-    from peaktower.arena.contests.measuring import measure
 
     def agent(opponent: str | None = None, **variant: Any) -> "Estimate":
         return measure(settings.game, folders, opponent, deals=deals, deal_set="test", **variant)

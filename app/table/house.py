@@ -10,8 +10,8 @@ from peaktower.arena.clocks import TimeSource
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database
 from peaktower.arena.referees.entrants import bot_seed
-from peaktower.arena.referees.referee import Referee
 from peaktower.arena.referees.rehearsal import rehearse
+from peaktower.envs.bots import Bot
 from peaktower.envs.games import GAMES
 from peaktower.evaluators.checks import known_name
 from peaktower.evaluators.keys import seed_key
@@ -30,9 +30,9 @@ class House:
         for name in dict.fromkeys(bots):
             self._offer(name)
 
-    def bot(self, game: str, name: str) -> Referee:
+    def bot(self, game: str, name: str) -> Bot:
         """A page's choice. It must be on offer, since loading any other name could read a file or run code."""
-        return Referee(load(game, known_name(name, self.bots[game], "bot"), bot_seed(seed_key(None))))
+        return load(game, known_name(name, self.bots[game], "bot"), bot_seed(seed_key(None)))
 
     def warm_up(self) -> None:
         """Compile all that a table may call, before any clock runs."""

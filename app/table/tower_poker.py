@@ -7,9 +7,10 @@ from peaktower.app.table.base import BotTurn, Commands, Table
 from peaktower.app.table.house import House
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.history import save_series
+from peaktower.arena.referees.referee import Referee
 from peaktower.arena.series import Player, Series
 from peaktower.envs.records import Record
-from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.envs.tower_poker.game import TowerPokerView
 
 #: The host's place among the players, unless a bot has it.
 HOST = 0
@@ -22,7 +23,7 @@ class SeriesTable(Table):
         self, house: House, players: Sequence[Player], mode: str, control: TimeControl | None, games: int, pause: float
     ) -> None:
         super().__init__(house, pause)
-        self._bots = [house.bot(TowerPoker.name, player.name) if player.bot else None for player in players]
+        self._bots = [Referee(house.bot(self.kind, player.name)) if player.bot else None for player in players]
         self._series = Series(players, games, mode, control, now=self._time)
         self._seated = not players[HOST].bot
         self._stored: int | None = None

@@ -8,6 +8,7 @@ from peaktower.app.table.base import BotTurn, Commands, Table
 from peaktower.app.table.house import House
 from peaktower.arena.players import shown_name
 from peaktower.arena.practice import TimedGame, count_game, own_record
+from peaktower.arena.referees.referee import Referee
 from peaktower.envs.records import UNDO, Record
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 
@@ -106,7 +107,7 @@ class BotTable(TriPeaksTable):
     kind = "tripeaks-bot"
 
     def __init__(self, house: House, bot: str, deck: Sequence[int], pause: float) -> None:
-        self._bot, self._failed = house.bot(TriPeaks.name, bot), False
+        self._bot, self._failed = Referee(house.bot(TriPeaks.name, bot)), False
         super().__init__(house, bot, TimedGame(deck, house.now), pause)
 
     @property

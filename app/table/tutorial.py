@@ -1,9 +1,6 @@
 """A short lesson for each game: fixed deals, played through the real rules, and stored nowhere."""
 
-from typing import Any
-
 from peaktower.app.scenes import Json, scene
-from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.cards import DECK_SIZE, parse_cards
 
@@ -43,20 +40,11 @@ def tutorial(game: str) -> list[Json]:
     """Each step's text and scene. The scene's one legal move leads to the next step."""
     spec = game_spec(game)
     settings, place, cards, lesson = _LESSONS[game]
-    return _steps(spec.new(deck=_deck(place, cards), **settings), lesson)
-
-
-def _deck(place: int, cards: str) -> list[int]:
-    """A deck with these cards from that place on."""
     chosen = parse_cards(cards)
     rest = [card for card in range(DECK_SIZE) if card not in chosen]
-    return rest[:place] + chosen + rest[place:]
-
-
-def _steps(game: Game[Any], lesson: Lesson) -> list[Json]:
-    steps = []
+    played, steps = spec.new(deck=rest[:place] + chosen + rest[place:], **settings), []
     for text, moves in lesson:
-        steps.append({"text": text, "scene": scene(game.view(0)) | {"legal": moves.split()[:1]}})
+        steps.append({"text": text, "scene": scene(played.view(0)) | {"legal": moves.split()[:1]}})
         for move in moves.split():
-            game.play(move)
+            played.play(move)
     return steps

@@ -31,10 +31,10 @@ class Deals:
         self.count = whole_number(self.count, 1, MAX_DEALS, "the number of deals")
         known_name(self.deal_set, DEAL_SETS, "set of deals")
         self.seed = whole_number(self.seed, 0, 1 << 256, "the seed")
-        known = game_spec(self.game).new().settings
+        spec = game_spec(self.game)
         for name in self.settings:
-            known_name(name, known, f"{self.game} setting")
-        self.settings = self._blank().settings
+            known_name(name, spec.new().settings, f"{self.game} setting")
+        self.settings = spec.new(**self.settings).settings
 
     def __getitem__(self, number: int) -> Game[Any]:
         """The game at its start. Deals are numbered from 0."""
@@ -43,7 +43,7 @@ class Deals:
         return game_spec(self.game).game.from_states(self.states(range(number, number + 1)))
 
     def states(self, numbers: range) -> States:
-        blank = self._blank()
+        blank = game_spec(self.game).new(**self.settings)
         states = np.zeros(len(numbers), blank.states.dtype)
         key = seed_key(self.seed if self.deal_set == "seeded" else 0, f"{self.deal_set} deals")
         blank.engine.deal_all(states, blank.state, fold_many(key, np.arange(numbers.start, numbers.stop)))
@@ -57,6 +57,3 @@ class Deals:
     def loading_key(self) -> int:
         """What the bots are made from. They are never given the seed itself, which would give away the cards."""
         return seed_key(self.seed, "loading bots")
-
-    def _blank(self) -> Game[Any]:
-        return game_spec(self.game).new(**self.settings)

@@ -99,8 +99,7 @@ class Lockstep:
                     return
                 for index in range(apply(states, playing, rows, actions)):
                     row, action = int(rows[index]), int(actions[index])
-                    if fault := Fault.of_action(self.game(row).view(), action):
-                        self.faults[row] = seat, fault
+                    self.faults[row] = seat, Fault.of_action(self.game(row).view(), action)
                 if clock and not self.faults:
                     self.times.append(self._charged() - began)
                     if states[0]["to_move"] != seat:

@@ -50,13 +50,13 @@ class Fault:
         return cls("crash", str(failure))
 
     @classmethod
-    def of_action(cls, view: View[Any], action: int) -> Self | None:
-        """`None` for a legal action."""
+    def of_action(cls, view: View[Any], action: int) -> Self:
+        """The game itself says why the action is illegal."""
         try:
             view.sample(0).check(action)
         except ValueError as error:
             return cls("illegal move", f"move {len(view.history) + 1}: {error}")
-        return None
+        raise AssertionError("a legal move was refused")
 
 
 class Referee:
@@ -91,4 +91,4 @@ class Referee:
             [action] = self.ask(Views.of([copy.deepcopy(view)]), np.array([key])).tolist()
         except BOT_ERRORS as error:
             return Fault.of_error(error)
-        return Fault.of_action(view, action) or action
+        return action if action in view.legal_actions() else Fault.of_action(view, action)

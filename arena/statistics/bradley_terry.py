@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from peaktower.arena.statistics.elo import ELO_SCALE, pair_score
 from peaktower.arena.statistics.intervals import Estimate, critical_value, unseen_chance, with_runs
 
-Floats = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 #: The numbers of one bot, or of several runs of one method.
 Group = Sequence[int]
 
@@ -79,17 +79,17 @@ class RoundRobin:
         low, high = min(mean.low, mean.value * (1 - unseen)), max(mean.high, mean.value + unseen * (1 - mean.value))
         return Estimate(mean.value, max(low, 0.0), min(high, 1.0))
 
-    def _estimate(self, value: float, variance: float, runs: Iterable[Floats]) -> Estimate:
+    def _estimate(self, value: float, variance: float, runs: Iterable[Doubles]) -> Estimate:
         """The interval covers the deals, and the spread between each group's runs."""
         half = critical_value(max(self.deals, 2)) * math.sqrt(max(variance, 0))
         return with_runs(Estimate(float(value), float(value - half), float(value + half)), runs)
 
     @cached_property
-    def _scores(self) -> Floats:
+    def _scores(self) -> Doubles:
         return self._counts @ np.arange(5) / (4 * self.deals)
 
     @cached_property
-    def _table(self) -> Floats:
+    def _table(self) -> Doubles:
         """Each bot's score against each other."""
         table = np.zeros((self._signs.shape[1],) * 2)
         table[self._first, self._second], table[self._second, self._first] = self._scores, 1 - self._scores
@@ -101,7 +101,7 @@ class RoundRobin:
         return np.linalg.matrix_power((self._table > 0) | np.eye(len(self._table), dtype=bool), len(self._table))
 
     @cached_property
-    def _covariance(self) -> Floats:
+    def _covariance(self) -> Doubles:
         """That of the mean scores. The added deal counts as half lost and half won, so that it is never zero."""
         scores = self._scores
         squares = self._products / 16 - self.deals * np.outer(scores, scores)
@@ -109,18 +109,18 @@ class RoundRobin:
         return (squares + added) / (self.deals * max(self.deals - 1, 1))
 
     @cached_property
-    def _rating_covariance(self) -> Floats:
+    def _rating_covariance(self) -> Doubles:
         _, sensitivity = self._fit
         return sensitivity @ self._covariance @ sensitivity.T
 
     @cached_property
-    def _pull(self) -> Floats:
+    def _pull(self) -> Doubles:
         """How each rating moves as all scores move away from a half."""
         _, sensitivity = self._fit
         return sensitivity @ (self._scores - 0.5)
 
     @cached_property
-    def _fit(self) -> tuple[Floats, Floats]:
+    def _fit(self) -> tuple[Doubles, Doubles]:
         """The likeliest ratings as log-odds, by Newton's method, and how they move with each pairing's score."""
         scores = (self.deals * self._scores + self._prior / 2) / (self.deals + self._prior)
         ratings = np.zeros(self._signs.shape[1])

@@ -69,7 +69,7 @@ class Mean:
 
     def add(self, values: ArrayLike) -> Self:
         numbers = np.asarray(values, np.int64)
-        if max(self.most, -self.least) ** 3 * len(numbers) >= 1 << 63:
+        if max(self.most, -self.least) ** 3 * len(numbers) >= (1 << 63):
             numbers = numbers.astype(object)  # Python's own integers cannot overflow
         squares = numbers * numbers
         added = (len(numbers), int(numbers.sum()), int(squares.sum()), int(squares @ numbers))

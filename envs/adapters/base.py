@@ -26,15 +26,16 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "ren
 class _MaskForm(NamedTuple):
     """How a library wants an observation and its mask in one dictionary."""
 
-    observation_key: str
-    mask_key: str
-    mask_type: Any
+    observation_key: str = "observations"
+    mask_key: str = "action_mask"
+    observation_type: Any = np.int8
+    mask_type: Any = np.int8
 
 
 _MASK_FORMS = {
-    "rllib": _MaskForm("observations", "action_mask", np.int8),
-    "pettingzoo": _MaskForm("observation", "action_mask", np.int8),
-    "tianshou": _MaskForm("obs", "mask", np.bool_),
+    "rllib": _MaskForm("observations", "action_mask", np.float32),  # its networks convert nothing
+    "pettingzoo": _MaskForm("observation", "action_mask"),
+    "tianshou": _MaskForm("obs", "mask", mask_type=np.bool_),
 }
 
 
@@ -64,10 +65,11 @@ class EnvAdapter(FixedSettings):
         self.render_mode = render_mode and known_name(render_mode, METADATA["render_modes"], "render mode")
         self.reveal = flag(reveal, "reveal")
         if isinstance(mask_in_observation, str):
-            library: str | None = known_name(mask_in_observation, _MASK_FORMS, "mask_in_observation")
+            self._mask_form: _MaskForm | None = _MASK_FORMS[
+                known_name(mask_in_observation, _MASK_FORMS, "mask_in_observation")
+            ]
         else:
-            library = "rllib" if flag(mask_in_observation, "mask_in_observation") else None
-        self._mask_form = _MASK_FORMS[library] if library else None
+            self._mask_form = _MaskForm() if flag(mask_in_observation, "mask_in_observation") else None
         self.batch: Batch[Any] = spec.batch(num_envs, autoreset=autoreset, **options)
         self._settings = {**self.batch.settings, "mask_in_observation": mask_in_observation}
 
@@ -108,8 +110,9 @@ class EnvAdapter(FixedSettings):
 
     def _spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """One game's observation space and action space."""
-        actions, position = self.batch.kernels.rules.ACTIONS, spaces.Box(0, self.layout.high, dtype=np.int8)
-        if not (form := self._mask_form):
+        actions, form = self.batch.kernels.rules.ACTIONS, self._mask_form
+        position = spaces.Box(0, self.layout.high, dtype=form.observation_type if form else np.int8)
+        if not form:
             return position, spaces.Discrete(actions)
         parts = {form.observation_key: position, form.mask_key: spaces.Box(0, 1, (actions,), form.mask_type)}
         return spaces.Dict(parts), spaces.Discrete(actions)  # type: ignore[arg-type]
@@ -118,7 +121,10 @@ class EnvAdapter(FixedSettings):
         """The observation alone, or a dictionary that also holds a copy of the mask."""
         if not (form := self._mask_form):
             return observation
-        return {form.observation_key: observation, form.mask_key: mask.astype(form.mask_type)}
+        return {
+            form.observation_key: observation.astype(form.observation_type, copy=False),
+            form.mask_key: mask.astype(form.mask_type),
+        }
 
     def _of_rows(self, name: str, rows: Iterable[int]) -> list[Any]:
         """An attribute of each of these games' environments, or what a method of theirs returns."""

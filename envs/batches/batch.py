@@ -302,7 +302,7 @@ class Batch(FixedSettings, Generic[GameType]):
             self._refuse(rows[~count], actions[~count], f"the opponent, in game {rows[~count]}: ")
 
     def _report(self, step: Step, rows: Integers, scratch: States) -> None:
-        *outputs, _ = step  # the final observations are not the kernel's to write
+        outputs = step[:-1]  # the final observations are not the kernel's to write
         self.kernels.report(self.states, self._episodes, rows, scratch, *outputs)
         if self._has_extras:
             (position, *extras), views = self.layout.blocks, self._view_rows(rows)

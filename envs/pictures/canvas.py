@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from peaktower.evaluators.cards import ACE, BLACK_JOKER, DECK_SIZE, RANK_NAMES, RANKS, RED_JOKER, SUIT_SYMBOLS
 
-Point = tuple[int, int]
+Pixel = tuple[int, int]
 Size = tuple[int, int]
 
 CREAM, MUTED, GOLD, INK, RED, PURPLE = "#fbf8f0", "#a9cdb8", "#f2c75c", "#1d2129", "#c4262e", "#6b3fa0"
@@ -30,7 +30,7 @@ class Canvas:
         self.image, self.card_size = _table(size).copy(), card_size
 
     def card(
-        self, at: Point, card: int | None, *, became: int | None = None, veiled: bool = False, marked: bool = False
+        self, at: Pixel, card: int | None, *, became: int | None = None, veiled: bool = False, marked: bool = False
     ) -> None:
         """A card, or a card's back for `None`. A veil shows that the card really lies face down."""
         self._paste(_shadow(self.card_size), (at[0] - _SHADOW_MARGIN, at[1] - _SHADOW_MARGIN))
@@ -40,16 +40,16 @@ class Canvas:
         if marked:
             self.plate(at, self.card_size, None, GOLD, radius=_corner(self.card_size))
 
-    def space(self, at: Point, size: Size | None = None) -> None:
+    def space(self, at: Pixel, size: Size | None = None) -> None:
         """The outline of a place for cards."""
         self.plate(at, size or self.card_size, "#00000018", _CHALK, radius=_corner(self.card_size))
 
     def plate(
-        self, at: Point, size: Size, fill: str | None = _SHADE, outline: str | None = None, radius: int = 12
+        self, at: Pixel, size: Size, fill: str | None = _SHADE, outline: str | None = None, radius: int = 12
     ) -> None:
         self._paste(_rounded(size, radius, fill, outline), at)
 
-    def write(self, centre: Point, words: str, size: int, colour: str = CREAM, width: int = 800) -> None:
+    def write(self, centre: Pixel, words: str, size: int, colour: str = CREAM, width: int = 800) -> None:
         """One centred line, cut short if it is wider than `width`."""
         font, words = _font(size), " ".join(words[:200].split())
         while font.getlength(words) > width:
@@ -65,7 +65,7 @@ class Canvas:
         self.write((self.image.width // 2, self.image.height - _RAIL // 2), caption, 14)
         return self.image.quantize(palette=_palette(), dither=Image.Dither.NONE)
 
-    def _paste(self, sprite: Image.Image, at: Point) -> None:
+    def _paste(self, sprite: Image.Image, at: Pixel) -> None:
         self.image.paste(sprite, at, sprite)
 
 

@@ -7,11 +7,16 @@ import numpy as np
 
 from peaktower.envs.game import Game, View
 from peaktower.envs.layout import Layout
+from peaktower.envs.pictures.tower_poker_text import describe
 from peaktower.envs.tower_poker import observation, rules
+from peaktower.envs.tower_poker.position import TowerPokerPosition
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, MODES, TAKE
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, Cards, cards_in, parse_deck
 from peaktower.evaluators.checks import flag, flags, known_name, whole_number
 from peaktower.evaluators.keys import fold, seed_key
+
+if TYPE_CHECKING:
+    from peaktower.envs.pictures.canvas import Canvas
 
 #: The pairs of jokers that each mode can deal.
 JOKER_PAIRS: dict[str, list[tuple[str | None, str | None]]] = {
@@ -20,13 +25,6 @@ JOKER_PAIRS: dict[str, list[tuple[str | None, str | None]]] = {
     "split": [("red", "black"), ("black", "red")],
     "random": [("red", "black"), ("black", "red"), ("red", "red"), ("black", "black")],
 }
-
-
-from peaktower.envs.pictures.tower_poker_text import describe
-from peaktower.envs.tower_poker.position import TowerPokerPosition
-
-if TYPE_CHECKING:
-    from peaktower.envs.pictures.canvas import Canvas
 
 
 class _Drawn(TowerPokerPosition):
@@ -99,7 +97,7 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
         if not self.placing:
             return "a turn begins with a draw"
         card, tower = rules.card_and_tower(action)
-        if rules.placeable_cards(self.state) >> card & 1:
+        if (rules.placeable_cards(self.state) >> card) & 1:
             return f"the side of tower {tower + 1} is full"
         return "there is no joker in reserve" if card == JOKER else f"{CARD_NAMES[card]} is not in the hand"
 

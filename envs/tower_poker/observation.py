@@ -16,7 +16,7 @@ from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CAR
 from peaktower.evaluators.cards.ranking import Category
 from peaktower.evaluators.cards.strength import CATEGORY_OF
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import lowest_bit, mark_bits
+from peaktower.evaluators.intrinsics import each_bit, mark_bits
 
 
 @kernel
@@ -36,12 +36,9 @@ def fill_position(view: State, out: Any) -> None:
         for tower in range(TOWERS):
             mark_bits(out.side[player, tower], DECK_SIZE, view.side[seat, tower], 1, 0)
             out.height[player, tower] = view.height[seat, tower]
-        full_sides = view.open_towers[seat] ^ (1 << TOWERS) - 1
-        while full_sides:
-            tower = lowest_bit(full_sides)
+        for tower in each_bit(view.open_towers[seat] ^ ((1 << TOWERS) - 1)):
             out.category[player, tower] = CATEGORY_OF[view.strength[seat, tower]] + 1
             out.half_points[player, tower] = rules.tower_half_points(view, seat, tower)
-            full_sides &= full_sides - 1
         joker = view.joker[seat]
         if joker != NO_CARD:
             out.joker_red[player], out.joker_black[player] = joker != BLACK_JOKER, joker != RED_JOKER

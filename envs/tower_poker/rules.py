@@ -12,7 +12,7 @@ from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CAR
 from peaktower.evaluators.cards.strength import UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import below, fold, random_bit, shuffle_into
 
 SEATS = 2
@@ -107,13 +107,13 @@ def can_move(state: State) -> bool:
 @kernel
 def placeable_cards(state: State) -> int:
     """The mover's hand, and bit `JOKER` for a joker in reserve."""
-    return state.hand[state.to_move] | state.in_reserve[state.to_move] << JOKER
+    return state.hand[state.to_move] | (state.in_reserve[state.to_move] << JOKER)
 
 
 @kernel
 def draw_bits(state: State) -> int:
     """A bit for each legal way to draw. The last face-up card must be taken."""
-    return 1 << TAKE | (state.hidden_left > 0) << DRAW
+    return (1 << TAKE) | ((state.hidden_left > 0) << DRAW)
 
 
 @kernel
@@ -121,9 +121,10 @@ def is_legal(state: State, action: int) -> bool:
     if not can_move(state) or not 0 <= action < ACTIONS or state.placing != (action >= FIRST_PLACEMENT):
         return False
     if not state.placing:
-        return draw_bits(state) >> action & 1 == 1
+        return ((draw_bits(state) >> action) & 1) == 1
     card, tower = card_and_tower(action)
-    return placeable_cards(state) >> card & state.open_towers[state.to_move] >> tower & 1 == 1
+    is_held, has_room = (placeable_cards(state) >> card) & 1, (state.open_towers[state.to_move] >> tower) & 1
+    return (is_held & has_room) == 1
 
 
 @kernel
@@ -132,13 +133,12 @@ def fill_mask(state: State, mask: NDArray[np.int8]) -> None:
         return
     if not state.placing:
         for action in range(FIRST_PLACEMENT):
-            mask[action] = draw_bits(state) >> action & 1
+            mask[action] = (draw_bits(state) >> action) & 1
         return
-    cards, towers = placeable_cards(state), state.open_towers[state.to_move]
-    while cards:
+    towers = state.open_towers[state.to_move]
+    for card in each_bit(placeable_cards(state)):
         for tower in range(TOWERS):
-            mask[placement(lowest_bit(cards), tower)] = towers >> tower & 1
-        cards &= cards - 1
+            mask[placement(card, tower)] = (towers >> tower) & 1
 
 
 @kernel
@@ -201,7 +201,7 @@ def finish_side(state: State, seat: int, tower: int) -> None:
     for player in range(SEATS):
         state.half_points[player] += tower_half_points(state, player, tower)
     unbeatable = max(state.half_points[0], state.half_points[1]) >= WINNING_HALF_POINTS
-    state.over = state.open_towers[0] | state.open_towers[1] == 0 or (unbeatable and not state.full_board)
+    state.over = (state.open_towers[0] | state.open_towers[1]) == 0 or (unbeatable and not state.full_board)
 
 
 @kernel

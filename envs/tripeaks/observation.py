@@ -12,12 +12,12 @@ from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, MAX_MOVES, SLOTS, STOCK_SIZE, STOCK_START
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, RANKS, SUITS, rank_of
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, lowest_bit, mark_bits
+from peaktower.evaluators.intrinsics import count_bits, each_bit, mark_bits
 
 #: By the open card's rank and a card.
 _RELATIVE_RANK = np.array([(np.arange(DECK_SIZE) - rank) % RANKS for rank in range(RANKS)], np.uint8)
 #: By a card as an unsigned byte: a one in its rank's four bits, so that a sum counts all ranks at once.
-_RANK_TALLY = np.array([1 << 4 * (card % RANKS) if card < DECK_SIZE else 0 for card in range(256)])
+_RANK_TALLY = np.array([1 << (4 * (card % RANKS)) if card < DECK_SIZE else 0 for card in range(256)])
 
 
 @kernel
@@ -26,18 +26,16 @@ def fill_position(view: State, out: Any) -> None:
     mark_bits(out.face_up, SLOTS, view.face_up, 1, 0)
     open_rank = rank_of(view.open_card)
     relative_rank = _RELATIVE_RANK[open_rank]
-    shown = view.board if view.all_open else view.face_up
-    while shown:
-        slot = np.uint64(lowest_bit(shown))
+    for shown in each_bit(view.board if view.all_open else view.face_up):
+        slot = np.uint64(shown)
         rank = relative_rank[np.uint8(view.deck[slot])]
         out.slot_rank[slot, rank] = 1
         out.face_up_ranks[rank] += out.face_up[slot]
-        shown &= shown - 1
     seen = 0
     for place in range(DECK_SIZE):
         seen += _RANK_TALLY[np.uint8(view.deck[place])]
     for rank in range(RANKS):
-        out.unseen_ranks[relative_rank[rank]] = SUITS - (seen >> 4 * rank & 15)
+        out.unseen_ranks[relative_rank[rank]] = SUITS - ((seen >> (4 * rank)) & 15)
     out.open_rank[open_rank] = 1
     out.stock_left, out.streak = view.stock_left, view.streak
     out.score_hundreds, out.score_rest = divmod(np.uint64(view.score), np.uint64(100))
@@ -62,12 +60,10 @@ def _fill_stock(views: States, records: NDArray[Any]) -> None:
 @kernel
 def chain_length(view: State, board: int, face_up: int, slot: int) -> int:
     """The most cards that can be played in a row, starting with this slot and using known cards only."""
-    face_up = face_up & ~(1 << slot) | rules.turned_up_by(board, slot)
-    followers = face_up & rules.slots_that_fit(view, rank_of(view.deck[slot]))
+    face_up = (face_up & ~(1 << slot)) | rules.turned_up_by(board, slot)
     longest = 0
-    while followers:
-        longest = max(longest, chain_length(view, board & ~(1 << slot), face_up, lowest_bit(followers)))
-        followers &= followers - 1
+    for follower in each_bit(face_up & rules.slots_that_fit(view, rank_of(view.deck[slot]))):
+        longest = max(longest, chain_length(view, board & ~(1 << slot), face_up, follower))
     return 1 + longest
 
 
@@ -77,9 +73,9 @@ def _fill_lookahead(views: States, records: NDArray[Any]) -> None:
         view, out = views[row], records[row]
         playable = rules.playable_slots(view)
         for slot in range(SLOTS):
-            if playable >> slot & 1:
+            if (playable >> slot) & 1:
                 out.chain[slot] = chain_length(view, view.board, view.face_up, slot)
-            if view.face_up >> slot & 1:
+            if (view.face_up >> slot) & 1:
                 out.turns_up[slot] = count_bits(rules.turned_up_by(view.board, slot))
 
 

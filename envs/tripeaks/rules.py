@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from peaktower.envs.state import UNHIDDEN, State, state_dtype
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, NO_CARD, RANKS, rank_of
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import lowest_bit, mark_bits
+from peaktower.evaluators.intrinsics import each_bit, mark_bits
 from peaktower.evaluators.keys import fold, random_bit, shuffle_into
 
 SEATS = 1
@@ -34,8 +34,8 @@ _LEFT_COVER = (3, 5, 7, 9, 10, 12, 13, 15, 16, *range(18, 27))
 #: By slot: the two slots that cover it, or none in the bottom row.
 COVERED_BY = np.array([0b11 << left for left in _LEFT_COVER] + [0] * (SLOTS - len(_LEFT_COVER)))
 #: By slot: the slots that it helps to cover.
-COVERS = np.array([sum(1 << up for up in range(SLOTS) if COVERED_BY[up] >> slot & 1) for slot in range(SLOTS)])
-BOTTOM_ROW = FULL_BOARD & -1 << len(_LEFT_COVER)
+COVERS = np.array([sum(1 << up for up in range(SLOTS) if (COVERED_BY[up] >> slot) & 1) for slot in range(SLOTS)])
+BOTTOM_ROW = FULL_BOARD & (-1 << len(_LEFT_COVER))
 #: By rank: the two ranks that can be played on it.
 NEIGHBOURS = np.array([((rank + 1) % RANKS, (rank - 1) % RANKS) for rank in range(RANKS)], np.uint8)
 
@@ -91,11 +91,9 @@ def playable_slots(state: State) -> int:
 @kernel
 def turned_up_by(board: int, slot: int) -> int:
     """The slots that turn up when this slot's card leaves the board."""
-    rest, above = board & ~(1 << slot), COVERS[slot]
-    turned = 0
-    while above:
-        turned |= (COVERED_BY[lowest_bit(above)] & rest == 0) << lowest_bit(above)
-        above &= above - 1
+    rest, turned = board & ~(1 << slot), 0
+    for above in each_bit(COVERS[slot]):
+        turned |= ((COVERED_BY[above] & rest) == 0) << above
     return turned
 
 
@@ -118,20 +116,18 @@ def has_ended(state: State) -> bool:
 @kernel
 def legal_bits(state: State) -> int:
     """A bit for each legal action."""
-    return 0 if state.over else playable_slots(state) | (state.stock_left > 0) << DRAW
+    return 0 if state.over else playable_slots(state) | ((state.stock_left > 0) << DRAW)
 
 
 @kernel
 def is_legal(state: State, action: int) -> bool:
-    return 0 <= action < ACTIONS and legal_bits(state) >> action & 1 == 1
+    return 0 <= action < ACTIONS and ((legal_bits(state) >> action) & 1) == 1
 
 
 @kernel
 def fill_mask(state: State, mask: NDArray[np.int8]) -> None:
-    actions = legal_bits(state)
-    while actions:
-        mask[lowest_bit(actions)] = 1
-        actions &= actions - 1
+    for action in each_bit(legal_bits(state)):
+        mask[action] = 1
 
 
 @kernel
@@ -149,7 +145,7 @@ def play(state: State, action: int) -> None:
         state.streak = 0
     else:
         state.open_card = state.deck[action]
-        state.face_up = state.face_up & ~(1 << action) | turned_up_by(state.board, action)
+        state.face_up = (state.face_up & ~(1 << action)) | turned_up_by(state.board, action)
         state.board &= ~(1 << action)
         state.score += play_points(action, state.streak)
         state.streak += 1
@@ -161,8 +157,8 @@ def play(state: State, action: int) -> None:
 @kernel
 def hidden_places(state: State) -> int:
     """A bit for each place in the deck whose card the player has not seen."""
-    stock = FULL_DECK & -1 << DECK_SIZE - state.stock_left
-    return 0 if state.all_open else state.board & ~state.face_up | stock
+    stock = FULL_DECK & (-1 << (DECK_SIZE - state.stock_left))
+    return 0 if state.all_open else (state.board & ~state.face_up) | stock
 
 
 @kernel

@@ -32,7 +32,7 @@ CARD_NAMES = (*(rank + suit for suit in SUIT_NAMES for rank in RANK_NAMES), "Xw"
 FULL_DECK = (1 << DECK_SIZE) - 1
 ONE_SUIT = (1 << RANKS) - 1
 #: The four twos; shift it by a rank for that rank's cards.
-ONE_RANK = sum(1 << RANKS * suit for suit in range(SUITS))
+ONE_RANK = sum(1 << (RANKS * suit) for suit in range(SUITS))
 #: By `joker - WILD_JOKER`: a bit for each suit that the joker may take.
 JOKER_SUITS = np.array([0b1111, 0b0110, 0b1001])
 
@@ -59,7 +59,7 @@ def suit_of(card: int) -> int:
 @kernel
 def suit_ranks(cards: int, suit: int) -> int:
     """The 13-bit mask of the ranks held in one suit."""
-    return cards >> RANKS * suit & ONE_SUIT
+    return (cards >> (RANKS * suit)) & ONE_SUIT
 
 
 @kernel
@@ -71,8 +71,8 @@ def ranks_held(cards: int) -> int:
 @kernel
 def count_rank(cards: int, rank: int) -> int:
     # The product adds the four suits' bits up in the top suit's place.
-    column = np.uint64(cards >> rank & ONE_RANK)
-    return int64(column * np.uint64(ONE_RANK) >> np.uint64(3 * RANKS)) & 7
+    column = np.uint64((cards >> rank) & ONE_RANK)
+    return int64((column * np.uint64(ONE_RANK)) >> np.uint64(3 * RANKS)) & 7
 
 
 def parse_card(card: Card) -> int:
@@ -161,4 +161,4 @@ def mask_of(cards: Iterable[SupportsIndex]) -> int:
 def cards_in(mask: SupportsIndex) -> list[int]:
     """The set bits of a mask, in rising order."""
     bits = operator.index(mask)
-    return [card for card in range(bits.bit_length()) if bits >> card & 1]
+    return [card for card in range(bits.bit_length()) if (bits >> card) & 1]

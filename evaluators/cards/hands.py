@@ -91,4 +91,6 @@ def _best_substitute(hand: list[int]) -> int:
         # Among equals, a card that is not on the side already reads better.
         return rate(ranks, suited=len(set(suits)) == 1), card not in others
 
-    return max((card for card in range(DECK_SIZE) if JOKER_SUITS[joker - WILD_JOKER] >> card // RANKS & 1), key=merit)
+    return max(
+        (card for card in range(DECK_SIZE) if (JOKER_SUITS[joker - WILD_JOKER] >> (card // RANKS)) & 1), key=merit
+    )

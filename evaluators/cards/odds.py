@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, Cards, card_names, cards_in, mask_of, parse_cards
 from peaktower.evaluators.cards.ranking import HAND_SIZE, Category
 from peaktower.evaluators.cards.strength import CATEGORY_OF, STRONGEST, strength_of
+from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits
 from peaktower.evaluators.keys import fold, random_bit, seed_key
@@ -59,15 +59,14 @@ def showdown_odds(
     ours, theirs, key = _side_mask(side), _side_mask(other), seed_key(seed, "odds")
     if shared := cards_in(ours & theirs & FULL_DECK):
         raise ValueError(f"on both sides: {card_names(shared)}")
-    if isinstance(samples, bool) or not isinstance(samples, Integral) or not 1 <= samples <= MAX_SAMPLES:
-        raise ValueError(f"samples must be a whole number from 1 to {MAX_SAMPLES:,}, not {samples!r}")
+    samples = whole_number(samples, 1, MAX_SAMPLES, "samples")
     pool = _pool_mask(cards, ours | theirs, _room(ours) + _room(theirs))
     ways = math.comb(pool.bit_count(), _room(ours)) * math.comb(pool.bit_count() - _room(ours), _room(theirs))
     counts, error = np.zeros(3, np.int64), 0.0
     if ways <= EXACT_LIMIT:
         _count_showdowns(ours, theirs, pool, pool, counts)
     else:
-        _sample_showdowns(ours, theirs, pool, int(samples), key, counts)
+        _sample_showdowns(ours, theirs, pool, samples, key, counts)
         # Agresti and Coull's interval, which does not vanish for an outcome that no sample showed.
         shares = (counts + 2) / (samples + 4)
         error = float((1.96 * np.sqrt(shares * (1 - shares) / (samples + 4)) + abs(shares - counts / samples)).max())
@@ -105,7 +104,7 @@ def _count_strengths(side: int, pool: int, counts: _Counts) -> None:
         counts[strength_of(side)] += 1
         return
     while pool:
-        card, pool = pool & -pool, pool & pool - 1
+        card, pool = pool & -pool, pool & (pool - 1)
         _count_strengths(side | card, pool, counts)
 
 
@@ -116,7 +115,7 @@ def _count_showdowns(side: int, other: int, choices: int, pool: int, counts: _Co
         counts[1 + np.sign(strength_of(side) - strength_of(other))] += 1
         return
     while choices:
-        card, choices = choices & -choices, choices & choices - 1
+        card, choices = choices & -choices, choices & (choices - 1)
         if count_bits(side) == HAND_SIZE:
             _count_showdowns(side, other | card, choices, pool, counts)
         else:

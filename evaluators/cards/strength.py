@@ -47,7 +47,7 @@ def _additive_keys() -> tuple[NDArray[np.uint32], int, dict[int, int]]:
     weights, joker_key = [draw(32) for _ in range(RANKS)], draw(32)
     suit_keys = [0]
     for weight in weights:
-        suit_keys += [key + weight & _KEY_MASK for key in suit_keys]
+        suit_keys += [(key + weight) & _KEY_MASK for key in suit_keys]
     totals = [(sum(weights[rank] for rank in ranks), rating) for ranks, rating in _PLAIN.items()]
     totals += [(sum(weights[rank] for rank in four) + joker_key, rating) for four, rating in _WITH_JOKER.items()]
     for ranks, rating in _FLUSHES.items():
@@ -93,11 +93,11 @@ def strength_of(hand: int) -> int:
     if joker:
         suit = suit_of(lowest_bit(hand))
         ranks = suit_ranks(hand, suit)
-        if hand & FULL_DECK == ranks << RANKS * suit and JOKER_SUITS[lowest_bit(joker)] >> suit & 1:
+        if (hand & FULL_DECK) == (ranks << (RANKS * suit)) and (JOKER_SUITS[lowest_bit(joker)] >> suit) & 1:
             return int64(_JOKER_FLUSH[ranks])
         key += _JOKER_KEY
     shift = _SHIFT[(key & _KEY_MASK) >> _BUCKET_SHIFT]
-    return int64(_STRENGTH[key + shift & _SLOTS - 1])
+    return int64(_STRENGTH[(key + shift) & (_SLOTS - 1)])
 
 
 @kernel
@@ -119,7 +119,7 @@ def rank_rows(cards: NDArray[np.uint8], strengths: NDArray[np.int16]) -> int:
         for column in range(HAND_SIZE):
             hand |= _CARD_BIT[cards[row, column]]
         jokers = hand >> DECK_SIZE
-        if count_bits(hand) != HAND_SIZE or (jokers and jokers & jokers - 1):
+        if count_bits(hand) != HAND_SIZE or (jokers and jokers & (jokers - 1)):
             return row
         strengths[row] = strength_of(hand)
     return -1

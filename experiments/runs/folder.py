@@ -17,8 +17,8 @@ from peaktower.agents.weights import (
     DESCRIPTION_FILE,
     Arrays,
     Description,
+    SavedWeights,
     Stored,
-    Weights,
     layout_of,
     read_arrays,
     write_arrays,
@@ -56,7 +56,7 @@ class Run:
         #: checkpoint, it is the policy's arrays, each under `network/`.
         self.saved: Arrays = {}
         # Loading the policy also refuses a run that was begun under other rules.
-        policy = Weights.load(settings.game, folder) if (folder / DESCRIPTION_FILE).exists() else None
+        policy = SavedWeights.load(settings.game, folder) if (folder / DESCRIPTION_FILE).exists() else None
         if (folder / CHECKPOINT_FILE).exists():
             self.saved = read_arrays(folder / CHECKPOINT_FILE)
             # The checkpoint has its own copy of the figures, since a kill can fall between two files.
@@ -113,7 +113,7 @@ class Run:
             steps=record.steps,
             cpu_seconds=record.cpu_seconds,
         )
-        weights = Weights(description, policy)
+        weights = SavedWeights(description, policy)
         weights.save(self.folder)
         point, self._scores[str(self.steps)] = validate(weights.bot(), settings, self.steps)
         record.curve.append(point)

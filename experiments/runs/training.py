@@ -60,7 +60,7 @@ class Training:
             raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
         if config:
             changes = read_config(record.method, record.settings["game"], config) | changes
-        for name in sorted(changes.keys() & record.settings.keys() - _FREE_ON_RESUME):
+        for name in sorted(changes.keys() & (record.settings.keys() - _FREE_ON_RESUME)):
             if changes[name] != (began := record.settings[name]):
                 raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")
         return cls(record.method, _script(record.method).Settings.of(record.settings | changes), folder, True)

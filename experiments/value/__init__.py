@@ -42,22 +42,22 @@ class Settings(RunSettings):
 
     @property
     def idle(self) -> dict[str, str]:
-        return super().idle | ({"other_hand_sizes": "TriPeaks has no hands"} if self.game == TriPeaks.name else {})
+        return super().idle | ({} if self.has_opponent else {"other_hand_sizes": "TriPeaks has no hands"})
 
     @model_validator(mode="after")
     def _check_support(self) -> Self:
         if self.device != "cpu":
             raise ValueError("the value networks play in compiled code, and so train on the device 'cpu' only")
-        if self.prior and self.game == TriPeaks.name:
+        if self.prior and not self.has_opponent:
             raise ValueError("only tower poker has a prior")
         return self
 
 
 def deal(settings: Settings, rng: np.random.Generator) -> States:
     """A round's games. Tower poker is played to a full board, so that every tower has a winner to learn."""
-    games = np.zeros(settings.games_per_round, game_type(settings.game).engine.rules.STATE)
+    games = np.zeros(settings.games_per_round, game_spec(settings.game).game.engine.rules.STATE)
     for row, seed in enumerate(rng.integers(1 << 63, size=len(games))):
-        if settings.game == TriPeaks.name:
+        if not settings.has_opponent:
             games[row] = TriPeaks(seed).state
         else:
             unusual = rng.random() < settings.other_hand_sizes

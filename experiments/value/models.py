@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from peaktower.agents.kernel_types import Floats, Record, Records
+from peaktower.agents.kernel_types import Floats, Struct, Structs
 from peaktower.agents.sparse import Inputs, apply_layer
 from peaktower.agents.tower_poker import value as tower_poker
 from peaktower.agents.tripeaks import value as tripeaks
@@ -19,7 +19,7 @@ _ACTIVE_INPUTS = 40
 
 
 @kernel
-def _multiply(parts: Records, layer: Record, outputs: Floats) -> None:
+def _multiply(parts: Structs, layer: Struct, outputs: Floats) -> None:
     for example, part in np.ndindex(parts.shape):
         inputs: Inputs = parts[example, part]
         sums = outputs[example, part]
@@ -29,7 +29,7 @@ def _multiply(parts: Records, layer: Record, outputs: Floats) -> None:
 
 
 @kernel(fastmath=True)
-def _add_weight_gradient(parts: Records, output_gradient: Floats, gradient: Floats) -> None:
+def _add_weight_gradient(parts: Structs, output_gradient: Floats, gradient: Floats) -> None:
     for example, part in np.ndindex(parts.shape):
         inputs: Inputs = parts[example, part]
         upstream = output_gradient[example, part]
@@ -43,7 +43,7 @@ class _SparseProduct(torch.autograd.Function):
     """(N, parts) sparse inputs times a matrix. It is several times quicker than `embedding_bag`."""
 
     @staticmethod
-    def forward(context: Any, weights: Tensor, parts: Records) -> Tensor:
+    def forward(context: Any, weights: Tensor, parts: Structs) -> Tensor:
         context.parts, context.shape = parts, weights.shape
         layer = weights.detach().numpy().reshape(-1).view([("weights", np.float32, weights.shape)])[0]
         outputs = torch.zeros(*parts.shape, weights.shape[1])
@@ -70,14 +70,14 @@ class ValueModel(torch.nn.Module):
                 torch.nn.init.normal_(parameter, std=spread)
             self.register_parameter(name, parameter)
 
-    def sparse(self, name: str, parts: Records) -> Tensor:
+    def sparse(self, name: str, parts: Structs) -> Tensor:
         product = _SparseProduct.apply(self.get_parameter(name), parts)  # type: ignore[no-untyped-call]
         return product + self.get_parameter(f"{name}_bias")
 
     def dense(self, name: str, inputs: Tensor) -> Tensor:
         return inputs @ self.get_parameter(name) + self.get_parameter(f"{name}_bias")
 
-    def loss(self, parts: Records, targets: Tensor) -> Tensor:
+    def loss(self, parts: Structs, targets: Tensor) -> Tensor:
         raise NotImplementedError
 
 
@@ -85,11 +85,11 @@ class TriPeaksModel(ValueModel):
     def __init__(self) -> None:
         super().__init__(tripeaks.NETWORK)
 
-    def forward(self, parts: Records) -> Tensor:
+    def forward(self, parts: Structs) -> Tensor:
         """(N, 1): the points to come, in `POINTS_UNIT`s."""
         return self.dense("points", self.dense("head", self.sparse("position", parts)[:, 0].relu()).relu())
 
-    def loss(self, parts: Records, targets: Tensor) -> Tensor:
+    def loss(self, parts: Structs, targets: Tensor) -> Tensor:
         return mse_loss(self(parts), targets / tripeaks.POINTS_UNIT)
 
 
@@ -97,7 +97,7 @@ class TowerPokerModel(ValueModel):
     def __init__(self) -> None:
         super().__init__(tower_poker.NETWORK)
 
-    def forward(self, parts: Records) -> Tensor:
+    def forward(self, parts: Structs) -> Tensor:
         """(N, 6): the logits of the result and of each tower."""
         summaries = self.dense("summary", self.sparse("tower", parts[:, :TOWERS]).relu()).relu()
         towers = self.dense("chance", summaries)[..., 0]
@@ -108,7 +108,7 @@ class TowerPokerModel(ValueModel):
         whole = self.sparse("whole", parts[:, TOWERS:])[:, 0] + pooled @ pooled_weights
         return torch.cat([self.dense("result", self.dense("head", whole.relu()).relu()), towers], 1)
 
-    def loss(self, parts: Records, targets: Tensor) -> Tensor:
+    def loss(self, parts: Structs, targets: Tensor) -> Tensor:
         losses = binary_cross_entropy_with_logits(self(parts), targets, reduction="none")
         return losses[:, 0].mean() + losses[:, 1:].mean()
 

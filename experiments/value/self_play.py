@@ -1,4 +1,4 @@
-"""Self-play for `value.py`: compiled games between a value network and itself, and their TD(λ) targets."""
+"""Self-play for the `value` method: compiled games between a value network and itself, and their TD(λ) targets."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Floats, Record, Records
+from peaktower.agents.games import bots_of
+from peaktower.agents.kernel_types import Floats, Struct, Structs
 from peaktower.agents.sparse import INPUTS, best_row
-from peaktower.agents.value import model_of
-from peaktower.envs.games import game_type
+from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
@@ -30,11 +30,11 @@ class Experience(NamedTuple):
 
 class SelfPlay:
     def __init__(self, game: str) -> None:
-        rules, model = game_type(game).engine.rules, model_of(game)
+        rules, model = game_spec(game).game.engine.rules, bots_of(game).value
 
         @kernel
         def play(
-            network: Record, work: Record, game: State, key: int, noise: float, views: States, estimates: Floats
+            network: Struct, work: Struct, game: State, key: int, noise: float, views: States, estimates: Floats
         ) -> None:
             """Finish a game, and keep each move's view and estimates."""
             while not game.over:
@@ -68,7 +68,7 @@ class SelfPlay:
 
         @kernel
         def describe(
-            work: Record, views: States, actions: Integers, rows: Integers, parts: Records, won: Floats
+            work: Struct, views: States, actions: Integers, rows: Integers, parts: Structs, won: Floats
         ) -> None:
             for index, row in enumerate(rows):
                 won[index] = model.describe(parts[index], work, views[row], actions[row])
@@ -77,7 +77,7 @@ class SelfPlay:
         self._play, self._td_targets, self._describe = play, td_targets, describe
 
     def play(
-        self, networks: Sequence[Records], games: States, keys: Keys, *, noise: float, td_lambda: float
+        self, networks: Sequence[Structs], games: States, keys: Keys, *, noise: float, td_lambda: float
     ) -> Experience:
         """Play freshly dealt games to their ends. The networks take the games in turn."""
         most_moves, outputs = self._rules.MAX_MOVES, self._model.OUTPUTS
@@ -93,7 +93,7 @@ class SelfPlay:
             actions += game["history"][: game["moves"]].tolist()
         return Experience(views[: len(actions)], np.array(actions, np.int64), targets[: len(actions)])
 
-    def examples(self, moves: Experience, rows: Integers) -> tuple[Records, Floats]:
+    def examples(self, moves: Experience, rows: Integers) -> tuple[Structs, Floats]:
         """The (N, parts) inputs of these moves' afterstates, and targets less what was already won."""
         parts, won = np.empty((len(rows), self._model.PARTS), INPUTS), np.empty(len(rows), np.float32)
         self._describe(np.zeros(1, self._model.WORKSPACE)[0], moves.views, moves.actions, rows, parts, won)

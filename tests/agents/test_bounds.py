@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from peaktower.agents import hint, load, solve, solve_endgame
+from peaktower.agents.games import bots_of
 from peaktower.agents.loading import NAMES
 from peaktower.agents.sparse import INPUTS, MAX_INPUTS, emit, emit_positive
 from peaktower.agents.tower_poker import best, rollouts
-from peaktower.agents.value import model_of
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.evaluators.compiling import kernel
 from peaktower.experiments.value.self_play import SelfPlay
@@ -81,7 +81,7 @@ def describe_for_training():
         moves = self_play.play([network], np.repeat(game.states, 3), np.arange(3), noise=1e4, td_lambda=0.5)
         parts, _ = self_play.examples(moves, np.arange(len(moves.actions)))
         # numba does not check the hand-written code that looks up a row of weights for each input.
-        features = model_of(game.name).features
+        features = bots_of(game.name).value.features
         tables = [features.POSITION] if game.name == TriPeaks.name else [features.TOWER] * 5 + [features.WHOLE]
         for part, table in zip(parts.T, tables, strict=True):
             indices = part["index"][np.arange(MAX_INPUTS) < part["count"][:, None]]

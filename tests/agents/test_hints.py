@@ -4,7 +4,7 @@ import pytest
 from peaktower.agents import basic_hint, hint, load
 from peaktower.agents.review import review
 from peaktower.agents.tower_poker import value
-from peaktower.agents.weights import SHIPPED, Weights
+from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.arena import Workers
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.records import UNDO, Record
@@ -75,7 +75,10 @@ def test_a_hint_gives_the_advisers_own_move_and_its_networks_own_values():
 
 
 def test_a_correction_belongs_to_the_weights_that_it_was_fitted_to(tmp_path):
-    weights, view = Weights.load("tower-poker", SHIPPED / "tower-poker" / "value-v1"), TowerPoker("wild", seed=0).view()
+    weights, view = (
+        SavedWeights.load("tower-poker", SHIPPED / "tower-poker" / "value-v1"),
+        TowerPoker("wild", seed=0).view(),
+    )
     shipped = weights.description.tower_correction
     weights.description.tower_correction = None
     weights.save(tmp_path)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from peaktower.agents.kernel_types import each_bit
 from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import each_bit
 
 
 @kernel(allocates=True)

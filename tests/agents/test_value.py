@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load, solve, solve_endgame, tower_poker
+from peaktower.agents.games import bots_of
 from peaktower.agents.sparse import FeatureTable, fingerprint
 from peaktower.agents.tower_poker.value import odds
-from peaktower.agents.value import from_arrays, model_of
-from peaktower.agents.weights import SHIPPED, Weights
+from peaktower.agents.value import from_arrays
+from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.typed import parse_view
 from peaktower.evaluators import Category, evaluate, parse_cards
@@ -53,7 +54,7 @@ def test_values_ignore_the_names_of_suits_and_towers(mode):
 
 
 def test_weights_for_other_inputs_are_refused():
-    arrays = Weights.load("tripeaks", SHIPPED / "tripeaks" / "value-v1").arrays
+    arrays = SavedWeights.load("tripeaks", SHIPPED / "tripeaks" / "value-v1").arrays
     with pytest.raises(ValueError, match="another layout"):
         from_arrays("tower-poker", arrays)
     with pytest.raises(ValueError, match="lack a layer 'head'"):
@@ -62,7 +63,7 @@ def test_weights_for_other_inputs_are_refused():
 
 def fingerprint_after(game, edit):
     """The fingerprint that a game's network would have if the source of its features were edited."""
-    model, edited = model_of(game), {"__name__": "edited"}
+    model, edited = bots_of(game).value, {"__name__": "edited"}
     source = Path(model.features.__file__).read_text(encoding="utf-8")
     assert edit(source) != source
     exec(edit(source), edited)
@@ -71,7 +72,7 @@ def fingerprint_after(game, edit):
 
 @pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
 def test_rewording_the_features_keeps_stored_weights_valid(game):
-    stored = Weights.load(game, SHIPPED / game / "value-v1").arrays["inputs_fingerprint"].tobytes().decode()
+    stored = SavedWeights.load(game, SHIPPED / game / "value-v1").arrays["inputs_fingerprint"].tobytes().decode()
     assert fingerprint_after(game, lambda source: re.sub(r"(\.add\(.*  # ).*", r"\1other words", source)) == stored
 
 
@@ -86,9 +87,9 @@ def test_rewording_the_features_keeps_stored_weights_valid(game):
 )
 def test_weights_are_refused_once_the_inputs_change(game, pattern, replacement, monkeypatch):
     changed = fingerprint_after(game, lambda source: re.sub(pattern, replacement, source))
-    monkeypatch.setattr(model_of(game), "FINGERPRINT", changed)
+    monkeypatch.setattr(bots_of(game).value, "FINGERPRINT", changed)
     with pytest.raises(ValueError, match="another layout"):
-        from_arrays(game, Weights.load(game, SHIPPED / game / "value-v1").arrays)
+        from_arrays(game, SavedWeights.load(game, SHIPPED / game / "value-v1").arrays)
 
 
 def test_version_1_does_not_follow_a_retuned_heuristic():

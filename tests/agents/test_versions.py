@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.value import ValueBot, model_of
+from peaktower.agents.games import bots_of
+from peaktower.agents.value import ValueBot
 from peaktower.agents.weights import SHIPPED
 from peaktower.envs import TowerPoker, TriPeaks, Views
 
@@ -61,7 +62,7 @@ def are_tied(bot, view, first, second):
     """Whether only rounding tells two moves apart. The value networks round otherwise without fused multiply-add."""
     if not isinstance(bot, ValueBot):
         return False
-    model = model_of(view.name)
+    model = bots_of(view.name).value
     work = np.zeros(1, model.WORKSPACE)[0]
     count = model.rate_moves(bot.network[0], work, view.state)
     merits = dict(zip(work["action"][:count].tolist(), work["merit"][:count].tolist(), strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.weights import SHIPPED, Weights, read_arrays
+from peaktower.agents.weights import SHIPPED, SavedWeights, read_arrays
 from peaktower.envs import fingerprints
 from peaktower.envs.games import GAMES
 from peaktower.evaluators.files import replacing, write_whole
@@ -27,16 +27,16 @@ def describe(folder, **changes):
 
 @pytest.mark.parametrize("shipped", sorted(SHIPPED.glob("*/*-v*")), ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_shipped_weights_are_small_and_say_what_made_them(shipped):
-    made = Weights.load(shipped.parent.name, shipped).description
+    made = SavedWeights.load(shipped.parent.name, shipped).description
     assert made.command.startswith(f"peaktower train {made.game}")
     assert made.steps > 0 and made.cpu_seconds > 0
     assert sum(file.stat().st_size for file in shipped.iterdir()) < 3_000_000
 
 
 def test_weights_survive_saving(folder, tmp_path):
-    weights = Weights.load("tripeaks", folder)
+    weights = SavedWeights.load("tripeaks", folder)
     weights.save(tmp_path)
-    again = Weights.load("tripeaks", tmp_path)
+    again = SavedWeights.load("tripeaks", tmp_path)
     assert again.description == weights.description
     np.testing.assert_equal(again.arrays, weights.arrays)
 

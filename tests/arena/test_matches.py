@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.arena import Deals, match, matches, measure
+from peaktower.arena import Deals, match, measure
+from peaktower.arena.contests import matches
 from peaktower.envs import Bot, TriPeaks
 from peaktower.envs.records import Record
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from peaktower.arena import Sprt, match
-from peaktower.arena.contests.measuring import MAX_SCORE, SCORE_REACH
 from peaktower.arena.statistics.bradley_terry import RoundRobin
 from peaktower.arena.statistics.elo import PAIR_SCORES, expected_score, pair_elo, pair_score, superiority
 from peaktower.arena.statistics.intervals import Estimate, GroupMean, Mean, Ratio
+from peaktower.envs.games import TRIPEAKS
 
 FISHTEST = [100, 400, 1000, 450, 120]
 
@@ -51,8 +51,8 @@ def test_score_intervals_cover_the_truth(chances, deals):
 def test_tripeaks_intervals_cover_the_truth(deals):
     greedy, random = match("tripeaks", "greedy", "random", deals=5000, workers=0, block_size=1000).per_deal.T
     samples = np.random.default_rng(0).integers(len(greedy), size=(1500, deals))
-    for values, least in ((greedy, 0), (random, 0), (random - greedy, -MAX_SCORE)):
-        means = (Mean(least, MAX_SCORE, SCORE_REACH).add(values[sample]) for sample in samples)
+    for values, least in ((greedy, 0), (random, 0), (random - greedy, -TRIPEAKS.most_score)):
+        means = (Mean(least, TRIPEAKS.most_score, TRIPEAKS.score_reach).add(values[sample]) for sample in samples)
         assert_honest((mean.estimate() for mean in means), values.mean(), deals)
     ratios = (Ratio().add(random[sample], greedy[sample]).estimate() for sample in samples)
     assert_honest(ratios, random.sum() / greedy.sum(), deals)

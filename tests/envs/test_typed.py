@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from peaktower.envs import TowerPoker, TriPeaks
-from peaktower.envs.typed import MAX_LENGTH, parse_view
+from peaktower.envs.entries import MAX_LENGTH
+from peaktower.envs.typed import parse_view
 from peaktower.evaluators import CARD_NAMES, card_names
 
 PEAKS = """board: ? ? ?

@@ -5,7 +5,8 @@ from math import comb
 import numpy as np
 import pytest
 
-from peaktower.evaluators import Category, category_odds, odds, showdown_odds
+from peaktower.evaluators import Category, category_odds, showdown_odds
+from peaktower.evaluators.cards import odds
 
 
 def test_an_empty_side_has_the_known_frequencies_of_poker_hands():

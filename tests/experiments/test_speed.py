@@ -56,10 +56,16 @@ def test_ratios_are_taken_on_one_core_against_the_peers_that_are_installed(run):
     assert rates["TriPeaks playouts"] == (4e7, 8e7, None) and figures["missing"] == ["pgx"]
 
 
-def test_the_tables_mark_what_misses_its_target(run):
+def test_the_tables_give_the_figures_and_no_verdict(run):
     rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in run("--markdown").splitlines()]
-    assert ["evaluate_many", "hands", "40.0 M", "80.0 M", "200x", "150x"] in rows
-    assert ["evaluator on bitmasks", "hands", "40.0 M", "80.0 M", "MISSED 200x", "300x"] in rows
-    assert ["gain on two cores", "1.75x", "1.75x", "1.6x"] in rows
-    assert ["100,000 envs, peak memory", "MISSED 1,234 MB", "MISSED 1,234 MB", "1,000 MB"] in rows
+    assert ["evaluate_many", "hands", "40.0 M", "80.0 M", "200x"] in rows
+    assert ["evaluator on bitmasks", "hands", "40.0 M", "80.0 M", "200x"] in rows
+    assert ["gain on two cores", "1.75x", "1.75x"] in rows
+    assert ["100,000 envs, peak memory", "1,234 MB", "1,234 MB"] in rows
     assert "Not installed: pgx" in run()
+
+
+def test_memory_is_left_out_where_python_cannot_tell_it_as_on_windows(run, monkeypatch):
+    monkeypatch.setattr(speed, "find_spec", lambda name: name != "resource")
+    assert [game["megabytes"] for game in json.loads(run("--json"))["footprints"]] == [None, None]
+    assert "peak memory" in run()

@@ -10,11 +10,11 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from peaktower.agents import load
-from peaktower.agents.weights import Weights, read_arrays
+from peaktower.agents.weights import SavedWeights, read_arrays
 from peaktower.arena import measure
 from peaktower.envs.sb3 import make_vec_env
-from peaktower.experiments import seeds
 from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
+from peaktower.experiments.runs import seeds
 from peaktower.experiments.runs.curves import Point, mean_curve
 from peaktower.experiments.runs.folder import open_run, read_scores
 from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
@@ -33,7 +33,7 @@ def test_ppo_learns_and_the_folder_describes_the_run(tmp_path):
     assert record.curve[-1].score > 700  # random play scores 231
     stored = json.loads((tmp_path / "run.json").read_text())
     assert stored["settings"]["steps"] == 160_000 and stored["versions"][0]["numpy"] == np.__version__
-    made = Weights.load("tripeaks", tmp_path).description
+    made = SavedWeights.load("tripeaks", tmp_path).description
     assert (made.command, made.steps, made.observation) == ("the command", record.steps, {})
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
     logged = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("validation/score")
@@ -59,12 +59,12 @@ def test_a_stopped_run_resumes_from_its_checkpoint_on_new_deals(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         tiny(tmp_path, "tower-poker", checkpoints=2, snapshot_every=1).run("first", stop_between_checkpoints)
-    first, stopped_at = Weights.load("tower-poker", tmp_path).description, len(seen)
+    first, stopped_at = SavedWeights.load("tower-poker", tmp_path).description, len(seen)
     record = Training.resumed(tmp_path, {}).run("second", stop_between_checkpoints)
 
     assert seen[stopped_at][0] == first.steps == 128 and seen[stopped_at][1] != seen[0][1]
     assert [point.steps for point in record.curve] == [128, 256] and record.cpu_seconds >= first.cpu_seconds
-    assert Weights.load("tower-poker", tmp_path).description.command == "first; second"
+    assert SavedWeights.load("tower-poker", tmp_path).description.command == "first; second"
     state = read_arrays(tmp_path / "checkpoint.npz")
     assert state["optimizer/0/step"] == 4 and "pool3/move.weight" in state
 

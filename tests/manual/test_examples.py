@@ -2,7 +2,8 @@
 
 - Sizes are cut: a command gets each option of `SMALL_OPTIONS` that it has, and a call that of `SMALL_CALLS`.
 - A block that follows the words "Save this as `NAME`" is also written to that file.
-- Only what cannot run here is left out: lines that set up or check a checkout, and SLURM scripts.
+- Only what cannot run here is left out: lines that set up or check a checkout, SLURM scripts, and
+  blocks marked as needing another library, which tests/libraries runs.
 """
 
 import ast
@@ -40,8 +41,10 @@ def blocks(text):
     """Each fenced block's language, code and line, and the file to save it as, if any."""
     prose = ""
     for token in MarkdownIt().parse(text):
-        if token.type == "inline":
+        if token.type == "inline" or token.type == "html_block":
             prose = token.content
+        elif token.type == "fence" and "<!-- needs:" in prose:
+            prose = ""
         elif token.type == "fence":
             saved = re.search(r"Save\s+this\s+as\s+`(.+?)`", prose)
             yield token.info, token.content, token.map[0] + 1, saved and saved[1]

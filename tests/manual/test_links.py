@@ -50,3 +50,8 @@ def test_broken_links_are_found(tmp_path):
     good = "[a](#the-train-command) [b](page.md#seeds-1) [c](https://example.org/x) `[d](code.md)`"
     bad = "[e](#comment) [f](gone.md#seeds) ![g](gone.png)"
     assert broken_links(f"{good} {bad}", page) == ["#comment", "gone.md#seeds", "gone.png"]
+
+
+def test_no_command_relies_on_single_quotes_which_windows_keeps(page):
+    fences = [token for token in MarkdownIt().parse(page.read_text("utf-8")) if token.info == "sh"]
+    assert [fence.content for fence in fences if "'" in re.sub(r'"[^"]*"|#.*', "", fence.content)] == []

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Doubles, Record, Records, each_bit, record_dtype
+from peaktower.agents.kernel_types import Doubles, Struct, Structs, record_dtype
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.heuristic.odds import OUTLOOK, SUPPLY, Supply, beats, fill_outlook, rank_chance
 from peaktower.envs.state import Integers, State
@@ -18,7 +18,7 @@ from peaktower.envs.tower_poker.rules import DRAW, JOKER, MAX_HAND_SIZE, SEATS, 
 from peaktower.evaluators.cards import FULL_DECK, NO_CARD, ONE_SUIT, RANKS, count_rank, rank_of, ranks_held
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits
+from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import fold, uniform
 
 #: The most legal actions: a hand that has grown by a draw and by a joker, or that still has the joker.
@@ -32,7 +32,7 @@ _FULL_HIDDEN_DECK = 41
 
 #: How one seat sees the game: each player's supply, each opposing side, one own side at a time, and each tower.
 _SURVEY = record_dtype(supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS))
-Survey = Record
+Survey = Struct
 
 
 class Weights(NamedTuple):
@@ -118,7 +118,7 @@ def rate_actions(view: State, weights: Weights, actions: Integers, worths: Doubl
 
 
 @kernel
-def _rate_placements(view: State, weights: Weights, surveys: Records, actions: Integers, worths: Doubles) -> int:
+def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: Integers, worths: Doubles) -> int:
     seat, survey = int64(view.to_move), surveys[0]
     _fill_survey(view, seat, weights, _NO_CARDS, _NO_CARDS, survey)
     supply, chances = survey.supply[seat], survey.chance
@@ -156,7 +156,7 @@ def _worth_in_hand(view: State, weights: Weights, supply: Supply, card: int) -> 
 
 
 @kernel
-def _judge(view: State, seat: int, weights: Weights, to_us: int, to_them: int, surveys: Records) -> float:
+def _judge(view: State, seat: int, weights: Weights, to_us: int, to_them: int, surveys: Structs) -> float:
     """The seat's log-odds of winning, if the face-up card went to us, to them or (both masks empty) to neither yet."""
     survey = surveys[0]
     _fill_survey(view, seat, weights, to_us, to_them, survey)

@@ -7,14 +7,14 @@ Hands are measured in grades: the category's number, plus a fraction for the pla
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Record, each_bit, has_bit, record_dtype
+from peaktower.agents.kernel_types import Struct, has_bit, record_dtype
 from peaktower.agents.tower_poker import masks
 from peaktower.envs.tower_poker.rules import SIDE_SIZE
 from peaktower.evaluators.cards import FULL_DECK, ONE_SUIT, RANKS, SUITS, count_rank, ranks_held, suit_ranks
+from peaktower.evaluators.cards.strength import CATEGORY_OF, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, highest_bit
-from peaktower.evaluators.strength import CATEGORY_OF, strength_of
+from peaktower.evaluators.intrinsics import count_bits, each_bit, highest_bit
 
 _COUNTS = SIDE_SIZE + 1
 #: What one player has to fill sides with.
@@ -34,7 +34,7 @@ SUPPLY = record_dtype(
     joker_share=np.float64,  # the chance that the joker in reserve goes to this side
     joker_suits=np.int64,
 )
-Supply = Record
+Supply = Struct
 
 _MOST_AIMS = 64
 OUTLOOK = record_dtype(
@@ -48,7 +48,7 @@ OUTLOOK = record_dtype(
     most=(np.int64, _COUNTS),
     reach=(np.float64, (_COUNTS, _COUNTS)),
 )
-Outlook = Record
+Outlook = Struct
 
 _NEGLIGIBLE = 0.002
 _UP_TO_JACK = ONE_SUIT >> 3

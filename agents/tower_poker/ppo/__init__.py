@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import Record, Records
+from peaktower.agents.kernel_types import Struct, Structs
 from peaktower.agents.moves import Moves, features_dtype, flat, legal_moves
 from peaktower.agents.tower_poker.masks import room_on
 from peaktower.agents.tower_poker.ppo.odds import SIDE, STEPS, Hopes, Side, describe_side, flush_suit, hopes_of
@@ -19,10 +19,10 @@ from peaktower.envs.tower_poker import observation, rules
 from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, JOKER, TAKE, TOWERS
 from peaktower.evaluators import cards
 from peaktower.evaluators.cards import ACE, DECK_SIZE, count_rank, rank_of, ranks_held, suit_of, suit_ranks
+from peaktower.evaluators.cards.strength import strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
-from peaktower.evaluators.strength import strength_of
 
 PART = features_dtype(
     *("lead", "higher_rank", "hidden_left", "placing", "seat", "hand_size", "spare_pair", "spare_trips"),
@@ -37,9 +37,9 @@ MOVE = features_dtype(
     side=SIDE,
 )
 #: One record of `PART` and `MOVE`, and one decoded observation.
-Tower = Record
-Move = Record
-Seen = Record
+Tower = Struct
+Move = Struct
+Seen = Struct
 
 
 def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
@@ -55,7 +55,7 @@ def describe(observations: Observations, masks: NDArray[Any]) -> Moves:
 
 @kernel
 def _describe_all(
-    seen: Records, starts: Integers, actions: Integers, parts: Records, moves: Records, sides: Integers, trial: Records
+    seen: Structs, starts: Integers, actions: Integers, parts: Structs, moves: Structs, sides: Integers, trial: Structs
 ) -> None:
     """`sides` is room for one position's card masks, and `trial` for a move that is only tried."""
     for row in range(len(seen)):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Record, each_bit, has_bit
+from peaktower.agents.kernel_types import Struct, has_bit
 from peaktower.agents.moves import features_dtype
 from peaktower.agents.tower_poker import masks
 from peaktower.envs.tower_poker.rules import SIDE_SIZE
 from peaktower.evaluators.cards import FULL_DECK, RANKS, count_rank, ranks_held, suit_ranks
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits
+from peaktower.evaluators.intrinsics import count_bits, each_bit
 
 # A side's `at_least` has a step for each category above a high card, and one for all those above four of a kind.
 _PAIR, _TWO_PAIR, _TRIPS, _STRAIGHT, _FLUSH, _FULL_HOUSE, _QUADS, _HIGHER = range(8)
@@ -29,7 +29,7 @@ SIDE = features_dtype(
     *("suited", "suit_in_hand", "flush", "straight"),
     at_least=STEPS,
 )
-Side = Record
+Side = Struct
 
 _LEVELS = 32
 _PER_CARD = np.arange(_LEVELS + 1)[:, None] / _LEVELS

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from peaktower.agents import sparse
-from peaktower.agents.kernel_types import Floats, Record, Records, each_bit, has_bit, record_dtype
+from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, record_dtype
 from peaktower.agents.sparse import INPUTS, apply_layer, best_row, emit, emit_positive, read_out
 from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, V1_WEIGHTS, rate_actions
 from peaktower.agents.tower_poker.masks import reserve_of
@@ -24,7 +24,7 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, SIDE_SIZE, TOWERS
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, count_bits
+from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 
 _TOWER_WIDTH, SUMMARY_WIDTH, _WHOLE_WIDTH, _HEAD_WIDTH = 128, 64, 64, 32
 #: Where the pooled summaries and the sorted chances follow the whole's own inputs.
@@ -71,8 +71,8 @@ WORKSPACE = record_dtype(
     whole=(np.float32, _WHOLE_WIDTH),
     head=(np.float32, _HEAD_WIDTH),
 )
-Network = Record
-Workspace = Record
+Network = Struct
+Workspace = Struct
 
 
 @kernel
@@ -193,7 +193,7 @@ def _sigmoid(logit: float) -> float:
 
 
 @kernel
-def describe(parts: Records, work: Workspace, view: State, action: int) -> float:
+def describe(parts: Structs, work: Workspace, view: State, action: int) -> float:
     """For training: fill in one afterstate's inputs. Returns the part of its value that is already won."""
     context = work.context[0]
     changed, added, reserve = features.NO_TOWER, 0, reserve_of(view, view.to_move)

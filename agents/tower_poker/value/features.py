@@ -7,7 +7,7 @@ parts, because a turn's placements share the first: the *setting* (the time and 
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Record, each_bit, has_bit, record_dtype
+from peaktower.agents.kernel_types import Struct, has_bit, record_dtype
 from peaktower.agents.sparse import FeatureTable, Inputs, emit
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.masks import NO_RANK, NO_SUIT, has_joker, only_suit, reserve_of, room_on
@@ -17,10 +17,10 @@ from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, MAX_TURNS, SEATS, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import FULL_DECK, NO_CARD, RANKS, count_rank, rank_of, ranks_held, suit_of, suit_ranks
+from peaktower.evaluators.cards.strength import UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, highest_bit
-from peaktower.evaluators.strength import UNFINISHED, strength_of
+from peaktower.evaluators.intrinsics import count_bits, each_bit, highest_bit
 
 #: The kinds of move are `DRAW`, `TAKE` and this.
 PLACE = 2
@@ -39,7 +39,7 @@ CONTEXT = record_dtype(
     draws=np.int64,  # that we have left
     offered=np.int64,  # the mask of the face-up card
 )
-Context = Record
+Context = Struct
 
 # A side's ranks, by [cards, cards of the main rank, distinct ranks]: empty, A, AA, AB, AAA, AAB, ABC, AAAA, ...
 _SHAPE_LIST = [(0, 0, 0), (1, 1, 1), (2, 2, 1), (2, 1, 2), (3, 3, 1), (3, 2, 2), (3, 1, 3)]

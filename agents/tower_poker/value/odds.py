@@ -6,13 +6,13 @@ in which they come and the other towers' needs; the network learns how much thos
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Record, each_bit, record_dtype
+from peaktower.agents.kernel_types import Struct, record_dtype
 from peaktower.agents.tower_poker import masks
 from peaktower.envs.tower_poker.rules import SIDE_SIZE
 from peaktower.evaluators.cards import ACE, FULL_DECK, ONE_SUIT, RANKS, count_rank, ranks_held, suit_of, suit_ranks
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, highest_bit, lowest_bit
+from peaktower.evaluators.intrinsics import count_bits, each_bit, highest_bit, lowest_bit
 
 #: The cards that a player has and may yet get.
 SOURCES = record_dtype(
@@ -30,8 +30,8 @@ PROSPECTS = record_dtype(
     certain=np.int64,  # the best category that needs no luck
     ceiling=np.int64,  # the best category with any chance
 )
-Sources = Record
-Prospects = Record
+Sources = Struct
+Prospects = Struct
 
 # A grade has a bit for each kicker, and above those a bit for the rank of the group.
 _KICKER_BITS = RANKS + 1

@@ -7,7 +7,7 @@
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Floats, Record, Records, each_bit, record_dtype
+from peaktower.agents.kernel_types import Floats, Struct, Structs, record_dtype
 from peaktower.agents.sparse import INPUTS, apply_layer, emit_positive, fingerprint, network_dtype, read_out
 from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import features
@@ -15,7 +15,7 @@ from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
 from peaktower.evaluators.cards import NO_CARD
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, count_bits
+from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 
 _POSITION_WIDTH, _HEAD_WIDTH = 128, 64
 #: The network's output counts points in these.
@@ -42,8 +42,8 @@ WORKSPACE = record_dtype(
     position=(np.float32, _POSITION_WIDTH),
     head=(np.float32, _HEAD_WIDTH),
 )
-Network = Record
-Workspace = Record
+Network = Struct
+Workspace = Struct
 
 
 @kernel
@@ -87,7 +87,7 @@ def unknown_slots(after: State) -> int:
 
 
 @kernel
-def describe(parts: Records, work: Workspace, view: State, action: int) -> float:
+def describe(parts: Structs, work: Workspace, view: State, action: int) -> float:
     """For training: fill in one afterstate's inputs. Returns the part of its value that is already won."""
     step_blind(work.after[0], view, action)
     parts[0].count = 0

@@ -5,7 +5,7 @@ No input names a rank. A card is described by its neighbours, and by its distanc
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Record, each_bit, has_bit
+from peaktower.agents.kernel_types import Struct, has_bit
 from peaktower.agents.sparse import FeatureTable, Inputs, emit
 from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
@@ -13,11 +13,11 @@ from peaktower.envs.tripeaks.rules import COVERED_BY, NEIGHBOURS, PEAKS, SLOTS, 
 from peaktower.evaluators.cards import NO_CARD, RANKS, count_rank, rank_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits
+from peaktower.evaluators.intrinsics import count_bits, each_bit
 
 #: By rank: uncovered cards, unseen cards, and the best chain if that rank were the open card.
 TALLY = np.dtype([("shown", np.int64, RANKS), ("unseen", np.int64, RANKS), ("chain", np.int64, RANKS)])
-Tally = Record
+Tally = Struct
 
 _PEAK_SLOTS = (1 << PEAKS) - 1
 _ROW = np.array([0] * 3 + [1] * 6 + [2] * 9 + [3] * 10)

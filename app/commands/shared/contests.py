@@ -11,14 +11,15 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
-
-if TYPE_CHECKING:
-    from peaktower.arena.contests.reports import Report
+from peaktower.arena import ForfeitWarning
+from peaktower.arena.contests import journal
+from peaktower.arena.contests.reports import Report
+from peaktower.evaluators.checks import user_path
 
 
 class Style(StrEnum):
@@ -30,7 +31,7 @@ class Style(StrEnum):
 BOT_HELP = "Each is a built-in name, a run folder or module:factory. Add options as in search@samples=500."
 _GAME, _RUN, _OUTPUT = "The games", "Running", "Output"
 
-Game = Annotated[str, typer.Argument(help="tripeaks or tower-poker.")]
+GameArgument = Annotated[str, typer.Argument(help="tripeaks or tower-poker.")]
 
 
 def _option(panel: str, help: str, *flag: str, **more: Any) -> Any:
@@ -75,10 +76,6 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def run_contest(play: Callable[..., "Report"], shared: SharedOptions, default_out: Path | None = None) -> None:
     """Call `play` with those of the shared options that the command was given, and print its report."""
-    from peaktower.arena import ForfeitWarning
-    from peaktower.arena.contests import journal
-    from peaktower.evaluators.checks import user_path
-
     options = {name: value for name, value in vars(shared).items() if value is not None and value is not False}
     out, style, as_json = options.pop("out", None), options.pop("table"), options.pop("as_json", False)
     if shared.resume and not out:

@@ -1,0 +1,81 @@
+"""What each game gives the bots that serve both: a few modules, each with the same names in either game."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs
+from peaktower.agents.moves import Moves
+from peaktower.envs.layout import Observations
+from peaktower.envs.state import Integers, State
+
+
+class Rollouts(Protocol):
+    MOST_ACTIONS: int
+    DEFAULT_SAMPLES: int
+    PRIOR_SAMPLES: int
+    NOISE: float
+
+    def shortlist(self, view: State, actions: Integers, totals: Doubles, seconds: float) -> int: ...
+    def play_out(self, game: State, seat: int, key: int) -> float: ...
+    def moves_left(self, view: State) -> int: ...
+
+
+class MoveFeatures(Protocol):
+    PART: np.dtype[np.void]
+    MOVE: np.dtype[np.void]
+
+    def describe(self, observations: Observations, masks: NDArray[Any]) -> Moves: ...
+
+
+class ValueNetwork(Protocol):
+    NETWORK: np.dtype[np.void]
+    WORKSPACE: np.dtype[np.void]
+    FINGERPRINT: str
+    OUTPUTS: int
+    PARTS: int
+
+    def rate_moves(self, network: Struct, work: Struct, view: State) -> int: ...
+    def describe(self, parts: Structs, work: Struct, view: State, action: int) -> float: ...
+    def outcome(self, game: State, seat: int, outputs: Floats) -> None: ...
+
+
+class ValueSearch(Protocol):
+    DEFAULT_SAMPLES: int
+
+    def new_scratch(self) -> Any: ...
+    def rate_moves(self, network: Struct, scratch: Any, view: State, key: int, samples: int, thorough: bool) -> int: ...
+
+
+@dataclass(frozen=True)
+class GameBots:
+    rollouts: Rollouts
+    ppo: MoveFeatures
+    value: ValueNetwork
+    best: ValueSearch
+    #: Why a move from a view is worth a look.
+    reason: Callable[[Any, int], str]
+    #: A smaller difference between two moves' values lies within an adviser's own error.
+    smallest_cost: float
+
+
+def _tripeaks() -> GameBots:
+    from peaktower.agents.tripeaks import best, ppo, reasons, rollouts, value
+
+    return GameBots(rollouts, ppo, value, best, reasons.reason, smallest_cost=2.0)
+
+
+def _tower_poker() -> GameBots:
+    from peaktower.agents.tower_poker import best, ppo, reasons, rollouts, value
+
+    return GameBots(rollouts, ppo, value, best, reasons.reason, smallest_cost=0.005)
+
+
+@functools.cache
+def bots_of(game: str) -> GameBots:
+    """A game's modules are imported when it is first asked for."""
+    return {"tripeaks": _tripeaks, "tower-poker": _tower_poker}[game]()
