@@ -1,9 +1,11 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := evaluators envs agents arena experiments app
 
-.PHONY: install demo test examples lint types notebooks
+.PHONY: install demo test test-lowest test-newest test-libraries examples lint types notebooks
 
 install: $(INSTALLED)
 
@@ -17,6 +19,40 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m "not manual"
+
+# The next three targets each make a new environment, with a kernel cache of its own inside it.
+ISOLATED := .venv/isolated
+ISOLATED_PYTEST = NUMBA_CACHE_DIR="$(CURDIR)/$(ISOLATED)/$@/kernels" $(ISOLATED)/$@/bin/pytest -ra -p no:cacheprovider
+QUICK_TESTS := tests/libraries/test_smoke.py tests/envs
+# Pinned, or else the lowest resolution would take their first releases.
+TEST_TOOLS := $(shell grep -E '^(httpx|hypothesis|markdown-it-py|pytest)==' constraints.txt)
+TORCH := $(shell grep '^torch==' constraints.txt)
+
+# On x86-64 Linux every torch on PyPI is a CUDA build of gigabytes, so there torch stays at the version that `install`
+# uses, and comes from pip's find-links folder if that has it. The test left out fails before Gymnasium 1.2.2 on
+# CartPole too: two of Gymnasium's own wrappers do not fit together.
+test-lowest: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) $(ISOLATED)/$@
+	$(BIN)/uv pip install --quiet --python $(ISOLATED)/$@ --resolution lowest-direct --editable ".[cluster]" \
+		$(TEST_TOOLS) "$(TORCH); sys_platform == 'linux' and platform_machine == 'x86_64'" \
+		$(PIP_FIND_LINKS:%=--find-links %)
+	$(ISOLATED_PYTEST) $(QUICK_TESTS) -k "not gymnasiums_vector_wrappers"
+
+# The versions of constraints.txt, but for torch: on Arm Linux, 2.10 is PyPI's last build without CUDA.
+test-newest: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) $(ISOLATED)/$@
+	grep -v '^torch==' constraints.txt | $(BIN)/uv pip install --quiet --python $(ISOLATED)/$@ --constraint - \
+		--editable ".[cluster]" $(TEST_TOOLS) \
+		"torch<2.11; sys_platform == 'linux' and platform_machine == 'aarch64'" \
+		"$(TORCH); sys_platform != 'linux' or platform_machine != 'aarch64'"
+	$(ISOLATED_PYTEST) $(QUICK_TESTS)
+
+# pip resolves Peaktower beside the versions of RLlib and Tianshou that docs/libraries.md names.
+test-libraries:
+	$(PYTHON) -m venv --clear $(ISOLATED)/$@
+	$(ISOLATED)/$@/bin/pip install --quiet --no-compile --editable . "ray[rllib]==2.61.0" tianshou==2.1.0 \
+		$(TORCH) $(TEST_TOOLS)
+	$(ISOLATED_PYTEST) tests/libraries/test_training_libraries.py
 
 examples: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m manual
