@@ -27,15 +27,16 @@ QUICK_TESTS := tests/libraries/test_smoke.py tests/envs
 # Pinned, or else the lowest resolution would take their first releases.
 TEST_TOOLS := $(shell grep -E '^(httpx|hypothesis|markdown-it-py|pytest)==' constraints.txt)
 TORCH := $(shell grep '^torch==' constraints.txt)
+X86_TORCH := "$(TORCH); sys_platform == 'linux' and platform_machine == 'x86_64'"
 
 # On x86-64 Linux every torch on PyPI is a CUDA build of gigabytes, so there torch stays at the version that `install`
-# uses, and comes from pip's find-links folder if that has it. The test left out fails before Gymnasium 1.2.2 on
-# CartPole too: two of Gymnasium's own wrappers do not fit together.
+# uses, and comes through pip, which may be set up to find a CPU build. The test left out fails before Gymnasium 1.2.2
+# on CartPole too: two of Gymnasium's own wrappers do not fit together.
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) $(ISOLATED)/$@
+	$(BIN)/pip --python $(ISOLATED)/$@ install --quiet --no-compile --no-deps $(X86_TORCH)
 	$(BIN)/uv pip install --quiet --python $(ISOLATED)/$@ --resolution lowest-direct --editable ".[cluster]" \
-		$(TEST_TOOLS) "$(TORCH); sys_platform == 'linux' and platform_machine == 'x86_64'" \
-		$(PIP_FIND_LINKS:%=--find-links %)
+		$(TEST_TOOLS) $(X86_TORCH)
 	$(ISOLATED_PYTEST) $(QUICK_TESTS) -k "not gymnasiums_vector_wrappers"
 
 # The versions of constraints.txt, but for torch: on Arm Linux, 2.10 is PyPI's last build without CUDA.
