@@ -9,8 +9,10 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views, as_actions
+from peaktower.envs.bots import Bot, ByAction, checked_batch, softmax_policy
 from peaktower.envs.game import View
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers
@@ -29,7 +31,8 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
     if callable(player) and list(inspect.signature(player).parameters) == ["view"]:
         return adapt(game, SimpleNamespace(act=player), seed, **options)
     if callable(player):
-        return FunctionBot(game, player, seed, **options)
+        kind = BatchedFunctionBot if flag(options.pop("batched", False), "batched") else FunctionBot
+        return kind(game, player, seed, **options)
     raise ValueError(
         f"{player!r:.60} is not a bot: give a name, a run folder, module:factory, an object with act(view), "
         "a function of observation and mask, or an SB3 model"
@@ -73,8 +76,9 @@ class FunctionBot(UsersBot):
     def act(self, view: View[Any]) -> int:
         return self._call(view.observe(**self.options), view.action_mask)
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        actions, keys = [], self.check_batch(views, keys)
+        actions = []
         for observation, mask, key in zip(views.observe(**self.options), views.action_mask, keys.tolist(), strict=True):
             self._key, self._rng = key, None
             actions.append(self._call(observation, mask))
@@ -82,6 +86,30 @@ class FunctionBot(UsersBot):
 
     def _call(self, observation: Any, mask: Any) -> int:
         return _action(self.function(observation, mask, **{"rng": self.rng} if self.takes_rng else {}))
+
+
+class BatchedFunctionBot(UsersBot):
+    """`function(observations, masks)` for N games at once, which returns N actions. It may name `rng` or `keys` too."""
+
+    def __init__(self, game: str, function: Callable[..., Any], seed: int | None = 0, **options: bool) -> None:
+        super().__init__(seed)
+        self.game, self.function, self.options = game, function, options
+        self.extras = [name for name in ("rng", "keys") if name in inspect.signature(function).parameters]
+        _check_call(function, "(observations, masks)", None, None, **dict.fromkeys(self.extras))
+        game_spec(game).new().view().layout(**options)
+
+    @checked_batch
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        extras: dict[str, Any] = {"keys": keys} if "keys" in self.extras else {}
+        if "rng" in self.extras:
+            extras["rng"] = np.random.default_rng(int(keys.sum()) % (1 << 64))
+        chosen = self.function(views.observe(**self.options), views.action_mask, **extras)
+        return as_actions(to_numpy(chosen), len(views), "a batched function's actions")
+
+
+def to_numpy(array: Any) -> NDArray[Any]:
+    """Any array, a torch tensor on any device included."""
+    return np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
 
 
 class ModelBot(UsersBot):
@@ -94,16 +122,16 @@ class ModelBot(UsersBot):
     def __init__(self, game: str, model: Any, seed: int | None = 0, *, sample: bool = False) -> None:
         super().__init__(seed)
         # The model also holds its environments and log files, which cannot be sent to a worker.
-        self.game, self.policy, self.sample = game, getattr(model, "policy", model), flag(sample, "sample")
-        if hasattr(self.policy, "lstm_actor") or not {"get_distribution", "q_net"} & set(dir(self.policy)):
-            raise ValueError(f"a {type(self.policy).__name__} cannot be played as it is: wrap it in a Bot subclass")
-        space, actions = self.policy.observation_space, game_spec(game).game.engine.rules.ACTIONS
+        self.game, self.network, self.sample = game, getattr(model, "policy", model), flag(sample, "sample")
+        if hasattr(self.network, "lstm_actor") or not {"get_distribution", "q_net"} & set(dir(self.network)):
+            raise ValueError(f"a {type(self.network).__name__} cannot be played as it is: wrap it in a Bot subclass")
+        space, actions = self.network.observation_space, game_spec(game).game.engine.rules.ACTIONS
         parts = getattr(space, "spaces", {"": space})
         self.mask_key = next((key for key in parts if "mask" in key), None)
         self.observation_key = next((key for key in parts if key != self.mask_key), "")
         options = _options_by_shape(game).get(parts[self.observation_key].shape)
         extra = set(parts) - {self.mask_key, self.observation_key}
-        if options is None or extra or getattr(self.policy.action_space, "n", None) != actions:
+        if options is None or extra or getattr(self.network.action_space, "n", None) != actions:
             raise ValueError(f"this model's observations and actions are not those of {game}")
         self.options = options
         self.normalisers = _normalisers(model)
@@ -119,29 +147,47 @@ class ModelBot(UsersBot):
         last = last[self.observation_key] if isinstance(last, Mapping) else last
         return last is None or bool(((last >= 0) & (last == np.round(last))).all())
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
+        preferences = self._preferences(views)
+        if not self.sample:
+            return preferences.argmax(axis=1)
+        bounds = np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
+        chances = (fold_many(keys, 0) & ((1 << 53) - 1)) / (1 << 53)
+        return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
+
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return softmax_policy(self._preferences(views), temperature=self.sample)
+
+    @property
+    def rates_moves(self) -> bool:
+        return hasattr(self.network, "q_net")
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        if not self.rates_moves:
+            return super().action_values(views, keys)
+        return np.where(views.action_mask, self._preferences(views), np.nan).astype(np.float32)
+
+    def _preferences(self, views: Views) -> NDArray[Any]:
+        """Logits or Q-values, with minus infinity for the illegal actions."""
         import torch
 
-        keys = self.check_batch(views, keys)
         observation: Any = views.observe(**self.options)
         mask = views.action_mask
         if self.observation_key:
             observation = {self.observation_key: observation} | ({self.mask_key: mask} if self.mask_key else {})
         for normalise in self.normalisers:
             observation = normalise(observation)
-        self.policy.set_training_mode(False)
+        self.network.set_training_mode(False)
         with torch.no_grad():
-            tensor = self.policy.obs_to_tensor(observation)[0]
-            if hasattr(self.policy, "q_net"):
-                preferences = self.policy.q_net(tensor)
+            tensor = self.network.obs_to_tensor(observation)[0]
+            if hasattr(self.network, "q_net"):
+                preferences = self.network.q_net(tensor)
             else:
-                preferences = self.policy.get_distribution(tensor).distribution.logits
-        preferences = np.where(mask, preferences.cpu().numpy(), -np.inf)
-        if not self.sample:
-            return preferences.argmax(axis=1)
-        bounds = np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
-        chances = (fold_many(keys, 0) & ((1 << 53) - 1)) / (1 << 53)
-        return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
+                preferences = self.network.get_distribution(tensor).distribution.logits
+        return np.where(mask, preferences.cpu().numpy(), -np.inf)
 
 
 @dataclass(frozen=True)

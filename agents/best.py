@@ -12,7 +12,8 @@ from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Struct, Structs
 from peaktower.agents.value import RatedMove, ValueBot, from_arrays, ranked
 from peaktower.agents.weights import SHIPPED, SavedWeights
-from peaktower.envs.bots import Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import ByAction, checked_batch
 from peaktower.envs.game import View
 from peaktower.envs.state import Integers, State
 from peaktower.evaluators.keys import Keys
@@ -38,14 +39,23 @@ class BestBot(ValueBot):
         super().__init__(game, network, seed, correction)
         self.budget = Budget(bots_of(game).best.DEFAULT_SAMPLES, samples, seconds)
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        keys = self.check_batch(views, keys)
         masks = views.action_mask
         actions = masks.argmax(axis=1)
         for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
             work, count = self._think(views, row, int(keys[row]), thorough=False)
             actions[row] = work["action"][work["merit"][:count].argmax()]
         return actions
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        assert keys is not None
+        merits = np.full((len(views), views.view_type.engine.rules.ACTIONS), np.nan, np.float32)
+        for row, key in enumerate(keys.tolist()):
+            work, count = self._think(views, row, key, thorough=True)
+            merits[row, work["action"][:count]] = work["merit"][:count]
+        return merits
 
     def rate(self, view: View[Any], key: int) -> list[RatedMove]:
         return ranked(*self._think(Views.of([view]), 0, key, thorough=True))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from peaktower.envs.bots import Views
+from peaktower.envs.arrays import Views
 from peaktower.evaluators.checks import positive_number, whole_number
 
 MAX_SAMPLES = 10**9

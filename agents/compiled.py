@@ -3,65 +3,125 @@
 import functools
 import importlib
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from peaktower.agents import user_code
-from peaktower.envs.bots import Bot, Views
+from peaktower.agents.kernel_types import Doubles
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot, ByAction, Script, checked_batch, shared_evenly
 from peaktower.envs.state import Integers, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys
 
+# The scripts break ties with noise ten times as large as this, so closer worths are tied.
+_TIE = 1e-10
 
-class RandomBot(Bot):
-    """Uniform over the legal actions of either game."""
+
+def built_in_script(game: str, name: str) -> str:
+    return f"peaktower.agents.{game.replace('-', '_')}.{name}"
+
+
+class KernelBot(Bot):
+    """Plays the kernel `choose(view, key)` of its script."""
 
     stateless = True
 
+    def script_for(self, game: str) -> Script | None:
+        # A subclass that plays otherwise must not be passed over by a batch.
+        return self._script(game) if type(self).act_batch is KernelBot.act_batch else None
+
+    def _script(self, game: str) -> Any:
+        raise NotImplementedError
+
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         actions = np.empty(len(views), np.int64)
-        views.view_type.engine.random_actions(views.states, self.check_batch(views, keys), actions)
+        _choosing(self._script(views.view_type.name))(views.states, keys, actions)
         return actions
 
 
-class ScriptedBot(Bot):
-    """Plays the kernel `choose(view, key)` of the module that `script` names."""
+class RandomBot(KernelBot):
+    """Uniform over the legal actions of either game."""
 
-    stateless = True
+    def _script(self, game: str) -> Any:
+        return importlib.import_module(built_in_script(game, "uniform"))
+
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return shared_evenly(views.action_mask)
+
+
+class ScriptedBot(KernelBot):
+    """Plays the kernel `choose(view, key)` of the module that `script` names.
+
+    If the module also has a kernel `fill_worths(view, worths)`, which writes a number at each legal action, those are
+    the bot's action values, and its policy is uniform over the highest.
+    """
 
     def __init__(self, game: str, script: str, seed: int | None = 0) -> None:
         super().__init__(seed)
         self.game, self.script = game, script
-        self._choose_all: Callable[[States, Keys, Integers], None] | None = None
+        self._module: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker imports the module for itself, by name."""
-        return vars(self) | {"_choose_all": None}
+        return vars(self) | {"_module": None}
 
-    def act_batch(self, views: Views, keys: Keys) -> Integers:
-        keys = self.check_batch(views, keys)
-        actions = np.empty(len(views), np.int64)
-        (self._choose_all or self.import_script())(views.states, keys, actions)
-        return actions
-
-    def import_script(self) -> Callable[[States, Keys, Integers], None]:
+    def import_script(self) -> Any:
         """Take up the module as its file is now. The first move does this."""
         if self.script.startswith("peaktower."):
-            script = importlib.import_module(self.script)
+            self._module = importlib.import_module(self.script)
         else:
             with user_code.making(self.script):
-                script = user_code.import_module(self.script)
-        self._choose_all = _batched(script)
-        return self._choose_all
+                self._module = user_code.import_module(self.script)
+        return self._module
+
+    def _script(self, game: str = "") -> Any:
+        return self._module or self.import_script()
+
+    @property
+    def rates_moves(self) -> bool:
+        return hasattr(self._script(), "fill_worths")
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return self._worths(views).astype(np.float32) if self.rates_moves else super().action_values(views, keys)
+
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return among_the_highest(self._worths(views)) if self.rates_moves else super().policy(views, keys)
+
+    def _worths(self, views: Views) -> Doubles:
+        worths = blank_worths(views)
+        _rating(self._script())(views.states, worths)
+        return worths
+
+
+def blank_worths(views: Views) -> Doubles:
+    return np.full((len(views), views.view_type.engine.rules.ACTIONS), np.nan)
+
+
+def among_the_highest(worths: Doubles) -> ByAction:
+    return shared_evenly(worths >= np.nanmax(worths, axis=1, keepdims=True) - _TIE)
 
 
 @functools.cache
-def _batched(script: ModuleType) -> Callable[[States, Keys, Integers], None]:
+def _choosing(script: Any) -> Callable[[States, Keys, Integers], None]:
     @kernel
     def choose_all(views: States, keys: Keys, actions: Integers) -> None:
         for row in range(len(views)):
             actions[row] = script.choose(views[row], keys[row])
 
     return choose_all
+
+
+@functools.cache
+def _rating(script: Any) -> Callable[[States, Doubles], None]:
+    @kernel
+    def rate_all(views: States, worths: Doubles) -> None:
+        for row in range(len(views)):
+            script.fill_worths(views[row], worths[row])
+
+    return rate_all

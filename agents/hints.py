@@ -8,7 +8,8 @@ from typing import Any
 from peaktower.agents.games import bots_of
 from peaktower.agents.loading import NAMES, load
 from peaktower.agents.value import ValueBot
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot
 from peaktower.envs.engine import copy_states
 from peaktower.envs.game import View
 from peaktower.envs.tower_poker.game import TowerPokerView

@@ -14,7 +14,7 @@ from typing import Any
 
 from peaktower.agents import user_code
 from peaktower.agents.adapters import adapt
-from peaktower.agents.compiled import RandomBot, ScriptedBot
+from peaktower.agents.compiled import RandomBot, ScriptedBot, built_in_script
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import user_path
@@ -37,9 +37,17 @@ NAMES = (*_FACTORIES, *_SHIPPED)
 def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     """A bot for "tripeaks" or "tower-poker".
 
-    `bot` is a built-in name, a run folder or `module:factory`, each perhaps with options, as in
-    `search@samples=500`. Or it is a `Bot`, another object with `act(view)`, a function of observation
-    and mask, or an SB3 model.
+    Args:
+        game: The game's name.
+        bot: A built-in name, a run folder or `module:factory`, each perhaps with options, as in `search@samples=500`.
+            Or a `Bot`, another object with `act(view)`, a function of a view, a function of observation and mask,
+            or an SB3 model.
+        seed: For the randomness of `act`, and for a factory that takes one.
+        **options: The bot's own. For a function of observation and mask they are the observation's options, and
+            `batched=True` if it takes (N, size) observations and (N, actions) masks and returns (N,) actions.
+
+    Raises:
+        ValueError: The bot is unknown, fails to load, refuses an option, or plays the other game.
     """
     game_spec(game)
     try:
@@ -171,7 +179,7 @@ def _random(game: str, seed: int | None) -> Bot:
 
 
 def _scripted(script: str, game: str, seed: int | None) -> Bot:
-    return ScriptedBot(game, f"peaktower.agents.{game.replace('-', '_')}.{script}", seed)
+    return ScriptedBot(game, built_in_script(game, script), seed)
 
 
 _greedy, _heuristic = functools.partial(_scripted, "greedy"), functools.partial(_scripted, "heuristic")

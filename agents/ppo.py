@@ -8,7 +8,8 @@ from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Floats
 from peaktower.agents.moves import Moves
 from peaktower.agents.weights import Arrays, SavedWeights, layout_of
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot, ByAction, checked_batch, softmax_policy
 from peaktower.envs.state import Integers
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys, fold, uniform
@@ -53,8 +54,8 @@ class PPOBot(Bot):
                 raise ValueError(f"these are not the weights of a ppo network for {game}: layer {name!r} does not fit")
             self._layers[name] = np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        keys = self.check_batch(views, keys)
         observations, masks = layout_of(self.game, self.observation).observe(views.states), views.action_mask
         actions = np.empty(len(views), np.int64)
         for start in range(0, len(views), _CHUNK):
@@ -62,6 +63,15 @@ class PPOBot(Bot):
             moves = bots_of(self.game).ppo.describe(observations[rows], masks[rows])
             _choose(self.logits(moves), moves.position, moves.action, keys[rows], self.temperature, actions[rows])
         return actions
+
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        observations, masks = layout_of(self.game, self.observation).observe(views.states), views.action_mask
+        logits = np.full(masks.shape, -np.inf)
+        for start in range(0, len(views), _CHUNK):
+            moves = bots_of(self.game).ppo.describe(observations[start : start + _CHUNK], masks[start : start + _CHUNK])
+            logits[start + moves.position, moves.action] = self.logits(moves)
+        return softmax_policy(logits, self.temperature)
 
     def logits(self, moves: Moves) -> Floats:
         """(M,): a softmax over each position's moves gives the policy."""

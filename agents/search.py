@@ -1,24 +1,24 @@
 """The `search` bot of both games: the heuristic's best moves race each other over deals sampled from the view.
 
-Every move that is still in the race is played out on the same deals, so luck cancels between them. A move
-starts with credit for the heuristic's opinion of it, and drops out once it is clearly behind.
-Each game's `rollouts` module says which moves start, and what a sampled deal is worth.
+`racing` runs the race. Each game's `rollouts` module says which moves start, and what a sampled deal is worth.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from peaktower.agents.budget import Budget
+from peaktower.agents.compiled import blank_worths
 from peaktower.agents.games import bots_of
-from peaktower.agents.kernel_types import Doubles
-from peaktower.envs.bots import Bot, Views
+from peaktower.agents.racing import RACE, Race, judge, start_race
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot, ByAction, checked_batch
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record
+from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 from peaktower.evaluators.keys import Keys, fold
 
 # A move drops out when it is this many standard errors behind the leader.
@@ -35,51 +35,62 @@ class SearchBot(Bot):
         self.game: str = game
         self.budget = Budget(bots_of(game).rollouts.DEFAULT_SAMPLES, samples, seconds)
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        keys = self.check_batch(views, keys)
-        rollouts, race = bots_of(self.game).rollouts, _race(self.game)
-        actions, totals = np.empty(rollouts.MOST_ACTIONS, np.int64), np.empty(rollouts.MOST_ACTIONS)
-        games, chosen = np.empty(2, views.states.dtype), np.empty(len(views), np.int64)
+        return np.array([actions[race["leader"]] for actions, race in self._races(views, keys, thorough=False)])
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        """How far each move trails the best one, in points or in results: 0 for that one, and less for the others."""
+        assert keys is not None
+        values = blank_worths(views)
+        for row, (actions, race) in enumerate(self._races(views, keys, thorough=True)):
+            values[row, actions] = -np.maximum(race["gap"][: len(actions)], 0)
+        return values.astype(np.float32)
+
+    def _races(self, views: Views, keys: Keys, *, thorough: bool) -> Iterator[tuple[Integers, Race]]:
+        """For each view in turn, the legal actions and their finished race."""
+        rollouts, run = bots_of(self.game).rollouts, _racing(self.game)
+        actions, race = np.empty(rollouts.MOST_ACTIONS, np.int64), np.zeros(1, RACE)[0]
+        games, credits = np.empty(2, views.states.dtype), race["total"]
+        margin = _CONFIDENCE * rollouts.NOISE / np.sqrt(rollouts.PRIOR_SAMPLES)
         for row, key in enumerate(keys.tolist()):
             view = views.states[row]
             seconds = self.budget.allowance(views, row, rollouts.moves_left(view))
             rounds = self.budget.rounds(seconds)
-            running = rollouts.shortlist(view, actions, totals, np.inf if seconds is None else seconds)
+            count, starters = rollouts.shortlist(
+                view, actions, credits, np.inf if seconds is None else seconds, thorough
+            )
+            start_race(race, count, starters, float(rollouts.PRIOR_SAMPLES), margin)
             for samples in rounds:
-                running = race(view, key, samples.start, samples.stop, actions[:running], totals, games)
-                if running == 1:
+                if run(race, view, key, samples.stop, actions, games) == 1:
                     break
-            chosen[row] = actions[totals[:running].argmax()]
-        return chosen
+            yield actions[:count], race
 
 
 @functools.cache
-def _race(game: str) -> Callable[[State, int, int, int, Integers, Doubles, States], int]:
+def _racing(game: str) -> Callable[[Race, State, int, int, Integers, States], int]:
     rules = game_spec(game).game.engine.rules
     rollouts = bots_of(game).rollouts
 
     @kernel
-    def race(view: State, key: int, first: int, stop: int, actions: Integers, totals: Doubles, games: States) -> int:
-        """Add these samples to the totals. Returns how many moves are left, which are moved to the front."""
+    def run(race: Race, view: State, key: int, deals: int, actions: Integers, games: States) -> int:
+        """Go on until so many deals are played or one move is left. Returns how many moves are left."""
         deal, game = games[0], games[1]
-        running = len(actions)
-        for sample in range(first, stop):
-            margin = _CONFIDENCE * rollouts.NOISE * np.sqrt(rollouts.PRIOR_SAMPLES + sample)
-            lowest = totals[totals[:running].argmax()] - margin
-            kept = 0
-            for index in range(running):
-                if totals[index] >= lowest:
-                    actions[kept], totals[kept] = actions[index], totals[index]
-                    kept += 1
-            running = kept
-            if running == 1:
-                break
+        judge(race, True)
+        while race.deals < deals and count_bits(race.racing) > 1:
             copy_record(deal, view)
-            rules.sample(deal, fold(key, sample))
-            for index in range(running):
+            rules.sample(deal, fold(key, race.deals))
+            for move in each_bit(race.racing):
                 copy_record(game, deal)
-                rules.play(game, actions[index])
-                totals[index] += rollouts.play_out(game, int64(view.to_move), fold(~key, sample))
-        return running
+                rules.play(game, actions[move])
+                race.total[move] += rollouts.play_out(game, int64(view.to_move), fold(~key, race.deals))
+            race.deals += 1
+            judge(race, True)
+        # Of equal totals, the heuristic's order decides.
+        for move in each_bit(race.racing):
+            if race.gap[move] == 0:
+                race.leader = min(race.leader, move)
+        return count_bits(race.racing)
 
-    return race
+    return run

@@ -11,7 +11,8 @@ from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Struct, Structs
 from peaktower.agents.sparse import best_row
 from peaktower.agents.weights import Arrays, SavedWeights
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot, ByAction, checked_batch
 from peaktower.envs.game import View
 from peaktower.envs.state import Integers, States
 from peaktower.evaluators.compiling import kernel
@@ -62,11 +63,22 @@ class ValueBot(Bot):
         """A new one for each call, so that threads can share the bot."""
         return np.zeros(1, bots_of(self.game).value.WORKSPACE)[0]
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        self.check_batch(views, keys)
-        actions = np.empty(len(views), np.int64)
-        _batched(self.game)(self.network[0], self._workspace(), views.states, actions)
-        return actions
+        return self.assess(views)[0]
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        merits = np.full((len(views), views.view_type.engine.rules.ACTIONS), np.nan, np.float32)
+        self.assess(views, merits)
+        return merits
+
+    def assess(self, views: Views, merits: ByAction | None = None) -> tuple[Integers, ByAction]:
+        """For movers' views: the network's moves and its estimate after each. It also fills in any `merits`."""
+        actions, estimates = np.empty(len(views), np.int64), np.empty(len(views), np.float32)
+        merits = np.empty((0, 0), np.float32) if merits is None else merits
+        _batched(self.game)(self.network[0], self._workspace(), views.states, actions, estimates, merits)
+        return actions, estimates
 
 
 def ranked(work: Struct, count: int) -> list[RatedMove]:
@@ -81,12 +93,18 @@ def from_weights(weights: SavedWeights, seed: int | None = 0) -> ValueBot:
 
 
 @functools.cache
-def _batched(game: str) -> Callable[[Struct, Struct, States, Integers], None]:
+def _batched(game: str) -> Callable[[Struct, Struct, States, Integers, ByAction, ByAction], None]:
     model = bots_of(game).value
 
     @kernel
-    def choose_all(network: Struct, work: Struct, views: States, actions: Integers) -> None:
+    def assess_all(
+        network: Struct, work: Struct, views: States, actions: Integers, estimates: ByAction, merits: ByAction
+    ) -> None:
         for row in range(len(views)):
-            actions[row] = work.action[best_row(work.merit, model.rate_moves(network, work, views[row]))]
+            count = model.rate_moves(network, work, views[row])
+            best = best_row(work.merit, count)
+            actions[row], estimates[row] = work.action[best], work.estimate[best, 0]
+            for move in range(count if len(merits) else 0):
+                merits[row, work.action[move]] = work.merit[move]
 
-    return choose_all
+    return assess_all

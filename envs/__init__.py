@@ -3,8 +3,9 @@
 import gymnasium
 import pettingzoo
 
+from peaktower.envs.arrays import Games, Views
 from peaktower.envs.batches.batch import IllegalActionWarning, Step
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.bots import Bot
 from peaktower.envs.game import Game, IllegalActionError, View
 from peaktower.envs.tower_poker.batch import TowerPokerBatch
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
@@ -14,6 +15,7 @@ from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
 __all__ = [
     "Bot",
     "Game",
+    "Games",
     "IllegalActionError",
     "IllegalActionWarning",
     "Step",

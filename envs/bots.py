@@ -1,66 +1,49 @@
-"""What a bot is, and the batch of views that it is given."""
+"""What a bot is: a player that answers for one view or for many at once."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from peaktower.envs.engine import copy_states
+from peaktower.envs.arrays import Views
 from peaktower.envs.game import View
-from peaktower.envs.layout import Observations
-from peaktower.envs.state import Integers, States
-from peaktower.evaluators.keys import Keys, fold, seed_key
+from peaktower.envs.state import Integers, State
+from peaktower.evaluators.keys import Keys, fold, fold_many, seed_key
+
+#: (N, actions)
+ByAction = NDArray[np.float32]
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-@dataclass(slots=True)
-class Views:
-    """The movers' views of N unfinished games with the same settings."""
+class Script(Protocol):
+    """A module with a kernel that chooses a move."""
 
-    view_type: type[View[Any]]
-    #: (N,) states with the hidden cards blanked out, for compiled bots.
-    states: States
-    #: (N,) tells apart the games in progress, for bots that keep memory.
-    game_ids: Integers
-    #: (N,) seconds in each mover's bank, or `None` without a clock.
-    time_left: NDArray[np.float64] | None = None
-    increment: float = 0
+    def choose(self, view: State, key: int) -> int: ...
 
-    @classmethod
-    def of(cls, views: Sequence[View[Any]]) -> "Views":
-        """Gather single views."""
-        if len({type(view) for view in views}) != 1 or not isinstance(views[0], View):
-            raise ValueError("give one or more views, such as game.view(), all of the same game")
-        for view in views:
-            if not view.legal_actions():
-                raise ValueError("the game is over" if view.over else "it is not the viewer's turn")
-        first = views[0]
-        states = first.states if len(views) == 1 else np.array([view.state for view in views], first.states.dtype)
-        time_left = None if first.time_left is None else np.array([view.time_left for view in views], float)
-        return cls(type(first), states, np.array([view.game_id for view in views]), time_left, first.increment)
 
-    def __len__(self) -> int:
-        return len(self.states)
+def checked_batch(method: Method) -> Method:
+    """Guard a bot's `act_batch`, `policy` or `action_values`, since kernels check nothing.
 
-    def __getitem__(self, row: int) -> View[Any]:
-        time_left = None if self.time_left is None else float(self.time_left[row])
-        return self.view_type(copy_states(self.states[row, None]), int(self.game_ids[row]), time_left, self.increment)
+    The method is given one key for each view, and only the views that have a move to make. The answer for any other
+    view is action 0, a policy of zeros, or values of NaN.
+    """
 
-    def __iter__(self) -> Iterator[View[Any]]:
-        return map(self.__getitem__, range(len(self)))
+    @functools.wraps(method)
+    def answer(bot: "Bot", views: Views, keys: ArrayLike | None = None) -> Any:
+        keys = bot.check_batch(views, keys)
+        if (can_move := views.can_move).all() and len(views):
+            return method(bot, views, keys)
+        shape, blank = (len(views), views.view_type.engine.rules.ACTIONS), np.nan if "values" in method.__name__ else 0
+        answers = (
+            np.zeros(len(views), np.int64) if method.__name__ == "act_batch" else np.full(shape, blank, np.float32)
+        )
+        if can_move.any():
+            answers[can_move] = method(bot, views[can_move], keys[can_move])
+        return answers
 
-    def observe(self, **options: bool) -> Observations:
-        """(N, size), as an environment with these observation options gives them."""
-        return self.view_type(self.states[:1]).layout(**options).observe(self.states)
-
-    @property
-    def observation(self) -> Observations:
-        return self.observe()
-
-    @property
-    def action_mask(self) -> NDArray[np.int8]:
-        return self.view_type.engine.action_masks(self.states)
+    return cast(Method, answer)
 
 
 class Bot:
@@ -98,11 +81,24 @@ class Bot:
         """The object that keeps the memory: this bot, or the user's object that it wraps."""
         return self
 
+    @property
+    def rates_moves(self) -> bool:
+        """Whether the bot has `action_values`."""
+        return type(self).action_values is not Bot.action_values
+
+    def script_for(self, game: str) -> Script | None:
+        """A module whose kernel `choose` makes the same moves as `act_batch`, so that a batch can call it itself."""
+        return None
+
     def begin(self, game_ids: Integers) -> None:
         """Called when these games start, before their first move. An id may be used again for a later game."""
 
     def act(self, view: View[Any]) -> int:
-        """Choose an action, with randomness from the bot's own seed."""
+        """Choose an action, with randomness from the bot's own seed.
+
+        Raises:
+            ValueError: The view is of another game, or has no move to make.
+        """
         if type(self).act_batch is Bot.act_batch:
             raise NotImplementedError(f"{type(self).__name__} must define act or act_batch")
         if not isinstance(view, View):
@@ -112,17 +108,55 @@ class Bot:
         self._moves_made += 1
         return int(self.act_batch(views, np.array([fold(self._key, self._moves_made)]))[0])
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        """Choose an action for each view. All of a choice's randomness must follow from its key."""
+        """Choose an action for each view.
+
+        Args:
+            views: N views.
+            keys: (N,) 64-bit integers. All of a choice's randomness must follow from its key.
+
+        Returns:
+            (N,) actions.
+        """
         actions = []
-        for view, key in zip(views, self.check_batch(views, keys).tolist(), strict=True):
+        for view, key in zip(views, keys.tolist(), strict=True):
             self._key, self._rng = key, None
             actions.append(self.act(view))
         return np.array(actions)
 
-    def check_batch(self, views: Views, keys: ArrayLike) -> Keys:
-        """Return the keys as kernels take them. Kernels check no bounds, so `act_batch` calls this first."""
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        """The chance that the bot plays each action: (N, actions), with 0 where it is illegal.
+
+        Unless a bot overrides this, it gives all the weight to the move that `act_batch` makes with these keys. That
+        is exact for a bot that never plays at random. Without keys, each follows from its view.
+
+        Raises:
+            ValueError: The bot chose an illegal action.
+        """
+        assert keys is not None
+        chosen = np.asarray(self.act_batch(views, keys))[:, None] == np.arange(views.view_type.engine.rules.ACTIONS)
+        if not (legal := (chosen * views.action_mask).any(axis=1)).all():
+            raise ValueError(f"the bot chose an illegal action for view {legal.argmin()}")
+        return chosen.astype(np.float32)
+
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        """How the bot rates each action, in its own units: (N, actions), higher for better, and NaN where illegal.
+
+        Raises:
+            ValueError: The bot does not rate moves, as `rates_moves` tells.
+        """
+        raise ValueError(f"this {type(self).__name__} does not rate moves; its policy says how it plays")
+
+    def check_batch(self, views: Views, keys: ArrayLike | None) -> Keys:
+        """The keys as kernels take them. Without any, each is a digest of its view."""
+        if not isinstance(views, Views):
+            raise ValueError(f"give many views at once, such as games.views(), not a {type(views).__name__}")
         self.check_game(views.view_type.name)
+        if keys is None:
+            words = views.states.view(np.int64).reshape(len(views), views.states.itemsize // 8)
+            return fold_many(words @ (fold_many(0, np.arange(words.shape[1])) | 1), 0)
         given = np.asarray(keys)
         if given.shape != (len(views),) or given.dtype.kind not in "iu":
             raise ValueError(
@@ -133,3 +167,15 @@ class Bot:
     def check_game(self, game: str) -> None:
         if self.game not in (None, game):
             raise ValueError(f"this bot plays {self.game}, not {game}")
+
+
+def shared_evenly(chosen: NDArray[Any]) -> ByAction:
+    """The policy that is uniform over each row's chosen actions."""
+    return (chosen / chosen.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def softmax_policy(logits: NDArray[Any], temperature: float) -> ByAction:
+    """For logits of minus infinity where an action is illegal. At temperature 0, the first of the highest is played."""
+    if not temperature:
+        return shared_evenly(np.arange(logits.shape[1]) == logits.argmax(axis=1, keepdims=True))
+    return shared_evenly(np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature, dtype=float))

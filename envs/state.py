@@ -3,7 +3,7 @@
 A state is a NumPy record of fixed size, so a kernel clones one with `copy_record`. A view's state is the
 same record with the hidden cards blanked out, so bots can apply the rules to what they see.
 
-Each game's `rules` module defines `STATE`, `SEATS`, `ACTIONS` and `MAX_MOVES`, and these kernels:
+Each game's `rules` module defines `STATE`, `SEATS`, `ACTIONS`, `MOST_LEGAL` and `MAX_MOVES`, and these kernels:
 
     deal(state, key)             shuffle and start, keeping the state's settings
     start(state)                 begin again from the state's deck
@@ -11,6 +11,7 @@ Each game's `rules` module defines `STATE`, `SEATS`, `ACTIONS` and `MAX_MOVES`, 
     fill_mask(state, mask)       set the legal actions in a row of zeros
     random_action(state, key)    uniformly among the legal ones
     play(state, action)          a legal action, unchecked
+    chance_seen(state, seat)     what chance has shown the seat, as one number
     hide(state, seat)            turn a game into a seat's view, in place
     sample(state, key)           turn a view into a game that fits it, in place
 """

@@ -23,6 +23,13 @@ def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
     return (types.void(target, source), emit) if isinstance(target, types.Record) and target == source else None
 
 
+def _clear_record(typing_context: Any, target: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.memset(builder, args[0], cgutils.intp_t(target.size), 0)
+
+    return (types.void(target), emit) if isinstance(target, types.Record) else None
+
+
 def _mark_bits(typing_context: Any, row: Any, length: Any, bits: Any, value: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         places, byte = range(length.literal_value), ir.IntType(8)
@@ -48,6 +55,8 @@ lowest_bit = _bit_operation(lambda builder, mask: builder.cttz(mask, cgutils.fal
 highest_bit = _bit_operation(lambda builder, mask: builder.sub(mask.type(63), builder.ctlz(mask, cgutils.false_bit)))
 #: `copy_record(target, source)` overwrites one record with another of its type: a clone without allocation.
 copy_record = cast(Callable[[Any, Any], None], intrinsic(_copy_record))
+#: `clear_record(record)` sets all its bytes to 0.
+clear_record = cast(Callable[[Any], None], intrinsic(_clear_record))
 #: `mark_bits(row, length, bits, value, otherwise)` writes `value` to a contiguous `int8` row at each set bit, and
 #: `otherwise`, unless `None`, at each clear one, in a few vector instructions. Only `row` and `bits` may vary.
 mark_bits = cast(Callable[[Any, int, int, int, int | None], None], intrinsic(prefer_literal=True)(_mark_bits))

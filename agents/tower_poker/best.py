@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peaktower.agents.kernel_types import Structs, has_bit
+from peaktower.agents.racing import RACE, judge, start_race
 from peaktower.agents.sparse import best_row
 from peaktower.agents.tower_poker import endgame, value
 from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, choose_with
@@ -48,12 +49,13 @@ class Scratch(NamedTuple):
     root: Structs
     inner: Structs
     states: States
+    race: Structs
     solver: endgame.EndgameWorkspace
 
 
 def new_scratch() -> Scratch:
     root, inner = np.zeros(1, value.WORKSPACE), np.zeros(1, value.WORKSPACE)
-    return Scratch(root, inner, np.zeros(3, rules.STATE), endgame.new_workspace())
+    return Scratch(root, inner, np.zeros(3, rules.STATE), np.zeros(1, RACE), endgame.new_workspace())
 
 
 @kernel
@@ -91,42 +93,35 @@ def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
                 return
 
 
-@kernel(allocates=True)
+@kernel
 def _race(network: Network, scratch: Scratch, view: State, count: int, key: int, samples: int) -> None:
     root = scratch.root[0]
     # Late in the game the network errs most, and a playout tells most. That is where the samples go.
     lateness = (1 - view.hidden_left / DECK_SIZE) ** 3
     leader = best_row(root.merit, count)
     margin = _margin(lateness, root.estimate[leader, 0], samples)
-    racing = _contenders(root, count, margin)
-    playouts_left = int(samples * lateness)
-    deals = 0
-    # Each move has the sum of its playouts, and the gap by which it trails, or trailed when it dropped out.
-    totals, gaps = np.empty(count), np.empty(count)
+    race = scratch.race[0]
     for row in range(count):
-        totals[row], gaps[row] = _PRIOR_WEIGHT * root.merit[row], root.merit[leader] - root.merit[row]
-    while 1 < count_bits(racing) <= playouts_left:
-        _sample_deal(scratch.states[_DEAL], view, key, deals)
-        for row in each_bit(racing):
+        race.total[row] = _PRIOR_WEIGHT * root.merit[row]
+    start_race(race, count, _contenders(root, count, margin), _PRIOR_WEIGHT, margin)
+    playouts_left = int(samples * lateness)
+    while 1 < count_bits(race.racing) <= playouts_left:
+        _sample_deal(scratch.states[_DEAL], view, key, race.deals)
+        for row in each_bit(race.racing):
             copy_record(scratch.states[_GAME], scratch.states[_DEAL])
             rules.play(scratch.states[_GAME], root.action[row])
-            totals[row] += _play_on(network, scratch, view, fold(~key, deals))
+            race.total[row] += _play_on(network, scratch, view, fold(~key, race.deals))
             # An early playout ends in an estimate that needs the heuristic's correction as much as the first.
-            totals[row] += (1 - lateness) * _bonus(root, row)
-        playouts_left -= count_bits(racing)
-        deals += 1
-        for row in each_bit(racing):
-            leader = row if totals[row] > totals[leader] else leader
-        for row in each_bit(racing):
-            gaps[row] = (totals[leader] - totals[row]) / (_PRIOR_WEIGHT + deals)
-            if deals % _ROUND == 0 and gaps[row] > margin * np.sqrt(_PRIOR_WEIGHT / (_PRIOR_WEIGHT + deals)):
-                racing ^= 1 << row
+            race.total[row] += (1 - lateness) * _bonus(root, row)
+        playouts_left -= count_bits(race.racing)
+        race.deals += 1
+        judge(race, race.deals % _ROUND == 0)
     # Moves were tried on different numbers of deals, so they are compared by their gaps and not their means.
-    level = totals[leader] / (_PRIOR_WEIGHT + deals)
-    bonus_share = 1 - lateness * deals / (_PRIOR_WEIGHT + deals)
+    level = race.total[race.leader] / (_PRIOR_WEIGHT + race.deals)
+    bonus_share = 1 - lateness * race.deals / (_PRIOR_WEIGHT + race.deals)
     for row in range(count):
-        estimate = level - gaps[row] - bonus_share * _bonus(root, row)
-        root.merit[row], root.estimate[row, 0] = level - gaps[row], min(max(estimate, 0.0), 1.0)
+        estimate = level - race.gap[row] - bonus_share * _bonus(root, row)
+        root.merit[row], root.estimate[row, 0] = level - race.gap[row], min(max(estimate, 0.0), 1.0)
 
 
 @kernel(forceinline=True)

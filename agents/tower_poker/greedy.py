@@ -1,5 +1,6 @@
 """The `greedy` yardstick: it collects equal ranks and looks no further. It never changes."""
 
+from peaktower.agents.kernel_types import Doubles
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
@@ -15,6 +16,19 @@ _NEVER = -10_000
 @kernel
 def choose(view: State, key: int) -> int:
     return _choose_placement(view, key) if view.placing else _choose_draw(view)
+
+
+@kernel
+def fill_worths(view: State, worths: Doubles) -> None:
+    """A placement's worth, or 1 for the way of drawing that it prefers and 0 for the other."""
+    seat = view.to_move
+    if not view.placing:
+        for action in each_bit(rules.draw_bits(view)):
+            worths[action] = action == _choose_draw(view)
+        return
+    for card in each_bit(rules.placeable_cards(view)):
+        for tower in each_bit(view.open_towers[seat]):
+            worths[rules.placement(card, tower)] = _worth(card, view.side[seat, tower], view.height[seat, tower]) / 100
 
 
 @kernel

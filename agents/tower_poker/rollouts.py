@@ -9,6 +9,7 @@ from peaktower.envs.engine import copy_states
 from peaktower.envs.state import Integers, State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, MAX_TURNS, SEATS
+from peaktower.evaluators.cards import mask_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold
@@ -30,16 +31,24 @@ _NODES, _NODES_FOR_LARGE_HANDS = 10_000_000, 20_000
 _NODES_PER_SECOND = 2_000_000
 
 
-def shortlist(view: State, actions: Integers, totals: Doubles, seconds: float) -> int:
-    """List the moves that start the race, each with its credit. Returns how many there are."""
-    count = _rank_actions(view, actions, totals)
+def shortlist(view: State, actions: Integers, credits: Doubles, seconds: float, thorough: bool) -> tuple[int, int]:
+    """List the legal moves, each with its credit. Returns their number, and a bit for each that starts the race.
+
+    In a solved endgame the first move that wins by force starts alone, or else all that are not proved worse.
+    """
+    count = _rank_actions(view, actions, credits)
+    starters = np.arange(count)
     if count > 1 and endgame.is_determined(view):
-        count = _keep_perfect_moves(view, actions[:count], totals, seconds)
-    return min(count, _STARTERS if view["hidden_left"] <= _LATE_DECK else 1)
+        results = _solve(view, actions[:count], seconds, thorough)
+        starters = np.flatnonzero(results == results.max())[: 1 if results.max() == 1 else None]
+        # A move that is proved worse trails by the difference in results, whatever the heuristic thinks of it.
+        worse = np.flatnonzero(results < results.max())
+        credits[worse] = credits[starters[0]] - PRIOR_SAMPLES * (results.max() - results[worse])
+    return count, mask_of(starters[: _STARTERS if view["hidden_left"] <= _LATE_DECK else 1])
 
 
-def _keep_perfect_moves(view: State, actions: Integers, totals: Doubles, seconds: float) -> int:
-    """Keep the first move that wins by force, or else all that are not proved worse than another."""
+def _solve(view: State, actions: Integers, seconds: float, thorough: bool) -> Doubles:
+    """Each move's result, with a draw for one that is unsolved. Unless `thorough`, it stops at the first win."""
     game = copy_states(np.array([view]))[0]
     rules.sample(game, 0)
     work = endgame.new_workspace()
@@ -48,12 +57,10 @@ def _keep_perfect_moves(view: State, actions: Integers, totals: Doubles, seconds
     nodes = int(min(limit, seconds * _NODES_PER_SECOND / len(actions)))
     for index in range(len(actions)):
         endgame.exact_results(game, actions[index : index + 1], results[index:], work, nodes)
-        if results[index] == 1:
+        if results[index] == 1 and not thorough:
             break
     results[results == endgame.UNSOLVED] = 0.5
-    kept = np.flatnonzero(results == results.max())
-    actions[: len(kept)], totals[: len(kept)] = actions[kept], totals[kept]
-    return len(kept)
+    return results
 
 
 @kernel

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from peaktower.agents.compiled import among_the_highest, blank_worths
 from peaktower.agents.kernel_types import Doubles, has_bit
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot, ByAction, checked_batch
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, NEIGHBOURS, PEAKS, SLOTS, STOCK_SIZE
@@ -75,11 +77,41 @@ class TipsBot(Bot):
                 raise ValueError(f"the weight of {tip} must be a finite number, not {weight!r}")
         self.tips = Tips(**{tip: float(weight) for tip, weight in weights.items()})
 
+    @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        keys = self.check_batch(views, keys)
         actions = np.empty(len(views), np.int64)
         _choose_all(views.states, keys, self.tips, actions)
         return actions
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return self._worths(views).astype(np.float32)
+
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return among_the_highest(self._worths(views))
+
+    def _worths(self, views: Views) -> Doubles:
+        _rate_all(views.states, self.tips, worths := blank_worths(views))
+        return worths
+
+
+@kernel
+def _rate_all(views: States, tips: Tips, worths: Doubles) -> None:
+    for row in range(len(views)):
+        _fill_worths_with(views[row], tips, worths[row])
+
+
+@kernel
+def fill_worths(view: State, worths: Doubles) -> None:
+    _fill_worths_with(view, TIPS, worths)
+
+
+@kernel
+def _fill_worths_with(view: State, tips: Tips, worths: Doubles) -> None:
+    unseen = _unseen_cards(view)
+    for action in each_bit(rules.legal_bits(view)):
+        worths[action] = _worth(view, action, unseen, tips)
 
 
 @kernel

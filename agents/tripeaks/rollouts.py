@@ -21,14 +21,14 @@ PRIOR_SAMPLES = 30
 
 
 @kernel
-def shortlist(view: State, actions: Integers, totals: Doubles, seconds: float) -> int:
-    """List the moves that start the race, each with its credit. Returns how many there are."""
-    count = heuristic.rate_actions(view, TIPS, actions, totals)
+def shortlist(view: State, actions: Integers, credits: Doubles, seconds: float, thorough: bool) -> tuple[int, int]:
+    """List the legal moves, each with its credit. Returns their number, and a bit for each that starts the race."""
+    count = heuristic.rate_actions(view, TIPS, actions, credits)
     # A unit of the heuristic's worth means more points as the stock runs down. The curve is fitted to play-outs.
     points_per_worth = 1.5 + 8 * (1 - view.stock_left / rules.STOCK_SIZE) ** 2
     for index in range(count):
-        totals[index] *= points_per_worth * PRIOR_SAMPLES
-    return count
+        credits[index] *= points_per_worth * PRIOR_SAMPLES
+    return count, (1 << count) - 1
 
 
 @kernel

@@ -15,7 +15,7 @@ from peaktower.arena.contests.deals import Deals
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import LOADING_SECONDS, Fault
 from peaktower.arena.workers.processes import watch
-from peaktower.envs.bots import Views
+from peaktower.envs.arrays import Views
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, States

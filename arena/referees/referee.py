@@ -10,7 +10,8 @@ import numpy as np
 from peaktower.agents.adapters import UsersBot
 from peaktower.arena.workers.processes import WorkerFailure
 from peaktower.arena.workers.stopwatch import thinking_time
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot
 from peaktower.envs.game import View
 from peaktower.envs.state import Integers
 from peaktower.evaluators.keys import Keys

@@ -76,10 +76,7 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
 
     def state(self) -> Observations:
         """For a centralised critic: both seats' observations, then each card's place in the hidden deck, from 1."""
-        game, depths = self.game.state, np.zeros(DECK_SIZE, np.int8)
-        hidden = game["deck"][DECK_SIZE - game["hidden_left"] :]
-        depths[hidden] = np.arange(len(hidden)) + 1
-        return np.concatenate([*(self.observe(agent)["observation"] for agent in AGENTS), depths])
+        return self.batch.critic_state()[0]
 
     def render(self) -> Any:
         return self._frame(0, self.render_mode, "spectator")

@@ -149,7 +149,7 @@ class EnvAdapter(FixedSettings):
         """The reset options that choose a deal. Others cannot be errors: checkers and wrappers pass their own."""
         if not options:
             return {}
-        known = self.batch.deal_fields
+        known = (*self.batch.deal_fields, "decks", "games")
         if unknown := [name for name, value in options.items() if name not in known and value is not None]:
             warnings.warn(f"ignoring the reset options {unknown}; the known ones are {', '.join(known)}", stacklevel=3)
         return {name: options[name] for name in known if name in options}

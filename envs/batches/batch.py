@@ -6,16 +6,17 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels
+from peaktower.envs.arrays import LOAD_BOT, Games, Views, as_actions, checked_decks, refuse
+from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels, Episodes, advancing
 from peaktower.envs.batches.settings import FixedSettings
 from peaktower.envs.batches.threads import Result, spread, usable_cores
-from peaktower.envs.bots import Bot, Views
-from peaktower.envs.engine import copy_states
+from peaktower.envs.bots import Bot
+from peaktower.envs.engine import copy_states, put_states
 from peaktower.envs.game import GameType
 from peaktower.envs.layout import Layout, Observations
 from peaktower.envs.state import Integers, States
@@ -27,8 +28,6 @@ Seeds = int | Sequence[int | None] | None
 
 MAX_ENVS, MAX_THREADS = 10_000_000, 1024
 AUTORESETS = ("same-step", "next-step", "disabled")
-# By name, since the bots import this package.
-_LOAD_BOT = "peaktower.agents:load"
 _with_opponents: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -53,6 +52,14 @@ class Step(NamedTuple):
     final_observation: Observations | None = None
 
 
+class Snapshot(NamedTuple):
+    """What `Batch.save` gives and `Batch.restore` takes."""
+
+    games: Games
+    episodes: Episodes
+    settings: dict[str, Any]
+
+
 class IllegalActionWarning(UserWarning):
     """An agent has forfeited a game by ignoring the action mask."""
 
@@ -67,8 +74,8 @@ class Batch(FixedSettings, Generic[GameType]):
 
     # With slots, assigning to a misspelt setting is an error.
     __slots__ = (
-        *("__weakref__", "_blocks", "_ended", "_episodes", "_first_game_id", "_has_extras", "_opponent", "_queue"),
-        *("_ready", "_rows", "_settings", "_template", "_warned", "states"),
+        *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_first_game_id", "_has_extras", "_opponent"),
+        *("_queue", "_ready", "_rows", "_settings", "_template", "_warned", "states"),
     )
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
@@ -97,9 +104,9 @@ class Batch(FixedSettings, Generic[GameType]):
         )
         self._opponent: Bot | None = None
         self._first_game_id = 0
+        self._advance_rows: Callable[..., int] | None = None
         # False until the first reset, and after an opponent has failed in mid-step.
         self._ready = self._warned = False
-        self._ended = np.zeros(self.num_envs, bool)
         #: (N,) the games, with all their cards.
         self.states: States = np.zeros(self.num_envs, template.states.dtype)
         # The rows in which the opponent moves next, with its view and its key for each.
@@ -110,6 +117,10 @@ class Batch(FixedSettings, Generic[GameType]):
         self._episodes["seating"] = EVERY_SEAT
         self._seed(None, self._rows)  # for the rows that a list leaves without a seed
         self._seed(seed, self._rows)
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """A copy finds its kernel again."""
+        return None, {name: getattr(self, name) for name in Batch.__slots__[1:]} | {"_advance_rows": None}
 
     @property
     def num_envs(self) -> int:
@@ -145,28 +156,65 @@ class Batch(FixedSettings, Generic[GameType]):
         self._seed(seed, self._rows)
 
     def reset(self, seed: Seeds = None, *, mask: ArrayLike | None = None, **deal: Any) -> Step:
-        """Deal new games, in the rows that `mask` picks or in all. Without a seed, each row gets its next deal.
+        """Begin new episodes. If an argument is refused, no game changes.
 
-        `deck=` and, in tower poker, `jokers=` choose the deal of these games.
+        Args:
+            seed: One number, or a list with one for each row. Without it, each row gets its next deal.
+            mask: (N,) booleans that pick the rows. By default, all.
+            **deal: `deck=` and, in tower poker, `jokers=` choose one deal for all these rows. `decks=` gives a deck
+                for each of them, and `games=` a position to go on from, as `Games` with the batch's settings.
         """
         step = self.empty_step()
         self.reset_into(step, seed, mask, **deal)
         return step
 
     def step(self, actions: ArrayLike) -> Step:
-        """Play one action in each game, and then the opponent's replies."""
-        step, actions = self.empty_step(), self._as_actions(actions, self.num_envs, "the actions")
+        """Play (N,) actions, one in each game, and then the opponent's replies.
+
+        Raises:
+            ValueError: An action is outside the action space, or is illegal with `on_illegal="raise"`. Then no game
+                changes. An opponent's illegal action raises too, and the batch must then be reset.
+        """
+        step, actions = self.empty_step(), as_actions(actions, self.num_envs, "the actions")
         self.check_actions(actions)
         finals = self._in_shares(partial(self._step_share, step, actions))
-        self._ended = step.done.copy()
         if not self._warned and step.illegal.any():
             self.warn_of_forfeit()
-        return step._replace(final_observation=np.concatenate(finals)) if self.autoreset == "same-step" else step
+        return step._replace(final_observation=np.concatenate(finals)) if finals[0] is not None else step
 
     def abandon(self, mask: ArrayLike) -> None:
         """Treat the games that N booleans pick as finished, as a time limit does."""
-        rows = self._picked(mask)
-        self._ended[rows] = self._episodes["done"][rows] = True
+        self._episodes["done"][self._picked(mask)] = True
+
+    def games(self) -> Games:
+        """A copy of every row's game."""
+        self.check_ready()
+        return Games(type(self._template), copy_states(self.states))
+
+    def critic_state(self) -> Observations:
+        """(N, size) with the hidden cards, as `Games.critic_state` describes."""
+        options = {name: on for name, on in self._blocks.items() if name not in self._template.settings}
+        return self.games().critic_state(**options)
+
+    def save(self) -> Snapshot:
+        """All that settles the batch's future, later deals and the opponent's keys included."""
+        return Snapshot(self.games(), copy_states(self._episodes), dict(self._settings))
+
+    def restore(self, snapshot: Snapshot) -> Step:
+        """Go back to where `save` was called, in this batch or in one with the same size and settings.
+
+        The step that it returns shows the games, with no rewards. An opponent with memory is told that they begin.
+        """
+        if not isinstance(snapshot, Snapshot):
+            raise ValueError("restore takes what save() gave; to go on from Games, call reset(games=...)")
+        same = snapshot.settings | {"threads": 0} == self._settings | {"threads": 0}
+        if not same or not np.array_equal(snapshot.episodes["seating"], self._episodes["seating"]):
+            raise ValueError("the snapshot is that of a batch with another size, other settings or other seats")
+        self.states, self._episodes = copy_states(snapshot.games.states), copy_states(snapshot.episodes)
+        self._ready = True
+        self._tell_opponent(self._in_play())
+        self._report(step := self.empty_step(), self._rows, self._queue[1])
+        return step
 
     def action_masks(self) -> NDArray[np.int8]:
         """(N, actions), as in the last step."""
@@ -178,7 +226,9 @@ class Batch(FixedSettings, Generic[GameType]):
     def game(self, row: int) -> GameType:
         """A copy of one row's game."""
         self.check_ready()
-        return self._game(whole_number(row, 0, self.num_envs - 1, "a row"))
+        return cast(
+            GameType, Games(type(self._template), self.states)[whole_number(row, 0, self.num_envs - 1, "a row")]
+        )
 
     def seat(self, row: int) -> int:
         """The seat that observes in one row's game."""
@@ -198,7 +248,7 @@ class Batch(FixedSettings, Generic[GameType]):
         views, actions = self.views(), np.zeros_like(self._rows)
         if len(views):
             keys = fold_many(self._episodes["bot_key"][views.game_ids], views.states["moves"])
-            actions[views.game_ids] = self._as_actions(bot.act_batch(views, keys), len(views), "the bot's actions")
+            actions[views.game_ids] = as_actions(bot.act_batch(views, keys), len(views), "the bot's actions")
         return actions
 
     def warn_of_forfeit(self) -> None:
@@ -234,49 +284,54 @@ class Batch(FixedSettings, Generic[GameType]):
         """`reset`, writing to an `empty_step()`."""
         rows = self._rows if mask is None else self._picked(mask)
         deal = {name: value for name, value in deal.items() if value is not None}
-        chosen = type(self._template)(**self._template.settings, **deal) if deal else self._template
+        games, fields = deal.pop("games", None), self._chosen_fields(deal, len(rows))
+        if games is not None:
+            self._check_positions(games, len(rows), deal)
         if seed is not None:
             self._seed(seed, rows)
         self._ready = False
         self._deal(rows)
-        for name in deal:
-            self.states[self.deal_fields[name]][rows] = chosen.state[self.deal_fields[name]]
-        for row in rows if deal else ():
-            self.kernels.rules.start(self.states[row])
+        for name, values in fields.items():
+            self.states[name][rows] = values
+        if fields:
+            self._template.engine.start_rows(self.states, rows)
+        if games is not None:
+            self._take_up(games, rows)
         if mask is not None:
             self._episodes["idle"] = True
         self._in_shares(lambda share: self._advance(step, self._rows[share], self._rows[share], share))
-        self._ended = step.done.copy()
         if mask is not None:
             step.done[:] = step.illegal[:] = False
 
     def check_actions(self, actions: Integers) -> None:
         """Raise for an action outside the space, and for an illegal one unless it is to forfeit its game."""
         self.check_ready()
-        if (row := self.kernels.first_refused(self.states, self._episodes, actions, self.on_illegal == "raise")) >= 0:
-            self._refuse(row, actions[row], f"game {row}: " if self.num_envs > 1 else "")
+        must_be_legal = self._settings["on_illegal"] == "raise"
+        if (row := self.kernels.first_refused(self.states, self._episodes, actions, must_be_legal)) >= 0:
+            refuse(self.game(row), actions[row], f"game {row}: " if self.num_envs > 1 else "")
 
     def step_into(self, step: Step, actions: Integers) -> None:
         """Play checked actions and the replies on this thread, writing to an `empty_step()`. Nothing is reset."""
         self.check_ready()
         self._ready = False
-        self._play(self._rows, actions, *self._queue)
+        self._play(self._rows, actions, False, *self._queue)
         self._report(step, self._rows, self._queue[1])
         self._ready = True
 
     def _in_shares(self, work: Callable[[slice], Result]) -> list[Result]:
         self._ready = False
-        results = spread(work, self.num_envs, self.threads if self._opponent is None or self._opponent.stateless else 1)
+        threads = self._settings["threads"] if self._opponent is None or self._opponent.stateless else 1
+        results = spread(work, len(self._rows), threads)
         self._ready = True
         return results
 
     def _step_share(self, step: Step, actions: Integers, share: slice) -> Any:
         """A whole step of some rows, so that threads meet only once. Returns their final observations, if any."""
-        rows = self._rows[share]
-        if self.autoreset == "next-step":
-            self._deal(rows[self._ended[share]])
-        self._advance(step, rows, actions[share], share)
-        if self.autoreset != "same-step":
+        rows, autoreset = self._rows[share], self._settings["autoreset"]
+        if autoreset == "next-step" and getattr(type(self._opponent), "begin", Bot.begin) is not Bot.begin:
+            self._tell_opponent(rows[self._episodes["done"][share]])
+        self._advance(step, rows, actions[share], share, deals_again=autoreset == "next-step")
+        if autoreset != "same-step":
             return None
         ended = rows[step.done[share]]
         final_observations = step.observation[ended]
@@ -288,18 +343,27 @@ class Batch(FixedSettings, Generic[GameType]):
             self._advance(shown, ended, ended, share)
         return final_observations
 
-    def _advance(self, step: Step, rows: Integers, actions: Integers, share: slice) -> None:
+    def _advance(
+        self, step: Step, rows: Integers, actions: Integers, share: slice, *, deals_again: bool = False
+    ) -> None:
         """Play rows of one share until each is finished or waits for the caller, and write them to the step."""
         waiting, views, keys = self._queue
-        self._play(rows, actions, waiting[share], views[share], keys[share])
+        self._play(rows, actions, deals_again, waiting[share], views[share], keys[share])
         self._report(step, rows, views[share])
 
-    def _play(self, rows: Integers, actions: Integers, waiting: Integers, views: States, keys: Keys) -> None:
-        while (count := self.kernels.advance(self.states, self._episodes, rows, actions, waiting, views, keys)) > 0:
-            rows = waiting[:count]
+    def _play(
+        self, rows: Integers, actions: Integers, deals_again: bool, waiting: Integers, views: States, keys: Keys
+    ) -> None:
+        if not (advance := self._advance_rows):
+            script = None if self._opponent is None else self._opponent.script_for(self._template.name)
+            advance = self._advance_rows = advancing(self.kernels.rules, script)
+        states, episodes, settings = self.states, self._episodes, self._template.state
+        while (count := advance(states, episodes, rows, actions, settings, deals_again, waiting, views, keys)) > 0:
+            rows, deals_again = waiting[:count], False
             actions = self._replies(rows, views[:count], keys[:count])
         if count < 0:
-            self._refuse(rows[~count], actions[~count], f"the opponent, in game {rows[~count]}: ")
+            game = Games(type(self._template), states)[int(rows[~count])]
+            refuse(game, keys[0], f"the opponent, in game {rows[~count]}: ")
 
     def _report(self, step: Step, rows: Integers, scratch: States) -> None:
         outputs = step[:-1]  # the final observations are not the kernel's to write
@@ -314,12 +378,42 @@ class Batch(FixedSettings, Generic[GameType]):
         if not bot.stateless:
             rows, views, keys = rows + self._first_game_id, copy_states(views), keys.copy()
         actions = bot.act_batch(Views(self._template.view_type, views, rows), keys)
-        return self._as_actions(actions, len(rows), "the opponent's actions")
+        return as_actions(actions, len(rows), "the opponent's actions")
 
     def _deal(self, rows: Integers) -> None:
         self.kernels.deal(self.states, self._episodes, rows, self._template.state)
+        self._tell_opponent(rows)
+
+    def _tell_opponent(self, rows: Integers) -> None:
         if self._opponent is not None and len(rows):
             self._opponent.begin(rows + self._first_game_id)
+
+    def _chosen_fields(self, deal: dict[str, Any], count: int) -> dict[str, Any]:
+        """The fields of the states that the keywords of a deal set."""
+        if "decks" in deal and "deck" in deal:
+            raise ValueError("give one deck or a deck for each game, not both")
+        shared = {name: value for name, value in deal.items() if name != "decks"}
+        chosen = type(self._template)(**self._template.settings, **shared) if shared else self._template
+        fields = {self.deal_fields[name]: chosen.state[self.deal_fields[name]] for name in shared}
+        return fields | ({"deck": checked_decks(chosen, deal["decks"], count)} if "decks" in deal else {})
+
+    def _check_positions(self, games: Games, count: int, deal: dict[str, Any]) -> None:
+        if deal or not isinstance(games, Games) or (games.game_type, len(games)) != (type(self._template), count):
+            raise ValueError(f"games must be {count:,} Games of {self._template.name}, with no other deal beside them")
+        if games.over.any():
+            raise ValueError(f"game {games.over.argmax()} is over, so no episode can begin from it")
+        for name, value in self._template.settings.items():
+            if (games.states[name] != self._template.state[name]).any():
+                raise ValueError(f"this batch has {name}={value!r}, and not all of the games do")
+
+    def _take_up(self, games: Games, rows: Integers) -> None:
+        """Rewards count from these positions. An agent without a fixed seat takes that of the mover."""
+        put_states(self.states, rows, games.states)
+        episodes = self._episodes
+        earned = self._template.engine.returns(games.states, int(episodes["reward"][0]))
+        episodes["paid"][rows, : earned.shape[1]] = earned
+        if episodes["seating"][0] < 0:
+            episodes["seat"][rows] = games.to_move
 
     def _seed(self, seed: Seeds, rows: Integers) -> None:
         streams: list[Any]
@@ -336,7 +430,7 @@ class Batch(FixedSettings, Generic[GameType]):
             self._episodes[field][rows] = values
 
     def _seat_opponent(self, opponent: Bot | str) -> None:
-        bot = opponent if isinstance(opponent, Bot) else pkgutil.resolve_name(_LOAD_BOT)(self._template.name, opponent)
+        bot = opponent if isinstance(opponent, Bot) else pkgutil.resolve_name(LOAD_BOT)(self._template.name, opponent)
         bot.check_game(self._template.name)
         if bot is self._opponent:
             return
@@ -348,11 +442,8 @@ class Batch(FixedSettings, Generic[GameType]):
                 first_game_id = other._first_game_id + other.num_envs
         if self._ready:
             bot.begin(self._in_play() + first_game_id)
-        self._opponent, self._first_game_id = bot, first_game_id
+        self._opponent, self._first_game_id, self._advance_rows = bot, first_game_id, None
         _with_opponents.add(self)
-
-    def _game(self, row: int) -> GameType:
-        return self._template.from_states(copy_states(self.states[row : row + 1]))
 
     def _in_play(self) -> Integers:
         self.check_ready()
@@ -369,17 +460,3 @@ class Batch(FixedSettings, Generic[GameType]):
         if picks.shape != (self.num_envs,) or picks.dtype != bool:
             raise ValueError(f"a reset mask is {self.num_envs:,} booleans, not {picks.dtype} of shape {picks.shape}")
         return picks.nonzero()[0]
-
-    def _refuse(self, row: int, action: int, where: str) -> None:
-        """Raise the game's own error, which names the cause."""
-        try:
-            self._game(row).check(int(action))
-        except ValueError as error:
-            raise type(error)(f"{where}{error}") from None
-
-    @staticmethod
-    def _as_actions(actions: ArrayLike, count: int, what: str) -> Integers:
-        array = np.asarray(actions)
-        if array.shape != (count,) or array.dtype.kind not in "iu":
-            raise ValueError(f"{what} must be {count:,} whole numbers, not {array.dtype} of shape {array.shape}")
-        return np.ascontiguousarray(array, np.int64)

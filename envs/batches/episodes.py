@@ -1,11 +1,14 @@
 """The compiled part of a batch: episodes over either game's rules, written once and compiled per game."""
 
+import functools
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.envs.engine import Engine
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
@@ -39,19 +42,14 @@ Episodes = NDArray[Any]
 class EpisodeKernels:
     """Like `Engine`'s, these kernels trust their rows and the sizes of their arrays."""
 
-    def __init__(self, rules: ModuleType, observation: ModuleType, rewards: ModuleType) -> None:
+    def __init__(self, engine: Engine) -> None:
+        rules, observation, rewards = engine.rules, engine.observation, engine.rewards
+
         @kernel
         def deal(states: States, episodes: Episodes, rows: Integers, settings: State) -> None:
             for row in rows:
-                episode = episodes[row]
                 copy_record(states[row], settings)
-                rules.deal(states[row], fold(episode.deal_stream, episode.dealt))
-                episode.bot_key = fold(episode.bot_stream, episode.dealt)
-                episode.dealt += 1
-                drawn_seat = below(fold(episode.bot_key, rules.MAX_MOVES), rules.SEATS)
-                episode.seat = drawn_seat if episode.seating == RANDOM_SEAT else max(episode.seating, 0)
-                episode.paid[0] = episode.paid[1] = 0
-                episode.idle, episode.done, episode.forfeited = True, False, False
+                rules.deal(states[row], _begin(episodes[row], rules.MAX_MOVES, rules.SEATS))
 
         @kernel
         def first_refused(states: States, episodes: Episodes, actions: Integers, must_be_legal: bool) -> int:
@@ -62,41 +60,6 @@ class EpisodeKernels:
                 if not allowed and not episodes[row].done:
                     return row
             return -1
-
-        @kernel
-        def advance(
-            states: States,
-            episodes: Episodes,
-            rows: Integers,
-            actions: Integers,
-            waiting: Integers,
-            views: States,
-            keys: Keys,
-        ) -> int:
-            """Make one move in each row, and queue the rows in which the opponent moves next.
-
-            The queue is `waiting` (which may be `rows` itself), `views` and `keys`. Returns its length, or `~index`
-            for an opponent's illegal action.
-            """
-            queued = 0
-            for index in range(len(rows)):
-                row = rows[index]
-                state, episode = states[row], episodes[row]
-                if episode.idle or episode.done:
-                    episode.idle = False
-                elif rules.is_legal(state, actions[index]):
-                    rules.play(state, actions[index])
-                elif episode.seating != EVERY_SEAT and state.to_move != episode.seat:
-                    return ~index
-                else:
-                    episode.forfeited = True
-                episode.done = state.over or episode.forfeited
-                if episode.seating != EVERY_SEAT and state.to_move != episode.seat and not episode.done:
-                    copy_record(views[queued], state)
-                    rules.hide(views[queued], state.to_move)
-                    waiting[queued], keys[queued] = row, fold(episode.bot_key, state.moves)
-                    queued += 1
-            return queued
 
         @kernel
         def report(
@@ -129,11 +92,11 @@ class EpisodeKernels:
 
                 copy_record(view, state)
                 rules.hide(view, episode.seat)
-                position, mask = observations[row, : observation.POSITION_SIZE], masks[row]
-                position[:] = mask[:] = 0
+                position = observations[row, : observation.POSITION_SIZE]
                 observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])
+                masks[row][:] = 0
                 if not episode.done:
-                    rules.fill_mask(view, mask)
+                    rules.fill_mask(view, masks[row])
 
         @kernel
         def view_rows(states: States, episodes: Episodes, rows: Integers, views: States) -> None:
@@ -143,5 +106,76 @@ class EpisodeKernels:
                 rules.hide(views[index], episodes[rows[index]].seat)
 
         self.rules, self.observation, self.rewards = rules, observation, rewards
-        self.deal, self.first_refused, self.advance = deal, first_refused, advance
-        self.report, self.view_rows = report, view_rows
+        self.deal, self.first_refused, self.report, self.view_rows = deal, first_refused, report, view_rows
+
+
+@kernel(forceinline=True)
+def _begin(episode: Any, most_moves: int, seats: int) -> int:
+    """Start a row's next episode. Returns the key of its deal."""
+    deal_key = fold(episode.deal_stream, episode.dealt)
+    episode.bot_key = fold(episode.bot_stream, episode.dealt)
+    episode.dealt += 1
+    drawn_seat = below(fold(episode.bot_key, most_moves), seats)
+    episode.seat = drawn_seat if episode.seating == RANDOM_SEAT else max(episode.seating, 0)
+    episode.paid[0] = episode.paid[1] = 0
+    episode.idle, episode.done, episode.forfeited = True, False, False
+    return deal_key
+
+
+@kernel(forceinline=True)
+def _waits_on_opponent(state: State, episode: Any) -> bool:
+    return episode.seating != EVERY_SEAT and state.to_move != episode.seat and not (state.over or episode.forfeited)
+
+
+@functools.cache
+def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
+    """The kernel that plays a batch's moves. Given a script, it plays the opponent's replies too."""
+
+    @kernel
+    def advance(
+        states: States,
+        episodes: Episodes,
+        rows: Integers,
+        actions: Integers,
+        settings: State,
+        deals_again: bool,
+        waiting: Integers,
+        views: States,
+        keys: Keys,
+    ) -> int:
+        """Make one move in each row, and queue the rows that then wait on an opponent without a script.
+
+        With `deals_again`, a finished row starts its next episode instead. The queue is `waiting` (which may be `rows`
+        itself), `views` and `keys`. Returns its length. For an opponent's illegal action it returns `~index`, and
+        leaves that action in `keys[0]`.
+        """
+        queued = 0
+        for index in range(len(rows)):
+            state, episode, action = states[rows[index]], episodes[rows[index]], actions[index]
+            if deals_again and episode.done:
+                copy_record(state, settings)
+                rules.deal(state, _begin(episode, rules.MAX_MOVES, rules.SEATS))
+            while not episode.done:
+                if episode.idle:
+                    episode.idle = False
+                elif rules.is_legal(state, action):
+                    rules.play(state, action)
+                elif _waits_on_opponent(state, episode):
+                    keys[0] = action
+                    return ~index
+                else:
+                    episode.forfeited = True
+                episode.done = state.over or episode.forfeited
+                if not _waits_on_opponent(state, episode):
+                    break
+                copy_record(views[queued], state)
+                rules.hide(views[queued], state.to_move)
+                keys[queued] = fold(episode.bot_key, state.moves)
+                if script is None:
+                    waiting[queued] = rows[index]
+                    queued += 1
+                    break
+                action = script.choose(views[0], keys[0])
+        return queued
+
+    return advance

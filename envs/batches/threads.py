@@ -6,17 +6,16 @@ GIL, so plain threads do the same work with neither fault.
 
 import functools
 import os
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 #: Fewer games than this are stepped sooner than another thread can be handed them.
 _MIN_SHARE = 2048
-# The caller steps about this many games while a worker wakes.
-_HEAD_START = 512
+_SHARES_PER_THREAD = 4
 
 
 def usable_cores() -> int:
@@ -34,14 +33,30 @@ if hasattr(os, "register_at_fork"):
 
 
 def spread(work: Callable[[slice], Result], count: int, threads: int) -> list[Result]:
-    """The results of `work` on slices that cover `range(count)`, from at most that many threads, this one included."""
-    shares = min(threads, count // _MIN_SHARE)
-    if shares < 2:
+    """The results of `work` on slices that cover `range(count)`, from at most that many threads, this one included.
+
+    Each thread takes the next slice that nobody has begun. So the caller never waits for a thread that is slow to wake.
+    """
+    shares = min(count // _MIN_SHARE, _SHARES_PER_THREAD * threads)
+    if threads < 2 or shares < 2:
         return [work(slice(0, count))]
-    ends = [_HEAD_START + (count - _HEAD_START) * share // shares for share in range(1, shares + 1)]
-    futures = [_pool().submit(work, slice(start, stop)) for start, stop in pairwise(ends)]
+    waiting, results = deque(range(shares)), dict[int, Result]()
+
+    def take_shares() -> None:
+        while waiting:
+            try:
+                share = waiting.popleft()
+            except IndexError:  # another thread was quicker
+                return
+            results[share] = work(slice(count * share // shares, count * (share + 1) // shares))
+
+    helpers = [_pool().submit(take_shares) for _ in range(min(threads, shares) - 1)]
     try:
-        return [work(slice(0, ends[0])), *(future.result() for future in futures)]
-    except BaseException:
-        wait(futures)  # nothing may go on writing after this call has ended
-        raise
+        take_shares()
+    finally:
+        # Nothing may go on writing after this call has ended, even with an error.
+        waiting.clear()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return [results[share] for share in range(shares)]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from peaktower.envs.batches.batch import Batch, Seeds
 from peaktower.envs.batches.episodes import RANDOM_SEAT, EpisodeKernels
 from peaktower.envs.bots import Bot
-from peaktower.envs.tower_poker import observation, rewards, rules
+from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.evaluators.checks import whole_number
 
@@ -18,7 +18,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
     """
 
     __slots__ = ()
-    kernels = EpisodeKernels(rules, observation, rewards)
+    kernels = EpisodeKernels(TowerPoker.engine)
     deal_fields: ClassVar = {"deck": "deck", "jokers": "joker"}
 
     def __init__(

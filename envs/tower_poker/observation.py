@@ -16,7 +16,7 @@ from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CAR
 from peaktower.evaluators.cards.ranking import Category
 from peaktower.evaluators.cards.strength import CATEGORY_OF
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import each_bit, mark_bits
+from peaktower.evaluators.intrinsics import clear_record, each_bit, mark_bits
 
 
 @kernel
@@ -26,6 +26,7 @@ def _observer(view: State) -> int:
 
 @kernel(forceinline=True)
 def fill_position(view: State, out: Any) -> None:
+    clear_record(out)
     observer = _observer(view)
     mark_bits(out.hand, DECK_SIZE, view.hand[observer], 1, 0)
     if view.face_up != NO_CARD:

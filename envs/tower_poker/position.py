@@ -4,7 +4,7 @@ from typing import Any
 
 from peaktower.envs.engine import Engine
 from peaktower.envs.game import Position
-from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker import observation, rewards, rules
 from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, JOKER, MODES, SEATS, SIDE_SIZE, TOWERS
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, cards_in, parse_card
 from peaktower.evaluators.cards.hands import Hand, evaluate
@@ -18,7 +18,7 @@ class TowerPokerPosition(Position):
     """Pairs are indexed by seat. In a view, `hands` holds only the cards that the viewer knows."""
 
     name = "tower-poker"
-    engine = Engine(rules)
+    engine = Engine(rules, observation, rewards)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -27,6 +27,8 @@ WINNING_HALF_POINTS = TOWERS + 1
 DRAW, TAKE, FIRST_PLACEMENT = 0, 1, 2
 JOKER = DECK_SIZE
 ACTIONS = FIRST_PLACEMENT + TOWERS * (JOKER + 1)
+#: Each card of the largest hand, the one drawn and the joker, on each tower.
+MOST_LEGAL = TOWERS * (MAX_HAND_SIZE + 2)
 
 MODES = ("classic", "wild", "split", "random")
 CLASSIC, WILD, SPLIT, RANDOM = range(len(MODES))
@@ -223,6 +225,12 @@ def unseen_cards(view: State) -> int:
     for tower in range(TOWERS):
         seen |= view.side[0, tower] | view.side[1, tower]
     return FULL_DECK & ~seen
+
+
+@kernel
+def chance_seen(state: State, seat: int) -> int:
+    """A number that differs between two games with the same moves if chance has shown the seat other cards."""
+    return state.hand[seat] | ((state.face_up + 1) << DECK_SIZE)
 
 
 @kernel

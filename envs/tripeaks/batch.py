@@ -4,7 +4,6 @@ from typing import Any
 
 from peaktower.envs.batches.batch import Batch, Seeds
 from peaktower.envs.batches.episodes import EpisodeKernels
-from peaktower.envs.tripeaks import observation, rewards, rules
 from peaktower.envs.tripeaks.game import TriPeaks
 
 
@@ -12,7 +11,7 @@ class TriPeaksBatch(Batch[TriPeaks]):
     """`reward` is the "points" that each move scores, or 1 for "clearing". `Batch` has the other options."""
 
     __slots__ = ()
-    kernels = EpisodeKernels(rules, observation, rewards)
+    kernels = EpisodeKernels(TriPeaks.engine)
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, MAX_MOVES, SLOTS, STOCK_SIZE, STOCK_START
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, RANKS, SUITS, rank_of
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import count_bits, each_bit, mark_bits
+from peaktower.evaluators.intrinsics import clear_record, count_bits, each_bit, mark_bits
 
 #: By the open card's rank and a card.
 _RELATIVE_RANK = np.array([(np.arange(DECK_SIZE) - rank) % RANKS for rank in range(RANKS)], np.uint8)
@@ -22,6 +22,7 @@ _RANK_TALLY = np.array([1 << (4 * (card % RANKS)) if card < DECK_SIZE else 0 for
 
 @kernel
 def fill_position(view: State, out: Any) -> None:
+    clear_record(out)
     mark_bits(out.present, SLOTS, view.board, 1, 0)
     mark_bits(out.face_up, SLOTS, view.face_up, 1, 0)
     open_rank = rank_of(view.open_card)

@@ -4,7 +4,7 @@ from typing import Any
 
 from peaktower.envs.engine import Engine
 from peaktower.envs.game import Position
-from peaktower.envs.tripeaks import rules
+from peaktower.envs.tripeaks import observation, rewards, rules
 from peaktower.envs.tripeaks.rules import DRAW, SLOTS
 from peaktower.evaluators.cards import (
     CARD_NAMES,
@@ -21,7 +21,7 @@ _SLOT_NAMES = tuple(f"slot {slot}" for slot in range(SLOTS))
 
 class TriPeaksPosition(Position):
     name = "tripeaks"
-    engine = Engine(rules)
+    engine = Engine(rules, observation, rewards)
 
     @property
     def settings(self) -> dict[str, Any]:

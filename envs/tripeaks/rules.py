@@ -22,6 +22,8 @@ SLOTS = 28
 PEAKS = 3
 DRAW = SLOTS
 ACTIONS = SLOTS + 1
+#: The eight cards of two ranks, and a draw.
+MOST_LEGAL = 9
 STOCK_START = SLOTS + 1
 STOCK_SIZE = DECK_SIZE - STOCK_START
 MAX_MOVES = SLOTS + STOCK_SIZE
@@ -167,6 +169,15 @@ def unseen_cards(view: State) -> int:
     for place in range(DECK_SIZE):
         seen |= 1 << (view.deck[place] & 63)  # NO_CARD lands on bit 63, outside the deck
     return FULL_DECK & ~seen
+
+
+@kernel
+def chance_seen(state: State, seat: int) -> int:
+    """A number that differs between two games with the same moves if chance has shown the seat other cards."""
+    ranks = rank_of(state.open_card)
+    for slot in each_bit(state.face_up):  # at most ten, and suits play no part
+        ranks = ranks * RANKS + rank_of(state.deck[slot])
+    return ranks
 
 
 @kernel

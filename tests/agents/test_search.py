@@ -62,11 +62,12 @@ def test_it_never_loses_on_time(control, seconds, monkeypatch):
     """On a machine so slow that a sample takes 50 ms, in a race that never ends by itself."""
     now, bot = Ticking(step=0.001), load("tower-poker", "search", seconds=seconds)
 
-    def slow_race(view, key, first, stop, actions, totals, scratch):
-        now.time += 0.05 * (stop - first)
-        return len(actions)
+    def slow_race(race, view, key, deals, actions, games):
+        now.time += 0.05 * (deals - race["deals"])
+        race["deals"] = deals
+        return int(race["racing"]).bit_count()
 
-    monkeypatch.setattr(search, "_race", lambda game: slow_race)
+    monkeypatch.setattr(search, "_racing", lambda game: slow_race)
     bot.budget = replace(bot.budget, now=now)
     game, clock = TowerPoker("wild", seed=2, full_board=True), Clock(control, now)
     clock.start(0)

@@ -4,8 +4,9 @@ import sys
 import threading
 import time
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -39,27 +40,35 @@ def test_results_do_not_depend_on_the_number_of_threads(make):
 def test_only_large_ranges_are_shared_out():
     def shares(count):
         seen = []
-        spread(lambda share: seen.append((share.start, share.stop, threading.get_ident())), count, 3)
+        spread(
+            lambda share: seen.append((share.start, share.stop, threading.get_ident())) or time.sleep(0.02), count, 3
+        )
         return sorted(seen)
 
     assert shares(1024) == [(0, 1024, threading.get_ident())]
     starts, stops, threads = zip(*shares(100_001), strict=True)
-    assert (*starts, 100_001) == (0, *stops) and len(starts) == 3 and len(set(threads)) > 1
+    assert (*starts, 100_001) == (0, *stops) and len(starts) >= 3 and len(set(threads)) > 1
 
 
 @pytest.mark.parametrize("caller_fails", [True, False])
 def test_an_error_is_raised_once_every_thread_has_stopped(caller_fails):
-    finished = []
+    finished, caller, both_have_begun = [], threading.get_ident(), threading.Barrier(2)
 
     def work(share):
-        if (share.start == 0) == caller_fails:
+        both_have_begun.wait(10)
+        if (threading.get_ident() == caller) == caller_fails:
             raise KeyError
         time.sleep(0.02)
         finished.append(share)
 
     with pytest.raises(KeyError):
-        spread(work, 10_000, 2)
+        spread(work, 4096, 2)
     assert len(finished) == 1
+
+
+def test_the_caller_takes_the_shares_of_a_thread_that_never_wakes(monkeypatch):
+    monkeypatch.setattr("peaktower.envs.batches.threads._pool", lambda: SimpleNamespace(submit=lambda work: Future()))
+    assert sum(spread(lambda share: share.stop - share.start, 100_001, 2)) == 100_001
 
 
 def test_several_threads_may_step_their_own_batches_at_once():

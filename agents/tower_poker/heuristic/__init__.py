@@ -87,6 +87,13 @@ def choose(view: State, key: int) -> int:
 
 
 @kernel(allocates=True)
+def fill_worths(view: State, worths: Doubles) -> None:
+    actions, listed = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
+    for index in range(rate_actions(view, WEIGHTS, actions, listed)):
+        worths[actions[index]] = listed[index]
+
+
+@kernel(allocates=True)
 def choose_with(view: State, key: int, weights: Weights) -> int:
     actions, worths = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
     best, highest = 0, -np.inf

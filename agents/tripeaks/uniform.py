@@ -1,0 +1,10 @@
+"""The `random` yardstick: any legal action, uniformly. It never changes."""
+
+from peaktower.envs.state import State
+from peaktower.envs.tripeaks import rules
+from peaktower.evaluators.compiling import kernel
+
+
+@kernel
+def choose(view: State, key: int) -> int:
+    return rules.random_action(view, key)
