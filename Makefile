@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := evaluators envs agents arena experiments app
 
-.PHONY: install demo test test-lowest test-newest test-libraries examples lint types notebooks
+.PHONY: install demo test test-lowest test-newest test-libraries examples lint types docs notebooks
 
 install: $(INSTALLED)
 
@@ -67,6 +67,13 @@ lint: $(INSTALLED) types
 types: $(INSTALLED)
 	mkdir -p .venv/mypy && ln -sfn "$(CURDIR)" .venv/mypy/peaktower
 	cd .venv/mypy && MYPYPATH=. ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p peaktower.%)
+
+# The API reference is read from the source, and its reader cannot follow the editable install either.
+docs: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[docs]"
+	mkdir -p .venv/docs/peaktower
+	for package in $(PACKAGES); do ln -sfn "$(CURDIR)/$$package" .venv/docs/peaktower/$$package; done
+	$(BIN)/mkdocs build --strict
 
 notebooks: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[notebooks]"
