@@ -19,6 +19,8 @@ from peaktower.evaluators.keys import fold_many
 
 @dataclass(frozen=True)
 class Advice:
+    """One legal move, with its value and a reason in words."""
+
     action: int
     #: The action as people write it, such as `As>3`.
     name: str
@@ -30,14 +32,22 @@ class Advice:
 
 
 def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
-    """Every legal move, best first. The same view always gets the same hint.
+    """Rate every legal move. The same view always gets the same hint.
 
-    The adviser is anything that `load` takes. Its own move comes first, and the others follow by value. `best` and
-    `value` bots rate the moves themselves; for any other bot, the shipped `value` network supplies the numbers.
+    Args:
+        view: The view of the seat that is to move.
+        adviser: Anything that `load` takes. `best` and `value` bots rate the moves themselves. For any other bot,
+            the shipped `value` network supplies the numbers.
+
+    Returns:
+        The adviser's own move first, and then the others by falling value.
+
+    Raises:
+        ValueError: It is not a view, the viewer has no move, or the adviser cannot be loaded or moves illegally.
     """
     _check(view)
     bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
-    # No clock, and a key from the view alone, so that the hint repeats.
+    # The adviser is shown no clock, and its key depends only on the view, so that the same view gets the same hint.
     views = Views.of([type(view)(view.states, view.game_id)])
     key = int.from_bytes(hashlib.blake2b(view.observation.tobytes(), digest_size=7).digest())
     rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
@@ -52,7 +62,11 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
 
 
 def basic_hint(view: View[Any]) -> int:
-    """TriPeaks' own hint: a card that fits, or else the stock."""
+    """The simple hint of TriPeaks: the action of a card that can be played, or else the draw.
+
+    Raises:
+        ValueError: It is not a view of TriPeaks, or the game is over.
+    """
     if not isinstance(view, TriPeaksView):
         raise ValueError("the basic hint takes a view of TriPeaks")
     _check(view)

@@ -12,6 +12,8 @@ from peaktower.evaluators.checks import whole_number
 
 @dataclass(frozen=True)
 class Mistake:
+    """A move that was played, beside the one that the adviser prefers."""
+
     #: The move's number in the record, from 1.
     move: int
     seat: int
@@ -20,11 +22,24 @@ class Mistake:
 
     @property
     def cost(self) -> float:
+        """The value that was lost: points in TriPeaks, and a share of a win in tower poker."""
         return self.best.value - self.played.value
 
 
 def review(record: Record, *, seat: int | None = None, adviser: Any = "best", limit: int = 5) -> list[Mistake]:
-    """The `limit` costliest moves of one seat or of all, the worst first. Moves taken back do not count."""
+    """The costliest moves of a game, the worst first. Each is judged on what its player could see.
+
+    Moves that were taken back do not count, nor do costs below 2 points in TriPeaks or 0.005 in tower poker.
+
+    Args:
+        record: The game.
+        seat: The seat to review. By default, all.
+        adviser: The bot that rates the moves, as for `hint`.
+        limit: The most mistakes to return.
+
+    Raises:
+        ValueError: The seat or the limit is out of range, or the adviser cannot be loaded.
+    """
     if seat is not None:
         whole_number(seat, 0, len(record.players) - 1, "a seat")
     whole_number(limit, 0, len(record.moves) + 1000, "the limit")

@@ -21,7 +21,15 @@ _RED, _BLACK = ({SUIT_NAMES.index(suit) for suit in colour} for colour in ("dh",
 
 @dataclass(frozen=True)
 class Symmetry:
-    """Suit `s` becomes `suits[s]`, and tower `t` becomes `towers[t]`. The methods keep any leading axes."""
+    """A permutation of tower poker's suits and towers. Each method returns a new array of its argument's shape.
+
+    Args:
+        suits: Suit `s` becomes `suits[s]`.
+        towers: Tower `t` becomes `towers[t]`.
+
+    Raises:
+        ValueError: Either is not a permutation.
+    """
 
     suits: tuple[int, ...] = tuple(range(SUITS))
     towers: tuple[int, ...] = tuple(range(TOWERS))
@@ -33,35 +41,53 @@ class Symmetry:
 
     @property
     def inverse(self) -> "Symmetry":
+        """The symmetry that undoes this one."""
         return Symmetry(tuple(np.argsort(self.suits).tolist()), tuple(np.argsort(self.towers).tolist()))
 
     @property
     def swaps_colours(self) -> bool:
-        """Then a red joker becomes a black one, and the reverse."""
+        """Whether the red suits become the black ones. A red joker then becomes a black one, and the reverse."""
         return {self.suits[suit] for suit in _RED} == _BLACK
 
     @property
     def mixes_colours(self) -> bool:
-        """Then it is no symmetry of a game with a red or black joker."""
+        """Whether the red suits become one of each colour. Then it does not suit a game with a red or black joker."""
         return {self.suits[suit] for suit in _RED} not in (_RED, _BLACK)
 
     def cards(self, cards: ArrayLike) -> Integers:
-        """What card numbers become. The joker, 52 as in actions, stays."""
+        """Permute card numbers. The joker, which is 52 as in actions, stays as it is.
+
+        Raises:
+            ValueError: They are not whole numbers from 0 to 52.
+        """
         renamed = RANKS * np.array(self.suits)[:, None] + np.arange(RANKS)
         return _look_up(np.append(renamed, JOKER), cards, "cards")
 
     def actions(self, actions: ArrayLike) -> Integers:
+        """Permute action numbers.
+
+        Raises:
+            ValueError: They are not whole numbers from 0 to 266.
+        """
         placements = FIRST_PLACEMENT + TOWERS * self.cards(np.arange(JOKER + 1))[:, None] + self.towers
         return _look_up(np.append(np.arange(FIRST_PLACEMENT), placements), actions, "actions")
 
     def per_action(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
-        """What masks, logits or probabilities become."""
+        """Permute (..., 267) masks, logits or probabilities.
+
+        Raises:
+            ValueError: The last axis has another length.
+        """
         if np.shape(values)[-1:] != (ACTIONS,):
             raise ValueError(f"expected {ACTIONS} values along the last axis, not shape {np.shape(values)}")
         return np.take(values, self.inverse.actions(np.arange(ACTIONS)), axis=-1)
 
     def observation(self, observation: Observations) -> Observations:
-        """What observations become, with the `history` option or without."""
+        """Permute (..., 780) observations, or (..., 1080) ones with the option `history`.
+
+        Raises:
+            ValueError: The last axis has another length, or it `mixes_colours` and there is a red or black joker.
+        """
         renamed = np.array(observation, np.int8, order="C")
         history = renamed.shape[-1:] == (layout(history=True).size,)
         if not history and renamed.shape[-1:] != (layout().size,):
@@ -87,7 +113,14 @@ class Symmetry:
 
 
 def symmetries(mode: str = "classic") -> list[Symmetry]:
-    """All 2,880, the identity first, or the 960 that respect colours in the `split` and `random` modes."""
+    """All the symmetries of a mode, the identity first.
+
+    Args:
+        mode: "classic" and "wild" have 2,880. "split" and "random" have the 960 that do not mix the colours.
+
+    Raises:
+        ValueError: The mode is unknown.
+    """
     coloured = known_name(mode, MODES, "mode") in ("split", "random")
     every = (Symmetry(suits, towers) for suits in permutations(range(SUITS)) for towers in permutations(range(TOWERS)))
     return [symmetry for symmetry in every if not (coloured and symmetry.mixes_colours)]

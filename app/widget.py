@@ -35,7 +35,16 @@ class _Widget(anywidget.AnyWidget):
 
 
 class Replay(_Widget):
-    """Step through a record or a record's file, as one seat saw it or, by default, as a spectator did."""
+    """A notebook widget that steps through a recorded game.
+
+    Args:
+        record: A record, or the path of its file.
+        seat: Show what this seat saw. By default, what a spectator saw.
+
+    Raises:
+        ValueError: The file holds no valid record, or the game has no such seat.
+        OSError: The file cannot be read.
+    """
 
     def __init__(self, record: Record | str | Path, seat: int | None = None) -> None:
         record = record if isinstance(record, Record) else Record.load(record)
@@ -43,9 +52,17 @@ class Replay(_Widget):
 
 
 class Board(_Widget):
-    """Play TriPeaks, or tower poker from `seat` against `opponent`.
+    """A notebook widget on which you play TriPeaks, or tower poker against a bot.
 
-    `game` is a game's name, with the keywords of its class (`seed`, `mode`, ...), or a game to play on from.
+    Args:
+        game: "tripeaks", "tower-poker", or a game in progress, which is copied.
+        opponent: In tower poker, anything that `peaktower.agents.load` takes.
+        seat: Your seat.
+        adviser: The bot that gives hints.
+        **settings: With a game's name, the keywords of its class, such as `seed` and `mode`.
+
+    Raises:
+        ValueError: The game, seat or opponent is unknown, or a game in progress comes with settings.
     """
 
     def __init__(
@@ -67,12 +84,16 @@ class Board(_Widget):
         self._reply()
 
     def play(self, move: int | str) -> None:
-        """Make your move, by number or by name. The opponent replies."""
+        """Make your move, by number or by name. The opponent replies. It raises what `Game.play` does."""
         self.game.play(move)
         self._reply()
 
     def undo(self) -> None:
-        """Take back your last move, and the opponent's since."""
+        """Take back your last move, and the opponent's moves since then.
+
+        Raises:
+            ValueError: You have made no move.
+        """
         earlier = self.game.clone()
         earlier.undo()
         while earlier.to_move != self._seat:

@@ -33,10 +33,27 @@ def play_series(
     time_limit: float = 30,
     on_game: Callable[[Record], None] | None = None,
 ) -> Series:
-    """Play a series of tower poker to its end. `history.save_series` then stores and rates it.
+    """Play a series of tower poker between two bots, each in a process of its own.
 
-    A bot that raises, crashes or moves illegally forfeits that game. One that hangs loses on time or, without a
-    clock, forfeits after `time_limit` seconds. A clock counts only thinking: no loading, compiling or messages.
+    A bot that raises, crashes or moves illegally forfeits that game, and one that hangs loses on time. Either gives a
+    `ForfeitWarning`. A clock counts only thinking: no loading, compiling or messages.
+
+    Args:
+        first: The bot that begins the first game, as anything that `peaktower.agents.load` takes.
+        second: The other bot.
+        games: The most games to play, up to 1,000.
+        mode: The joker mode.
+        clock: A preset's name, seconds as in "90+2", a `TimeControl`, or `None` for no clock.
+        seed: Repeats the deals and the bots' random choices. By default they are fresh.
+        names: The two names under which the bots are rated.
+        time_limit: Without a clock, the seconds for one move, after which a bot forfeits.
+        on_game: Called with each game's record when that game ends.
+
+    Returns:
+        The finished series. It is stored and rated only if you pass it to `history.save_series`.
+
+    Raises:
+        ValueError: An argument is out of range, or a bot cannot be loaded or sent to its process.
     """
     positive_number(time_limit, MAX_SECONDS, "the time limit")
     control = TimeControl.parse(clock) if isinstance(clock, str) else clock
@@ -65,7 +82,7 @@ def play_series(
 def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -> None:
     view = series.view(player)
     choice = bot.choose(view, fold(game_key, len(view.history)))
-    if series.phase != "playing":  # its flag fell while it thought
+    if series.phase != "playing":  # it ran out of time while it thought
         return
     if isinstance(choice, Fault):
         series.forfeit(player, choice.traceback[-MAX_REASON_LENGTH:].strip() or choice.reason)
@@ -74,7 +91,7 @@ def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -
 
 
 class _DistantBot:
-    """The referee's end of a bot. After a hang or a crash, the next move starts a new process."""
+    """The series' handle on a bot that runs in another process. After a hang or a crash, it starts a new process."""
 
     def __init__(self, bot: Any, key: int, mode: str, time_limit: float) -> None:
         #: All its thinking so far.
@@ -100,7 +117,7 @@ class _DistantBot:
     def choose(self, view: TowerPokerView, key: int) -> int | Fault:
         if not self._process:
             self.start()
-        # With a second's grace, a bot that is only slow keeps its process and its memory.
+        # The extra second lets a bot that is only slow lose on time without being killed, and so keep its memory.
         limit = self._time_limit if view.time_left is None else view.time_left + 1
         try:
             choice, seconds = self._call("choose", limit, view, key)
@@ -128,7 +145,7 @@ class _DistantBot:
 
 
 class _Thinker:
-    """The bot's end."""
+    """The part that runs in the bot's process, and answers the requests of `_DistantBot`."""
 
     def __init__(self, source: Any, key: int) -> None:
         self._source, self._key, self._game = source, key, contextlib.ExitStack()
@@ -142,7 +159,7 @@ class _Thinker:
         self._entrant = Entrant(TowerPoker.name, self._source, self._key)
 
     def practise(self, mode: str) -> None:
-        """One turn off the clock pays for late imports, and for compilers other than numba."""
+        """Play one untimed turn, so that the bot's late imports and its own compiling happen before its clock runs."""
         game = TowerPoker(mode, seed=0)
         while game.to_move == 0 and isinstance(action := self.choose(game.view(), 0)[0], int):
             game.play(action)

@@ -12,7 +12,15 @@ MAX_SECONDS = 24 * 60 * 60
 
 @dataclass(frozen=True)
 class TimeControl:
-    """Seconds in each player's bank at the start, and seconds added after each placement."""
+    """The time that each player has for a game.
+
+    Args:
+        bank: Seconds at the start.
+        increment: Seconds added after each placement.
+
+    Raises:
+        ValueError: The bank is not positive, the increment is negative, or either is over a day.
+    """
 
     bank: float
     increment: float = 0
@@ -26,7 +34,11 @@ class TimeControl:
 
     @classmethod
     def parse(cls, text: str) -> "TimeControl":
-        """A preset's name, or seconds as `BANK+INCREMENT` or `BANK`."""
+        """Read "bullet", "blitz" or "rapid", or seconds as `BANK+INCREMENT` or `BANK`.
+
+        Raises:
+            ValueError: It is none of these, or the seconds are out of range.
+        """
         if preset := PRESETS.get(text.strip().lower()):
             return preset
         try:
@@ -37,6 +49,7 @@ class TimeControl:
 
     @property
     def preset(self) -> str | None:
+        """The name of the preset with these times, if there is one."""
         return next((name for name, control in PRESETS.items() if control == self), None)
 
     def __str__(self) -> str:
@@ -47,7 +60,12 @@ PRESETS = {"bullet": TimeControl(60, 1), "blitz": TimeControl(180, 2), "rapid": 
 
 
 class Clock:
-    """Both seats' banks in one game. One runs at a time, and nothing pauses it."""
+    """The time that both seats have left in one game. At most one seat's time runs at once.
+
+    Args:
+        control: The bank and the increment.
+        now: A function that returns the time in seconds.
+    """
 
     def __init__(self, control: TimeControl, now: TimeSource = time.monotonic) -> None:
         self.control, self._now = control, now
@@ -57,6 +75,7 @@ class Clock:
         self._since = 0.0
 
     def left(self, seat: int) -> float:
+        """The seconds that a seat has left, which are never below 0."""
         spent = self._now() - self._since if seat == self.running else 0
         return max(self._banks[seat] - spent, 0.0)
 
@@ -66,15 +85,21 @@ class Clock:
         return next((seat for seat in (0, 1) if self.left(seat) == 0), None)
 
     def start(self, seat: int) -> None:
+        """Run this seat's time, and stop the other's."""
         self.stop()
         self.running, self._since = seat, self._now()
 
     def stop(self) -> None:
+        """Stop whichever seat's time is running, as at the end of a game."""
         if self.running is not None:
             self._banks[self.running], self.running = self.left(self.running), None
 
     def end_turn(self) -> None:
-        """After a placement: add the increment and start the other bank. An empty bank stays empty."""
+        """After a placement, add the increment and run the other seat's time. If the time had run out, only stop.
+
+        Raises:
+            ValueError: The clock is not running.
+        """
         if (seat := self.running) is None:
             raise ValueError("the clock is not running")
         self.stop()

@@ -42,6 +42,8 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Entry:
+    """One row of a day's leaderboard. The ranks count from 1."""
+
     rank: int
     player: str
     bot: bool
@@ -52,7 +54,12 @@ class Entry:
 
 
 class DailyChallenge:
-    """`now` gives seconds since the epoch."""
+    """One TriPeaks deal a day for everyone who shares a database, and its leaderboard.
+
+    Args:
+        database: Holds the attempts, the results and the secret from which the deals are derived.
+        now: A function that returns the seconds since the epoch.
+    """
 
     def __init__(self, database: Database, now: TimeSource = time.time) -> None:
         self._database, self._now = database, now
@@ -62,16 +69,30 @@ class DailyChallenge:
 
     @property
     def today(self) -> date:
+        """The present day in UTC."""
         return _day_of(self._now())
 
     def deck(self, day: date) -> list[int]:
-        """The deal of a day that has ended."""
+        """The 52 cards of a past day's deal.
+
+        Raises:
+            RefusalError: That day has not ended.
+        """
         if day >= self.today:
             raise RefusalError(f"the deal of {day} is not given out before that day ends, at midnight UTC")
         return self._deck(day)
 
     def start(self, player: str, *, bot: bool = False) -> Attempt:
-        """Begin a player's one attempt of the day. Its time runs from now."""
+        """Begin a player's one attempt of the day. Its time runs from now.
+
+        Args:
+            player: The name for the leaderboard.
+            bot: Mark the entry as a bot's, which may not undo.
+
+        Raises:
+            RefusalError: This player has already started today's deal.
+            ValueError: A person's name is empty, is too long or has characters that are not allowed.
+        """
         name, key = (player, player) if bot else (shown_name(player), player_key(player))
         token = secrets.token_hex(16)
         _compile_rules()
@@ -92,7 +113,20 @@ class DailyChallenge:
         score: int,
         hints: int = 0,
     ) -> Entry:
-        """Replay a finished game and put it on the board. `times` are seconds from the start to each move."""
+        """Verify a finished game by playing it again, and put it on the leaderboard.
+
+        Args:
+            token: The attempt's token.
+            day: The attempt's day.
+            moves: Every move by number or name, with "undo" for each one taken back.
+            times: The seconds from the start to each move. The last must lie within the past 5 seconds.
+            score: The score that the player claims.
+            hints: How many hints the player took.
+
+        Raises:
+            RefusalError: The attempt is unknown or already handed in, its day has ended, or the moves, the times or
+                the score are wrong. The message says which.
+        """
         arrived = self._now()
         with self._database.transaction(write=False) as sql:
             attempt = sql.execute("SELECT * FROM daily_attempts WHERE token = ?", [token]).fetchone()
@@ -129,7 +163,7 @@ class DailyChallenge:
         return self.finish(attempt)
 
     def leaderboard(self, day: date | None = None) -> list[Entry]:
-        """By score, then by the shorter time, then by who handed in first. It holds no move and no card."""
+        """A day's entries, by default today's: by score, then by the shorter time, then by who handed in first."""
         return list(self._entries(day or self.today).values())
 
     def _entries(self, day: date) -> dict[str, Entry]:

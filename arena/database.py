@@ -73,7 +73,15 @@ LOCK_SECONDS = 30
 
 
 class Database:
-    """Each transaction has its own connection, so threads and processes may share the file."""
+    """The SQLite file `peaktower.sqlite3`, which is created if need be. Threads and processes may share it.
+
+    Args:
+        folder: Where it lies. By default the folder that `PEAKTOWER_DATA` names, or else the user's data folder.
+
+    Raises:
+        ValueError: A newer version of Peaktower wrote the file.
+        OSError: The file is damaged, stays locked or cannot be written.
+    """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         chosen = folder or os.environ.get("PEAKTOWER_DATA") or platformdirs.user_data_path("peaktower", appauthor=False)
@@ -97,7 +105,14 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        """All of the block's statements take effect, or none, even if the process is killed."""
+        """A new connection for a `with` statement. All its changes take effect or none, even if the process is killed.
+
+        Args:
+            write: Take the write lock at the start. Pass `False` if you only read.
+
+        Raises:
+            OSError: The file is damaged, or stays locked for 30 seconds.
+        """
         try:
             with closing(sqlite3.connect(self.path, timeout=LOCK_SECONDS, isolation_level=None)) as sql:
                 sql.row_factory = sqlite3.Row

@@ -72,9 +72,16 @@ class FinishedSeries(Stored):
 
 
 def save_series(database: Database, series: Series | FinishedSeries) -> int:
-    """Store a finished series and, if it is rated, both new ratings, all or nothing. Returns its id.
+    """Store a finished series and, if it is rated, both new ratings, in one transaction.
 
     A series that repeats a deal of a rated one, with the same players in the same seats, is stored unrated.
+
+    Returns:
+        Its id. Saving the same series again changes nothing, and returns the same id.
+
+    Raises:
+        ValueError: The series is not over.
+        OSError: The database cannot be written.
     """
     done = series if isinstance(series, FinishedSeries) else FinishedSeries.of(series)
     records = [Record.from_json(record) for record in done.records]
@@ -137,7 +144,16 @@ def series_games(database: Database, series_id: int) -> list[Record]:
 
 
 def ratings(database: Database, preset: str, pool: str = BOT_POOL) -> dict[str, Rating]:
-    """Everyone's rating at one preset, best first."""
+    """Each name's rating, the highest first.
+
+    Args:
+        database: Where the ratings are stored.
+        preset: The clock: "bullet", "blitz" or "rapid".
+        pool: The group of players that are rated against each other. Only bots are rated.
+
+    Raises:
+        ValueError: The preset is unknown.
+    """
     with database.transaction(write=False) as sql:
         return _ratings(sql, pool, known_name(preset, PRESETS, "preset"))
 

@@ -14,19 +14,26 @@ _SCALE = 400 / math.log(10)
 
 @dataclass(frozen=True)
 class Rating:
+    """A Glicko-2 rating. The defaults are a newcomer's. It prints as a whole number, with `?` if it is provisional."""
+
     rating: float = START_RATING
     deviation: float = START_DEVIATION
     volatility: float = START_VOLATILITY
 
     @property
     def provisional(self) -> bool:
+        """Whether the deviation is still 110 or more."""
         return self.deviation >= PROVISIONAL_DEVIATION
 
     def __str__(self) -> str:
         return f"{self.rating:.0f}{'?' if self.provisional else ''}"
 
     def after(self, results: Sequence[tuple["Rating", float]]) -> "Rating":
-        """The rating after a period with these results: each an opponent and the score against them, 0 to 1."""
+        """The new rating after one rating period.
+
+        Args:
+            results: For each game or series, the opponent's rating and the score against them, from 0 to 1.
+        """
         deviation = self.deviation / _SCALE
         information = surprise = 0.0
         for opponent, score in results:
@@ -36,7 +43,7 @@ class Rating:
             surprise += weight * (score - expected)
         volatility = self._next_volatility(1 / information, surprise / information) if results else self.volatility
         variance = 1 / (1 / (deviation**2 + volatility**2) + information)
-        # Nobody is less well known than a newcomer.
+        # The deviation never exceeds that of a newcomer, about whom nothing is known.
         new_deviation = min(_SCALE * math.sqrt(variance), START_DEVIATION)
         return Rating(self.rating + _SCALE * variance * surprise, new_deviation, volatility)
 

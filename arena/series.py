@@ -25,6 +25,8 @@ BOT_POOL = "bots"
 
 @dataclass(frozen=True)
 class Player:
+    """A player's name, of 1 to 200 characters, and whether it is a bot. Any other length raises `ValueError`."""
+
     name: str
     bot: bool = False
 
@@ -34,10 +36,23 @@ class Player:
 
 
 class Series:
-    """The referee. An act that is out of place raises `ValueError` and changes nothing.
+    """Keeps the turns, clocks and points of a series. Its methods take a player as 0 or 1, whatever their present seat.
 
-    No timer runs: whatever is read or done first checks the clock, so a game is lost on time without anyone's help.
+    A call that is out of turn, or made in the wrong phase, raises `ValueError` and changes nothing. No timer runs in
+    the background. Instead, reading the series or acting on it first checks whether the game has been lost on time.
     Threads that share a series need a lock.
+
+    Args:
+        players: The two players. The first begins the first game.
+        games: The most games to play, up to 1,000.
+        mode: The joker mode.
+        control: The clock, or `None` to play without one.
+        seed: Repeats the deals. By default they are fresh.
+        hand_size: The cards in a starting hand.
+        now: A function that returns the time in seconds.
+
+    Raises:
+        ValueError: There are not two players, or another argument is out of range.
     """
 
     def __init__(
@@ -78,12 +93,14 @@ class Series:
 
     @property
     def points(self) -> tuple[float, float]:
+        """Each player's points: 1 for each game won, and 0.5 for each draw."""
         winners = [record.result.winner for record in self.records]
         first = sum(0.5 if seat is None else float(seat == game % 2) for game, seat in enumerate(winners))
         return float(first), float(len(winners) - first)
 
     @property
     def phase(self) -> Phase:
+        """It is "waiting" for both players to be `ready`, "playing" a game, or "over"."""
         if (finished := len(self.records)) < self.game_number:
             return "playing"
         first, second = self.points
@@ -120,6 +137,7 @@ class Series:
         return (_checked(player) + max(self.game_number - 1, 0)) % 2
 
     def time_left(self, player: int) -> float | None:
+        """The seconds on the player's clock, or `None` without a clock."""
         return self._clock.left(self.seat_of(player)) if self._clock else None
 
     def view(self, player: Viewer) -> TowerPokerView:
@@ -133,7 +151,7 @@ class Series:
         return view
 
     def ready(self, player: int) -> None:
-        """The next game, and its clock, start when both have said this."""
+        """Declare a player ready. The next game, and its clock, start when both are."""
         self._require("waiting")
         self._ready[_checked(player)] = True
         if all(self._ready):
@@ -145,6 +163,7 @@ class Series:
                 self._clock.start(self._game.to_move)
 
     def play(self, player: int, action: SupportsIndex | str) -> None:
+        """Make the player's move, by number or by name. It also raises what `Game.play` does."""
         self._require("playing")
         if self.seat_of(player) != self._game.to_move:
             raise ValueError(f"it is not {self.players[player].name}'s turn")
@@ -156,6 +175,7 @@ class Series:
             self._finish_game()
 
     def resign_game(self, player: int) -> None:
+        """The player loses the game in progress, and the series goes on."""
         self._require("playing")
         self._finish_game("resignation", self.seat_of(player))
 

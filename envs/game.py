@@ -34,7 +34,7 @@ class Position(ABC):
     #: "tripeaks" or "tower-poker".
     name: ClassVar[str]
     engine: ClassVar[Engine]
-    #: The state, as an array of one.
+    #: A (1,) array that holds the state's record.
     states: States
 
     def __repr__(self) -> str:
@@ -53,7 +53,7 @@ class Position(ABC):
 
     def canvas(self, *, reveal: bool = False, players: Sequence[str] | None = None) -> "Canvas":
         """The position drawn on a card table. `pictures` has the functions that give images and files."""
-        # A game's picture must not turn round with every turn, so only a view moves its seat to the near side.
+        # A view is drawn from its own seat. A game is always drawn from seat 0, or it would flip with every turn.
         return self._shown(reveal)._draw(players or _PLAYERS, max(int(self.state["viewer"]), 0))
 
     def _shown(self, reveal: bool) -> "Position":
@@ -68,15 +68,17 @@ class Position(ABC):
 
     @property
     def state(self) -> State:
-        """The record that kernels take."""
+        """The NumPy record that kernels take. It shares its memory with this object."""
         return self.states[0]
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return bool(self.state["over"])
 
     @property
     def to_move(self) -> int:
+        """The seat that acts next. It is always 0 in TriPeaks."""
         return int(self.state["to_move"])
 
     @property
@@ -86,10 +88,11 @@ class Position(ABC):
 
     @property
     def action_mask(self) -> NDArray[np.int8]:
-        """1 for each legal action. All zeros once the game is over, and in a waiting seat's view."""
+        """An (actions,) array with 1 for each legal action. All zeros after the game, and in a waiting seat's view."""
         return self.engine.action_masks(self.states)[0]
 
     def legal_actions(self) -> list[int]:
+        """The numbers of the legal actions, in rising order."""
         return self.action_mask.nonzero()[0].tolist()
 
     @property
@@ -98,12 +101,20 @@ class Position(ABC):
         """The keywords that make a game with the same rules."""
 
     def action_name(self, action: SupportsIndex) -> str:
-        """An action as records and hints write it, such as `draw`, `7h` or `As>3`."""
+        """An action as records and hints write it, such as `draw`, `7h` or `As>3`.
+
+        Raises:
+            ValueError: The number is outside the action space.
+        """
         return self._name_of(self._action_number(action))
 
     @abstractmethod
     def parse_action(self, text: str) -> int:
-        """The reverse of `action_name`. The action need not be legal."""
+        """The number of the action with this name. The action need not be legal.
+
+        Raises:
+            ValueError: The text names no action, or could mean more than one.
+        """
 
     @abstractmethod
     def _name_of(self, action: int) -> str: ...
@@ -117,7 +128,10 @@ class Position(ABC):
 
 
 class View(Position, Generic[GameType]):
-    """All that one seat or a spectator may know, and nothing else. It does not follow the game further."""
+    """All that one seat or a spectator may know of a game at one moment. Later moves do not change it.
+
+    Get one from `Game.view`. Two views are equal if they show the same position to the same viewer.
+    """
 
     game_type: ClassVar[type["Game[Any]"]]
 
@@ -125,7 +139,7 @@ class View(Position, Generic[GameType]):
         self.states = states
         #: Tells apart the games that a bot plays at one time. It says nothing about the deal.
         self.game_id = game_id
-        #: Seconds in the viewer's time bank, or `None` without a clock, and seconds added after each turn.
+        #: Seconds left on the viewer's clock, or `None` without a clock, and seconds added after each turn.
         self.time_left, self.increment = time_left, increment
 
     def __eq__(self, other: object) -> bool:
@@ -144,15 +158,27 @@ class View(Position, Generic[GameType]):
         """The layout of `observe(**options)`."""
 
     def observe(self, **options: bool) -> Observations:
-        """The array that an environment with these observation options gives."""
+        """The (size,) `int8` array that an environment with these observation options gives.
+
+        Args:
+            **options: `history`, and in TriPeaks `lookahead`. Both are false by default.
+        """
         return self.layout(**options).observe(self.states)[0]
 
     @property
     def observation(self) -> Observations:
+        """The (size,) `int8` observation, with no options."""
         return self.observe()
 
     def sample(self, rng: np.random.Generator | int | None = None) -> GameType:
-        """A full game, drawn uniformly from those that fit the view. It can be undone back to this position."""
+        """Fill in the hidden cards at random, uniformly among the deals that fit the view.
+
+        Args:
+            rng: A NumPy generator, a seed, or `None` for fresh randomness.
+
+        Returns:
+            A new game. Its `undo` goes back as far as this position, and no further.
+        """
         states = copy_states(self.states)
         self.engine.rules.sample(states[0], generator_key(rng))
         return self.game_type.from_states(states, origin=copy_states(states))  # type: ignore[return-value]
@@ -184,10 +210,10 @@ class Game(Position, Generic[ViewType]):
 
     @abstractmethod
     def standing(self, loser: int | None = None) -> dict[str, Any]:
-        """The fields of a record's result that follow from the position, if that seat has lost before the end."""
+        """The score, or the points and the winner, for a record. `loser` is a seat that lost before the game's end."""
 
     def check(self, action: SupportsIndex | str) -> int:
-        """Return a legal action's number, or raise an error that says why it cannot be played."""
+        """The number of a legal action, without playing it. It takes and raises what `play` does."""
         number = self._action_number(self.parse_action(action) if isinstance(action, str) else action)
         if not self.engine.rules.is_legal(self.state, number):
             cause = "the game is over" if self.over else self._why_illegal(number)
@@ -195,11 +221,23 @@ class Game(Position, Generic[ViewType]):
         return number
 
     def play(self, action: SupportsIndex | str) -> None:
-        """Make a move, by number or by name. An illegal one raises and changes nothing."""
+        """Make a move. After an error the game is unchanged.
+
+        Args:
+            action: Its number, or its name, such as `draw`, `7h` or `As>3`.
+
+        Raises:
+            IllegalActionError: The rules forbid it in this position. The message says why.
+            ValueError: It is not an action of this game.
+        """
         self.engine.rules.play(self.state, self.check(action))
 
     def undo(self) -> None:
-        """Take back the last move."""
+        """Take back the last move.
+
+        Raises:
+            ValueError: There is no move to take back.
+        """
         earlier = copy_states(self.states if self._origin is None else self._origin)
         if self._origin is None:
             self.engine.rules.start(earlier[0])
@@ -209,12 +247,20 @@ class Game(Position, Generic[ViewType]):
         self.states[0] = earlier[0]
 
     def clone(self) -> Self:
+        """An independent copy of the game, hidden cards included."""
         return self.from_states(copy_states(self.states), self._origin)
 
     __copy__ = clone
 
     def view(self, seat: Viewer | None = None) -> ViewType:
-        """What a seat (by default the mover) or a "spectator" may know."""
+        """A copy of the position with the hidden cards blanked out.
+
+        Args:
+            seat: The viewer: a seat's number or "spectator". By default, the seat that is to move.
+
+        Raises:
+            ValueError: The game has no such seat.
+        """
         rules, states = self.engine.rules, copy_states(self.states)
         if seat is None:
             viewer = self.to_move

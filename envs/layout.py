@@ -17,6 +17,8 @@ Observations = NDArray[np.int8]
 
 @dataclass(frozen=True)
 class Field:
+    """A named range of an observation, such as the cards in the hand."""
+
     name: str
     shape: tuple[int, ...]
     #: The greatest value. The least is 0.
@@ -34,7 +36,10 @@ def record_of(fields: tuple[Field, ...]) -> np.dtype[np.void]:
 
 @dataclass(frozen=True)
 class Block:
-    """Fields that one kernel fills: `fill(views, records)`, where the records start as zeros."""
+    """One part of an observation: the position itself, or what one option adds.
+
+    The kernel `fill(views, records)` writes the part's fields for each view, into records that start as zeros.
+    """
 
     fields: tuple[Field, ...]
     fill: Callable[[States, NDArray[Any]], None]
@@ -49,7 +54,7 @@ class Block:
         return records.view(np.int8).reshape(len(views), self.record.itemsize)
 
     def table(self) -> str:
-        """The fields in Markdown, as the manual has them. Offsets count from the block's start."""
+        """The fields as a Markdown table, as the manual has them. Offsets count from the start of this part."""
         lines, offset = ["| offset | field | shape | most | meaning |", "| ---: | --- | --- | ---: | --- |"], 0
         for field in self.fields:
             shape = " x ".join(map(str, field.shape or (1,)))
@@ -59,13 +64,15 @@ class Block:
 
 
 class Layout:
-    """A game's base block and the optional ones that follow it."""
+    """Where each field lies in a flat observation. The position comes first, and any optional parts follow it."""
 
     def __init__(self, *blocks: Block) -> None:
         self.blocks = blocks
         self.fields = tuple(field for block in blocks for field in block.fields)
         self.record = record_of(self.fields)
+        #: The length of an observation.
         self.size = self.record.itemsize
+        #: A (size,) array of each entry's highest value. The lowest is 0.
         self.high = np.concatenate([np.full(field.size, field.high, np.int8) for field in self.fields])
 
     @property
@@ -75,16 +82,27 @@ class Layout:
         return hashlib.sha256(repr(described).encode()).hexdigest()[:16]
 
     def observe(self, views: States) -> Observations:
-        """(N, size) for N views' states."""
+        """The (N, size) observations of an (N,) array of views' states."""
         parts = [block.observe(views) for block in self.blocks]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def decode(self, observation: Observations) -> NDArray[np.void]:
-        """The same numbers by name: `layout.decode(observation)["hand"]`. Leading axes are kept."""
+        """The same numbers by field name, as in `layout.decode(observation)["hand"]`.
+
+        Args:
+            observation: (..., size) observations.
+
+        Returns:
+            A structured array with the shape of the leading axes. Each field has its own shape after those.
+        """
         return np.ascontiguousarray(observation, np.int8).view(self.record)[..., 0]
 
     def slice_of(self, name: str) -> slice:
-        """Where a field lies in the flat array."""
+        """Where a field lies in the flat array.
+
+        Raises:
+            ValueError: No field has that name.
+        """
         index = [field.name for field in self.fields].index(name)
         start = sum(field.size for field in self.fields[:index])
         return slice(start, start + self.fields[index].size)

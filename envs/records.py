@@ -33,6 +33,8 @@ class _Part(BaseModel):
 
 
 class Result(_Part):
+    """How a recorded game ended, or how it stood when it was recorded."""
+
     ending: Literal["played", "unfinished"] | Stop
     #: TriPeaks only.
     score: int | None = None
@@ -45,9 +47,9 @@ class Result(_Part):
 
 
 class Record(_Part):
-    """A deal and all that happened in it. It holds the deck, so show people views of its positions.
+    """A deal and all that happened in it. Make one with `of`, `load` or `from_json`, which verify it.
 
-    Make one with `of`, `load` or `from_json`, which verify it.
+    A record holds the whole deck. To keep the hidden cards from someone, show them only views of its positions.
     """
 
     game: str
@@ -76,7 +78,21 @@ class Record(_Part):
         reason: str = "",
         notes: Mapping[str, Any] | None = None,
     ) -> Self:
-        """The record of a game so far. A game forgets its undos; to keep them, pass the whole log as `moves`."""
+        """The record of a game so far.
+
+        Args:
+            game: A game that was played from its deal.
+            players: A name for each seat.
+            moves: Every move, with "undo" for each one taken back. By default the game's history, which has no undos.
+            times: The seconds from the start to each of those moves.
+            ending: "forfeit", "time" or "resignation", if a seat lost before the game's end.
+            loser: That seat.
+            reason: More about that ending, such as a traceback.
+            notes: Anything else to keep, as values that JSON can hold.
+
+        Raises:
+            RecordError: It is a view or a sampled game, or the other arguments do not fit the game.
+        """
         if not isinstance(game, Game) or NO_CARD in game.deck:
             raise RecordError("a record needs a game with its whole deal, not a view or a sample of one")
         fields = {
@@ -98,6 +114,11 @@ class Record(_Part):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
+        """Read a record, and verify it by playing the game again.
+
+        Raises:
+            RecordError: The text is damaged, too long or of a newer version, or the game or its checksum is wrong.
+        """
         if len(text) > MAX_BYTES:
             raise RecordError(f"a record has at most {MAX_BYTES:,} bytes")
         try:
@@ -113,7 +134,7 @@ class Record(_Part):
         checksum = fields.pop("checksum", None)
         draft = cls._parsed(fields)
         record = draft._verified(draft.moves)
-        # A setting that is newer than the file was filled in just now, so the checksum cannot have covered it.
+        # A file from an earlier release may lack a newer setting. Verifying filled that in, but the checksum omits it.
         as_saved = record.model_copy(update={"settings": draft.settings})
         if checksum not in (None, as_saved.checksum, record.checksum):
             raise RecordError('the record was altered after it was saved; if that was meant, delete its "checksum"')
@@ -121,6 +142,12 @@ class Record(_Part):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Read and verify a record's file.
+
+        Raises:
+            RecordError: As for `from_json`.
+            OSError: The file cannot be read.
+        """
         with user_path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         try:
@@ -138,19 +165,25 @@ class Record(_Part):
         return text
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the file whole or not at all."""
+        """Write the record as JSON, replacing any file at that path. An interruption never leaves half a file.
+
+        Raises:
+            RecordError: It would be larger than 1 MB.
+            OSError: The file cannot be written.
+        """
         target = user_path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         write_whole(target, self.to_json())
 
     @property
     def checksum(self) -> str:
-        """Catches the edits that still replay, such as swapped names. It is no signature. Notes are left out."""
+        """A hash of all but the notes. It reveals edits that leave a legal game, but anyone can compute it again."""
         content = self.model_dump(mode="json", exclude_defaults=True, exclude={"notes"})
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def undos(self) -> int:
+        """The number of moves that were taken back."""
         return self.moves.count(UNDO)
 
     def positions(self) -> list[Game[Any]]:
@@ -159,6 +192,7 @@ class Record(_Part):
         return [game.clone(), *(game.clone() for _ in _play(game, self.moves))]
 
     def final(self) -> Game[Any]:
+        """The game after the last move."""
         return self.positions()[-1]
 
     def summary(self) -> str:

@@ -1,4 +1,4 @@
-"""A batch as a Stable-Baselines3 `VecEnv`. This is the one module of the package that loads torch."""
+"""A batch as a Stable-Baselines3 `VecEnv`. This is the only module of `peaktower.envs` that loads torch."""
 
 import secrets
 import time
@@ -101,5 +101,18 @@ class BatchVecEnv(EnvAdapter, VecEnv):
 
 
 def make_vec_env(game: str, n_envs: int = 1, seed: int | None = None, **options: Any) -> BatchVecEnv:
-    """`n_envs` games of "tripeaks" or "tower-poker", with the options of the Gymnasium environments."""
+    """A Stable-Baselines3 `VecEnv` over one compiled batch. It restarts a finished game in the same step.
+
+    Args:
+        game: "tripeaks" or "tower-poker".
+        n_envs: The number of games.
+        seed: The seed of the deals, or `None` for fresh ones.
+        **options: Those of the game's Gymnasium environment, such as `mode` and `opponent`.
+
+    Returns:
+        An environment with (n_envs, size) observations, whose `action_masks()` is (n_envs, actions).
+
+    Raises:
+        ValueError: The game is unknown, or an option's value is wrong.
+    """
     return BatchVecEnv(game, n_envs, seed=seed, **options)

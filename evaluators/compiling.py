@@ -53,12 +53,16 @@ def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(*, allocates: bool = False, **options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
-    """Compile a function with numba. It releases the GIL and checks no bounds.
+    """Compile a function with numba on its first call. It releases the GIL and checks no array bounds.
 
-    Unless `allocates` is set, the compiler refuses code that creates or returns an array (`a[:] = b`
-    counts). That also removes reference counting, which is slow when threads share an array.
-    A kernel may close over modules of the package, and so be written once for both games' rules.
-    Other options go to `numba.njit`.
+    A kernel may close over modules of the package, and so be written once for both games' rules. Only the package's
+    own kernels are cached on disk.
+
+    Args:
+        function: The function, when the decorator is written as plain `@kernel`.
+        allocates: Allow code that creates or returns an array, as `a[:] = b` also does. Without it the compiler
+            refuses such code and leaves out reference counting, which is slow when threads share an array.
+        **options: Passed to `numba.njit`.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -87,7 +91,7 @@ class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
 
 
 class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]
-    """Self-contained entries: workers on a cold cache would race for the slots of numba's shared index."""
+    """Each entry is a file of its own. Workers that compile at once would overwrite numba's one shared index."""
 
     def save(self, key: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs a compilation, not the run
@@ -123,7 +127,7 @@ def _imports(module: str) -> tuple[str, ...]:
 
 
 def _imported_names(statements: list[ast.stmt], package: str) -> Iterator[str]:
-    """Imports inside functions are left out: a kernel can call only what its module has imported for good."""
+    """Imports inside functions are left out, since a kernel can call only what its module imports at the top level."""
     for statement in statements:
         if isinstance(statement, ast.Import):
             yield from (alias.name for alias in statement.names)

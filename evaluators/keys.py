@@ -26,7 +26,15 @@ _SECOND_MIX = np.uint64(0x94D049BB133111EB)
 
 
 def seed_key(seed: int | None, stream: str = "deal") -> int:
-    """The key of a seed of any size, or a fresh one for `None`. Streams of one seed are unrelated."""
+    """Turn a seed into a key.
+
+    Args:
+        seed: A whole number from 0 up, of any size, or `None` for a fresh key.
+        stream: What the key is for. One seed gives unrelated keys for different streams.
+
+    Raises:
+        ValueError: The seed is negative or not a whole number.
+    """
     try:
         number = secrets.randbits(128) if seed is None else operator.index(seed)
     except TypeError:
@@ -44,7 +52,7 @@ def generator_key(rng: np.random.Generator | int | None) -> int:
 
 @kernel
 def fold(key: int, number: int) -> int:
-    """The key's child of that number."""
+    """Derive a new key from a key and a number. Different numbers give independent keys."""
     mixed = np.uint64(key) + (np.uint64(number) + np.uint64(1)) * _STRIDE
     mixed = (mixed ^ (mixed >> np.uint64(30))) * _FIRST_MIX
     mixed = (mixed ^ (mixed >> np.uint64(27))) * _SECOND_MIX
@@ -53,13 +61,13 @@ def fold(key: int, number: int) -> int:
 
 @kernel
 def below(key: int, limit: int) -> int:
-    """The key's choice among 0 .. limit - 1, for a limit under 2**16. The bias is below 2**-31."""
+    """A random integer from 0 to limit - 1, for a limit under 2**16. The bias is below 2**-31."""
     return ((key & ((1 << 47) - 1)) * limit) >> 47
 
 
 @kernel
 def uniform(key: int) -> float:
-    """The key's choice in [0, 1)."""
+    """A random number in [0, 1)."""
     return (key & ((1 << 53) - 1)) / (1 << 53)
 
 

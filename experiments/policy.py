@@ -31,10 +31,15 @@ def _readable_layouts(game: str) -> list[Layout]:
 
 
 class MoveNetwork(nn.ModuleDict):
-    """One layer embeds each part of a position (a tower, or the board), and their mean gives the whole.
-    The critic reads the whole. A move's logit comes from its own features, its part and the whole.
+    """An actor and a critic that score each legal move from its features, with the same layers for every move.
 
-    Since towers and cards share all weights, renaming them renames the logits and changes nothing else.
+    One layer embeds each part of the position, which is a tower or TriPeaks' board. The mean of these embeddings
+    stands for the whole position, and the critic reads that. A move's logit comes from its own features, its part's
+    embedding and the whole's. All towers and cards share their weights, so permuting them only permutes the logits.
+
+    Args:
+        game: "tripeaks" or "tower-poker".
+        width: The number of units in the layers.
     """
 
     def __init__(self, game: str, width: int = 64) -> None:
@@ -47,7 +52,15 @@ class MoveNetwork(nn.ModuleDict):
 
     @classmethod
     def load(cls, game: str, bot: str | Path) -> Self:
-        """The network of a `ppo` bot or run folder, critic included."""
+        """The network of a trained bot, critic included.
+
+        Args:
+            game: "tripeaks" or "tower-poker".
+            bot: "ppo", "ppo-v1" or the folder of a PPO run.
+
+        Raises:
+            ValueError: It cannot be loaded, or is another kind of bot.
+        """
         if not isinstance(player := load(game, bot), PPOBot):
             raise ValueError(f"{bot} is not a ppo bot")
         with torch.random.fork_rng(devices=[]):
@@ -56,12 +69,27 @@ class MoveNetwork(nn.ModuleDict):
         return network
 
     def forward(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor]:
-        """(N, actions) log-probabilities, hugely negative for illegal actions, and (N,) values."""
+        """The policy and the value of N positions.
+
+        Args:
+            observations: (N, size) observations without options, or TriPeaks' with `lookahead`.
+            masks: (N, actions) action masks.
+
+        Returns:
+            (N, actions) log-probabilities, which are -1e8 for illegal actions, and (N,) values.
+
+        Raises:
+            ValueError: The observations have another shape, or were altered, as by normalising.
+        """
         log_probabilities, position, action, values = self.legal_moves(observations, masks)
         return values.new_full(masks.shape, _FORBIDDEN).index_put((position, action), log_probabilities), values
 
     def legal_moves(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The log-probability, position and action of each legal move alone, which is far less work; and the values."""
+        """Like `forward`, but it lists only the M legal moves of all the positions, which is far less work.
+
+        Returns:
+            Three (M,) tensors with each move's log-probability, row and action, and then the (N,) values.
+        """
         moves = bots_of(self.game).ppo.describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
         device = next(self.parameters()).device
         parts, features, position, action, part = (torch.as_tensor(array, device=device) for array in moves)
@@ -93,7 +121,17 @@ class MoveNetwork(nn.ModuleDict):
 
 
 class MovePolicy(MaskableActorCriticPolicy):
-    """`MaskablePPO(MovePolicy, env, policy_kwargs={"width": 64})`, for either game."""
+    """A `MoveNetwork` as a policy for either game: `MaskablePPO(MovePolicy, env, policy_kwargs={"width": 64})`.
+
+    Args:
+        observation_space: Supplied by SB3. Its size tells which game is played.
+        action_space: Supplied by SB3.
+        lr_schedule: Supplied by SB3.
+        width: The number of units in the layers.
+
+    Raises:
+        ValueError: The network cannot read the environment's observations.
+    """
 
     def __init__(
         self,
@@ -120,7 +158,7 @@ class MovePolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
-        # The largest of log-probabilities with Gumbel noise is a sample.
+        # The Gumbel-max trick: adding this noise and taking the largest entry samples from the policy.
         noise = 0 if deterministic else -torch.empty_like(log_probabilities).exponential_().log()
         scores = values.new_full((len(obs), self._actions), _FORBIDDEN).index_put_(
             (position, action), log_probabilities + noise

@@ -30,8 +30,8 @@ _ALL_HALF_POINTS = 2 * TOWERS
 # With more cards to choose from, trying every way to fill a side costs more than it saves.
 _LARGEST_POOL = 12
 _TABLE_SIZE = 1 << 16
-# Placements are tried in stages, the most promising first: cards that no side wants on a settled tower, then the
-# cards of each side's ideal hand, and then the rest.
+# Placements are tried in three stages, the most promising first. A side's ideal hand is the strongest that it can
+# still become. First come cards of no ideal hand, discarded on a settled tower, then ideal cards, and then the rest.
 _SPARE_CARDS, _IDEAL_CARDS, _OTHER_CARDS = range(3)
 
 _BY_SIDE = (np.int64, (SEATS, TOWERS))
@@ -53,14 +53,24 @@ class EndgameWorkspace(NamedTuple):
 
 
 def new_workspace() -> EndgameWorkspace:
+    """Scratch memory for `exact_result` and `exact_results`. Call it from Python, once for each thread."""
     states, limits = np.zeros(MAX_MOVES + 1, rules.STATE), np.zeros(MAX_MOVES + 1, _LIMITS)
     return EndgameWorkspace(states, limits, np.zeros(_TABLE_SIZE, _ENTRY), np.zeros(1, _COUNTERS))
 
 
 def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NODES) -> dict[int, float | None]:
-    """Each legal action's result for the mover under perfect play: 1, 0.5, 0, or `None` past `nodes` positions.
+    """The result of each legal action for the seat to move, if both seats then play perfectly.
 
-    A game is solved with all its cards open. A view must be the mover's, and the hidden deck empty.
+    Args:
+        position: A game, which is solved as if both seats saw every card. Or the view of the seat to move, once the
+            hidden deck is empty.
+        nodes: The most positions to search for each action.
+
+    Returns:
+        For each action, 1 for a win, 0.5 for a draw, 0 for a loss, or `None` if it needs more than `nodes`.
+
+    Raises:
+        ValueError: It is not tower poker, the game is over, or the view is not the mover's or leaves the deal open.
     """
     if not isinstance(position, TowerPoker | TowerPokerView):
         raise ValueError(f"the endgame takes a game or a view of tower poker, not a {type(position).__name__}")
@@ -84,14 +94,32 @@ def is_determined(view: State) -> bool:
 
 @kernel
 def exact_result(game: State, seat: int, work: EndgameWorkspace, nodes: int) -> float:
-    """1, 0.5 or 0 for the seat if both play a full game perfectly, or `UNSOLVED` past that many positions."""
+    """A kernel that solves a position with all its cards known. It checks no arguments.
+
+    Args:
+        game: The state record of a game, not of a view.
+        seat: Whose result to give.
+        work: From `new_workspace`.
+        nodes: The most positions to search.
+
+    Returns:
+        1, 0.5 or 0 if both seats play perfectly, or `UNSOLVED` if that needs more than `nodes`.
+    """
     copy_record(work.states[0], game)
     return _solve_root(work, seat, nodes)
 
 
 @kernel
 def exact_results(game: State, actions: Integers, results: Doubles, work: EndgameWorkspace, nodes: int) -> None:
-    """Fill in the mover's `exact_result` after each of these legal actions, with `nodes` for each."""
+    """A kernel that finds the mover's `exact_result` after each of some actions. It checks no arguments.
+
+    Args:
+        game: The state record of a game, not of a view.
+        actions: (N,) legal actions.
+        results: An (N,) array of `float64`, which is filled in.
+        work: From `new_workspace`.
+        nodes: The most positions to search for each action.
+    """
     for index in range(len(actions)):
         copy_record(work.states[0], game)
         rules.play(work.states[0], actions[index])

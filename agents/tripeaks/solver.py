@@ -1,7 +1,7 @@
-"""The exact TriPeaks solver. It sees every card, face-down ones and the stock too, so it is a ceiling and no bot.
+"""The exact TriPeaks solver. It sees the face-down cards and the stock, so its score is an upper bound for any bot.
 
-A draw ends the streak, so all that matters after one is the shape of the board and the score. The solver goes
-through the stock once, and keeps for each shape the highest score with which it can be reached.
+A board's shape is the set of slots that still hold a card. A draw ends the streak, so all that matters after one is
+the shape and the score. The solver goes through the stock once, and keeps the highest score that reaches each shape.
 """
 
 import functools
@@ -29,6 +29,8 @@ _Scores = NDArray[np.int16]
 
 @dataclass(frozen=True)
 class Solution:
+    """A sequence of moves that the solver found, and where it leads."""
+
     #: The score at the end of the game, with the points that the position had already.
     score: int
     #: From the position to the end of the game, draws included.
@@ -46,9 +48,17 @@ class _Shapes(NamedTuple):
 
 
 def solve(game: TriPeaks | TriPeaksView, goal: str = "score") -> Solution | None:
-    """With all cards known: a line with the highest score, or for `goal="clear"` a shortest that clears the board.
+    """Find the best sequence of moves from the present position, with all cards known. The game is not changed.
 
-    It starts from the game's present position, and leaves the game as it is. `None` says that no line clears.
+    Args:
+        game: A game of TriPeaks, or a view that hides no card.
+        goal: "score" for the highest score, or "clear" for the fewest moves that clear the board.
+
+    Returns:
+        The solution, or `None` if the goal is "clear" and the board cannot be cleared.
+
+    Raises:
+        ValueError: It is not TriPeaks, the view hides a card, or the goal is unknown.
     """
     for_score = known_name(goal, GOALS, "goal") == "score"
     if isinstance(game, TriPeaksView):
@@ -95,7 +105,8 @@ def _find_shortest(game: State, shapes: _Shapes, scores: _Scores) -> tuple[int, 
     """The fewest draws that clear the board, and the empty shape. Every shape that is reached gets 0 points."""
     after = shapes.after
     empty = len(shapes.board) - 1
-    # Playing a slot from a shape leads on in the same way whenever it happens, so it is done once, at the first chance.
+    # What can follow a play does not depend on when it is made, so each play from each shape is tried only the first
+    # time that it is possible.
     untried, chained = shapes.face_up.copy(), np.zeros_like(shapes.face_up)
     fits = np.array([rules.slots_that_fit(game, rank_of(game.deck[slot])) for slot in range(SLOTS)])
     for draws in range(game.stock_left + 1):
@@ -152,7 +163,7 @@ def _play_chains(
         if score <= met[open_rank, shape]:
             continue
         slots = shapes.face_up[shape] & rules.slots_that_fit(game, open_rank)
-        # No line can add more than one chain of all the cards that are left.
+        # Skip the shape if even one unbroken chain through all its cards would not beat the best score so far.
         if slots and to_beat > 0 and score + _chain_points(shapes.board[shape], streak) + clearing <= to_beat:
             continue
         depth = 0

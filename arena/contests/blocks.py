@@ -52,7 +52,7 @@ class Played:
     #: By seat, the seconds of thinking and the moves made in them.
     thinking: list[tuple[float, int]] = field(default_factory=list)
     forfeits: list[Forfeit] = field(default_factory=list)
-    #: Why the block had to be played again, if no game was then found guilty.
+    #: Why the block had to be played again, if every game then succeeded.
     mishap: str = ""
     #: Each game's record as JSON, if they were asked for.
     records: list[str] = field(default_factory=list)
@@ -79,7 +79,7 @@ class BlockPlayer:
     _loaded: list[Entrant] = field(default_factory=list)
 
     def __call__(self, block: DealBlock) -> Played:
-        # All at once, so that a mistake in the last of them shows at the start.
+        # Every bot is loaded before the first block, so that one that cannot be loaded stops the run at its start.
         self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
         self._watch(math.inf)
         if block.lineup == SOLVER:
@@ -96,7 +96,7 @@ class BlockPlayer:
         return self._played(block, games)
 
     def rescue(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
-        """Play a failed block again so that only its guilty games are lost."""
+        """Play a failed block again, so that a bot forfeits only the games in which it fails."""
         # A process may have been killed from outside, so a first death is blamed on nobody.
         if not failure.hung and not isinstance(failure, _BotFailure):
             try:

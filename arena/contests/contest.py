@@ -52,7 +52,7 @@ class Options(TypedDict, total=False):
     seed: int
     #: "seeded", "validation" or "test".
     deal_set: str
-    #: The game's settings.
+    #: This and the next three are the game's settings.
     mode: str
     hand_size: int
     full_board: bool
@@ -72,6 +72,7 @@ class Options(TypedDict, total=False):
     resume: bool
     #: A folder for each game's record.
     records: Folder | None
+    #: Whether to show a progress bar.
     progress: bool
 
 
@@ -83,7 +84,7 @@ class Incidents:
     #: The number of forfeits by bot, which counts those past the list's end too.
     counts: Counter[str] = field(default_factory=Counter)
     first_traceback: str = ""
-    #: Blocks that failed but gave no forfeit when played again, and why the first one failed.
+    #: The number of blocks that failed but gave no forfeit when played again, and why the first one failed.
     replays: int = 0
     first_mishap: str = ""
 
@@ -124,13 +125,15 @@ class Contest:
         self._options = options
         self.out, self.records = self._folders()
         self.incidents = Incidents()
-        #: By bot, seconds over moves. A block is one sample, since its games are timed together.
+        #: Each bot's seconds per move. A block is one sample, since its games are timed together.
         self.thinking = [Ratio() for _ in bots]
 
     def rounds(
         self, lineups: Sequence[tuple[int, ...]], sequential: str | None = None
     ) -> Generator[list[Outcomes], None, None]:
-        """Each lineup's outcomes for one range of deals after another. Close it to stop early.
+        """Play one range of deals after another, and yield each lineup's outcomes. Close the generator to stop early.
+
+        A lineup holds the number of the bot in each seat.
 
         `sequential` describes a test that may stop the run, for which the ranges start short.
         """
@@ -189,7 +192,10 @@ class Contest:
                 yield played
 
     def _blocks_to_repeat(self, blocks: Iterable[DealBlock]) -> set[int]:
-        """An upgrade changes the files of built-in bots, so an edit to one is told by a block that it has played."""
+        """The saved blocks to play again on resuming, to check that the built-in bots still play as they did.
+
+        Comparing their files would not do, since any upgrade changes those.
+        """
         built_in = {bot for bot, name in enumerate(self.bots) if isinstance(name, str) and name in NAMES}
         numbers, checked = set(), set[int]()
         for number, block in enumerate(() if self.control else blocks):

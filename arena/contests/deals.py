@@ -18,7 +18,18 @@ MAX_DEALS = 10**9
 
 @dataclass
 class Deals:
-    """The first `count` deals of a set. The seed picks the `seeded` set's cards, and the bots' luck in every set."""
+    """The numbered deals of a match. `deals[n]` is a new game at the start of deal `n`, counted from 0.
+
+    Args:
+        game: "tripeaks" or "tower-poker".
+        count: How many deals to take from the start of the set, up to a billion.
+        deal_set: "seeded", or the fixed sets "validation" and "test".
+        seed: Chooses the cards of the "seeded" set, and the bots' random choices in every set.
+        settings: The game's keywords, such as `mode`.
+
+    Raises:
+        ValueError: A name is unknown, or a number is out of range.
+    """
 
     game: str
     count: int
@@ -43,6 +54,7 @@ class Deals:
         return game_spec(self.game).game.from_states(self.states(range(number, number + 1)))
 
     def states(self, numbers: range) -> States:
+        """The (len(numbers),) state records of those deals, at their start."""
         blank = game_spec(self.game).new(**self.settings)
         states = np.zeros(len(numbers), blank.states.dtype)
         key = seed_key(self.seed if self.deal_set == "seeded" else 0, f"{self.deal_set} deals")
@@ -50,10 +62,10 @@ class Deals:
         return states
 
     def bot_keys(self, numbers: range) -> Keys:
-        """A key for each deal, from a stream apart from the cards'."""
+        """A key for each of those deals, from which the bots' random choices follow. It is independent of the cards."""
         return fold_many(seed_key(self.seed, f"{self.deal_set} moves"), np.arange(numbers.start, numbers.stop))
 
     @property
     def loading_key(self) -> int:
-        """What the bots are made from. They are never given the seed itself, which would give away the cards."""
+        """The key from which the bots' seeds are derived. The seed itself would let a bot work out the cards."""
         return seed_key(self.seed, "loading bots")

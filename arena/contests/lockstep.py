@@ -29,7 +29,7 @@ OUTCOME = np.dtype([("score", np.int16), ("cleared", np.bool_), ("half_points", 
 Outcomes = NDArray[Any]
 #: The most games that are played side by side. Their states then stay in the processor's cache.
 MAX_BLOCK = 1024
-# A call for many games gets the time limit once more for each so many of them.
+# A call of a bot for many games is allowed the time limit once more for every so many games.
 _GAMES_PER_LIMIT = 300
 
 
@@ -45,7 +45,7 @@ class Lockstep:
     time_limit: float | None = None
     #: The seat that was called last.
     mover: int = 0
-    #: By row, for each game that was lost unfinished: the guilty seat and its fault.
+    #: By row, for each game that was lost unfinished: the seat that lost it, and why.
     faults: dict[int, tuple[int, Fault]] = field(default_factory=dict)
     #: Under a clock, the seconds from the start to each move.
     times: list[float] = field(default_factory=list)
@@ -55,13 +55,13 @@ class Lockstep:
         self.states = self.deals.states(self.numbers)
 
     def play(self) -> None:
-        """Finish the games. An illegal move or a fallen flag is a fault; a bot's exception passes through."""
+        """Finish the games. Moving illegally or running out of time is a fault. A bot's exception passes through."""
         key = int(self.deals.bot_keys(self.numbers[:1])[0])
         with ExitStack() as playing:
             for seat, entrant in enumerate(self.seats):
                 self._wait_on(seat, LOADING_SECONDS)
                 entrant.seconds, entrant.moves = 0.0, 0
-                # Under a clock nothing repeats anyway, and a fresh bot might be charged for warming up.
+                # A timed game cannot be repeated anyway, so the bot is kept. A fresh one might lose time warming up.
                 playing.enter_context(entrant.playing(fold(~key, seat), afresh=not self.control))
             self._play()
         if any(entrant.must_play_again for entrant in self.seats):
@@ -72,7 +72,7 @@ class Lockstep:
         gather, apply = _kernels(self.game_type.engine.rules)
         states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
         playing = np.ones(len(states), np.bool_)
-        # One player in both seats must be able to tell its two sides of a deal apart.
+        # A bot that plays both seats needs a different game id for each, to keep its memories apart.
         alike = len({id(entrant.bot.player) for entrant in self.seats}) < len(self.seats)
         first_ids = [seat * len(states) * alike for seat in range(len(self.seats))]
         for seat, entrant in enumerate(self.seats):
@@ -84,7 +84,7 @@ class Lockstep:
             clock.start(0)
         while playing.any():
             for seat, entrant in enumerate(self.seats):
-                # Fresh arrays, since a bot may keep or change them, and blank ones, since freed memory holds decks.
+                # New arrays, since a bot may keep or change them. They are zeroed, since freed memory may hold decks.
                 rows, keys = np.zeros((2, len(states)), np.int64)
                 seen = np.zeros(len(states), states.dtype)
                 if not (count := gather(states, playing, seat, deal_keys, rows, seen, keys)):
@@ -124,7 +124,7 @@ class Lockstep:
     def _wait_on(self, seat: int, bank: float = 0) -> None:
         self.mover, games = seat, len(self.states)
         if self.time_limit:
-            # Only a game alone can be blamed on a seat, and naming the seat costs a message.
+            # A hang can be blamed on a seat only if the block is one game, so only then is the seat reported.
             watch(bank + self.time_limit * (1 + (games - 1) / _GAMES_PER_LIMIT), seat if games == 1 else None)
 
     def _charged(self) -> float:

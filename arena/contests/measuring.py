@@ -27,11 +27,24 @@ def measure(
     seed: int = 0,
     **settings: Any,
 ) -> Estimate:
-    """The bot's mean score in TriPeaks, or its score from 0 to 1 against the opponent in tower poker.
+    """The mean score that `match` would report, measured in this process, as a training loop needs it.
 
-    The opponent is `greedy` by default. A list of bots is a group of runs of one method: the figure is their mean,
-    and its interval covers the runs as well as the deals. The figure is that of `match`, but nothing is forfeited:
-    an exception or an illegal move stops it.
+    Args:
+        game: "tripeaks" or "tower-poker".
+        bot: Anything that `peaktower.agents.load` takes, or a list of runs of one method.
+        opponent: The other bot in tower poker, by default `greedy`.
+        deals: The number of deals. Tower poker plays each from both seats.
+        deal_set: "seeded", "validation" or "test".
+        seed: Chooses the cards of the "seeded" set, and the bots' random choices in every set.
+        **settings: The game's keywords, such as `mode`.
+
+    Returns:
+        The mean points in TriPeaks, or the mean result from 0 to 1 in tower poker. For a list it is the mean over the
+            runs, and the interval covers the variation between them as well as between the deals.
+
+    Raises:
+        ValueError: An argument is wrong, or a bot cannot be loaded or moves illegally. Nothing is forfeited here, so
+            a bot's own exception passes through too.
     """
     runs = list(bot) if isinstance(bot, list | tuple) else [bot]
     if not runs:
@@ -48,7 +61,7 @@ def mean_score(game: str, runs: int, blocks: Iterable[DealScores]) -> Estimate:
 
 
 def deal_scores(deals: Deals, runs: list[Any], opponent: Any = None) -> Iterator[DealScores]:
-    """Block by block."""
+    """The (runs, deals) scores of each block of deals in turn."""
     solitaire = game_spec(deals.game).seats == 1
     given = runs if solitaire else [*runs, "greedy" if opponent is None else opponent]
     names = {Entrant(deals.game, player, deals.loading_key): label(player) for player in given}

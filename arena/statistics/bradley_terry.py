@@ -31,7 +31,7 @@ class RoundRobin:
         self._counts = np.zeros((len(self.pairings), 5), np.int64)
         # Whole numbers, which floats sum exactly.
         self._products = np.zeros((len(self.pairings),) * 2)
-        # Each bot is given one drawn deal more, shared among its pairings. It keeps a sweep's rating finite.
+        # Each bot gets one extra drawn deal, shared among its pairings, so that even a sweep gives a finite rating.
         self._prior = 1 / (bots - 1)
         self.deals = 0
 
@@ -57,7 +57,8 @@ class RoundRobin:
         elo = self._estimate(
             value, float(contrast @ self._rating_covariance @ contrast), (ratings[group], ratings[other])
         ).scaled(ELO_SCALE)
-        # The added deal pulls ratings together, and near a sweep the long tail lies the other way too.
+        # The added drawn deal biases the ratings toward each other. When one bot wins nearly every game, the true
+        # difference is also likelier to be above the estimate than below. So the outer end is moved further out.
         pulled = 2 * ELO_SCALE * float(contrast @ self._pull) * self._prior / (self.deals + self._prior)
         low = elo.low + min(pulled, 0) if self._reaches[np.ix_(group, other)].all() else -math.inf
         high = elo.high + max(pulled, 0) if self._reaches[np.ix_(other, group)].all() else math.inf

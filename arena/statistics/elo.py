@@ -1,4 +1,4 @@
-"""Logistic Elo and the sequential test, on pairs of games as Fishtest has them."""
+"""Logistic Elo and the sequential test, computed on pairs of games as in Fishtest, Stockfish's testing framework."""
 
 import math
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def superiority(counts: Sequence[int]) -> float:
     """The likelihood of superiority: the chance, by the normal approximation, that the true score is above a half."""
     quarters = _quarters(counts)
     lead, deals = quarters.total / quarters.count - 2, quarters.count
-    # Where the pairs hardly vary, suppose that one of them had gone the other way.
+    # If the pairs hardly vary, the error is taken to be at least what one pair with the opposite result would cause.
     return (1 + math.erf(lead / max(quarters.standard_error, 4 / deals) / math.sqrt(2))) / 2
 
 
@@ -53,9 +53,18 @@ def _quarters(counts: Sequence[int]) -> Mean:
 
 @dataclass(frozen=True)
 class Sprt:
-    """Tests "the first bot is `elo1` stronger" against "it is `elo0` stronger".
+    """A sequential probability ratio test of how much stronger the first bot is than the second.
 
-    It wrongly accepts with a chance of `alpha`, and wrongly rejects with a chance of `beta`.
+    Its methods take pair counts: the five numbers of deals whose two games gave a mean score of 0, ¼, ½, ¾ and 1.
+
+    Args:
+        elo0: The Elo difference under the null hypothesis.
+        elo1: The higher difference that the test accepts or rejects.
+        alpha: The chance of accepting when the difference is `elo0`.
+        beta: The chance of rejecting when it is `elo1`.
+
+    Raises:
+        ValueError: The differences are out of order or beyond ±2,000, or a chance is not between 0 and 0.5.
     """
 
     elo0: float
@@ -79,12 +88,13 @@ class Sprt:
 
     def log_likelihood_ratio(self, counts: Sequence[int]) -> float:
         """The generalised ratio: each hypothesis gets its likeliest distribution of pair scores."""
-        # A trace of each outcome lets a hypothesis use those that were never seen.
+        # Each outcome gets at least a tiny count, so that a hypothesis can give a chance to one that never occurred.
         weights = np.maximum(counts, 1e-3)
         null, alternative = (_log_likelihood(weights, expected_score(elo)) for elo in (self.elo0, self.elo1))
         return alternative - null
 
     def verdict(self, counts: Sequence[int]) -> Verdict:
+        """Whether these pair counts leave `elo1` "accepted", "rejected" or "undecided"."""
         ratio, (low, high) = self.log_likelihood_ratio(counts), self.bounds
         return "accepted" if ratio >= high else "rejected" if ratio <= low else "undecided"
 

@@ -23,6 +23,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The pair `(low, high)`."""
         return self.low, self.high
 
     def __float__(self) -> float:
@@ -36,10 +37,11 @@ class Estimate:
         return format(self)
 
     def scaled(self, factor: float) -> "Estimate":
+        """The figure and its interval, multiplied by a number."""
         return Estimate(self.value * factor, *sorted(end * factor for end in self.interval))
 
     def as_json(self) -> dict[str, Any]:
-        """JSON has no infinity, so an unbounded figure is `None`."""
+        """`{"value": ..., "interval": [low, high]}`, with `None` for infinity, which JSON lacks."""
         value, *ends = (number if math.isfinite(number) else None for number in (self.value, *self.interval))
         return {"value": value, "interval": ends}
 
@@ -52,7 +54,7 @@ def critical_value(samples: int) -> float:
 
 
 def unseen_chance(samples: float) -> float:
-    """An outcome this likely is still missed by every sample 2.5% of the time (Clopper and Pearson)."""
+    """The highest plausible chance of an outcome that no sample showed: Clopper and Pearson's bound, at 2.5%."""
     return 1 - _TAIL ** (1 / samples)
 
 
@@ -62,7 +64,8 @@ class Mean:
 
     least: int
     most: int
-    #: How far from the mean to suppose an outcome that was never seen, where the bounds are far-fetched.
+    #: The interval allows for an outcome that no deal showed. It is taken to lie at most this far from the mean,
+    #: which matters when `least` or `most` is far beyond any realistic value.
     reach: float = math.inf
     #: The sums of the values' powers 0 to 3.
     sums: tuple[int, ...] = (0, 0, 0, 0)
@@ -90,15 +93,16 @@ class Mean:
         return math.sqrt((count * squares - total**2) / count**2 / (count if count > _MANY else max(count - 1, 1)))
 
     def estimate(self) -> Estimate:
-        """Student's interval, mended where it is known to fail. Both changes vanish for many varied deals."""
+        """Student's interval, corrected for skew and for unseen outcomes. Both vanish for many varied deals."""
         count, total, squares, cubes = self.sums
         mean, below, above = total / count, 0.0, 0.0
         if spread := count * squares - total**2:
-            # As in Wilson's interval, the variance grows as the supposed mean moves toward the long tail.
+            # For skewed values, a true mean further toward the long tail would come with a larger variance. So the
+            # interval reaches further that way, as Wilson's interval does for a proportion.
             slope = (count**2 * cubes - 3 * count * total * squares + 2 * total**3) / (count * spread)
             critical = critical_value(count)
             plain, shift = critical * self.standard_error, critical**2 * slope / (2 * count)
-            # The short side gives up only half as much, since the skew is itself an estimate.
+            # The other end moves in by only half as much, since the skew is itself an estimate.
             below, above = (math.hypot(plain, shift) + max(pull, pull / 2) for pull in (-shift, shift))
         unseen = unseen_chance(count)
         below = max(below, unseen * min(mean - self.least, self.reach))

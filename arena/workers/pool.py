@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
-# Items under way per worker. Results are handed over in order, so this is how far the rest can pass a slow one.
+# Items under way per worker. Results are yielded in order, so this limits how far workers run ahead of a slow item.
 _AHEAD = 8
 
 # By pool, the processes that this one has started: it is the user's own, or a Dask worker.
@@ -34,10 +34,14 @@ _lock = threading.Lock()
 
 
 class Workers:
-    """Runs functions in processes that start on demand. Use it in a `with` block, for one `map` at a time.
+    """A pool of worker processes, which start on demand. Use it in a `with` statement, for one `map` at a time.
 
-    `count` is by default the number of cores; with 0, all runs in this process. `cluster` is a Dask
-    scheduler's address or a client, and then each of the cluster's threads gets a process.
+    Args:
+        count: The number of processes, by default one for each core. With 0, everything runs in this process.
+        cluster: A Dask scheduler's address, or a client. Each of the cluster's threads then drives one process.
+
+    Raises:
+        ValueError: Both are given, or the count is not from 0 to 1,024.
     """
 
     def __init__(self, count: int | None = None, cluster: Any = None) -> None:
@@ -62,6 +66,7 @@ class Workers:
         return max(sum(self._client.nthreads().values()), 1) if self._client else self._count
 
     def run(self, function: Callable[[Item], Result], item: Item) -> Result:
+        """The result of `function(item)`, computed in a worker."""
         [result] = self.map(function, [item])
         return result
 
@@ -71,10 +76,19 @@ class Workers:
         items: Iterable[Item],
         rescue: Callable[[Item, WorkerFailure, Callable[[Item], Result]], Result] | None = None,
     ) -> Generator[Result, None, None]:
-        """The results in order. Closing the generator kills whatever is still running.
+        """Apply a function to items in the workers. Closing the generator kills whatever is still running.
 
-        A worker keeps the function, and so its state, from item to item. An item that ends in a
-        `WorkerFailure` gets the result of `rescue(item, failure, run)`, where `run` tries any item.
+        Args:
+            function: It is sent to each worker once, so it keeps its state from item to item.
+            items: Its arguments, which must be picklable.
+            rescue: Called as `rescue(item, failure, run)` if an item's process dies or hangs. It returns the result to
+                use, and may call `run` to try any item again.
+
+        Yields:
+            The results, in the order of the items.
+
+        Raises:
+            WorkerFailure: A process died or hung, and there is no `rescue`.
         """
         stopped = threading.Event()
         call = self._remote(function) if self.count else function

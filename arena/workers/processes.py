@@ -31,12 +31,12 @@ _BOOT = (
     f"from {__name__} import serve; serve(*pipes)"
 )
 _COMPILING_SECONDS = 1800
-# A deadline is sent this much too late, so that most calls of `watch` need send nothing.
+# A deadline is reported to the caller with this much slack, so that most calls of `watch` need send no new one.
 _SLACK = 0.1
 
 
 class WorkerFailure(OSError):
-    """A job gave no result: its process died, or was killed because it `hung`. `note` is its last to `watch`."""
+    """A job gave no result: its process died, or was killed because it `hung`. `note` is what it last told `watch`."""
 
     def __init__(self, message: str, hung: bool = False, note: Hashable = None) -> None:
         super().__init__(message)
@@ -54,7 +54,7 @@ class Job:
 
 
 class Process:
-    """The caller's end. It runs one item at a time."""
+    """The caller's handle on one worker process, which runs one item at a time."""
 
     def __init__(self) -> None:
         self._child = subprocess.Popen(
@@ -117,7 +117,7 @@ def _listen(pipe: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
 
 
 class _Watch(event.Listener):  # type: ignore[misc]
-    """The worker's end: it keeps the caller told how long to wait."""
+    """Runs in the worker, and tells the caller how long to wait before it takes the job to hang."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
         self._pipe, self._lock, self._compiling = pipe, threading.Lock(), 0
@@ -158,7 +158,7 @@ def watch(seconds: float, note: Hashable = None) -> None:
 
 
 def serve(requests: int, replies: int) -> None:
-    """The worker's life. It ends with the caller's, even in the middle of a job."""
+    """The worker's main loop. The worker exits when its caller does, even in the middle of a job."""
     global _watch
     _watch = _Watch(os.fdopen(replies, "wb"))
     event.register(COMPILING, _watch)

@@ -11,10 +11,22 @@ from peaktower.evaluators.checks import whole_number
 
 
 class TowerPokerBatch(Batch[TowerPoker]):
-    """The caller plays both seats, or with an `opponent` one `seat`: 0, 1 or, by default, a random one each game.
+    """Many games of tower poker, stepped together in compiled code. `Batch` has the methods.
 
-    `reward` is 1, 0 or -1 for the "win", or the change in the difference of tower "points". `Batch` has the
-    other options.
+    Args:
+        num_envs: The number of games.
+        mode: "classic", or the joker modes "wild", "split" and "random".
+        seed: One seed for the batch, one for each game, or `None` for fresh deals.
+        reward: "win" pays 1, 0 or -1 at the end. "points" pays that for each tower as it is decided.
+        hand_size: The cards in a starting hand, from 1 to 7.
+        full_board: Play on until the board is full, even after the winner is certain.
+        history: Add the moves so far to the observation.
+        opponent: A bot, or its name, that plays the other seat. Without one, the caller plays both seats.
+        seat: The caller's seat against the opponent: 0, 1 or, by default, a random one in each game.
+        **options: Those of `Batch`, such as `autoreset`, `on_illegal` and `threads`.
+
+    Raises:
+        ValueError: An argument is out of range, or a seat is given without an opponent.
     """
 
     __slots__ = ()

@@ -37,6 +37,8 @@ class _Drawn(TowerPokerPosition):
 
 
 class TowerPokerView(_Drawn, View["TowerPoker"]):
+    """What one seat or a spectator may know of tower poker. `View` and `TowerPokerPosition` have more members."""
+
     @property
     def hand(self) -> list[int]:
         """The viewer's own cards; none for a spectator."""
@@ -52,9 +54,18 @@ class TowerPokerView(_Drawn, View["TowerPoker"]):
 
 
 class TowerPoker(_Drawn, Game[TowerPokerView]):
-    """A game of tower poker. The seed settles whichever of `deck` and `jokers` is not given.
+    """A game of tower poker, hidden cards included. `Game` and `TowerPokerPosition` have its other members.
 
-    With `full_board`, play goes on after the winner is certain.
+    Args:
+        mode: "classic", or the joker modes "wild", "split" and "random".
+        seed: Chooses whichever of `deck` and `jokers` is not given. `None` gives a fresh deal.
+        deck: All 52 cards in dealing order, as numbers or text.
+        jokers: Each seat's "wild", "red" or "black".
+        hand_size: The cards in a starting hand, from 1 to 7.
+        full_board: Play on until the board is full, even after the winner is certain.
+
+    Raises:
+        ValueError: An argument is out of range, the deck is not whole, or the mode cannot deal those jokers.
     """
 
     view_type = TowerPokerView

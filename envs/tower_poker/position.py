@@ -15,7 +15,7 @@ _DRAW_NAMES = ("draw", "take")
 
 
 class TowerPokerPosition(Position):
-    """Pairs are indexed by seat. In a view, `hands` holds only the cards that the viewer knows."""
+    """What a game of tower poker and its views have in common. Every tuple has one entry for each seat."""
 
     name = "tower-poker"
     engine = Engine(rules)
@@ -27,6 +27,7 @@ class TowerPokerPosition(Position):
 
     @property
     def mode(self) -> str:
+        """The joker mode: "classic", "wild", "split" or "random"."""
         return MODES[self.state["mode"]]
 
     @property
@@ -36,6 +37,7 @@ class TowerPokerPosition(Position):
 
     @property
     def points(self) -> tuple[float, ...]:
+        """The tower points so far: 1 for each tower won, and 0.5 for each tie."""
         return tuple(half / 2 for half in self.state["half_points"].tolist())
 
     @property
@@ -45,10 +47,12 @@ class TowerPokerPosition(Position):
 
     @property
     def hands(self) -> tuple[list[int], ...]:
+        """The cards in each hand. A view lists only those that the viewer knows."""
         return tuple(map(cards_in, self.state["hand"]))
 
     @property
     def hand_counts(self) -> tuple[int, ...]:
+        """The number of cards in each hand, hidden ones included."""
         return tuple(self.state["hand_count"].tolist())
 
     @property
@@ -58,6 +62,7 @@ class TowerPokerPosition(Position):
 
     @property
     def face_up(self) -> int | None:
+        """The card that may be taken; `None` once the draws are over."""
         return None if self.state["face_up"] == NO_CARD else int(self.state["face_up"])
 
     @property
@@ -68,11 +73,12 @@ class TowerPokerPosition(Position):
 
     @property
     def hidden_left(self) -> int:
+        """The number of cards in the hidden deck."""
         return int(self.state["hidden_left"])
 
     @property
     def hidden_deck(self) -> list[int | None]:
-        """In drawing order; all `None` in a view."""
+        """The hidden deck's cards in drawing order. In a view they are all `None`."""
         return self._last_cards(self.hidden_left)
 
     @property
@@ -82,22 +88,31 @@ class TowerPokerPosition(Position):
 
     @property
     def jokers_in_reserve(self) -> tuple[bool, ...]:
+        """Whether each seat has a joker that it has not placed."""
         return tuple(map(bool, self.state["in_reserve"]))
 
     def side(self, seat: int, tower: int) -> list[int]:
-        """A side's cards in the order of placing, a joker as itself."""
+        """A seat's cards at a tower, in the order of placing. A joker has its own number, from 52 to 54.
+
+        Args:
+            seat: 0 or 1.
+            tower: From 0 to 4.
+
+        Raises:
+            ValueError: There is no such seat or tower.
+        """
         seat, tower = whole_number(seat, 0, SEATS - 1, "a seat"), whole_number(tower, 0, TOWERS - 1, "a tower")
         placed = [rules.card_and_tower(action) for action in self.history if action >= FIRST_PLACEMENT]
         order = {card: turn for turn, (card, _) in enumerate(placed[seat::SEATS])}
         return sorted(cards_in(self.state["side"][seat, tower]), key=lambda card: order.get(min(card, JOKER), -1))
 
     def side_hand(self, seat: int, tower: int) -> Hand | None:
-        """A full side's poker hand; `None` while it has room."""
+        """The poker hand of `side(seat, tower)`, or `None` while it has fewer than five cards."""
         cards = self.side(seat, tower)
         return evaluate(cards) if len(cards) == SIDE_SIZE else None
 
     def tower_points(self, tower: int) -> tuple[float, ...]:
-        """What each seat got from a tower: (0, 0) until it is decided."""
+        """What each seat got from a tower, numbered from 0 to 4. It is (0, 0) until the tower is decided."""
         tower = whole_number(tower, 0, TOWERS - 1, "a tower")
         return tuple(rules.tower_half_points(self.state, seat, tower) / 2 for seat in range(SEATS))
 

@@ -9,7 +9,20 @@ from peaktower.envs.tripeaks.game import TriPeaks
 
 
 class TriPeaksBatch(Batch[TriPeaks]):
-    """`reward` is the "points" that each move scores, or 1 for "clearing". `Batch` has the other options."""
+    """Many games of TriPeaks, stepped together in compiled code. `Batch` has the methods.
+
+    Args:
+        num_envs: The number of games.
+        seed: One seed for the batch, one for each game, or `None` for fresh deals.
+        reward: "points" pays what each move scores. "clearing" pays 1 for the move that clears the board.
+        all_open: Every card is visible, the stock included.
+        lookahead: Add to the observation the longest chain of plays that each card starts.
+        history: Add the moves so far to the observation.
+        **options: Those of `Batch`, such as `autoreset`, `on_illegal` and `threads`.
+
+    Raises:
+        ValueError: An argument is out of range.
+    """
 
     __slots__ = ()
     kernels = EpisodeKernels(rules, observation, rewards)

@@ -35,6 +35,8 @@ class _Drawn(TriPeaksPosition):
 
 
 class TriPeaksView(_Drawn, View["TriPeaks"]):
+    """What the player may know of a game of TriPeaks. `View` and `TriPeaksPosition` have more members."""
+
     @property
     def unseen(self) -> list[int]:
         """The cards that may lie face down or in the stock."""
@@ -45,7 +47,16 @@ class TriPeaksView(_Drawn, View["TriPeaks"]):
 
 
 class TriPeaks(_Drawn, Game[TriPeaksView]):
-    """A game of TriPeaks, from a seed or from a deck. With `all_open`, views show every card."""
+    """A game of TriPeaks, hidden cards included. `Game` and `TriPeaksPosition` have its other members.
+
+    Args:
+        seed: Chooses the deal, unless `deck` is given. `None` gives a fresh deal.
+        deck: All 52 cards, with or without suits: the 28 slots, the open card, and then the stock.
+        all_open: Views show every card, the stock included.
+
+    Raises:
+        ValueError: The seed is not a whole number from 0 up, or the deck is not whole.
+    """
 
     view_type = TriPeaksView
 

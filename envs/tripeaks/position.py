@@ -20,6 +20,8 @@ _SLOT_NAMES = tuple(f"slot {slot}" for slot in range(SLOTS))
 
 
 class TriPeaksPosition(Position):
+    """What a game of TriPeaks and its view have in common. Cards are given as their numbers."""
+
     name = "tripeaks"
     engine = Engine(rules)
 
@@ -29,6 +31,7 @@ class TriPeaksPosition(Position):
 
     @property
     def score(self) -> int:
+        """The points so far."""
         return int(self.state["score"])
 
     @property
@@ -38,19 +41,22 @@ class TriPeaksPosition(Position):
 
     @property
     def open_card(self) -> int:
+        """The card last played or drawn. The next play must be one rank above or below it."""
         return int(self.state["open_card"])
 
     @property
     def stock_left(self) -> int:
+        """The number of cards in the stock."""
         return int(self.state["stock_left"])
 
     @property
     def stock(self) -> list[int | None]:
-        """In drawing order; `None` where a view hides a card."""
+        """The stock's cards in drawing order; `None` where a view hides a card."""
         return self._last_cards(self.stock_left)
 
     @property
     def cleared(self) -> bool:
+        """Whether all 28 cards of the board have been played."""
         return not self.state["board"]
 
     @property

@@ -27,6 +27,7 @@ WILD_JOKER, RED_JOKER, BLACK_JOKER = 52, 53, 54
 NO_CARD = -1
 
 JOKERS = {"wild": WILD_JOKER, "red": RED_JOKER, "black": BLACK_JOKER}
+#: Each card's name, indexed by its number: `2c` to `As`, and then the three jokers.
 CARD_NAMES = (*(rank + suit for suit in SUIT_NAMES for rank in RANK_NAMES), "Xw", "Xr", "Xb")
 
 FULL_DECK = (1 << DECK_SIZE) - 1
@@ -70,13 +71,20 @@ def ranks_held(cards: int) -> int:
 
 @kernel
 def count_rank(cards: int, rank: int) -> int:
-    # The product adds the four suits' bits up in the top suit's place.
+    # One bit is left for each suit that has the rank. Multiplying by `ONE_RANK` sums these bits at bit 3 * RANKS.
     column = np.uint64((cards >> rank) & ONE_RANK)
     return int64((column * np.uint64(ONE_RANK)) >> np.uint64(3 * RANKS)) & 7
 
 
 def parse_card(card: Card) -> int:
-    """One card's number, from that number or from text such as `Th`, `10h`, `TH` or `10♥`. Text is never a number."""
+    """One card's number, `13 * suit + rank`, or 52 to 54 for a joker.
+
+    Args:
+        card: That number, or text such as `Th`, `10h`, `TH` or `10♥`. Digits in text are never read as a number.
+
+    Raises:
+        ValueError: It is not a card.
+    """
     if isinstance(card, str):
         if (number := _NUMBERS.get(_spelling(card))) is None:
             raise ValueError(
@@ -132,7 +140,14 @@ def with_suits(cards: Cards) -> list[int]:
 
 
 def parse_cards(cards: Cards) -> list[int]:
-    """The numbers of distinct cards, from a sequence or from text separated by spaces, commas or lines."""
+    """The numbers of distinct cards, in the given order.
+
+    Args:
+        cards: A sequence of what `parse_card` takes, or text separated by spaces, commas or lines.
+
+    Raises:
+        ValueError: One of them is not a card or is repeated, or the text has over 10,000 characters.
+    """
     numbers = [parse_card(card) for card in split_cards(cards)]
     if repeated := [card for card, times in Counter(numbers).items() if times > 1]:
         raise ValueError(f"repeated card: {card_names(repeated)}")
@@ -140,7 +155,14 @@ def parse_cards(cards: Cards) -> list[int]:
 
 
 def parse_deck(cards: Cards) -> NDArray[np.int8]:
-    """All 52 cards in the given order."""
+    """The numbers of a whole deck in the given order, as a (52,) array.
+
+    Args:
+        cards: As for `parse_cards`.
+
+    Raises:
+        ValueError: A card is unreadable, repeated or missing, or there is a joker.
+    """
     numbers = parse_cards(cards)
     if jokers := [card for card in numbers if card >= DECK_SIZE]:
         raise ValueError(f"a deck holds no jokers, but this one has {card_names(jokers)}")
@@ -150,6 +172,7 @@ def parse_deck(cards: Cards) -> NDArray[np.int8]:
 
 
 def card_names(cards: Iterable[SupportsIndex]) -> str:
+    """The names of card numbers, separated by spaces: `[0, 51]` gives `"2c As"`. The numbers are not checked."""
     return " ".join(CARD_NAMES[card] for card in cards)
 
 

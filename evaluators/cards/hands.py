@@ -24,6 +24,7 @@ from peaktower.evaluators.cards.strength import CATEGORY_OF, rank_rows, strength
 class Hand:
     """Five ranked cards. Hands compare by strength alone, so an exact tie is equal."""
 
+    #: The hand's place in the order of all hands, from 1 for the weakest.
     strength: int
     category: Category = field(compare=False)
     #: The cards in the order given, with a joker replaced by what it became.
@@ -38,8 +39,18 @@ class Hand:
 def evaluate(cards: Cards) -> Hand:
     """Rank five cards, one of which may be a joker.
 
-    >>> print(evaluate("As Ks 9s 5s Xb"))
-    flush (As Ks 9s 5s As)
+    Args:
+        cards: Numbers or text, as `parse_cards` takes them.
+
+    Returns:
+        The hand, with a joker replaced by the allowed card that makes it strongest.
+
+    Raises:
+        ValueError: They are not five distinct cards, or two are jokers.
+
+    Examples:
+        >>> print(evaluate("As Ks 9s 5s Xb"))
+        flush (As Ks 9s 5s As)
     """
     numbers = _checked_hand(cards)
     strength = strength_of(mask_of(numbers))
@@ -49,7 +60,17 @@ def evaluate(cards: Cards) -> Hand:
 
 
 def evaluate_many(cards: ArrayLike | Iterable[Cards]) -> NDArray[np.int16]:
-    """The strengths of N hands, on the scale of `Hand.strength`. An (N, 5) array of `uint8` is the fastest."""
+    """Rank many hands in compiled code.
+
+    Args:
+        cards: (N, 5) card numbers, or N hands as `evaluate` takes them. An array of `uint8` is the fastest.
+
+    Returns:
+        (N,) strengths on the scale of `Hand.strength`. The higher one wins.
+
+    Raises:
+        ValueError: The shape is wrong, or a row is not a hand. The message names that row.
+    """
     try:
         hands = np.asarray(list(cards) if isinstance(cards, Iterator) else cards)
     except ValueError:
@@ -88,7 +109,7 @@ def _best_substitute(hand: list[int]) -> int:
 
     def merit(card: int) -> tuple[HandRank, bool]:
         suits, ranks = zip(*(divmod(each, RANKS) for each in (*others, card)), strict=True)
-        # Among equals, a card that is not on the side already reads better.
+        # If two substitutes are equally strong, prefer one that does not duplicate a card of the hand.
         return rate(ranks, suited=len(set(suits)) == 1), card not in others
 
     return max(

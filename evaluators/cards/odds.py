@@ -14,7 +14,7 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits
 from peaktower.evaluators.keys import fold, random_bit, seed_key
 
-#: Two sides with up to so many ways to be filled are counted exactly. Any side against a full one is.
+#: The odds are exact if there are at most this many ways to fill both sides, as there are whenever one is full.
 EXACT_LIMIT = 5_000_000
 MAX_SAMPLES = 10**8
 
@@ -37,10 +37,18 @@ class Showdown:
 
 
 def category_odds(side: Cards, cards: Cards | None = None) -> dict[Category, float]:
-    """The exact chance of each category, if the side is filled from `cards`: by default, the rest of the deck.
+    """The exact chance of each category of hand, if a side is filled at random.
 
-    >>> category_odds("As Ks 9s 5s", "2s 3s 4h Kd")[Category.FLUSH]
-    0.5
+    Args:
+        side: Up to five cards, one of which may be a joker.
+        cards: The cards to fill it from. By default, the rest of the deck.
+
+    Raises:
+        ValueError: The side is impossible, or `cards` are too few, hold a joker or share a card with the side.
+
+    Examples:
+        >>> category_odds("As Ks 9s 5s", "2s 3s 4h Kd")[Category.FLUSH]
+        0.5
     """
     placed = _side_mask(side)
     counts = np.zeros(STRONGEST + 1, np.int64)
@@ -52,9 +60,18 @@ def category_odds(side: Cards, cards: Cards | None = None) -> dict[Category, flo
 def showdown_odds(
     side: Cards, other: Cards, cards: Cards | None = None, *, samples: int = 200_000, seed: int | None = 0
 ) -> Showdown:
-    """How one side fares against another, if both are filled from `cards`: by default, the rest of the deck.
+    """The chances that one side beats, ties with and loses to another, if both are filled at random.
 
-    The answer is exact up to `EXACT_LIMIT` ways to fill them, and otherwise comes from that many samples.
+    Args:
+        side: Up to five cards, one of which may be a joker.
+        other: The opposing side, in the same form.
+        cards: The cards to fill them from. By default, the rest of the deck.
+        samples: How many fillings to draw if there are over 5,000,000 possible ones. Otherwise all are counted.
+        seed: The seed of those samples, or `None` for a fresh one.
+
+    Raises:
+        ValueError: A side is impossible, a card is given twice, `cards` are too few or hold a joker, or `samples`
+            is out of range.
     """
     ours, theirs, key = _side_mask(side), _side_mask(other), seed_key(seed, "odds")
     if shared := cards_in(ours & theirs & FULL_DECK):

@@ -10,6 +10,8 @@ HAND_SIZE = 5
 
 
 class Category(enum.IntEnum):
+    """The kinds of poker hand, from the weakest to the strongest."""
+
     HIGH_CARD = 0
     PAIR = 1
     TWO_PAIR = 2

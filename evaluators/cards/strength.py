@@ -79,13 +79,20 @@ _SUIT_KEY, _JOKER_KEY, _strengths = _additive_keys()
 _SHIFT, _STRENGTH = _perfect_hash(_strengths)
 _JOKER_FLUSH = np.zeros(1 << RANKS, np.int16)
 _JOKER_FLUSH[[mask_of(four) for four in _FLUSHES_WITH_JOKER]] = [_STRENGTH_OF[r] for r in _FLUSHES_WITH_JOKER.values()]
-# Numbers that are no card add no bit, so counting a hand's bits finds them as it finds repeats.
+# A number that is not a card sets no bit. A hand with such a number, or with a repeat, has fewer than five bits.
 _CARD_BIT = np.array([1 << card if card < DECK_SIZE + len(JOKER_SUITS) else 0 for card in range(256)])
 
 
 @kernel(forceinline=True)
 def strength_of(hand: int) -> int:
-    """The strength of a mask of five cards, one of which may be a joker. Higher wins. Nothing is checked."""
+    """A kernel that ranks one hand. It does not check that the hand is a possible one.
+
+    Args:
+        hand: A mask with bit `n` set for each card `n`: five cards, one of which may be a joker.
+
+    Returns:
+        The strength, on the scale of `Hand.strength`. The higher one wins.
+    """
     key = int64(0)
     for suit in range(4):
         key += int64(_SUIT_KEY[suit_ranks(hand, suit)])
@@ -103,7 +110,7 @@ def strength_of(hand: int) -> int:
 @kernel
 def rank_masks(hands: NDArray[np.int64], strengths: NDArray[np.int16]) -> None:
     """Fill in the strength of each mask. Nothing is checked."""
-    # Four at a time, since the loop's own cost shows beside so few instructions.
+    # The loop is unrolled four times, because one hand takes so few instructions that looping is a notable cost.
     for block in range(len(hands) // 4):
         for lane in range(4):
             strengths[4 * block + lane] = strength_of(hands[4 * block + lane])
