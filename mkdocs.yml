@@ -65,8 +65,9 @@ plugins:
             members_order: source
             merge_init_into_class: true
             separate_signature: true
-            line_length: 88
+            line_length: 72
             show_bases: false
+            show_if_no_docstring: true
             show_root_heading: true
             show_source: false
             docstring_options:

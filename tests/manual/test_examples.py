@@ -34,7 +34,7 @@ SMALL_OPTIONS = {
     "--set": "validation_deals=4",
 }
 SMALL_CALLS = {"match": "deals=4", "measure": "deals=4", "tournament": "deals=4", "learn": "total_timesteps=1"}
-LEFT_OUT = re.compile(r"(git|cd|make|pip|source|python3? -m (venv|pip|pytest)) ")
+LEFT_OUT = re.compile(r"(git|cd|make|pip|pytest|source|python3? -m (venv|pip)) ")
 
 
 def blocks(text):
