@@ -8,12 +8,28 @@ from peaktower.agents.loading import load
 if TYPE_CHECKING:
     from peaktower.agents.hints import Advice, basic_hint, hint
     from peaktower.agents.tower_poker.endgame import solve_endgame
+    from peaktower.agents.tree.evaluators import PlayoutEvaluator, ValueEvaluator
+    from peaktower.agents.tree.search import SearchResult, TreeSearchBot, tree_search
     from peaktower.agents.tripeaks.solver import solve
 
-__all__ = ["Advice", "basic_hint", "hint", "load", "solve", "solve_endgame"]
+__all__ = [
+    "Advice",
+    "PlayoutEvaluator",
+    "SearchResult",
+    "TreeSearchBot",
+    "ValueEvaluator",
+    "basic_hint",
+    "hint",
+    "load",
+    "solve",
+    "solve_endgame",
+    "tree_search",
+]
 
 # Imported on first use, so that an environment's scripted opponent starts quickly.
 _MODULES = dict.fromkeys(("Advice", "basic_hint", "hint"), "hints")
+_MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "tree.search")
+_MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "tree.evaluators")
 _MODULES |= {"solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
 
 

@@ -25,6 +25,7 @@ _FACTORIES = {
     "greedy": "peaktower.agents.loading:_greedy",
     "heuristic": "peaktower.agents.loading:_heuristic",
     "search": "peaktower.agents.search:SearchBot",
+    "tree-search": "peaktower.agents.tree.search:TreeSearchBot",
     "best": "peaktower.agents.best:create",
     "best-v1": "peaktower.agents.best:create",
 }

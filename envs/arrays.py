@@ -17,7 +17,7 @@ from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, Cards
 from peaktower.evaluators.checks import known_name, whole_number
-from peaktower.evaluators.keys import fold_many, seed_key
+from peaktower.evaluators.keys import Keys, fold_many, seed_key
 
 #: Numbers of rows, a slice, or a boolean for each row.
 Rows = slice | Sequence[int] | NDArray[Any]
@@ -263,12 +263,13 @@ class Games:
         by_card[rows, self.states["deck"][rows, places]] = depths[rows, places]
         return np.hstack([self.observe(0, **options), self.observe(1, **options), by_card])
 
-    def play_out(self, bot: Any, seed: int | None = 0) -> NDArray[np.float32]:
+    def play_out(self, bot: Any, seed: int | None = 0, *, keys: Keys | None = None) -> NDArray[np.float32]:
         """Finish every game in place, and give their `returns`.
 
         Args:
             bot: Anything that `load` takes, or a list with one for each seat. It is given only views.
             seed: The bots' keys follow from it, the row and the move.
+            keys: (N,) in place of the seed and the rows.
 
         Raises:
             IllegalActionError: A bot chose an illegal action. The games stay as they were before that move.
@@ -278,7 +279,8 @@ class Games:
         if len(given) not in (1, seats):
             raise ValueError(f"give one bot, or one for each of the {seats} seats, not {len(given)}")
         bots = [pkgutil.resolve_name(LOAD_BOT)(self.game_type.name, each) for each in given]
-        keys = fold_many(seed_key(seed, "playouts"), np.arange(len(self)))
+        keys = fold_many(seed_key(seed, "playouts"), np.arange(len(self))) if keys is None else keys
+        keys = fold_many(as_actions(keys, len(self), "the keys"), -1)
         # As in a match, a game's two seats get different ids where one bot plays both.
         shared = len({id(each.player) for each in bots}) < seats
         for seat in range(seats if len(self) else 0):
