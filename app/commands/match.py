@@ -13,7 +13,10 @@ from peaktower.app.commands.shared import contests
 def match(
     shared: contests.SharedOptions,
     game: contests.GameArgument,
-    bots: Annotated[list[str], typer.Argument(help=f"Two for tower poker, or any number. {contests.BOT_HELP}")],
+    bots: Annotated[
+        list[str] | None, typer.Argument(help=f"Two for tower poker, or any number. {contests.BOT_HELP}")
+    ] = None,
+    group: contests.GroupOption = None,
     deals: Annotated[int | None, typer.Option(help="1,000 by default; with --sprt, up to 1,000,000.")] = None,
     sprt: Annotated[
         str | None,
@@ -25,7 +28,9 @@ def match(
     highest: Annotated[
         bool, typer.Option("--highest", help="TriPeaks: add each bot's share of the solver's highest score.")
     ] = False,
-    name: Annotated[list[str] | None, typer.Option(help="What the report calls a bot; give one for each.")] = None,
+    name: Annotated[
+        list[str] | None, typer.Option(help="What the report calls a bot; give one for each outside the groups.")
+    ] = None,
 ) -> None:
     """Compare bots on the same deals, with 95% intervals."""
     test = None
@@ -37,5 +42,5 @@ def match(
         test = arena.Sprt(lower[0] if lower else 0, higher, *(() if error_rate is None else (error_rate, error_rate)))
     elif error_rate is not None:
         raise ValueError("--error-rate belongs to the sequential test, so it needs --sprt")
-    play = partial(arena.match, game, *bots, deals=deals, names=name or None, sprt=test, highest=highest)
+    play = partial(arena.match, game, contests.entries(bots, group, name), deals=deals, sprt=test, highest=highest)
     contests.run_contest(play, shared)

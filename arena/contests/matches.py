@@ -1,8 +1,8 @@
 """Matches: two bots at tower poker from both seats of each deal, or any number at TriPeaks on the same deals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, Literal, Unpack, overload
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from peaktower.arena.contests.blocks import SOLVER
 from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Options
+from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
 from peaktower.arena.contests.reports import Report, Sheet, duration
+from peaktower.arena.contests.tripeaks_figures import Tally, TriPeaksFigures
 from peaktower.arena.statistics.elo import Sprt, pair_elo, pair_score, superiority
-from peaktower.arena.statistics.intervals import Estimate, Mean, Ratio
+from peaktower.arena.statistics.intervals import Estimate, Mean
 from peaktower.envs.games import TRIPEAKS, game_spec
 from peaktower.envs.tower_poker.rules import TOWERS
 from peaktower.evaluators.checks import flag
@@ -23,9 +25,15 @@ KEPT_DEALS = 100_000
 
 
 class Match(Report):
-    #: The first bot's mean score.
+    """The result of `match` in either game. `Report` has the attributes and tables that it shares with tournaments.
+
+    Attributes:
+        mean: The first entry's mean score, with its interval.
+        score, interval: The same as plain numbers.
+        per_deal: Each game's score, with a row for each deal; `None` past 100,000 deals.
+    """
+
     mean: Estimate
-    #: Each game's score, with a row for each deal; `None` past `KEPT_DEALS`.
     per_deal: NDArray[np.float64] | None
 
     @property
@@ -41,7 +49,19 @@ class Match(Report):
 
 
 class TowerPokerMatch(Match):
-    """The figures are the first bot's. `per_deal` has a column for each of its seats."""
+    """The result of a tower poker match. The figures are the first bot's, and a score runs from 0 to 1.
+
+    Attributes:
+        elo: The logistic Elo difference, which is infinite after a clean sweep.
+        superiority: The likelihood that the first bot is the stronger.
+        wins, draws, losses: Shares of the games.
+        won, drawn, lost: Numbers of games.
+        by_seat: The score in seat 0 and in seat 1.
+        tower_points: The mean per game of the first bot and of the second.
+        pair_counts: How many deals gave a mean score of 0, 1/4, 1/2, 3/4 and 1.
+        sprt, verdict: The sequential test, and "accepted", "rejected" or "undecided"; `None` without one.
+        per_deal: (deals, 2), the score in each seat; `None` past 100,000 deals.
+    """
 
     def __init__(self, contest: Contest, sprt: Sprt | None) -> None:
         pairs, kept = np.zeros(5, np.int64), []
@@ -61,20 +81,17 @@ class TowerPokerMatch(Match):
                 if sprt and sprt.verdict(pairs.tolist()) != "undecided":
                     break
         super().__init__(contest, int(pairs.sum()))
-        #: How many deals gave a mean score of 0, 1/4, 1/2, 3/4 and 1.
         self.pair_counts: list[int] = pairs.tolist()
         self.mean, self.elo = pair_score(self.pair_counts), pair_elo(self.pair_counts)
         self.superiority = superiority(self.pair_counts)
-        #: Shares of the games, and their numbers.
         self.losses, self.draws, self.wins = (mean.estimate().scaled(1 / 2) for mean in results)
         self.lost, self.drawn, self.won = (mean.total for mean in results)
         self.by_seat = [mean.estimate().scaled(1 / 2) for mean in by_seat]
-        #: By bot, per game.
         self.tower_points = [mean.estimate().scaled(1 / 4) for mean in half_points]
         self.sprt, self.verdict = sprt, sprt.verdict(self.pair_counts) if sprt else None
         self.per_deal = np.concatenate(kept) / 2 if self.deals <= KEPT_DEALS else None
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
         def shares(*estimates: Estimate) -> list[str]:
             return [format(estimate, ".1%") for estimate in estimates]
 
@@ -89,8 +106,9 @@ class TowerPokerMatch(Match):
             [f"losses ({self.lost:,} : {self.won:,})", *shares(self.losses, self.wins)],
             *([f"score in seat {seat}", *shares(self.by_seat[seat], other(self.by_seat[1 - seat]))] for seat in (0, 1)),
             ["tower points", *(f"{points:.2f}" for points in self.tower_points)],
-            ["time per move", *map(duration, self.seconds_per_move)],
         ]
+        if timings:
+            rows.append(["time per move", *map(duration, self.seconds_per_move)])
         return [Sheet(["", *self.names], rows)]
 
     def notes(self) -> list[str]:
@@ -124,89 +142,74 @@ class TowerPokerMatch(Match):
         }
 
 
-@dataclass(frozen=True)
-class TriPeaksFigures:
-    name: str
-    score: Estimate
-    #: The share of the boards.
-    cleared: Estimate
-    #: This bot's score less the first bot's, deal by deal; `None` for that one.
-    difference: Estimate | None
-    #: The mean score over the mean highest score, if that was asked for.
-    share: Estimate | None
-    seconds_per_move: Estimate
-
-
 class TriPeaksMatch(Match):
-    """`bots` has each one's figures, and `per_deal` a column for each."""
+    """The result of a TriPeaks match.
 
-    def __init__(self, contest: Contest, highest: bool) -> None:
-        bots, kept = range(len(contest.bots)), []
-        lineups: list[tuple[int, ...]] = [(bot,) for bot in bots]
+    Attributes:
+        bots: Each entry's `TriPeaksFigures`, in the order given. A group is one entry, which holds its `runs`.
+        highest: The mean score of the solver, which sees the hidden cards; `None` unless it was asked for.
+        per_deal: (deals, bots) points, with a column for each of `names`, and so for each run of a group; `None`
+            past 100,000 deals.
+    """
+
+    def __init__(self, contest: Contest, groups: dict[str, list[int]], highest: bool) -> None:
+        count, first, kept = len(contest.bots), next(iter(groups.values())), []
+        lineups: list[tuple[int, ...]] = [(bot,) for bot in range(count)]
         if highest:
             lineups.append(SOLVER)
-        most, reach = TRIPEAKS.most_score, TRIPEAKS.score_reach
-        scores, differences = [Mean(0, most, reach) for _ in lineups], [Mean(-most, most, reach) for _ in bots]
-        cleared, shares = [Mean(0, 1) for _ in bots], [Ratio() for _ in bots]
+        entries = {name: Tally(group, first) for name, group in groups.items()}
+        singles = {bot: Tally([bot], first) for group in groups.values() if len(group) > 1 for bot in group}
+        solver, deals = Mean(0, TRIPEAKS.most_score, TRIPEAKS.score_reach), contest.deals.count
         for outcomes in contest.rounds(lineups):
-            points = [outcome["score"] for outcome in outcomes]
-            for mean, column in zip(scores, points, strict=True):
-                mean.add(column)
-            for bot in bots:
-                cleared[bot].add(outcomes[bot]["cleared"])
-                differences[bot].add(points[bot] - points[0])
-                shares[bot].add(points[bot], points[-1])
-            if scores[0].count <= KEPT_DEALS:
-                kept.append(np.column_stack(points[: len(bots)]))
-        super().__init__(contest, contest.deals.count)
-        self.bots = [
-            TriPeaksFigures(
-                self.names[bot],
-                scores[bot].estimate(),
-                cleared[bot].estimate(),
-                differences[bot].estimate() if bot else None,
-                shares[bot].estimate(most=1) if highest else None,
-                self.seconds_per_move[bot],
-            )
-            for bot in bots
+            points = np.array([outcome["score"] for outcome in outcomes], np.int64)
+            cleared = np.array([outcome["cleared"] for outcome in outcomes])
+            for tally in (*entries.values(), *singles.values()):
+                tally.add(points, cleared, points[-1] if highest else None)
+            if highest:
+                solver.add(points[-1])
+            if deals <= KEPT_DEALS:
+                kept.append(points[:count].T)
+        super().__init__(contest, deals)
+        runs = {bot: tally.figures(self.names[bot], self.seconds_per_move[bot]) for bot, tally in singles.items()}
+        self.bots: list[TriPeaksFigures] = [
+            entries[name].figures(name, self._seconds_of(group), tuple(runs[bot] for bot in group if bot in runs))
+            for name, group in groups.items()
         ]
         self.mean = self.bots[0].score
-        #: The solver's mean score. It sees the hidden cards.
-        self.highest = scores[-1].estimate() if highest else None
-        self.per_deal = np.concatenate(kept, dtype=np.float64) if self.deals <= KEPT_DEALS else None
+        self.highest = solver.estimate() if highest else None
+        self.per_deal = np.concatenate(kept, dtype=np.float64) if kept else None
 
-    def sheets(self) -> list[Sheet]:
-        header = ["bot", "mean score", "cleared", f"less {self.names[0]}", "share of highest", "time per move"]
-        rows = [
-            [
-                bot.name,
+    def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
+        def row(name: str, bot: TriPeaksFigures) -> list[str]:
+            return [
+                name,
                 f"{bot.score:.1f}",
                 f"{bot.cleared:.1%}",
                 f"{bot.difference:+z.1f}" if bot.difference else "",
                 f"{bot.share:.1%}" if bot.share else "",
-                duration(bot.seconds_per_move),
+                duration(bot.seconds_per_move) if timings else "",
             ]
-            for bot in self.bots
-        ]
+
+        header = ["bot", "mean score", "cleared", f"less {self.bots[0].name}", "share of highest", "time per move"]
+        rows = []
+        for bot in self.bots:
+            rows += [row(bot.name, bot), *(row(f"({run.name})", run) for run in bot.runs if runs)]
         if self.highest:
             rows.append(["solver (sees hidden cards)", f"{self.highest:.1f}", "", "", "", ""])
-        used = [column for column in range(len(header)) if any(row[column] for row in rows)]
-        header, *rows = ([row[column] for column in used] for row in (header, *rows))
-        return [Sheet(header, rows)]
+        return [Sheet(header, rows).trimmed()]
+
+    def notes(self) -> list[str]:
+        return [*super().notes(), GROUP_NOTE] if any(bot.runs for bot in self.bots) else super().notes()
 
     def _figures(self) -> dict[str, Any]:
-        bots = [
-            {name: figure.as_json() if isinstance(figure, Estimate) else figure for name, figure in vars(bot).items()}
-            for bot in self.bots
-        ]
         highest = self.highest and self.highest.as_json() | {"sees_hidden_cards": True}
-        return super()._figures() | {"bots": bots, "highest": highest}
+        return super()._figures() | {"bots": [bot.as_json() for bot in self.bots], "highest": highest}
 
 
 class MatchOptions(Options, total=False):
     #: By default 1,000, or up to 1,000,000 in a sequential test.
     deals: int | None
-    #: What the report calls the bots.
+    #: What the report calls the bots and the groups.
     names: Sequence[str] | None
     #: Tower poker: stop once this Elo difference is accepted or rejected. A number is tested against 0.
     sprt: Sprt | tuple[float, float] | float | None
@@ -229,13 +232,53 @@ def match(
     highest: bool = False,
     **options: Any,
 ) -> Match:
-    """Play a match between any bots that `load` takes. `Options` and `MatchOptions` describe the keywords.
+    """Compare bots on the same deals. One seed gives one result on any number of workers.
 
-    A bot that raises, plays an illegal move or hangs forfeits that game, and a `ForfeitWarning` says so.
+    Args:
+        game: "tower-poker", where two bots play each deal from both seats, or "tripeaks", where up to 64 play it alone.
+        *bots: Anything that `load` takes, or one mapping of names to bots. In TriPeaks a list in a bot's place is a
+            group: several runs of one method, whose figures are the runs' means, with intervals that cover the runs
+            as well as the deals.
+        deals: By default 1,000, or up to 1,000,000 in a sequential test.
+        names: What the report calls the bots and the groups, one name for each.
+        sprt: Tower poker: stop once this Elo difference is accepted or rejected. A number is tested against 0, a pair
+            states both ends, and an `Sprt` also sets the error rates.
+        highest: TriPeaks: also solve each deal, and give each entry's share of the highest score.
+        **options: Any of these keywords.
+
+            - `seed` picks the bots' luck, and the deals of the `seeded` set.
+            - `deal_set` is "seeded", or the fixed "validation" or "test".
+            - `mode`, `hand_size`, `full_board` and `all_open` are the game's settings.
+            - `clock` is "bullet", "blitz", "rapid" or seconds, as in "90+2". It is for tower poker.
+            - `time_limit` is the seconds for one move after which a bot is taken to hang; 30 by default.
+            - `workers` is a number of processes, or a `Workers` to share. The default is one per core, and 0 plays
+              in this process. `cluster` is a Dask scheduler's address or a client to use instead.
+            - `block_size` is the number of deals that a worker plays side by side.
+            - `out` is a folder for the progress and the results, and `resume` goes on from what it holds.
+            - `records` is a folder for each game's record.
+            - `progress=False` hides the progress bar.
+
+    Returns:
+        A `TowerPokerMatch` or a `TriPeaksMatch`, each figure of which is an `Estimate` with its 95% interval.
+
+    Raises:
+        ValueError: A bot cannot be loaded, a group is empty or is entered in tower poker, an option is unknown, out
+            of range or not for this game, or a folder already holds files that are not those of the run to resume.
+
+    Warns:
+        ForfeitWarning: A bot raised, played an illegal move, crashed, hung or ran out of time, and so lost that game.
     """
     solitaire = game_spec(game).seats == 1
-    if not solitaire and len(bots) != 2:
-        raise ValueError(f"a tower poker match takes two bots, not {len(bots)}; a tournament takes more")
+    if len(bots) > 1 and any(isinstance(bot, Mapping) for bot in bots):
+        raise ValueError("a mapping of names to bots must hold all the bots of the match")
+    roster = Roster.of(named(bots[0] if bots and isinstance(bots[0], Mapping) else bots, names))
+    if not solitaire and len(roster.bots) > len(roster.groups):
+        raise ValueError(
+            "a tower poker match is between two single bots: enter the same groups in a tournament, "
+            "which gives their score against each other"
+        )
+    if not solitaire and len(roster.bots) != 2:
+        raise ValueError(f"a tower poker match takes two bots, not {len(roster.bots)}; a tournament takes more")
     if flag(highest, "highest") and not solitaire:
         raise ValueError("only TriPeaks has a highest score")
     if solitaire and sprt is not None:
@@ -243,6 +286,6 @@ def match(
     if not isinstance(sprt, Sprt | None):
         sprt = Sprt(*sprt) if isinstance(sprt, Sequence) else Sprt(0, sprt)
     default_deals = DEFAULT_SPRT_DEALS if sprt else DEFAULT_DEALS
-    contest = Contest(game, bots, names, default_deals if deals is None else deals, **options)
-    result = TriPeaksMatch(contest, highest) if solitaire else TowerPokerMatch(contest, sprt)
+    contest = Contest(game, roster.bots, roster.names, default_deals if deals is None else deals, **options)
+    result = TriPeaksMatch(contest, roster.groups, highest) if solitaire else TowerPokerMatch(contest, sprt)
     return result.conclude(contest.out)

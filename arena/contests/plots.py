@@ -1,9 +1,11 @@
-"""A tournament's pictures. Names are never read as mathematics."""
+"""A tournament's pictures, and the figure that results are drawn on. Names are never read as mathematics."""
 
 import io
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -14,8 +16,13 @@ _BLUE, _GREY = "#1f5fa8", "#8a8a8a"
 _NAME_WIDTH, _MOST_LABELLED = 32, 12
 
 
-class _Picture(Figure):
-    """A figure that shows in a notebook even where pyplot was never imported."""
+class Picture(Figure):
+    """A figure that shows in a notebook even where pyplot was never imported, and saves as a PDF that journals take."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        # Matplotlib's default is Type 3 fonts, which many publishers refuse. 42 embeds TrueType.
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(file := io.BytesIO(), format="png", dpi=100)
@@ -74,7 +81,7 @@ def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Est
 
 
 def _figure(width: float, height: float, title: str) -> Figure:
-    figure = _Picture((width, height), dpi=150, layout="constrained")
+    figure = Picture((width, height), dpi=150, layout="constrained")
     figure.suptitle(
         "\n".join(textwrap.fill(line, int(11 * width)) for line in title.splitlines()), fontsize=11, parse_math=False
     )

@@ -5,11 +5,14 @@ import io
 import json
 import re
 import textwrap
+import unicodedata
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
@@ -18,14 +21,19 @@ from rich.text import Text
 from peaktower.arena.contests.blocks import Forfeit
 from peaktower.arena.contests.contest import Contest, Folder
 from peaktower.arena.referees.referee import ForfeitWarning
-from peaktower.arena.statistics.intervals import Estimate
+from peaktower.arena.statistics.intervals import Estimate, with_runs
 from peaktower.envs.games import game_spec
-from peaktower.evaluators.checks import user_path
+from peaktower.evaluators.checks import flag, user_path
 from peaktower.evaluators.files import write_whole
 
 VERSION = 1
 _NAMED_FORFEITS = 5
 _GAP, _LEAST_NAME_WIDTH = 2, 9
+# pdfLaTeX stops at a Greek letter in text, and methods are often named with one.
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -33,6 +41,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
     }
+    | {letter: f"$\\{name.title() if letter.isupper() else name.lower()}$" for letter, name in _GREEK.items()}
 )
 _LATEX_FIGURES = {"-": "$-$", "inf": r"$\infty$", " us ": r" $\mu$s "}
 
@@ -43,16 +52,31 @@ class Sheet(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
+    def trimmed(self) -> "Sheet":
+        """Without the columns that are blank in every row."""
+        used = [column for column in range(len(self.header)) if any(row[column] for row in self.rows)]
+        header, *rows = ([row[column] for column in used] for row in (self.header, *self.rows))
+        return Sheet(header, rows)
+
 
 class Report(ABC):
-    """What every finished contest tells. Each figure's interval is a 95% one."""
+    """What every finished contest tells. Each figure's interval is a 95% one.
+
+    Printing it gives its tables, and so does a notebook.
+
+    Attributes:
+        game, settings, deal_set, seed, clock: What was played.
+        deals: The number of deals played.
+        names: The name of every bot that played, with each run of a group on its own.
+        seconds_per_move: By bot, as in `names`, the wall-clock time of a move that is made in a batch.
+        forfeits: The first 1,000 games that a bot lost without finishing them.
+    """
 
     def __init__(self, contest: Contest, deals: int) -> None:
         self.game, self.settings = contest.deals.game, contest.deals.settings
         self.deal_set, self.seed, self.deals = contest.deals.deal_set, contest.deals.seed, deals
         self.clock = str(contest.control) if contest.control else None
         self.names, self.incidents = contest.names, contest.incidents
-        #: By bot, in wall-clock seconds, for moves made in batches.
         self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
 
     @property
@@ -69,7 +93,16 @@ class Report(ABC):
         return f"{game_spec(self.game).title}: {', '.join(facts)}"
 
     @abstractmethod
-    def sheets(self) -> list[Sheet]: ...
+    def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
+        """The tables, with or without the times per move and the rows of groups' single runs."""
+
+    def _seconds_of(self, group: Sequence[int]) -> Estimate:
+        """The mean time per move of these bots."""
+        times = [self.seconds_per_move[bot] for bot in group]
+        if len(times) == 1:
+            return times[0]
+        mean = Estimate(*np.mean([(time.value, *time.interval) for time in times], axis=0).tolist())
+        return with_runs(mean, [[time.value for time in times]], least=0)
 
     def notes(self) -> list[str]:
         return ["In brackets: 95% intervals."]
@@ -138,25 +171,30 @@ class Report(ABC):
             parts.append("\n".join([line(header), "| --- |" + " ---: |" * (len(header) - 1), *map(line, rows)]))
         return "\n\n".join([*parts, *map(_markdown_text, self.notes())]) + "\n"
 
-    def latex(self) -> str:
-        """Tables for the `booktabs` package."""
+    def latex(self, *, timings: bool = False, runs: bool = False) -> str:
+        """Tables for the `booktabs` package. Any forfeits are typeset under each.
+
+        Args:
+            timings: Add the time per move, which depends on the machine.
+            runs: Add a row for each single run of a group.
+        """
 
         def line(cells: list[str]) -> str:
             # After a line break, LaTeX would take a bracket or a star for an argument.
             return "{}" * cells[0].startswith(("[", "*")) + " & ".join(cells) + r" \\"
 
         lines = [f"% {text}" for text in (self.title, *self.notes(), *self.warning().splitlines())]
-        for header, rows in self.sheets():
+        for header, rows in self.sheets(timings=flag(timings, "timings"), runs=flag(runs, "runs")):
             lines += [
                 "",
                 rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
                 r"\toprule",
-                line([name.translate(_LATEX) for name in header]),
+                line(list(map(_latex_text, header))),
                 r"\midrule",
             ]
-            lines += [line([name.translate(_LATEX), *map(_latex_figure, cells)]) for name, *cells in rows]
+            lines += [line([_latex_text(name), *map(_latex_figure, cells)]) for name, *cells in rows]
             notice = [
-                rf"\multicolumn{{{len(header)}}}{{l}}{{{part.translate(_LATEX)}}} \\"
+                rf"\multicolumn{{{len(header)}}}{{l}}{{{_latex_text(part)}}} \\"
                 for part in textwrap.wrap(self.forfeit_notice, 60)
             ]
             lines += [r"\bottomrule", *notice, r"\end{tabular}"]
@@ -214,6 +252,11 @@ def duration(seconds: Estimate) -> str:
     unit, factor = next((pair for pair in units if seconds.value * pair[1] >= 1), ("ns", 1e9))
     scaled = seconds.scaled(factor)
     return f"{scaled:.{1 if scaled.value < 100 else 0}f}".replace(" [", f" {unit} [")
+
+
+def _latex_text(text: str) -> str:
+    # TeX would join "--" into a dash, and "!`" into an inverted mark.
+    return re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>{}", text.translate(_LATEX))
 
 
 def _latex_figure(cell: str) -> str:

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from peaktower.agents.loading import is_name, label
-from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Folder, Options, distinct
+from peaktower.agents.loading import is_name
+from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Folder, Options
+from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
 from peaktower.arena.contests.reports import Report, Sheet, duration
 from peaktower.arena.statistics.bradley_terry import RoundRobin
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import user_path
-from peaktower.evaluators.files import write_whole
+from peaktower.evaluators.files import replacing, write_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,17 +27,30 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Standing:
+    """One entry's figures in a tournament.
+
+    Attributes:
+        name: The entry's name.
+        rating: Elo above the anchor. A group's is the mean of its runs'.
+        score: The mean score against the other entries, from 0 to 1.
+        runs: For a group, each run's own rating by name; otherwise empty.
+    """
+
     name: str
-    #: Elo above the anchor. A group's is the mean of its runs'.
     rating: Estimate
-    #: The mean score against the other entries.
     score: Estimate
-    #: Each run's own rating, for a group.
     runs: dict[str, Estimate]
 
 
 class Tournament(Report):
-    """`standings` has the entries by name, the best first."""
+    """The result of `tournament`. `Report` has the attributes and tables that it shares with matches.
+
+    Attributes:
+        anchor: The name of the entry that is rated 0.
+        standings: Each entry's `Standing` by name, the best first.
+        ratings: Each entry's Elo above the anchor, in the same order.
+        head_to_head: `head_to_head[a, b]` is a's score against b, from 0 to 1.
+    """
 
     def __init__(self, contest: Contest, groups: dict[str, list[int]], anchor: str) -> None:
         self._groups, self.anchor = groups, anchor
@@ -53,7 +67,6 @@ class Tournament(Report):
             for name, group in groups.items()
         ]
         self.standings = {one.name: one for one in sorted(standings, key=lambda one: -one.rating.value)}
-        #: `head_to_head[a, b]` is a's score against b.
         self.head_to_head = {(a, b): results.score(groups[a], [groups[b]]) for a, b in permutations(self.standings, 2)}
 
     @property
@@ -64,29 +77,31 @@ class Tournament(Report):
         """One entry's rating less another's. Overlapping intervals of their own do not tell whether it is real."""
         return self._results.difference(self._groups[name], self._groups[other])
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
+        def time(group: list[int]) -> str:
+            return duration(self._seconds_of(group)) if timings else ""
+
         rows = []
         for name, standing in self.standings.items():
-            times = [duration(self.seconds_per_move[bot]) for bot in self._groups[name]]
             rating = "0 (anchor)" if name == self.anchor else f"{standing.rating:+z.0f}"
-            rows.append([name, rating, f"{standing.score:.1%}", "" if standing.runs else times[0]])
-            rows += [
-                [f"({run})", f"{own:+z.0f}", "", time]
-                for (run, own), time in zip(standing.runs.items(), times, strict=False)
-            ]
+            rows.append([name, rating, f"{standing.score:.1%}", time(self._groups[name])])
+            if runs:
+                singles = zip(standing.runs.items(), self._groups[name], strict=False)
+                rows += [[f"({run})", f"{own:+z.0f}", "", time([bot])] for (run, own), bot in singles]
         names = list(self.standings)
         pairs = [
             [f"{a} against {b}", f"{self.head_to_head[a, b]:.1%}", f"{self.difference(a, b):+z.0f}"]
             for place, a in enumerate(names)
             for b in names[place + 1 :]
         ]
-        return [Sheet(["bot", "Elo", "score", "time per move"], rows), Sheet(["pairing", "score", "Elo ahead"], pairs)]
+        ratings = Sheet(["bot", "Elo", "score", "time per move"], rows).trimmed()
+        return [ratings, Sheet(["pairing", "score", "Elo ahead"], pairs)]
 
     def notes(self) -> list[str]:
         played = "The higher score won a deal." if self._solitaire else "Each deal was played from both seats."
         notes = [f"{played} In brackets: 95% intervals."]
         if any(standing.runs for standing in self.standings.values()):
-            notes += ["A group's intervals cover the spread between its runs as well as the deals."]
+            notes += [GROUP_NOTE]
         if not np.isfinite([rating.interval for rating in self.ratings.values()]).all():
             notes += ["An open end marks a clean sweep: the true rating may lie any distance that way."]
         return notes
@@ -112,18 +127,20 @@ class Tournament(Report):
         return f"{self.title}\n{textwrap.shorten(self.forfeit_notice, 200)}".strip()
 
     def plot_ratings(self) -> "Figure":
+        """A Matplotlib figure of the ratings with their intervals. `savefig("ratings.pdf")` embeds its fonts."""
         from peaktower.arena.contests.plots import ratings_plot
 
         runs = {name: standing.runs.values() for name, standing in self.standings.items()}
         return ratings_plot(self.ratings, runs, self.anchor, self._caption)
 
     def plot_head_to_head(self) -> "Figure":
+        """A Matplotlib figure of each entry's score against each other."""
         from peaktower.arena.contests.plots import head_to_head_plot
 
         return head_to_head_plot(list(self.standings), self.head_to_head, self._caption)
 
     def save(self, folder: Folder) -> None:
-        """Write results.json, .md and .tex, and the ratings and the head-to-head scores as CSV and PNG."""
+        """Write results.json, .md and .tex, and the ratings and the head-to-head scores as CSV, PNG and PDF."""
         super().save(folder := user_path(folder))
         lost = {
             name: sum(self.incidents.counts[self.names[bot]] for bot in group) for name, group in self._groups.items()
@@ -149,8 +166,10 @@ class Tournament(Report):
             ],
             ([a, b, score, self.difference(a, b), lost[a], lost[b]] for (a, b), score in self.head_to_head.items()),
         )
-        self.plot_ratings().savefig(Path(folder, "ratings.png"))
-        self.plot_head_to_head().savefig(Path(folder, "head_to_head.png"))
+        for name, figure in {"ratings": self.plot_ratings(), "head_to_head": self.plot_head_to_head()}.items():
+            for suffix in ("png", "pdf"):
+                with replacing(Path(folder, f"{name}.{suffix}")) as file:
+                    figure.savefig(file, format=suffix)
 
 
 def tournament(
@@ -161,30 +180,35 @@ def tournament(
     anchor: str = "greedy",
     **options: Unpack[Options],
 ) -> Tournament:
-    """Play every pair of bots on the same deals, and rate them. `Options` describes the other keywords.
+    """Play every pair of bots on the same deals, and rate them.
 
-    In a mapping of names to bots, a list is a group: several runs of one method. The anchor is an
-    entry's name, or else a bot that joins them.
+    Args:
+        game: "tripeaks", where the higher score wins a deal, or "tower-poker", where each is played from both seats.
+        bots: A list of bots, or a mapping of names to bots. A bot is anything that `load` takes. A list in a bot's
+            place is a group: several runs of one method, rated as their mean. Up to 64 bots play in all.
+        deals: The number of deals for each pairing.
+        anchor: The name of the entry that is rated 0, or else a bot that joins the entries.
+        **options: The keywords that `match` describes, from `seed` to `progress`.
+
+    Returns:
+        The standings and the head-to-head scores, each figure an `Estimate` with its 95% interval.
+
+    Raises:
+        ValueError: A bot cannot be loaded, a group is empty, only the anchor is entered, an option is unknown or out
+            of range, or a folder already holds files that are not those of the run to resume.
+
+    Warns:
+        ForfeitWarning: A bot raised, played an illegal move, crashed or hung, and so lost that game.
     """
     if is_name(bots):
         raise ValueError(f"a tournament takes a list of bots, not the one name {bots!r}")
-    given = list(bots.values() if isinstance(bots, Mapping) else bots)
-    titles = distinct(list(bots) if isinstance(bots, Mapping) else [label(bot) for bot in given])
-    entries = dict(zip(titles, given, strict=True))
+    entries = named(bots)
     entries.setdefault(anchor, anchor)
     if len(entries) < 2:
         raise ValueError(f"a tournament needs a bot besides its anchor, {anchor}")
-    players: list[Any] = []
-    names, groups = [], {}
-    for name, entry in entries.items():
-        runs = list(entry) if isinstance(entry, list | tuple) else [entry]
-        if not runs:
-            raise ValueError(f"the group {name} is empty")
-        groups[name] = list(range(len(players), len(players) + len(runs)))
-        players += runs
-        names += [name] if len(runs) == 1 else [label(run) if is_name(run) else f"{name} run" for run in runs]
-    contest = Contest(game, players, names, deals, **options)
-    return Tournament(contest, groups, anchor).conclude(contest.out)
+    roster = Roster.of(entries)
+    contest = Contest(game, roster.bots, roster.names, deals, **options)
+    return Tournament(contest, roster.groups, anchor).conclude(contest.out)
 
 
 def _play(contest: Contest, alone: bool) -> RoundRobin:

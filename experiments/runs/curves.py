@@ -4,15 +4,18 @@ import contextlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from pydantic import BaseModel
 
 from peaktower.agents.weights import Arrays
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.measuring import DealScores, deal_scores, mean_score
+from peaktower.arena.contests.plots import Picture
 from peaktower.arena.statistics.intervals import Estimate, with_runs
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
@@ -64,16 +67,33 @@ def mean_curve(game: str, curves: Sequence[Sequence[Point]], scores: Sequence[Ar
 def draw_curve(
     path: Path, curve: Sequence[Point], settings: RunSettings, seeds: Sequence[Sequence[Point]] = ()
 ) -> None:
-    """One curve with its interval. Given `seeds`, it is their mean, and they are drawn faintly behind it."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
+    """One curve with its interval. Given `seeds`, it is their mean, which is also saved as a PDF beside the path."""
+    figure = Picture(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for single in seeds:
         axes.plot(*_axes(single), color="0.6", linewidth=0.7)
-    (steps, scores), (low, high) = _axes(curve), np.transpose([point.interval for point in curve])
-    axes.plot(steps, scores, marker="o", markersize=4)
-    axes.fill_between(steps, low, high, alpha=0.2)
+    add_curve(axes, curve, marker="o")
     over = f"{len(seeds)} seeds and " * bool(seeds) + f"{settings.validation_deals:,} validation deals"
-    axes.set(title=f"{settings.game}: mean and 95% interval over {over}", xlabel="training steps", xlim=(0, None))
+    axes.set_title(f"{settings.game}: mean and 95% interval over {over}")
+    label_axes(axes, settings)
+    for target in (path, path.with_suffix(".pdf")) if seeds else (path,):
+        # Windows cannot replace a picture that is open in a viewer, which is no reason to stop training.
+        with contextlib.suppress(PermissionError), replacing(target) as file:
+            figure.savefig(file, format=target.suffix.removeprefix("."), dpi=130)
+
+
+def add_curve(axes: Axes, curve: Sequence[Point], **style: Any) -> Line2D:
+    """A line in a band that is its interval."""
+    (steps, scores), (low, high) = _axes(curve), np.transpose([point.interval for point in curve])
+    [line] = axes.plot(steps, scores, markersize=4, **style)
+    # The band of a single point has no width, so it gets a thick edge.
+    axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0 if len(curve) > 1 else 4)
+    return line
+
+
+def label_axes(axes: Axes, settings: RunSettings) -> None:
+    """Call it after drawing, since it fixes the range of the steps."""
+    axes.set(xlabel="training steps", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter())
     if not settings.has_opponent:
         axes.set_ylabel("score")
@@ -82,9 +102,6 @@ def draw_curve(
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    # Windows cannot replace a picture that is open in a viewer, which is no reason to stop training.
-    with contextlib.suppress(PermissionError), replacing(path) as file:
-        figure.savefig(file, format="png", dpi=130)
 
 
 def _axes(curve: Sequence[Point]) -> tuple[list[int], list[float]]:

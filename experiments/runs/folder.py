@@ -11,7 +11,6 @@ from typing import Any
 import filelock
 import numpy as np
 from pydantic import Field
-from torch.utils.tensorboard import SummaryWriter
 
 from peaktower.agents.weights import (
     DESCRIPTION_FILE,
@@ -51,6 +50,8 @@ class Run:
     """A method's loop is `while not run.finished`: learn, `advance`, and `checkpoint` when one is due."""
 
     def __init__(self, folder: Path, record: RunRecord, settings: RunSettings, watch: Callable[["Run"], None]) -> None:
+        from torch.utils.tensorboard import SummaryWriter  # reading a run folder needs no torch
+
         self.folder, self.record, self.settings, self._watch = folder, record, settings, watch
         #: The `state` of the latest checkpoint; empty at the start of a run. In a folder that has lost its
         #: checkpoint, it is the policy's arrays, each under `network/`.

@@ -102,6 +102,17 @@ def test_a_tournament_takes_groups_and_keeps_its_files(run, tmp_path):
     assert printed.stdout == (folder / "results.md").read_text(encoding="utf-8")
     assert "| (mine:first) |" in printed.stdout
     assert (folder / "ratings.png").exists()
+    assert all(b"/FontFile2" in (folder / f"{name}.pdf").read_bytes() for name in ("ratings", "head_to_head"))
+
+
+def test_a_match_takes_groups_and_its_latex_has_what_was_asked_for(run, tmp_path):
+    line = "match tripeaks greedy --name base --group ours=mine:first --group ours=random --deals 8"
+    bots = json.loads(run(f"{line} --json").stdout)["bots"]
+    assert [(bot["name"], len(bot["runs"])) for bot in bots] == [("base", 0), ("ours", 2)]
+    plain = run(f"{line} --table latex").stdout
+    full = run(f"{line} --table latex --latex-runs --latex-timings --out full").stdout
+    assert [text in latex for latex in (plain, full) for text in ("(random)", "time per")] == [False, False, True, True]
+    assert full == (tmp_path / "full" / "results.tex").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -112,6 +123,7 @@ def test_a_tournament_takes_groups_and_keeps_its_files(run, tmp_path):
         ("match tower-poker greedy random --clock blitz --block-size 8", "block size must be 1"),
         ("match tower-poker greedy random --resume", "needs --out"),
         ("match tower-poker greedy random --out .", "already holds files"),
+        ("match tower-poker greedy --group a=random --group a=greedy", "groups in a tournament"),
         ("tournament tower-poker --group random", "NAME=BOT"),
         ("tournament tower-poker --group a=runs/*", "no folder matches"),
         ("tournament tower-poker random --group random=greedy", "both a bot and a group"),

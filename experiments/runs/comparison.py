@@ -1,0 +1,126 @@
+"""Several methods' learning curves in one figure, from what their run folders hold."""
+
+import itertools
+import os
+import textwrap
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from peaktower.arena.contests.contest import Folder
+from peaktower.arena.contests.entries import named
+from peaktower.arena.contests.plots import Picture
+from peaktower.envs.games import game_spec
+from peaktower.evaluators.checks import user_path
+from peaktower.experiments.runs.curves import Point, add_curve, label_axes, mean_curve
+from peaktower.experiments.runs.folder import RECORD_FILE, SEEDS_FILE, RunRecord, read_scores
+from peaktower.experiments.runs.settings import RunSettings
+
+Method = Folder | Sequence[Folder]
+
+# Checkpoints fall at the ends of rollouts, whose lengths vary. Those this close, as a share of the steps, are one.
+_SAME_CHECKPOINT = 0.1
+# Beside the colours, for print in grey.
+_MARKERS = "osD^vP*"
+
+
+class _StoredRun(NamedTuple):
+    folder: Path
+    settings: RunSettings
+    curve: list[Point]
+
+
+def plot_curves(methods: Mapping[str, Method] | Sequence[Method] | Folder, *, title: str | None = None) -> Figure:
+    """Draw each method's validation score against its training steps, in a band that is its 95% interval.
+
+    A method of several runs is drawn as their mean, and its band covers the runs as well as the deals. Nothing is
+    played, and torch is not loaded.
+
+    Args:
+        methods: A mapping of names to methods, a list of methods, or one folder. A method is a run folder, a folder
+            that `train --seeds` wrote, or a list of either.
+        title: Replaces the default one; "" leaves it out.
+
+    Returns:
+        A Matplotlib figure with one axes. `savefig("curves.pdf")` embeds its fonts as TrueType.
+
+    Raises:
+        ValueError: A folder holds no run or no checkpoint; the runs differ in their game, mode or validation opponent;
+            or the runs of one method repeat a folder, differ in their validation deals or share no checkpoint.
+
+    Warns:
+        UserWarning: A method's curve ends early, since one of its runs is shorter than the others.
+    """
+    given = named([methods] if isinstance(methods, str | os.PathLike) else methods)
+    if not given:
+        raise ValueError("there is no curve to draw: give at least one run folder")
+    groups = {name: _runs_of(name, method) for name, method in given.items()}
+    everyone = [run for runs in groups.values() for run in runs]
+    _check_alike(everyone, "game", "mode", "validation_opponent")
+    figure = Picture(figsize=(7, 4), layout="constrained")
+    axes, lines, labels = figure.subplots(), [], []
+    for (name, runs), marker in zip(groups.items(), itertools.cycle(_MARKERS)):
+        lines.append(add_curve(axes, _curve_of(name, runs), marker=marker))
+        labels.append(textwrap.fill(f"{name} ({len(runs)} run{'s' * (len(runs) > 1)})", 48))
+    settings = everyone[0].settings
+    label_axes(axes, settings)
+    default = f"{game_spec(settings.game).title}: means on validation deals, with 95% intervals"
+    axes.set_title(default if title is None else title, parse_math=False)
+    # Set afterwards, since older Matplotlibs drop a label that begins with an underscore.
+    for text, label in zip(axes.legend(lines, ["-"] * len(lines)).get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    return figure
+
+
+def _runs_of(name: str, method: Method) -> list[_StoredRun]:
+    folders = []
+    for folder in map(user_path, [method] if isinstance(method, str | os.PathLike) else method):
+        folders += sorted(folder.glob("seed-*/")) if (folder / SEEDS_FILE).is_file() else [folder]
+    if not folders:
+        raise ValueError(f"the method {name} has no runs")
+    if len({folder.resolve() for folder in folders}) < len(folders):
+        raise ValueError(f"the method {name} has the same run twice, which would make its interval too narrow")
+    return [_read(folder) for folder in folders]
+
+
+def _read(folder: Path) -> _StoredRun:
+    if not (folder / RECORD_FILE).is_file():
+        raise ValueError(f"{folder} is no run folder: it has no {RECORD_FILE}")
+    record = RunRecord.read(folder / RECORD_FILE)
+    if not record.curve:
+        raise ValueError(f"the run in {folder} has no checkpoint yet")
+    # A method's own settings are left unread, since checking them would import its script.
+    common = {name: value for name, value in record.settings.items() if name in RunSettings.model_fields}
+    return _StoredRun(folder, RunSettings.of(common), record.curve)
+
+
+def _check_alike(runs: list[_StoredRun], *settings: str) -> None:
+    first = runs[0]
+    for setting, run in itertools.product(settings, runs):
+        if (own := getattr(run.settings, setting)) != (expected := getattr(first.settings, setting)):
+            raise ValueError(
+                f"the curves cannot be compared: {setting} is {expected} in {first.folder}, but {own} in {run.folder}"
+            )
+
+
+def _curve_of(name: str, runs: list[_StoredRun]) -> list[Point]:
+    """The mean at those checkpoints that every run has."""
+    if len(runs) == 1:
+        return runs[0].curve
+    _check_alike(runs, "validation_deals")
+
+    def everyone_has(steps: int) -> bool:
+        return all(any(abs(point.steps - steps) <= _SAME_CHECKPOINT * steps for point in run.curve) for run in runs)
+
+    # The sparsest run leads, so that none of its points is counted twice.
+    leader, *others = sorted(runs, key=lambda run: len(run.curve))
+    if not (shared := [point for point in leader.curve if everyone_has(point.steps)]):
+        raise ValueError(f"the runs of {name} have no checkpoint at the same steps: draw them as separate methods")
+    if not everyone_has(longest := max(run.curve[-1].steps for run in runs)):
+        ending = f"the curve of {name} ends at {shared[-1].steps:,} steps, since not all its runs reach {longest:,}"
+        warnings.warn(ending, stacklevel=3)
+    scores = [read_scores(run.folder) for run in (leader, *others)]
+    return mean_curve(leader.settings.game, [shared, *(run.curve for run in others)], scores)
