@@ -9,7 +9,20 @@ import typer
 
 from peaktower.app.commands.shared.console import errors
 
-COMMANDS = ("train", "match", "tournament", "series", "exploit", "hint", "solve", "replay", "daily", "play", "speed")
+COMMANDS = (
+    "train",
+    "match",
+    "tournament",
+    "series",
+    "exploit",
+    "dataset",
+    "hint",
+    "solve",
+    "replay",
+    "daily",
+    "play",
+    "speed",
+)
 
 
 def _about(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:

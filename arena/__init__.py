@@ -7,6 +7,7 @@ from peaktower.arena.contests.matches import TowerPokerMatch, TriPeaksMatch, mat
 from peaktower.arena.contests.measuring import measure
 from peaktower.arena.contests.tournaments import Tournament, tournament
 from peaktower.arena.database import Database
+from peaktower.arena.datasets.writing import DatasetSummary, LeftOutWarning, write_dataset
 from peaktower.arena.ratings import Rating
 from peaktower.arena.referees.referee import ForfeitWarning
 from peaktower.arena.series import Player, Series
@@ -17,9 +18,11 @@ from peaktower.arena.workers.pool import Workers
 __all__ = [
     "Clock",
     "Database",
+    "DatasetSummary",
     "Deals",
     "Estimate",
     "ForfeitWarning",
+    "LeftOutWarning",
     "Player",
     "Rating",
     "Series",
@@ -33,4 +36,5 @@ __all__ = [
     "measure",
     "play_series",
     "tournament",
+    "write_dataset",
 ]

@@ -5,9 +5,10 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def data_folder(tmp_path_factory, monkeypatch):
-    """No test touches the user's own ratings."""
+    """No test touches the user's own ratings or datasets."""
     folder = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("PEAKTOWER_DATA", str(folder))
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path_factory.mktemp("minari")))
     return folder
 
 

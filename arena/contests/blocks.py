@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -78,6 +78,8 @@ class BlockPlayer:
     keeps_records: bool
     _loaded: list[Entrant] = field(default_factory=list)
 
+    entrant_type: ClassVar[type[Entrant]] = Entrant
+
     def __call__(self, block: DealBlock) -> Played:
         # All at once, so that a mistake in the last of them shows at the start.
         self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
@@ -146,7 +148,7 @@ class BlockPlayer:
             bot = pickle.loads(bot) if isinstance(bot, bytes) else bot
         except Exception as error:
             raise ValueError(f"cannot load the bot {self.names[number]} in a worker: {error!r}") from error
-        return Entrant(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit))
+        return self.entrant_type(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit))
 
     def _solve(self, numbers: range) -> Played:
         from peaktower.agents.tripeaks.solver import highest_scores

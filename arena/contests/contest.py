@@ -149,7 +149,7 @@ class Contest:
             }
             journal = stack.enter_context(closing(Journal(self.out, plan, self._assumed(plan)))) if self.out else None
             results = stack.enter_context(closing(self._results(blocks, journal)))
-            meter = stack.enter_context(closing(_Meter(self.deals.count, self._options.get("progress", True))))
+            meter = stack.enter_context(closing(Meter(self.deals.count, self._options.get("progress", True))))
             outcomes: list[Outcomes] = []
             for block, played in zip(blocks(), results, strict=True):
                 self.incidents.add(played)
@@ -288,7 +288,7 @@ def distinct(names: Sequence[str]) -> list[str]:
     return taken
 
 
-class _Meter:
+class Meter:
     """A progress bar on a terminal or in a notebook, and a line now and then in a log."""
 
     def __init__(self, deals: int, wanted: bool) -> None:

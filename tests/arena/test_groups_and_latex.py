@@ -31,7 +31,7 @@ def test_a_groups_score_is_that_of_measure_and_its_runs_are_those_of_a_plain_mat
 def test_a_difference_covers_the_deals_and_the_runs_of_both_groups(result):
     weak, strong = result.per_deal[:, :2], result.per_deal[:, 2:5]
     sixfold = Mean(-6 * 3295, 6 * 3295, 6000).add(np.rint(6 * (strong.mean(axis=1) - weak.mean(axis=1))))
-    expected = with_runs(sixfold.estimate().scaled(1 / 6), [weak.mean(axis=0), strong.mean(axis=0)])
+    expected = with_runs(sixfold.estimate().scaled(1 / 6), [weak.mean(axis=0), strong.mean(axis=0)], -3295, 3295)
     found = result.bots[1].difference
     assert (found.value, *found.interval) == ends(expected)
     assert [bot.difference for bot in (result.bots[0], *result.bots[0].runs)] == [None] * 3

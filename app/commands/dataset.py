@@ -1,0 +1,49 @@
+"""`peaktower dataset`."""
+
+import sys
+import warnings
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from peaktower import arena
+from peaktower.app.commands.shared import contests
+from peaktower.app.commands.shared.console import FORFEIT_STATUS, errors, print_json, results
+
+
+@contests.with_shared_options
+def dataset(
+    shared: contests.PlayOptions,
+    game: contests.GameArgument,
+    bot: Annotated[str, typer.Argument(help="A built-in name, a run folder, module:factory or a folder of records.")],
+    out: Annotated[str, typer.Option(metavar="ID", help="The dataset's id, such as tripeaks/heuristic-v0.")],
+    games: Annotated[int | None, typer.Option(help="1,000 by default, or all the records of a folder.")] = None,
+    opponent: Annotated[str | None, typer.Option(help="Tower poker: by default the bot plays itself.")] = None,
+    player: Annotated[str | None, typer.Option(help="Of records, keep only this player's seats.")] = None,
+    reward: Annotated[
+        str | None, typer.Option(help="TriPeaks: points (the default) or clearing. Tower poker: win or points.")
+    ] = None,
+    history: Annotated[bool, typer.Option("--history", help="Observe the moves so far.")] = False,
+    lookahead: Annotated[bool, typer.Option("--lookahead", help="TriPeaks: observe chain lengths.")] = False,
+    action_values: Annotated[bool, typer.Option(help="Keep the bot's values of the moves, if it has any.")] = True,
+) -> None:
+    """Write a bot's games, or a folder of records, as a Minari dataset."""
+    given = {"reward": reward, "history": history, "lookahead": lookahead}
+    options = shared.keywords()
+    options.update({name: value for name, value in given.items() if value not in (None, False)})
+    with redirect_stdout(sys.stderr), warnings.catch_warnings():
+        # The summary itself tells what was left out.
+        for category in (arena.ForfeitWarning, arena.LeftOutWarning):
+            warnings.simplefilter("ignore", category)
+        summary = arena.write_dataset(
+            game, bot, out, games=games, opponent=opponent, player=player, action_values=action_values, **options
+        )
+    if shared.as_json:
+        print_json(summary.as_json())
+    else:
+        results.print(str(summary), soft_wrap=True)
+    if summary.left_out:
+        errors.print(summary.omissions, style="bold red", soft_wrap=True)
+    if summary.forfeits:
+        raise typer.Exit(FORFEIT_STATUS)

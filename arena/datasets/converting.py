@@ -1,0 +1,101 @@
+"""A folder of game records as episodes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from peaktower.agents.loading import NAMES, is_name
+from peaktower.agents.weights import ARRAYS_FILE, DESCRIPTION_FILE
+from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
+from peaktower.arena.datasets.storage import pack_episodes
+from peaktower.envs.records import MAX_BYTES, Record, RecordError
+from peaktower.evaluators.checks import user_path
+
+#: Records by their paths in the folder. Their bytes travel, since a cluster need not share this machine's disk.
+Parcel = dict[str, bytes]
+
+_PARCEL_SIZE = 64
+_HELD_OUT = ("validation", "test")
+_RUN_FILES = (ARRAYS_FILE, DESCRIPTION_FILE, "run.json")
+# A match writes this beside its records, if both go to one folder.
+_RESULTS_FILE = "results.json"
+
+
+class Converted(NamedTuple):
+    packed: bytes
+    records: int
+    #: The records that gave no episode, by the reason.
+    left_out: Counter[str]
+
+
+def holds_records(source: Any) -> bool:
+    """Whether it names a folder that is not a bot's."""
+    if not is_name(source) or source in NAMES or not (source and user_path(source).is_dir()):
+        return False
+    return not any((user_path(source) / name).exists() for name in _RUN_FILES)
+
+
+def record_files(folder: Path) -> list[str]:
+    """The paths within the folder, in an order that is the same on every system."""
+    found = (path.relative_to(folder) for path in folder.rglob("*.json") if path.is_file())
+    shown = (path for path in found if not any(part.startswith(".") for part in path.parts))
+    if not (names := sorted(path.as_posix() for path in shown if path.name != _RESULTS_FILE)):
+        raise ValueError(f"{folder} holds neither game records nor a bot's {DESCRIPTION_FILE}")
+    return names
+
+
+def parcels(folder: Path, names: list[str]) -> Iterator[Parcel]:
+    def read(name: str) -> bytes:
+        with (folder / name).open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+
+    for start in range(0, len(names), _PARCEL_SIZE):
+        yield {name: read(name) for name in names[start : start + _PARCEL_SIZE]}
+
+
+@dataclass(frozen=True)
+class Converter:
+    form: EpisodeForm
+    #: Only the seats of the player of this name become episodes; with `None`, all do.
+    player: str | None
+
+    def __call__(self, parcel: Parcel) -> Converted:
+        replayer, episodes, left_out = Replayer(self.form), list[Episode](), Counter[str]()
+        for name, content in parcel.items():
+            try:
+                record = Record.from_json(content)
+            except RecordError as error:
+                raise RecordError(f"{name}: {error}") from None
+            if reason := self._objection(record):
+                left_out[reason] += 1
+            elif own := self._episodes(replayer, record, name):
+                episodes += own
+            else:
+                left_out["stopped too early for a whole step"] += 1
+        return Converted(pack_episodes(episodes), len(parcel), left_out)
+
+    def _objection(self, record: Record) -> str:
+        """Why the record does not belong in the dataset, or nothing."""
+        if record.game != self.form.game:
+            return f"of {record.game}"
+        if (deal_set := record.notes.get("deal_set")) in _HELD_OUT:
+            return f"on {deal_set} deals, which are kept for measuring"
+        if other := [f"{name}={value}" for name, value in record.settings.items() if value != self.form.settings[name]]:
+            return f"played with {', '.join(other)}"
+        return "" if self.player in (None, *record.players) else f"without the player {self.player}"
+
+    def _episodes(self, replayer: Replayer, record: Record, name: str) -> list[Episode]:
+        game, facts = record.final(), {"record": _storable(name), "ending": record.result.ending, "undos": record.undos}
+        episodes = (
+            replayer.episode(game, seat, None, player=_storable(player), **facts)
+            for seat, player in enumerate(record.players)
+            if self.player in (None, player)
+        )
+        return [episode for episode in episodes if episode.facts["total_steps"]]
+
+
+def _storable(text: str) -> str:
+    """HDF5 holds only true UTF-8, without zero bytes."""
+    return text.encode(errors="replace").decode().replace("\0", "?")

@@ -1,0 +1,221 @@
+"""`write_dataset`: from a bot or a folder of records to a Minari dataset."""
+
+import warnings
+from collections import Counter
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from peaktower.agents.loading import NAMES, label
+from peaktower.arena.contests.blocks import Forfeit
+from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT, Incidents, Meter
+from peaktower.arena.contests.deals import MAX_DEALS
+from peaktower.arena.datasets.converting import Converter, holds_records, parcels, record_files
+from peaktower.arena.datasets.episodes import EpisodeForm
+from peaktower.arena.datasets.playing import Collection
+from peaktower.arena.datasets.storage import Draft, dataset_folder, drafting, require_minari
+from peaktower.arena.referees.referee import ForfeitWarning
+from peaktower.arena.workers.pool import Workers
+from peaktower.envs.fingerprints import rules_fingerprint
+from peaktower.envs.games import game_spec
+from peaktower.evaluators.checks import flags, user_path, whole_number
+
+DEFAULT_GAMES = 1000
+#: That of the "peaktower" entry in a dataset's metadata, and of the episodes' own entries.
+VERSION = 1
+
+
+class LeftOutWarning(UserWarning):
+    """Some records of a folder are not in its dataset."""
+
+
+@dataclass
+class DatasetSummary:
+    """What `write_dataset` wrote.
+
+    Attributes:
+        id: What `minari.load_dataset` takes.
+        folder: Where the dataset lies.
+        games: The number of games that gave episodes.
+        episodes, steps: Their numbers.
+        action_values: Whether each episode has `infos["action_values"]`.
+        left_out: The numbers of the other games, by the reason.
+        forfeits: The first 1,000 games that were left out because a bot forfeited them.
+    """
+
+    id: str
+    folder: Path
+    games: int = 0
+    episodes: int = 0
+    steps: int = 0
+    action_values: bool = False
+    left_out: Counter[str] = field(default_factory=Counter)
+    forfeits: list[Forfeit] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        counts = {"episode": self.episodes, "step": self.steps, "game": self.games}
+        episodes, steps, games = (f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+        values = "with" if self.action_values else "without"
+        return f"{self.id}: {episodes} and {steps} from {games}, {values} action values, in {self.folder}"
+
+    @property
+    def omissions(self) -> str:
+        """Which games were left out and why, or nothing."""
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
+        first = f" The first: {self.forfeits[0]}\n{self.forfeits[0].traceback}" if self.forfeits else ""
+        return reasons and f"Games left out: {reasons}.{first}".rstrip()
+
+    def as_json(self) -> dict[str, Any]:
+        forfeits = [asdict(forfeit) for forfeit in self.forfeits]
+        return vars(self) | {"folder": str(self.folder), "left_out": dict(self.left_out), "forfeits": forfeits}
+
+
+def write_dataset(
+    game: str,
+    source: Any,
+    out: str,
+    *,
+    games: int | None = None,
+    opponent: Any = None,
+    seed: int = 0,
+    action_values: bool = True,
+    player: str | None = None,
+    workers: int | Workers | None = None,
+    cluster: Any = None,
+    block_size: int | None = None,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+    progress: bool = True,
+    **keywords: Any,
+) -> DatasetSummary:
+    """Write a bot's games, or a folder of records, as a Minari dataset on this machine.
+
+    An episode is one seat's part of a game, as the Gymnasium environment shows and pays it. One of T moves has
+    `observations` (T + 1, size), `actions` (T,) and `rewards` (T,). Its `infos` are `action_mask` (T + 1, actions),
+    `seat` (T + 1,) and, from a bot that rates moves, `action_values` (T + 1, actions), which is NaN where a move is
+    illegal. One seed gives one dataset on any number of workers, on deals that no match or environment uses.
+
+    Args:
+        game: "tripeaks" or "tower-poker".
+        source: Any bot that `load` takes, or a folder of game records.
+        out: The dataset's id, such as "tripeaks/heuristic-v0". MINARI_DATASETS_PATH chooses Minari's folder.
+        games: How many to play; 1,000 by default. Of a folder, how many records to read; all by default.
+        opponent: Tower poker: the bot in the other seat, whose moves are no episodes. By default the bot plays itself,
+            and both seats are episodes.
+        seed: Picks the deals and the bots' luck.
+        action_values: False saves the time of asking the bot for them.
+        player: Of records, keep only the seats of the player of this name.
+        workers, cluster, block_size, time_limit, progress: As in `match`.
+        **keywords: The environment's: the game's settings such as `mode`, the observation's options such as `history`,
+            and `reward`. Records that were played with other settings are left out.
+
+    Returns:
+        What was written, and what was left out.
+
+    Raises:
+        ImportError: The `datasets` extra is not installed.
+        ValueError: The id is malformed or taken, an option is unknown or does not fit the source, a bot cannot be
+            loaded, a record is damaged, or every game was left out. Nothing is then written.
+
+    Warns:
+        ForfeitWarning: Games were left out because a bot raised, played an illegal move, crashed or hung.
+        LeftOutWarning: Records were left out, as all are whose notes place them on validation or test deals.
+    """
+    require_minari()
+    form, summary = EpisodeForm.of(game, keywords), DatasetSummary(out, dataset_folder(out))
+    flags({"action_values": action_values, "progress": progress})
+    seed = whole_number(seed, 0, 1 << 256, "the seed")
+    games = None if games is None else whole_number(games, 1, MAX_DEALS, "the number of games")
+    if opponent is not None and game_spec(game).seats == 1:
+        raise ValueError(f"{game_spec(game).title} has no opponent")
+    if from_records := holds_records(source):
+        if opponent is not None or seed or block_size is not None:
+            raise ValueError(
+                f"{source} holds games that were already played, so it takes no opponent, seed or block size"
+            )
+        origin: dict[str, Any] = {"player": player}
+        rival = None
+    else:
+        if player is not None:
+            raise ValueError(f"`player` picks seats from a folder of records, but {label(source)} is a bot")
+        origin = {"bot": label(source), "opponent": None if opponent is None else label(opponent), "seed": seed}
+        rival = _built_in(source if opponent is None else opponent)
+    with ExitStack() as stack:
+        spaces = stack.enter_context(gymnasium.make(form.env_spec("random")))
+        draft = stack.enter_context(drafting(out, form.env_spec(rival), spaces))
+        if not isinstance(workers, Workers):
+            workers = stack.enter_context(Workers(workers, cluster))
+        if from_records:
+            _convert(Converter(form, player), user_path(source), games, workers, progress, draft, summary)
+        else:
+            options = {"workers": workers, "block_size": block_size, "time_limit": time_limit}
+            collection = Collection(form, source, opponent, games or DEFAULT_GAMES, seed, action_values, **options)
+            _play(collection, progress, draft, summary)
+        if not draft.episodes:
+            raise ValueError(f"no game is left to write. {summary.omissions}")
+        summary.episodes, summary.steps = draft.episodes, draft.steps
+        draft.finish(_metadata(form, summary, origin))
+    if summary.left_out:
+        warnings.warn(summary.omissions, LeftOutWarning if from_records else ForfeitWarning, stacklevel=2)
+    return summary
+
+
+def _play(collection: Collection, progress: bool, draft: Draft, summary: DatasetSummary) -> None:
+    done, incidents = 0, collection.incidents
+    with closing(Meter(collection.deals.count, progress)) as meter, closing(collection.packed_blocks()) as blocks:
+        for block in blocks:
+            for part in block.parts:
+                draft.add(part)
+            summary.action_values |= block.has_values
+            meter.show(done := done + len(block.outcomes), incidents)
+    summary.games, summary.forfeits = done - incidents.counts.total(), incidents.forfeits
+    summary.left_out.update({f"forfeited by {name}": count for name, count in incidents.counts.items()})
+
+
+def _convert(
+    converter: Converter,
+    folder: Path,
+    most: int | None,
+    workers: Workers,
+    progress: bool,
+    draft: Draft,
+    summary: DatasetSummary,
+) -> None:
+    done, names = 0, record_files(folder)[:most]
+    with (
+        closing(Meter(len(names), progress)) as meter,
+        closing(workers.map(converter, parcels(folder, names))) as parts,
+    ):
+        for part in parts:
+            draft.add(part.packed)
+            summary.left_out.update(part.left_out)
+            meter.show(done := done + part.records, Incidents())
+    summary.games = done - summary.left_out.total()
+
+
+def _built_in(bot: Any) -> str | None:
+    """Only such a name means the same on another machine, and runs no code of the dataset's author."""
+    return bot if isinstance(bot, str) and bot.partition("@")[0] in NAMES else None
+
+
+def _metadata(form: EpisodeForm, summary: DatasetSummary, origin: dict[str, Any]) -> dict[str, Any]:
+    maker = origin.get("bot", "game records")
+    against = f" against {origin['opponent']}" if origin.get("opponent") else ""
+    return {
+        "dataset_id": summary.id,
+        "algorithm_name": maker,
+        "description": f"{game_spec(form.game).title} from {maker}{against}. An episode is one seat's part of a game.",
+        "requirements": [f"peaktower>={version('peaktower')}"],
+        "peaktower": {
+            "version": VERSION,
+            **asdict(form),
+            **origin,
+            "rules": rules_fingerprint(form.game),
+            "games": summary.games,
+            "action_values": summary.action_values,
+            "left_out": dict(summary.left_out),
+        },
+    }
