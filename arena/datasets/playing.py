@@ -18,7 +18,8 @@ from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.workers.processes import WorkerFailure
-from peaktower.envs.bots import Bot, Views
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot
 from peaktower.envs.engine import copy_states
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers

@@ -68,7 +68,7 @@ def check_against_the_environment(dataset):
 def test_episodes_are_those_of_the_environment(game, options, episodes):
     dataset = written(game, "greedy", games=5, block_size=2, **options)
     assert (len(dataset), dataset.total_steps) == (episodes, sum(map(len, dataset)))
-    assert all(episode.terminations[-1] and "action_values" not in episode.infos for episode in dataset)
+    assert all(episode.terminations[-1] and "action_values" in episode.infos for episode in dataset)
     check_against_the_environment(dataset)
 
 
@@ -79,6 +79,7 @@ def test_against_an_opponent_only_the_bots_seat_is_kept_and_it_takes_both_evenly
     for episode, _ in pairs:
         assert episode.actions.tolist() == [mask.nonzero()[0][-1] for mask in episode.infos["action_mask"][:-1]]
     assert dataset.env_spec.kwargs["opponent"] == "random"
+    assert sorted(dataset[0].infos) == ["action_mask", "seat"]
 
 
 def test_a_users_bot_is_never_stored_as_the_opponent():
