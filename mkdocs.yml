@@ -16,9 +16,11 @@ nav:
       - hints.md
       - solvers.md
       - training.md
+      - datasets.md
   - Measuring:
       - benchmarking.md
       - series.md
+      - papers.md
       - strength.md
       - speed.md
   - Playing and storing:

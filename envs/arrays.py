@@ -249,8 +249,8 @@ class Games:
         """(N, size) with the hidden cards, for a centralised critic. Never give it to a policy.
 
         In TriPeaks it is the observation with `all_open`. In tower poker it is seat 0's observation, then seat 1's,
-        and then each card's place in the hidden deck, from 1 for the top, or 0 if it is elsewhere. The options are those
-        of `observe`.
+        and then each card's place in the hidden deck, from 1 for the top, or 0 if it is elsewhere. The options are
+        those of `observe`.
         """
         if self.game_type is TriPeaks:
             opened = self.copy()
@@ -376,7 +376,8 @@ def _is_one(rows: int | Rows) -> bool:
 
 def _numbers(rows: int | Rows, count: int) -> Integers:
     """NumPy's own indexing checks the range, and gives its meaning to a negative number, a slice or a mask."""
-    numbers = None if isinstance(rows, bool | tuple) else np.arange(count)[[rows] if _is_one(rows) else rows]
+    index: Any = [rows] if _is_one(rows) else rows
+    numbers = None if isinstance(rows, bool | tuple) else np.arange(count)[index]
     if numbers is None or numbers.ndim != 1:
         raise IndexError(f"pick rows by a number, a slice, a list of numbers or {count:,} booleans, not {rows!r:.60}")
     return numbers

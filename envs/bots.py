@@ -22,6 +22,8 @@ class Script(Protocol):
 
     def choose(self, view: State, key: int) -> int: ...
 
+    def __hash__(self) -> int: ...
+
 
 def checked_batch(method: Method) -> Method:
     """Guard a bot's `act_batch`, `policy` or `action_values`, since kernels check nothing.

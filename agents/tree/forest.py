@@ -123,7 +123,7 @@ def best_with_visits(root: Node, edges: Structs, scores: Floats, noise: Floats, 
 
 @kernel
 def _count_visit(tree: Struct, legal: int, settings: Struct) -> None:
-    """Sequential halving: each phase shares its visits evenly among the contenders, and then the better half goes on."""
+    """Sequential halving: each phase shares its visits evenly among the contenders, and the better half goes on."""
     if tree.visits_left == 0:
         tree.sweep += 1
         if tree.sweep == 0:
