@@ -15,6 +15,7 @@ nav:
       - bots.md
       - hints.md
       - solvers.md
+      - search.md
       - training.md
       - datasets.md
   - Measuring:
