@@ -108,7 +108,11 @@ def write_dataset(
         seed: Picks the deals and the bots' luck.
         action_values: False saves the time of asking the bot for them.
         player: Of records, keep only the seats of the player of this name.
-        workers, cluster, block_size, time_limit, progress: As in `match`.
+        workers: As in `match`, a number of processes or a pool of them.
+        cluster: A Dask scheduler's address, or a client.
+        block_size: Deals per block.
+        time_limit: Seconds for one move, after which a bot is taken to hang.
+        progress: Whether to show the progress.
         **keywords: The environment's: the game's settings such as `mode`, the observation's options such as `history`,
             and `reward`. Records that were played with other settings are left out.
 
