@@ -85,7 +85,7 @@ def tree_search(
         raise ValueError(
             f"a search holds at most {MAX_NODES:,} roots times simulations, not {len(views):,} times {simulations:,}"
         )
-    noise_scale = gumbel_scale and positive_number(gumbel_scale, 1000, "gumbel_scale")
+    noise_scale = 0 if gumbel_scale == 0 else positive_number(gumbel_scale, 1000, "gumbel_scale")
     root_keys = np.asarray(fold_many(seed_key(seed, "tree search"), np.arange(len(views))) if keys is None else keys)
     if root_keys.shape != (len(views),) or root_keys.dtype.kind not in "iu":
         raise ValueError(f"{len(views):,} views need as many whole numbers as keys")
@@ -188,7 +188,7 @@ class TreeSearchBot(UsersBot):
         super().__init__(seed)
         self.game, self.simulations = game, whole_number(simulations, 1, MAX_NODES, "simulations")
         self.evaluate = evaluate if callable(evaluate) else built_in_evaluator(game, evaluate)
-        self.options = {"gumbel_scale": 0} | getattr(self.evaluate, "search_options", {}) | options
+        self.options: dict[str, Any] = {"gumbel_scale": 0} | getattr(self.evaluate, "search_options", {}) | options
         # A search of no roots checks the options.
         self.search(Games.of([game_spec(game).new()]).views()[:0], np.zeros(0, np.int64))
 
