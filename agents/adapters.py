@@ -144,6 +144,9 @@ class ModelBot(UsersBot):
     def _learned_from_plain_observations(self, model: Any) -> bool:
         # A model keeps the last observation of its training, in its saved file too.
         last = getattr(model, "_last_obs", None)
+        # Loading with an environment drops it. An on-policy model has this other one only from a VecNormalize.
+        if last is None and hasattr(model, "rollout_buffer") and model._last_original_obs is not None:
+            return False
         last = last[self.observation_key] if isinstance(last, Mapping) else last
         return last is None or bool(((last >= 0) & (last == np.round(last))).all())
 

@@ -74,8 +74,7 @@ class ScriptedBot(KernelBot):
         if self.script.startswith("peaktower."):
             self._module = importlib.import_module(self.script)
         else:
-            with user_code.making(self.script):
-                self._module = user_code.import_module(self.script)
+            self._module = user_code.made_afresh(self.script, lambda: user_code.import_module(self.script))
         return self._module
 
     def _script(self, game: str = "") -> Any:

@@ -54,8 +54,7 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     try:
         if is_name(bot):
             source, written = _split(bot)
-            with user_code.making(os.fspath(bot)):
-                made = _from_name(game, source, seed, written | options)
+            made = user_code.made_afresh(os.fspath(bot), lambda: _from_name(game, source, seed, written | options))
         else:
             made = _from_code(game, bot, seed, options) if isinstance(bot, type) else adapt(game, bot, seed, **options)
     except TypeError as error:  # above all, an option that the bot does not take

@@ -6,20 +6,22 @@ import hashlib
 import importlib
 import importlib.util
 import os
+import re
 import site
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from peaktower.evaluators.checks import user_path
 
 #: The digest of each file's content.
 Files = dict[Path, str]
+Made = TypeVar("Made")
 
 _LAYERS = ("evaluators", "envs", "agents", "arena", "experiments", "app")
 _NOT_USERS = {
@@ -28,7 +30,20 @@ _NOT_USERS = {
     *map(Path, [*site.getsitepackages(), site.getusersitepackages(), "/dev", "/etc", "/proc", "/sys"]),
 }
 
-_opened: ContextVar[list[str] | None] = ContextVar("opened", default=None)
+# Folders and endings of the files that Python, Numba and torch keep for themselves.
+_CACHES = re.compile(r"(^|/)(\.cache/|__pycache__/|torchinductor_)|\.nb[ic]$")
+
+
+class _Source(NamedTuple):
+    """A user's module, as it was when a bot first used it."""
+
+    digest: str
+    imports: set[Path]
+
+
+_sources: dict[Path, _Source] = {}
+# Each file that was opened, and whether it was for writing.
+_opened: ContextVar[set[tuple[str, bool]] | None] = ContextVar("opened", default=None)
 _recorded: ContextVar[Files | None] = ContextVar("recorded", default=None)
 # By the name of a bot, the files that it was made from. A module reads its files only when it is first imported.
 _made_from: dict[str, Files] = {}
@@ -54,33 +69,45 @@ def digest(file: Path) -> str:
 
 @contextmanager
 def recording() -> Iterator[Files]:
-    """Collects, by the end of the block, the user's files that were opened in it for reading."""
+    """Collects, by the end of the block, the user's files that it read and did not write."""
     _listen()
     files: Files = {}
-    opened: list[str] = []
+    opened: set[tuple[str, bool]] = set()
     tokens = _recorded.set(files), _opened.set(opened)
     try:
         yield files
     finally:
         _recorded.reset(tokens[0])
         _opened.reset(tokens[1])
-    for file in {Path(name).resolve() for name in opened}:
-        if is_users(file) and file.is_file() and not {"__pycache__", ".cache"} & set(file.parts):
+    read, written = ({_original(name) for name, writes in opened if writes == wanted} for wanted in (False, True))
+    for file in read - written:
+        if is_users(file) and file.is_file() and not _CACHES.search(file.as_posix()):
             files.setdefault(file, digest(file))
     if (outer := _recorded.get()) is not None:
         outer.update(files)
 
 
-@contextmanager
-def making(name: str) -> Iterator[None]:
-    """For a block that makes the bot of this name. Modules are imported anew if their files have changed."""
-    sources = {file: then for files in _made_from.values() for file, then in files.items() if file.suffix == ".py"}
-    if any(digest(file) != then for file, then in (sources | _made_from.get(name, {})).items()):
-        _forget(set(sources))
+def _original(name: str) -> Path:
+    """Python reads only the bytecode of a module that it has imported before."""
+    with suppress(ValueError):
+        name = importlib.util.source_from_cache(name) if name.endswith(".pyc") else name
+    return Path(name).resolve()
+
+
+def made_afresh(name: str, make: Callable[[], Made]) -> Made:
+    """Make the bot of this name from its files as they are now, importing anew only what a change affects."""
+    _forget({file for file, source in _sources.items() if digest(file) != source.digest})
     with recording() as files:
-        files.update(_made_from.get(name, {}))
-        yield
-    _made_from[name] = files
+        made = make()
+    held = {file: then for file, then in _made_from.pop(name, {}).items() if file not in files and file.is_file()}
+    # A file that has changed and was not read again lives on in some module, as it was.
+    if any(digest(file) != then for file, then in held.items()):
+        _forget({file for file in held | files if file.suffix == ".py"})
+        return made_afresh(name, make)
+    if (outer := _recorded.get()) is not None:
+        outer.update(held)
+    _made_from[name] = held | files
+    return made
 
 
 def python_file(module: str) -> Path | None:
@@ -89,7 +116,7 @@ def python_file(module: str) -> Path | None:
 
 
 def import_module(module: str) -> types.ModuleType:
-    """A module by its name or by its file's path. Call it while `making` a bot."""
+    """A module by its name or by its file's path. Call it inside `made_afresh`."""
     file = python_file(module)
     if not file and module.endswith(".py"):
         raise FileNotFoundError(f"there is no file {module}")
@@ -126,8 +153,10 @@ def _add_sources(file: Path, package: str, files: Files) -> None:
             continue
         seen.add(file)
         files.setdefault(file, digest(file))
+        source = _sources.setdefault(file, _Source(files[file], set()))
         for name in _imported_names(file, package):
             if (found := _file_of(name)) and is_users(found):
+                source.imports.add(found.resolve())
                 waiting.append((found.resolve(), name if found.stem == "__init__" else name.rpartition(".")[0]))
 
 
@@ -149,25 +178,30 @@ def _file_of(module: str) -> Path | None:
 
 
 def _forget(sources: set[Path]) -> None:
+    """Have these modules imported anew, and those that import them. The running script stays."""
+    if not sources:
+        return
+    while importers := {file for file, source in _sources.items() if source.imports & sources} - sources:
+        sources = sources | importers
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if is_users(file) and Path(file).resolve() in sources:  # type: ignore[arg-type]
+        if name != "__main__" and is_users(file) and Path(file).resolve() in sources:  # type: ignore[arg-type]
             del sys.modules[name]
             package, _, own_name = name.rpartition(".")
             getattr(sys.modules.get(package), "__dict__", {}).pop(own_name, None)
     for source in sources:
+        _sources.pop(source, None)
         # Python tells an edit by the file's size and by its time in whole seconds, which can miss one.
         Path(importlib.util.cache_from_source(str(source))).unlink(missing_ok=True)
     importlib.invalidate_caches()
-    _made_from.clear()
 
 
 @functools.cache
 def _listen() -> None:
-    def note_reading(event: str, arguments: tuple[Any, ...]) -> None:
+    def note_opening(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and (opened := _opened.get()) is not None:
             path, _, flags = arguments
-            if not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_RDWR):
-                opened.append(os.fsdecode(path))
+            if not isinstance(path, int):
+                opened.add((os.fsdecode(path), bool(flags & (os.O_WRONLY | os.O_RDWR))))
 
-    sys.addaudithook(note_reading)
+    sys.addaudithook(note_opening)

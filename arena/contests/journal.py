@@ -105,10 +105,16 @@ class Journal:
         stored = self._assumed | json.loads(stored or "")
         for name, value in self._plan.items():
             if stored.get(name) != value:
-                raise ValueError(
-                    f"cannot resume the run in {self._path.parent}: it had {name} {stored.get(name)}, not {value}"
-                )
+                cause = _difference(name, stored.get(name), value, stored["names"])
+                raise ValueError(f"cannot resume the run in {self._path.parent}: {cause}")
         sql.execute("COMMIT")
+
+
+def _difference(entry: str, then: Any, now: Any, names: list[str]) -> str:
+    if entry.startswith("digests") and len(then or ()) == len(names):
+        changed = (name for name, old, new in zip(names, then, now, strict=True) if old != new)
+        return f"the {entry} differ for {' and '.join(changed)}"
+    return f"it had {entry} {then}, not {now}"
 
 
 def _checksum(number: int, outcomes: bytes | None, details: bytes | None) -> int:

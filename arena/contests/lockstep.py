@@ -74,7 +74,8 @@ class Lockstep:
         playing = np.ones(len(states), np.bool_)
         # A bot that plays both seats needs a different game id for each, to keep its memories apart.
         alike = len({id(entrant.bot.player) for entrant in self.seats}) < len(self.seats)
-        first_ids = [seat * len(states) * alike for seat in range(len(self.seats))]
+        # Ids do not begin anew in each block, since a bot may draw its luck from them.
+        first_ids = [self.numbers.start + seat * self.deals.count * alike for seat in range(len(self.seats))]
         for seat, entrant in enumerate(self.seats):
             self._wait_on(seat)
             entrant.bot.begin(first_ids[seat] + np.arange(len(states)))

@@ -87,9 +87,9 @@ class _Packer(BlockPlayer):
 
     def _episodes(self, block: DealBlock, games: Lockstep) -> Iterator[Episode]:
         replayer, count = Replayer(self.form), len(block.numbers)
-        # A game's id is its row, plus the number of games where one player holds both seats.
+        # A game's id is its deal's number, plus the number of deals where one player holds both seats.
         values = {
-            (game_id % count, seat): np.array(rows)
+            (game_id % self.deals.count - block.numbers.start, seat): np.array(rows)
             for seat, entrant in enumerate(games.seats)
             if isinstance(entrant, _RatingEntrant)
             for game_id, rows in entrant.values.items()

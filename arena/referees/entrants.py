@@ -62,11 +62,13 @@ class Entrant(Referee):
             self.files |= files
         elif self._snapshot and afresh:
             self.bot = pickle.loads(self._snapshot)
-        with _global_generators_seeded(key), contextlib.ExitStack() as restore:
-            seeders = _seeders(self.bot)
+        seeders = _seeders(self.bot)
+        # A bot may read its weights only at its first move.
+        with _global_generators_seeded(key), contextlib.ExitStack() as restore, recording() as files:
             for number, seed in enumerate(seeders):
                 restore.callback(seed(bot_seed(fold(key, number))))
             yield self.bot
+        self.files |= files
         is_first_copy = afresh and not (self._has_played or self._factory)
         self.must_play_again = is_first_copy and len(_seeders(self.bot)) > len(seeders)
         if self.must_play_again:
@@ -92,7 +94,7 @@ Undo = Callable[[], object]
 
 def _seeders(bot: Bot) -> list[Callable[[int], Undo]]:
     seeders: list[Callable[[int], Undo]] = []
-    for part, _ in parts_of(bot):
+    for part, _ in parts_of(bot, with_tables=False):
         if is_generator(part) or isinstance(part, Bot):
             seeders.append(functools.partial(_reseed, part))
         if "jax" in sys.modules and isinstance(holder := vars(part) if isinstance(part, Bot) else part, dict):

@@ -62,8 +62,7 @@ class EnvAdapter(FixedSettings):
         spec = game_spec(game)
         if spec.seats > 1 and self._one_agent and options.setdefault("opponent", "random") is None:
             raise ValueError("this environment needs an opponent; PettingZoo's and TowerPokerBatch play both seats")
-        self.render_mode = render_mode and known_name(render_mode, METADATA["render_modes"], "render mode")
-        self.reveal = flag(reveal, "reveal")
+        self.render_mode, self.reveal = render_mode, reveal
         if isinstance(mask_in_observation, str):
             self._mask_form: _MaskForm | None = _MASK_FORMS[
                 known_name(mask_in_observation, _MASK_FORMS, "mask_in_observation")
@@ -72,6 +71,11 @@ class EnvAdapter(FixedSettings):
             self._mask_form = _MaskForm() if flag(mask_in_observation, "mask_in_observation") else None
         self.batch: Batch[Any] = spec.batch(num_envs, autoreset=autoreset, **options)
         self._settings = {**self.batch.settings, "mask_in_observation": mask_in_observation}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "render_mode" and value is not None:
+            known_name(value, METADATA["render_modes"], "render mode")
+        super().__setattr__(name, flag(value, name) if name == "reveal" else value)
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -141,9 +145,7 @@ class EnvAdapter(FixedSettings):
     def _set_for_all(self, name: str, value: Any) -> None:
         if name not in self.settings:
             known_name(name, ("opponent", "np_random", "render_mode", "reveal"), "setting to change")
-        if name == "render_mode" and value is not None:
-            known_name(value, METADATA["render_modes"], "render mode")
-        setattr(self, name, flag(value, name) if name == "reveal" else value)
+        setattr(self, name, value)
 
     def _deal_options(self, options: dict[str, Any] | None) -> dict[str, Any]:
         """The reset options that choose a deal. Others cannot be errors: checkers and wrappers pass their own."""

@@ -186,6 +186,8 @@ def test_a_model_is_played_through_its_normaliser_and_refused_without_it(in_dict
     model.save(tmp_path / "model")
     with pytest.raises(ValueError, match="trained on altered observations"):
         load("tripeaks", MaskablePPO.load(tmp_path / "model"))
+    with pytest.raises(ValueError, match="trained on altered observations"):
+        load("tripeaks", MaskablePPO.load(tmp_path / "model", env.unwrapped))
     assert measure("tripeaks", MaskablePPO.load(tmp_path / "model", env), deals=9) == measure("tripeaks", bot, deals=9)
 
 

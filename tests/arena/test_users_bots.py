@@ -1,11 +1,15 @@
 """A user's bot is measured correctly, whatever it draws on, remembers or tries."""
 
+import argparse
+import collections
 import functools
+import importlib
 import json
 import random
 import sqlite3
 import sys
 import threading
+import weakref
 from contextlib import closing
 
 import numpy as np
@@ -66,6 +70,19 @@ class Homemade(Tosser):
         return self.state / 2**32
 
 
+class ByGameId(Tosser):
+    def __init__(self):
+        self.heads = {}
+
+    def begin(self, game_ids):
+        self.heads = {game_id: np.random.default_rng([7, game_id]).random() < 0.5 for game_id in game_ids.tolist()}
+
+
+def within_a_table():
+    table = {number: [0.0] for number in range(100)} | {"luck": [random.Random(0)]}
+    return Tosser(lambda: table["luck"][0].random())
+
+
 MODULE_LEVEL = np.random.default_rng(0)
 
 
@@ -106,6 +123,8 @@ TOSSERS = {
     "global": lambda: Tosser(lambda: random.random()),
     "self.rng": OwnRng,
     "lazy": Lazy,
+    "by game id": ByGameId,
+    "within a table": within_a_table,
     "homemade": lambda: Homemade,
     "torch": with_torch,
     "spawning": with_spawning,
@@ -216,6 +235,88 @@ def test_a_run_is_not_resumed_with_other_weights_in_an_object(folder):
     assert play(player(network)).score == play(player(network)).score
     with pytest.raises(ValueError, match="the code and the attributes"):
         play(player(torch.nn.Linear(1, 29)))
+
+
+def holding(held):
+    return lambda view: view.legal_actions()[0 if held is not None else -1]
+
+
+class Node:
+    def __init__(self, number):
+        self.number = number
+
+
+HELD = {
+    "defaultdict": lambda number: collections.defaultdict(float, start=number),
+    "Namespace": lambda number: argparse.Namespace(depth=number),
+    "layer": lambda number: torch.nn.Sequential([torch.nn.ReLU, torch.nn.Tanh][number]()),
+    "function": lambda number: [torch.relu, torch.tanh][number],
+    "set of objects": lambda number: {Node(each + number) for each in range(20)},
+    "sparse tensor": lambda number: torch.eye(2).roll(number, 0).to_sparse(),
+    "no data": lambda number: [number, torch.nn.LazyLinear(1), torch.ones(1, device="meta"), weakref.proxy(Node(0))],
+}
+
+
+@pytest.mark.parametrize("kind", HELD)
+def test_an_object_resumes_only_with_what_it_held(kind, folder):
+    play = functools.partial(match, "tripeaks", deals=2, workers=0, out="run", resume=True)
+    first, again = HELD[kind](0), HELD[kind](0)
+    assert play({"mine": holding(first)}).score == play({"mine": holding(again)}).score
+    with pytest.raises(ValueError, match="differ for mine"):
+        play({"mine": holding(HELD[kind](1))})
+
+
+LATE_READER = """
+from pathlib import Path
+
+def play(view):
+    Path("moves.txt").write_text(Path("moves.txt").read_text() + ".")
+    return view.legal_actions()[int(Path("index.txt").read_text())]
+"""
+
+
+def test_a_file_that_a_bot_reads_while_playing_is_part_of_it_unless_it_writes_it(folder):
+    for name, text in {"late.py": LATE_READER, "moves.txt": "", "index.txt": "0"}.items():
+        (folder / name).write_text(text)
+    play = functools.partial(match, "tripeaks", "late:play", deals=4, workers=0, out="run", resume=True)
+    assert play().score == play().score
+    (folder / "index.txt").write_text("-1")
+    with pytest.raises(ValueError, match=r"index\.txt has changed since"):
+        play()
+
+
+READERS = {
+    "in the factory": "def make():\n    index = read()\n",
+    "on import": "index = read()\ndef make():\n",
+}
+
+
+@pytest.mark.parametrize("where", READERS)
+def test_new_weights_are_played_and_only_a_module_that_holds_old_ones_is_imported_anew(where, folder):
+    name = f"reads_{where[:2]}"
+    (folder / name).mkdir()
+    (folder / name / "model.py").write_text(
+        "from pathlib import Path\nread = lambda: int(Path('index.txt').read_text())\n"
+        f"{READERS[where]}    return lambda view: view.legal_actions()[index]\n"
+    )
+    view, modules = Deals("tower-poker", 1)[0].view(), []
+    for index in (0, -1):
+        (folder / "index.txt").write_text(str(index))
+        assert load("tower-poker", f"{name}.model:make").act(view) == view.legal_actions()[index]
+        modules.append(sys.modules[f"{name}.model"])
+    assert (modules[0] is modules[1]) == (where == "in the factory")
+
+
+def test_editing_one_bot_leaves_the_modules_of_another_alone(folder):
+    (folder / "my_choice.py").write_text("INDEX = 0")
+    (folder / "chooser.py").write_text("import my_choice\nplay = lambda view: view.legal_actions()[my_choice.INDEX]")
+    view = Deals("tower-poker", 1)[0].view()
+    load("tower-poker", "chooser:play")
+    importlib.import_module("my_choice").INDEX = -1
+    for index in (0, 1):
+        (folder / "other.py").write_text(f"play = lambda view: view.legal_actions()[{index}]")
+        assert load("tower-poker", "other:play").act(view) == view.legal_actions()[index]
+    assert load("tower-poker", "chooser:play").act(view) == view.legal_actions()[-1]
 
 
 def test_a_run_is_not_resumed_once_a_built_in_bot_plays_otherwise(folder, monkeypatch):
