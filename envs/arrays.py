@@ -80,6 +80,12 @@ class Views:
             yield self.view_type(copy_states(self.states[row, None]), game_id, time_left, self.increment)
 
     @property
+    def digests(self) -> Keys:
+        """(N,) a key for each view, which is the same for equal views."""
+        words = self.states.view(np.int64).reshape(len(self), self.states.itemsize // 8)
+        return fold_many(words @ (fold_many(0, np.arange(words.shape[1])) | 1), 0)
+
+    @property
     def can_move(self) -> NDArray[np.bool_]:
         """(N,) whether the game goes on and it is the viewer's turn."""
         return (self.states["viewer"] == self.states["to_move"]) & ~self.states["over"]

@@ -157,8 +157,7 @@ class Bot:
             raise ValueError(f"give many views at once, such as games.views(), not a {type(views).__name__}")
         self.check_game(views.view_type.name)
         if keys is None:
-            words = views.states.view(np.int64).reshape(len(views), views.states.itemsize // 8)
-            return fold_many(words @ (fold_many(0, np.arange(words.shape[1])) | 1), 0)
+            return views.digests
         given = np.asarray(keys)
         if given.shape != (len(views),) or given.dtype.kind not in "iu":
             raise ValueError(

@@ -22,6 +22,8 @@ from peaktower.evaluators.keys import Keys, fold_many, seed_key
 MAX_NODES = 2_000_000
 # A bot searches about so many nodes at a time, however many games it is given.
 _NODES_AT_A_TIME = 100_000
+# The least noise. With none, an evaluator that prefers no move would always have the lowest actions tried.
+_TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def tree_search(
             those two arguments it may name `views` or `games`, and beside them `keys`. It is called at most
             `simulations + 1` times.
         simulations: For each root.
-        seed: Each root's luck follows from it and the root's row. `None` takes fresh entropy.
+        seed: Each root's luck follows from it, the root's row and its view. `None` takes fresh entropy.
         keys: (N,) in place of the seed, so that a root's result does not depend on its row.
         contenders: The most moves that are tried at a root.
         gumbel_scale: 1 explores, as training needs. 0 plays the best move found.
@@ -86,7 +88,9 @@ def tree_search(
             f"a search holds at most {MAX_NODES:,} roots times simulations, not {len(views):,} times {simulations:,}"
         )
     noise_scale = 0 if gumbel_scale == 0 else positive_number(gumbel_scale, 1000, "gumbel_scale")
-    root_keys = np.asarray(fold_many(seed_key(seed, "tree search"), np.arange(len(views))) if keys is None else keys)
+    if keys is None:  # the position counts too, so that a loop that keeps its seed still explores
+        keys = fold_many(fold_many(seed_key(seed, "tree search"), np.arange(len(views))), views.digests)
+    root_keys = np.asarray(keys)
     if root_keys.shape != (len(views),) or root_keys.dtype.kind not in "iu":
         raise ValueError(f"{len(views):,} views need as many whole numbers as keys")
     weights = None if belief is None else checked_beliefs(views.states, belief)
@@ -131,10 +135,9 @@ class _Search:
         self.paths = np.empty((count, min(size, rules.MAX_MOVES)), forest.STEP)
         # For each tree, a hash table of its nodes' numbers that is at most half full. The root's 0 marks a free slot.
         self.slots = np.zeros((count, 2 << size.bit_length()), np.int32)
-        self.noise = np.zeros((count, rules.MOST_LEGAL), np.float32)
+        self.noise = np.empty((count, rules.MOST_LEGAL), np.float32)
         self.scratch = np.empty((2, rules.MOST_LEGAL), np.float32)
-        if noise_scale:
-            forest.fill_noise(self.trees, noise_scale, self.noise)
+        forest.fill_noise(self.trees, max(noise_scale, _TIE_BREAK), self.noise)
 
     def run(self, evaluate: Any) -> None:
         count, descend = len(self.roots), forest.descending(self.engine)

@@ -21,6 +21,7 @@ import cloudpickle
 from numba.core import event
 
 from peaktower.arena.workers.stopwatch import COMPILING, thinking_time
+from peaktower.evaluators import compile_notice
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # The pipes are set aside before any import, so that whatever is printed goes to standard error. Ctrl-C is for the
@@ -159,6 +160,7 @@ def watch(seconds: float, note: Hashable = None) -> None:
 
 def serve(requests: int, replies: int) -> None:
     """The worker's main loop. The worker exits when its caller does, even in the middle of a job."""
+    compile_notice.logger.disabled = True  # every worker would say the same, across the progress bar
     global _watch
     _watch = _Watch(os.fdopen(replies, "wb"))
     event.register(COMPILING, _watch)

@@ -23,6 +23,7 @@ import gymnasium
 from peaktower.agents.compiled import RandomBot
 from peaktower.envs.batches.threads import usable_cores
 from peaktower.evaluators.checks import whole_number
+from peaktower.experiments.speed import searching
 from peaktower.experiments.speed import workloads as work
 from peaktower.experiments.speed.workloads import Trial
 
@@ -48,6 +49,8 @@ class Workload:
 
 
 TREYS, PGX, BLACKJACK = "treys", "Pgx Leduc, 1,024 envs", "Gymnasium Blackjack"
+WIDE_PGX, MCTX = "Pgx Leduc, 4,096 envs", "mctx on Pgx Leduc"
+_branching = partial(searching.branching, count=4096)
 _small_batch = partial(work.vector_env, num_envs=SMALL_BATCH)
 WORKLOADS = {
     TREYS: Workload(work.treys_hands, "hands", parallel=False, needs="treys"),
@@ -59,6 +62,14 @@ WORKLOADS = {
     "tower poker, 1,024 envs": Workload(partial(_small_batch, env_id=TOWER_POKER), "steps", PGX),
     "TriPeaks playouts": Workload(partial(work.playouts, game="tripeaks"), "moves", PGX),
     "tower poker playouts": Workload(partial(work.playouts, game="tower-poker"), "moves", PGX),
+    WIDE_PGX: Workload(partial(work.pgx_leduc, num_envs=4096), "steps", parallel=False, needs="pgx"),
+    "TriPeaks, 4,096 Games": Workload(partial(_branching, game="tripeaks"), "steps", WIDE_PGX, False),
+    "tower poker, 4,096 Games": Workload(partial(_branching, game="tower-poker"), "steps", WIDE_PGX, False),
+    MCTX: Workload(searching.mctx_leduc, "simulations", parallel=False, needs="mctx"),
+    "TriPeaks tree_search": Workload(partial(searching.gumbel_search, game="tripeaks"), "simulations", MCTX, False),
+    "tower poker tree_search": Workload(
+        partial(searching.gumbel_search, game="tower-poker"), "simulations", MCTX, False
+    ),
     BLACKJACK: Workload(partial(work.single_env, env_id="Blackjack-v1"), "steps", parallel=False),
     "TriPeaks, one env": Workload(partial(work.single_env, env_id=TRIPEAKS), "steps", BLACKJACK, False),
     "tower poker, one env": Workload(partial(work.single_env, env_id=TOWER_POKER), "steps", BLACKJACK, False),
@@ -93,7 +104,8 @@ class Footprint:
 def measure(rounds: int = 20, announce: Callable[[str], object] = print) -> dict[str, Any]:
     """All the figures, as plain data. Each rate is the median of the trials that fit in `rounds` short rounds."""
     rounds, cores = whole_number(rounds, 1, 1000, "rounds"), usable_cores()
-    missing = [workload.needs for workload in WORKLOADS.values() if workload.needs and not find_spec(workload.needs)]
+    needed = dict.fromkeys(workload.needs for workload in WORKLOADS.values() if workload.needs)
+    missing = [package for package in needed if not find_spec(package)]
     names = [name for name, workload in WORKLOADS.items() if workload.needs not in missing]
     announce("One core")
     one = in_process(1, throughput, names, 1, rounds)
@@ -111,7 +123,7 @@ def measure(rounds: int = 20, announce: Callable[[str], object] = print) -> dict
         megabytes = in_process(cores, peak_megabytes, env_id) if find_spec("resource") else None
         footprints.append(Footprint(game, scaled["1"], scaled.get("2"), megabytes, *start_up_seconds(env_id)))
     packages = ["peaktower", "numba", "numpy", "gymnasium", "pettingzoo"]
-    packages += [package for package in ("treys", "pgx") if package not in missing]
+    packages += [package for package in needed if package not in missing]
     return {
         "version": VERSION,
         "machine": {"system": platform.system(), "processor": platform.machine(), "cores": cores, "pinned": CAN_PIN},

@@ -32,7 +32,7 @@ _HANDS, _TREYS_HANDS, _PLAYOUTS, _SINGLE_STEPS = 1 << 17, 2000, 1000, 500
 _WARM_UP_STEPS = 200
 
 
-def _timed(work: Callable[[], int]) -> tuple[int, float]:
+def timed(work: Callable[[], int]) -> tuple[int, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
@@ -40,9 +40,9 @@ def _timed(work: Callable[[], int]) -> tuple[int, float]:
 def _side_by_side(work: Callable[[], int], threads: int) -> Trial:
     """The same work on every thread, several times over, so that handing it out costs little."""
     if threads == 1:
-        return lambda: _timed(work)
+        return lambda: timed(work)
     pool = ThreadPoolExecutor(threads)
-    return lambda: _timed(lambda: sum(pool.map(lambda _: sum(work() for _ in range(16)), range(threads))))
+    return lambda: timed(lambda: sum(pool.map(lambda _: sum(work() for _ in range(16)), range(threads))))
 
 
 def _random_hands(count: int, joker: bool = False) -> NDArray[np.uint8]:
@@ -59,7 +59,7 @@ def treys_hands(threads: int) -> Trial:
     cards, evaluate = [treys.Card.new(name) for name in CARD_NAMES[:DECK_SIZE]], treys.Evaluator().evaluate
     hands = [[cards[card] for card in hand] for hand in _random_hands(_TREYS_HANDS).tolist()]
     split = [(hand[:2], hand[2:]) for hand in hands]
-    return lambda: _timed(lambda: len([evaluate(hole, board) for hole, board in split]))
+    return lambda: timed(lambda: len([evaluate(hole, board) for hole, board in split]))
 
 
 def checked_hands(threads: int, joker: bool = False) -> Trial:
@@ -152,7 +152,7 @@ def _replayed(env: Any, step: Callable[[int], bool]) -> Trial:
 
     def trial() -> tuple[int, float]:
         env.reset(seed=0)
-        return _timed(work)
+        return timed(work)
 
     return trial
 

@@ -101,7 +101,7 @@ def test_it_finds_the_exact_result_of_a_tower_poker_endgame(mode, turns):
 def test_it_finds_the_expected_points_of_a_tripeaks_endgame():
     """A search that saw the hidden cards would expect more."""
     games = list(tripeaks_endgames())
-    found = tree_search(Games.of(games).views(), indifferent, 16_000, gumbel_scale=0)
+    found = tree_search(Games.of(games).views(), indifferent, 50_000, gumbel_scale=0)
     assert len(games) >= 10
     for row, game in enumerate(games):
         exact = expectimax(list(every_world(game)))
@@ -317,10 +317,17 @@ def test_the_bot_plays_what_the_search_finds_however_it_shares_out_the_roots(gam
 
 
 def test_with_random_playouts_the_score_rises_with_the_simulations():
-    """With fewer than four, some moves go untried, and the lowest action wins the tie: a play, which beats a draw."""
-    bots = (TreeSearchBot("tripeaks", "random", simulations=simulations) for simulations in (4, 32))
-    few, many = (Games.deal("tripeaks", 60, seed=0).play_out(bot).mean() for bot in bots)
-    assert many > 1.2 * few
+    bots = (TreeSearchBot("tripeaks", "random", simulations=simulations) for simulations in (1, 4, 32))
+    one, few, many = (Games.deal("tripeaks", 60, seed=0).play_out(bot).mean() for bot in bots)
+    assert few > 1.2 * one and many > 1.2 * few
+
+
+def test_one_seed_explores_otherwise_in_other_positions():
+    games = Games.deal("tower-poker", 20, seed=0)
+    games.play(np.zeros(20, int))
+    firsts = [games.views()[[row]] for row in range(20)]
+    chosen = [(views.action_mask[0], tree_search(views, indifferent, 1).actions[0]) for views in firsts]
+    assert len({int(mask[:action].sum()) for mask, action in chosen}) > 5
 
 
 @each_game

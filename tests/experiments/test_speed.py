@@ -11,7 +11,7 @@ from peaktower.experiments import speed
 from peaktower.experiments.speed.workloads import playouts
 
 
-@pytest.mark.parametrize("name", [name for name in speed.WORKLOADS if name != speed.PGX])
+@pytest.mark.parametrize("name", [name for name, each in speed.WORKLOADS.items() if each.needs not in ("pgx", "mctx")])
 def test_each_workload_does_the_same_work_again(name):
     trial = speed.WORKLOADS[name].prepare(1)
     (units, seconds), (again, _) = trial(), trial()
