@@ -9,7 +9,7 @@ from peaktower.agents.symmetries import Symmetry
 from peaktower.arena import measure
 from peaktower.envs import TowerPokerBatch, TriPeaksBatch
 from peaktower.envs.sb3 import make_vec_env
-from peaktower.experiments import selfplay_example
+from peaktower.experiments import alphazero_example, selfplay_example
 from peaktower.experiments.policy import MoveNetwork, MovePolicy
 
 
@@ -78,6 +78,33 @@ def test_the_example_learns_and_keeps_an_earlier_file(tmp_path):
     assert selfplay_example.train(args).low > 0.05  # random play scores 0
     with pytest.raises(ValueError, match="already exists"):
         selfplay_example.train(args)
+
+
+@pytest.mark.parametrize(("td_lambda", "expected"), [(1, [-1, -1, 1]), (0, [0.5, -0.125, 1])])
+def test_the_alphazero_examples_returns_follow_the_mover_and_stop_at_the_end(td_lambda, expected):
+    # Seat 0 draws and places, seat 1 wins, and then the game waits for the others to end.
+    rewards = np.array([[[0, 0]], [[0, 0]], [[-1, 1]], [[0, 0]]])
+    values, movers = np.array([[0.25], [0.5], [0.125], [9]]), np.array([[0], [0], [1], [0]])
+    live = np.array([[True], [True], [True], [False]])
+    assert alphazero_example.returns_to_come(rewards, values, movers, live, td_lambda)[live].tolist() == expected
+
+
+def test_the_alphazero_example_learns_and_keeps_an_earlier_folder(tmp_path):
+    out = tmp_path / "run"
+    args = alphazero_example.Args("tripeaks", rounds=4, games=48, deals=100, final_simulations=2, out=str(out))
+    args.simulations, args.batch_size = 8, 64
+    curve, searched = alphazero_example.train(args)
+    assert min(curve[max(curve)].low, searched.low) > curve[0].high
+    assert {file.name for file in out.iterdir()} == {"curve.json", "curve.png", "network.pt"}
+    with pytest.raises(ValueError, match="already exists"):
+        alphazero_example.train(args)
+
+
+def test_the_alphazero_example_plays_tower_poker():
+    args = alphazero_example.Args("tower-poker", rounds=1, games=2, simulations=2, deals=2, final_simulations=2)
+    curve, searched = alphazero_example.train(args)
+    assert len(curve) == 2
+    assert 0 <= searched.value <= 1
 
 
 def test_altered_or_longer_observations_are_refused():
