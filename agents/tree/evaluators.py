@@ -84,7 +84,7 @@ class ValueEvaluator:
         merits = np.zeros((len(views), views.view_type.engine.rules.ACTIONS), np.float32)
         _, estimates = self.bot.assess(views, merits)
         to_come = 2 * estimates - 1 if self._has_opponent else estimates - views.states["score"]
-        return merits / np.float32(self.temperature), to_come
+        return (merits / self.temperature).astype(np.float32), to_come
 
 
 def built_in_evaluator(game: str, bot: Any) -> Evaluator:

@@ -72,10 +72,21 @@ class EnvAdapter(FixedSettings):
         self.batch: Batch[Any] = spec.batch(num_envs, autoreset=autoreset, **options)
         self._settings = {**self.batch.settings, "mask_in_observation": mask_in_observation}
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "render_mode" and value is not None:
-            known_name(value, METADATA["render_modes"], "render mode")
-        super().__setattr__(name, flag(value, name) if name == "reveal" else value)
+    @property
+    def render_mode(self) -> str | None:
+        return self._render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._render_mode = None if mode is None else known_name(mode, METADATA["render_modes"], "render mode")
+
+    @property
+    def reveal(self) -> bool:
+        return self._reveal
+
+    @reveal.setter
+    def reveal(self, reveal: bool) -> None:
+        self._reveal = flag(reveal, "reveal")
 
     @property
     def settings(self) -> Mapping[str, Any]:

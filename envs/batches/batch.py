@@ -357,7 +357,7 @@ class Batch(FixedSettings, Generic[GameType]):
         if not (advance := self._advance_rows):
             script = None if self._opponent is None else self._opponent.script_for(self._template.name)
             advance = self._advance_rows = advancing(self.kernels.rules, script)
-        states, episodes, settings = self.states, self._episodes, self._template.state
+        states, episodes, settings = self.states, self._episodes, self._template.states
         while (count := advance(states, episodes, rows, actions, settings, deals_again, waiting, views, keys)) > 0:
             rows, deals_again = waiting[:count], False
             actions = self._replies(rows, views[:count], keys[:count])

@@ -137,7 +137,7 @@ def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
         episodes: Episodes,
         rows: Integers,
         actions: Integers,
-        settings: State,
+        settings: States,  # of one row, since numba takes microseconds to tell the type of a lone record
         deals_again: bool,
         waiting: Integers,
         views: States,
@@ -153,7 +153,7 @@ def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
         for index in range(len(rows)):
             state, episode, action = states[rows[index]], episodes[rows[index]], actions[index]
             if deals_again and episode.done:
-                copy_record(state, settings)
+                copy_record(state, settings[0])
                 rules.deal(state, _begin(episode, rules.MAX_MOVES, rules.SEATS))
             while not episode.done:
                 if episode.idle:
