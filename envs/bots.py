@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from peaktower.envs.arrays import Views
 from peaktower.envs.game import View
 from peaktower.envs.state import Integers, State
-from peaktower.evaluators.keys import Keys, fold, fold_many, seed_key
+from peaktower.evaluators.keys import Keys, fold, seed_key
 
 #: (N, actions)
 ByAction = NDArray[np.float32]
