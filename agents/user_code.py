@@ -67,6 +67,12 @@ def digest(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()[:16]
 
 
+def portable(files: Files) -> dict[str, str]:
+    """To store. Paths are relative where they can be, so that a project can move between a stop and its resumption."""
+    here = Path.cwd()
+    return {(file.relative_to(here) if file.is_relative_to(here) else file).as_posix(): files[file] for file in files}
+
+
 @contextmanager
 def recording() -> Iterator[Files]:
     """Collects, by the end of the block, the user's files that it read and did not write."""

@@ -4,11 +4,11 @@ import math
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from peaktower.agents.user_code import portable
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes
@@ -161,7 +161,7 @@ class BlockPlayer:
         names = [self.names[bot] for bot in block.lineup]
         played = Played(games.outcomes(), [(seat.seconds, seat.moves) for seat in games.seats])
         files = {file: digest for loaded in self._loaded for file, digest in loaded.files.items()}
-        played.files = {_portable(file): digest for file, digest in files.items()}
+        played.files = portable(files)
         for row, (seat, fault) in sorted(games.faults.items()):
             opponent = names[1 - seat] if len(names) > 1 else None
             played.forfeits.append(Forfeit(names[seat], block.numbers[row], seat, opponent, **vars(fault)))
@@ -180,8 +180,3 @@ class BlockPlayer:
             ending = "time" if fault.cause == "time" else "forfeit"
             facts |= {"ending": ending, "loser": seat, "reason": fault.reason}
         return Record.of(games.game(row), names, **facts).to_json()
-
-
-def _portable(file: Path) -> str:
-    """Relative where it can be, so that a project can move between a stop and its resumption."""
-    return (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()

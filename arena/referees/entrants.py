@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import cloudpickle
+import numba
 import numpy as np
 
 from peaktower.agents.adapters import UsersBot
@@ -18,6 +19,7 @@ from peaktower.agents.user_code import Files, recording
 from peaktower.arena.referees.anatomy import is_generator, is_jax_key, parts_of
 from peaktower.arena.referees.referee import Referee
 from peaktower.envs.bots import Bot
+from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold, seed_key
 
 
@@ -95,6 +97,8 @@ Undo = Callable[[], object]
 def _seeders(bot: Bot) -> list[Callable[[int], Undo]]:
     seeders: list[Callable[[int], Undo]] = []
     for part, _ in parts_of(bot, with_tables=False):
+        if numba.extending.is_jitted(part) and "random" in part.py_func.__code__.co_names:
+            seeders.append(_reseed_numba)
         if is_generator(part) or isinstance(part, Bot):
             seeders.append(functools.partial(_reseed, part))
         if "jax" in sys.modules and isinstance(holder := vars(part) if isinstance(part, Bot) else part, dict):
@@ -126,6 +130,19 @@ def _reseed(part: Any, seed: int) -> Undo:
         undo = functools.partial(part.set_state, part.get_state())
         part.manual_seed(seed)
     return undo
+
+
+@kernel
+def _swap_numba_seed(seed: int) -> int:
+    following = np.random.randint(1 << 31)  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed + 1)
+    return following
+
+
+def _reseed_numba(seed: int) -> Undo:
+    """Compiled code has global generators of its own. Their state cannot be read, so they go on from a last draw."""
+    return functools.partial(_swap_numba_seed, _swap_numba_seed(seed))
 
 
 def _refold(holder: dict[Any, Any], name: Any, seed: int) -> Undo:

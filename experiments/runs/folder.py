@@ -12,6 +12,7 @@ import filelock
 import numpy as np
 from pydantic import Field
 
+from peaktower.agents import load, user_code
 from peaktower.agents.weights import (
     DESCRIPTION_FILE,
     Arrays,
@@ -44,6 +45,8 @@ class RunRecord(Stored):
     steps: int = 0
     cpu_seconds: float = 0
     curve: list[Point] = Field(default_factory=list)
+    #: The digest of each of the user's files that the run's bots were made from.
+    bot_files: dict[str, str] = Field(default_factory=dict)
 
 
 class Run:
@@ -142,6 +145,7 @@ def open_run(
         folder.mkdir(parents=True, exist_ok=True)
         (folder / SEEDS_FILE).unlink(missing_ok=True)
     record = read_record(folder) if resume else RunRecord(method=method, settings={})
+    _take_up_bots(record, settings, folder)
     record.settings = settings.model_dump()
     record.commands.append(command)
     record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
@@ -155,6 +159,16 @@ def open_run(
         with run.log:
             watch(run)
             yield run
+
+
+def _take_up_bots(record: RunRecord, settings: RunSettings, folder: Path) -> None:
+    """A curve that was measured against two versions of an opponent would mean nothing."""
+    with user_code.recording() as files:
+        for name in settings.bots:
+            load(settings.game, name)
+    for file, digest in user_code.portable(files).items():
+        if record.bot_files.setdefault(file, digest) != digest:
+            raise ValueError(f"cannot resume the run in {folder}: {file}, a file of its opponent, has changed since")
 
 
 def refuse_used(folder: Path) -> None:

@@ -12,6 +12,7 @@ import threading
 import weakref
 from contextlib import closing
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -126,6 +127,7 @@ TOSSERS = {
     "by game id": ByGameId,
     "within a table": within_a_table,
     "homemade": lambda: Homemade,
+    "numba": lambda: Tosser(numba.njit(lambda: np.random.random())),  # noqa: NPY002
     "torch": with_torch,
     "spawning": with_spawning,
     "built-in bot": with_a_built_in_bot,

@@ -69,6 +69,16 @@ def test_a_stopped_run_resumes_from_its_checkpoint_on_new_deals(tmp_path):
     assert state["optimizer/0/step"] == 4 and "pool3/move.weight" in state
 
 
+def test_a_run_is_not_resumed_against_an_edited_opponent(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (bot := tmp_path / "rival.py").write_text("play = lambda view: view.legal_actions()[0]")
+    tiny(tmp_path / "run", "tower-poker", validation_opponent=f"{bot}:play").run()
+    assert Training.resumed(tmp_path / "run", {"steps": 320}).run().steps == 320
+    bot.write_text("play = lambda view: view.legal_actions()[-1]")
+    with pytest.raises(ValueError, match=r"rival\.py, a file of its opponent, has changed"):
+        Training.resumed(tmp_path / "run", {"steps": 384}).run()
+
+
 def test_more_steps_extend_a_run_and_other_changes_are_refused(tmp_path):
     tiny(tmp_path).run()
     assert Training.resumed(tmp_path, {"steps": 320}).run().steps == 320
