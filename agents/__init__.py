@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from peaktower.agents.loading import load
 
 if TYPE_CHECKING:
-    from peaktower.agents.hints import Advice, basic_hint, hint
+    from peaktower.agents.advice import Advice
+    from peaktower.agents.hints import basic_hint, hint
     from peaktower.agents.tower_poker.endgame import solve_endgame
     from peaktower.agents.tree.evaluators import PlayoutEvaluator, ValueEvaluator
     from peaktower.agents.tree.search import SearchResult, TreeSearchBot, tree_search
@@ -27,10 +28,10 @@ __all__ = [
 ]
 
 # Imported on first use, so that an environment's scripted opponent starts quickly.
-_MODULES = dict.fromkeys(("Advice", "basic_hint", "hint"), "hints")
+_MODULES = dict.fromkeys(("basic_hint", "hint"), "hints")
 _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "tree.search")
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "tree.evaluators")
-_MODULES |= {"solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
+_MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
 
 
 def __getattr__(name: str) -> Any:

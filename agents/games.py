@@ -1,13 +1,14 @@
 """What each game gives the bots that serve both: a few modules, each with the same names in either game."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.advice import Advice, Comparison, Fact
 from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs
 from peaktower.agents.moves import Moves
 from peaktower.envs.layout import Observations
@@ -53,14 +54,23 @@ class ValueSearch(Protocol):
     def rate_moves(self, network: Struct, scratch: Any, view: State, key: int, samples: int, thorough: bool) -> int: ...
 
 
+class Explainer(Protocol):
+    """Explains the moves of one view."""
+
+    def facts(self, action: int) -> list[Fact]: ...
+    def tower_chances(self, action: int, estimates: Sequence[float]) -> tuple[float, ...] | None: ...
+    def contrast(self, move: Advice, rival: Advice) -> Comparison: ...
+    def likeness(self, action: int) -> Hashable: ...
+
+
 @dataclass(frozen=True)
 class GameBots:
     rollouts: Rollouts
     ppo: MoveFeatures
     value: ValueNetwork
     best: ValueSearch
-    #: Why a move from a view is worth a look.
-    reason: Callable[[Any, int], str]
+    #: It is made from the mover's view.
+    reasons: Callable[[Any], Explainer]
     #: A smaller difference between two moves' values lies within an adviser's own error.
     smallest_cost: float
 
@@ -68,13 +78,13 @@ class GameBots:
 def _tripeaks() -> GameBots:
     from peaktower.agents.tripeaks import best, ppo, reasons, rollouts, value
 
-    return GameBots(rollouts, ppo, value, best, reasons.reason, smallest_cost=2.0)
+    return GameBots(rollouts, ppo, value, best, reasons.Reasons, smallest_cost=2.0)
 
 
 def _tower_poker() -> GameBots:
     from peaktower.agents.tower_poker import best, ppo, reasons, rollouts, value
 
-    return GameBots(rollouts, ppo, value, best, reasons.reason, smallest_cost=0.005)
+    return GameBots(rollouts, ppo, value, best, reasons.Reasons, smallest_cost=0.005)
 
 
 @functools.cache

@@ -2,34 +2,20 @@
 
 import functools
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
-from peaktower.agents.games import bots_of
+from peaktower.agents.advice import Advice, Comparison, Overruled, TooClose, reason_of
+from peaktower.agents.games import Explainer, bots_of
 from peaktower.agents.loading import NAMES, load
-from peaktower.agents.value import ValueBot
+from peaktower.agents.tripeaks import foresight
+from peaktower.agents.value import RatedMove, ValueBot
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot
-from peaktower.envs.engine import copy_states
 from peaktower.envs.game import View
-from peaktower.envs.tower_poker.game import TowerPokerView
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, card_and_tower, place
 from peaktower.envs.tripeaks.game import TriPeaksView
 from peaktower.evaluators.keys import fold_many
-
-
-@dataclass(frozen=True)
-class Advice:
-    """One legal move, with its value and a reason in words."""
-
-    action: int
-    #: The action as people write it, such as `As>3`.
-    name: str
-    #: The expected final score in TriPeaks; the expected result, from 0 to 1, in tower poker.
-    value: float
-    reason: str
-    #: Tower poker only: the chance of winning each tower if the board is played out. A tie counts half.
-    tower_chances: tuple[float, ...] | None = None
 
 
 def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
@@ -41,7 +27,8 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
             the shipped `value` network supplies the numbers.
 
     Returns:
-        The adviser's own move first, and then the others by falling value.
+        The adviser's own move first, and then the others by falling value. To list symmetric moves once, leave out
+        those that have a `same_as`.
 
     Raises:
         ValueError: It is not a view, the viewer has no move, or the adviser cannot be loaded or moves illegally.
@@ -53,13 +40,18 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
     key = int.from_bytes(hashlib.blake2b(view.observation.tobytes(), digest_size=7).digest())
     rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
     assert isinstance(rater, ValueBot)
-    advice = [_advice(view, rater, action, estimate) for action, estimate in rater.rate(views[0], key)]
+    ratings = _ratings(views[0], rater, key)
     if rater is not bot:
         choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
             raise ValueError(f"the adviser chose the illegal action {choice}")
-        advice.sort(key=lambda each: each.action != choice)
-    return advice
+        ratings.sort(key=lambda rating: rating[0] != choice)
+    return _explained(view, rater, ratings)
+
+
+def against(view: View[Any], advised: Advice, rival: Advice) -> Advice:
+    """The first move of a view's hint, with a reason that sets it apart from this rival and not from the next best."""
+    return _with_reason(view, bots_of(view.name).reasons(view), advised, rival, advised=True)
 
 
 def basic_hint(view: View[Any]) -> int:
@@ -85,15 +77,39 @@ def _built_in(game: str, name: str) -> Bot:
     return load(game, name)
 
 
-def _advice(view: View[Any], rater: ValueBot, action: int, estimate: list[float]) -> Advice:
-    name, (value, *towers) = view.action_name(action), estimate
-    reason = bots_of(view.name).reason(view, action)
-    if not towers:
-        return Advice(action, name, value, reason)
-    towers = rater.correction.chances(view.state, towers) if rater.correction else towers
-    after = TowerPokerView(copy_states(view.states))
-    if action >= FIRST_PLACEMENT:
-        place(after.state, *card_and_tower(action))
-    decided = [after.tower_points(tower) for tower in range(len(towers))]
-    chances = (points[view.to_move] if any(points) else chance for points, chance in zip(decided, towers, strict=True))
-    return Advice(action, name, value, reason, tuple(chances))
+def _ratings(view: View[Any], rater: ValueBot, key: int) -> list[RatedMove]:
+    if isinstance(view, TriPeaksView) and foresight.knows_hidden_cards(view):
+        return foresight.rate(view, rater, key)
+    return rater.rate(view, key)
+
+
+def _explained(view: View[Any], rater: ValueBot, ratings: list[RatedMove]) -> list[Advice]:
+    """The first move and its twins are compared with the next best, and every other move with the first."""
+    reasons, moves = bots_of(view.name).reasons(view), []
+    first_of_kind: dict[Hashable, str] = {}
+    for action, (value, *towers) in ratings:
+        chances = reasons.tower_chances(
+            action, rater.correction.chances(view.state, towers) if rater.correction else towers
+        )
+        name, kind = view.action_name(action), reasons.likeness(action)
+        moves.append(Advice(action, name, value, tower_chances=chances, same_as=first_of_kind.get(kind)))
+        first_of_kind.setdefault(kind, name)
+    first, next_best = moves[0], next((move for move in moves[1:] if move.same_as is None), None)
+    return [
+        _with_reason(view, reasons, move, next_best, advised=True)
+        if first.name in (move.name, move.same_as)
+        else _with_reason(view, reasons, move, first, advised=False)
+        for move in moves
+    ]
+
+
+def _with_reason(view: View[Any], reasons: Explainer, move: Advice, rival: Advice | None, *, advised: bool) -> Advice:
+    def comparison(rival: Advice) -> Comparison:
+        if abs(move.value - rival.value) < bots_of(view.name).smallest_cost:
+            return TooClose(rival.name)
+        if (move.value > rival.value) != advised:
+            return Overruled(rival.name, advised)
+        return reasons.contrast(move, rival)
+
+    facts = (*reasons.facts(move.action), *([comparison(rival)] if rival else []))
+    return replace(move, reason=reason_of(facts), facts=facts)

@@ -1,19 +1,19 @@
 """What the drawing code in `static/board` is sent. A scene is made from a view, so it cannot hold a hidden card."""
 
-from collections import Counter
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from peaktower.agents.hints import Advice
+from peaktower.agents.advice import Advice
+from peaktower.agents.review import LISTED, assess
+from peaktower.agents.tower_poker.prospects import hand_so_far
 from peaktower.envs.game import View
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker import rules as poker
 from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tripeaks import rules as peaks
 from peaktower.envs.tripeaks.game import TriPeaksView
-from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, JOKERS, RANKS
-from peaktower.evaluators.cards.ranking import HAND_SIZE, rate
+from peaktower.evaluators.cards import CARD_NAMES, JOKERS, RANKS, mask_of
 
 Json = dict[str, Any]
 
@@ -32,12 +32,35 @@ def scene(view: View[Any], *, playable: bool = True) -> Json:
 
 
 def advice_json(advice: Advice) -> Json:
-    return {"move": advice.name, "value": advice.value, "reason": advice.reason, "tower_chances": advice.tower_chances}
+    shown = ("value", "reason", "tower_chances", "same_as")
+    return {"move": advice.name} | {field: getattr(advice, field) for field in shown}
+
+
+def review_json(record: Record, seat: int, adviser: Any) -> Json:
+    """A seat's costliest moves, each with the position as that seat saw it."""
+    assessment, positions = assess(record, seat=seat, adviser=adviser), record.positions()
+    mistakes = [
+        {
+            "number": mistake.number,
+            "scene": scene(positions[mistake.move - 1].view(seat), playable=False),
+            "played": advice_json(mistake.played),
+            "best": advice_json(mistake.best),
+        }
+        for mistake in assessment.mistakes[:LISTED]
+    ]
+    return {"summary": assessment.summary(), "mistakes": mistakes}
 
 
 def replay_scenes(record: Record, viewer: int | None = None) -> list[Json]:
-    """Every position of a record, as one seat or, by default, a spectator saw it."""
-    return [scene(game.view("spectator" if viewer is None else viewer), playable=False) for game in record.positions()]
+    """Every position of a record, as one seat or, by default, a spectator saw it.
+
+    If the game was not played to its end, the last scene says how it `stopped`.
+    """
+    views = (game.view("spectator" if viewer is None else viewer) for game in record.positions())
+    scenes = [scene(view, playable=False) for view in views]
+    if record.result.ending != "played":
+        scenes[-1]["stopped"] = {"ending": record.result.ending, "loser": record.result.loser}
+    return scenes
 
 
 def _tripeaks(view: TriPeaksView) -> Json:
@@ -86,15 +109,8 @@ def _side(view: TowerPokerView, seat: int, tower: int) -> Json:
     cards = view.side(seat, tower)
     if hand := view.side_hand(seat, tower):
         return {"cards": _names(cards), "full": True, "hand": hand.category.label, "became": _name(hand.joker_became)}
-    return {"cards": _names(cards), "full": False, "hand": _hand_so_far(cards), "became": None}
-
-
-def _hand_so_far(cards: list[int]) -> str | None:
-    """The matching ranks on an unfinished side, a joker joining the largest group."""
-    ranks = [card % RANKS for card in cards if card < DECK_SIZE]
-    ranks += [rank for rank, _ in Counter(ranks).most_common(len(cards) - len(ranks))]
-    category, _ = rate([*ranks, *range(-HAND_SIZE, -len(ranks))], suited=False)
-    return category.label if category else None
+    category = hand_so_far(mask_of(cards))
+    return {"cards": _names(cards), "full": False, "hand": category.label if category else None, "became": None}
 
 
 def _last_turn(view: TowerPokerView) -> Json | None:

@@ -1,6 +1,8 @@
 """A clickable board for notebooks, drawn by the same code as the browser table."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +13,7 @@ import traitlets
 from peaktower.agents.hints import hint
 from peaktower.agents.loading import label, load
 from peaktower.app.scenes import Json, advice_json, replay_scenes, scene
+from peaktower.arena.referees.referee import BOT_ERRORS, Fault
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
 from peaktower.envs.records import Record
@@ -18,7 +21,7 @@ from peaktower.evaluators.checks import known_name, whole_number
 
 _STATIC = Path(__file__).parent / "static"
 # anywidget loads one module, so the board's are joined, each after those that it imports.
-_MODULES = ("dom", "cards", "stage", "tripeaks", "tower-poker", "commentary", "board", "stepper")
+_MODULES = ("dom", "cards", "keys", "drag", "stage", "tripeaks", "tower-poker", "commentary", "board", "stepper")
 _SOURCES = [*(_STATIC / "board" / f"{name}.js" for name in _MODULES), _STATIC / "widget" / "widget.js"]
 _STYLES = [*sorted(_STATIC.glob("board/*.css")), _STATIC / "widget" / "widget.css"]
 
@@ -48,7 +51,10 @@ class Replay(_Widget):
 
     def __init__(self, record: Record | str | Path, seat: int | None = None) -> None:
         record = record if isinstance(record, Record) else Record.load(record)
-        super().__init__(shown={"names": record.players, "scenes": replay_scenes(record, seat)})
+        names = list(record.players)
+        if len(set(names)) < len(names):
+            names = [f"{name} (seat {each})" for each, name in enumerate(names)]
+        super().__init__(shown={"names": names, "scenes": replay_scenes(record, seat)})
 
 
 class Board(_Widget):
@@ -81,12 +87,24 @@ class Board(_Widget):
             self._opponent = load(self.game.name, opponent)
             self._opponent.begin(np.array([0]))
         self.on_msg(self._answer)
-        self._reply()
+        self.retry()
 
     def play(self, move: int | str) -> None:
-        """Make your move, by number or by name. The opponent replies. It raises what `Game.play` does."""
+        """Make your move, by number or by name. The opponent replies.
+
+        It raises what `Game.play` does. If the opponent fails, the board says so and its error is raised here too.
+        """
+        if self._opponent_is_to_move():
+            raise ValueError("the opponent has yet to move: ask it again with retry(), or undo()")
         self.game.play(move)
-        self._reply()
+        self.retry()
+
+    def retry(self) -> None:
+        """Ask the opponent again for its move, after it has failed or been interrupted."""
+        while self._opponent_is_to_move():
+            with self._thinking(self._names[self.game.to_move]):
+                self.game.play(self._opponent.act(self.game.view()))
+        self._show()
 
     def undo(self) -> None:
         """Take back your last move, and the opponent's moves since then.
@@ -94,33 +112,71 @@ class Board(_Widget):
         Raises:
             ValueError: You have made no move.
         """
-        earlier = self.game.clone()
-        earlier.undo()
-        while earlier.to_move != self._seat:
-            earlier.undo()
+        if not (earlier := self._before_own_move()):
+            raise ValueError("there is no move to undo")
         self.game = earlier
         self._show()
 
     def hint(self) -> None:
         """Mark the best moves."""
-        self._show(advice=[advice_json(advice) for advice in hint(self.game.view(self._seat), self._adviser)])
+        if not (view := self.game.view(self._seat)).legal_actions():
+            raise ValueError("the game is over" if view.over else "it is not your turn")
+        with self._thinking("The adviser"):
+            advice = hint(view, self._adviser)
+        self._show(advice=[advice_json(each) for each in advice])
 
     def record(self) -> Record:
         """The game so far, to save, replay or review."""
         return Record.of(self.game, self._names)
 
-    def _reply(self) -> None:
-        while not self.game.over and self.game.to_move != self._seat:
-            self._show()
-            self.game.play(self._opponent.act(self.game.view()))
-        self._show()
+    def _opponent_is_to_move(self) -> bool:
+        return not self.game.over and self.game.to_move != self._seat
+
+    def _before_own_move(self) -> Game[Any] | None:
+        """The game before the player's last move, if there is one."""
+        earlier = self.game.clone()
+        with suppress(ValueError):
+            earlier.undo()
+            while earlier.to_move != self._seat:
+                earlier.undo()
+            return earlier
+        return None
+
+    @contextmanager
+    def _thinking(self, bot: str) -> Iterator[None]:
+        """Show that a bot is at work, and then anything that stops it, an interrupt included."""
+        self._show(thinking=bot)
+        try:
+            yield
+        except BaseException as error:
+            fault = Fault.of_error(error)
+            self._show(problem=f"{bot} failed with {fault.reason.removesuffix(': ')}", traceback=fault.traceback)
+            raise
 
     def _show(self, **more: Any) -> None:
-        self.shown = {"names": self._names, "scene": scene(self.game.view(self._seat)), **more}
+        view = self.game.view(self._seat)
+        moves = view.legal_actions()
+        grounds = {"move": moves, "hint": moves, "undo": self._before_own_move(), "retry": self._opponent_is_to_move()}
+        can = [name for name, ground in grounds.items() if ground]
+        self.shown = {"names": self._names, "scene": scene(view), "can": can, **more}
 
     def _answer(self, widget: Self, message: Json, buffers: object) -> None:
-        commands = {"move": lambda: self.play(message["move"]), "undo": self.undo, "hint": self.hint}
+        """A click can wait in the kernel's queue. It counts only if the position is still the one that was clicked."""
+        commands = {
+            "move": lambda: self.play(message["move"]),
+            "undo": self.undo,
+            "hint": self.hint,
+            "retry": self.retry,
+        }
+        before = self.shown
+        # The page waits for a change, even if the answer is the same as before.
+        self._show(heard=True)
+        if message["moves"] != len(self.game.history):
+            self.shown = before
+            return
         try:
             commands[known_name(message["name"], commands, "command")]()
-        except ValueError as refusal:
-            self._show(refusal=str(refusal))
+        except BOT_ERRORS as error:
+            # An error has nowhere to go from here but the board, where `_thinking` has put that of a bot.
+            if "problem" not in self.shown:
+                self._show(problem=str(error))

@@ -1,124 +1,223 @@
-"""Why a tower poker move is worth a look, in a few words that follow from the view."""
+"""The facts about a tower poker move. They follow from the mover's view, and `facts` says what each one claims."""
 
+import functools
 from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import permutations
 
-from peaktower.agents.phrases import counted, joined
-from peaktower.agents.tower_poker.endgame import fill_range
+from peaktower.agents.advice import Advice, Comparison, Fact
+from peaktower.agents.symmetries import Symmetry
+from peaktower.agents.tower_poker import facts
+from peaktower.agents.tower_poker.facts import BetterHand, FlushDraw, Gain, GroupInHand, Result, StraightDraw
+from peaktower.agents.tower_poker.prospects import (
+    Prospects,
+    Standing,
+    category_of,
+    hand_so_far,
+    placed,
+    ranks_of,
+    span,
+)
+from peaktower.envs.engine import copy_states
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPokerView
-from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
-from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, JOKER_SUITS, RANKS, WILD_JOKER, mask_of
-from peaktower.evaluators.cards.hands import evaluate
+from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, SIDE_SIZE, TAKE
+from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, ONE_RANK, ONE_SUIT, RANKS, SUITS, cards_in
 from peaktower.evaluators.cards.ranking import STRAIGHTS, Category
+from peaktower.evaluators.cards.strength import UNFINISHED
 
-_RANK_WORDS = (
-    *("twos", "threes", "fours", "fives", "sixes", "sevens", "eights", "nines", "tens"),
-    *("jacks", "queens", "kings", "aces"),
-)
-_SUIT_WORDS = ("clubs", "diamonds", "hearts", "spades")
-_GROUP_WORDS = {2: "a pair of", 3: "three", 4: "four", 5: "five"}
-_WITH_ARTICLE = {Category.PAIR, Category.STRAIGHT, Category.FLUSH, Category.FULL_HOUSE, Category.STRAIGHT_FLUSH}
-
-
-def reason(view: TowerPokerView, action: int) -> str:
-    if action in (DRAW, TAKE):
-        return _draw_reason(view, action)
-    card, tower = rules.card_and_tower(action)
-    card = int(view.state["joker"][view.to_move]) if card == JOKER else card
-    side = [*view.side(view.to_move, tower), card]
-    return _finishing_reason(view, side, tower) if len(side) == SIDE_SIZE else _building_reason(view, side, tower)
+_JOKERS = ~FULL_DECK
+# A smaller change in a tower's chance would not show in whole percentages.
+_SMALLEST_SHIFT = 0.01
+# A side of fewer cards is not yet worth calling a draw to a straight or a flush.
+_SHORTEST_DRAW = 3
 
 
-def _draw_reason(view: TowerPokerView, action: int) -> str:
-    assert view.face_up is not None
-    seat, card, name = view.to_move, view.face_up, CARD_NAMES[view.face_up]
-    ours, theirs = _best_use(view, seat, card), _best_use(view, 1 - seat, card)
-    if action == DRAW:
-        useful = sum(_best_use(view, seat, unseen) is not None for unseen in view.unseen)
-        left = f"leaves {name}, which for them {theirs}" if theirs else f"leaves {name}"
-        return f"{left}; {useful} of {len(view.unseen)} unseen cards would help"
-    facts = [ours] if ours else []
-    facts += [f"is kept from them, for whom it {theirs}"] if theirs else []
-    if not view.hidden_left:
-        facts.insert(0, "is the last card")
-    return f"{name} {joined(facts or ['fits no side yet'])}"
+class Reasons:
+    def __init__(self, view: TowerPokerView) -> None:
+        self._view, self._now = view, Prospects.of(view)
+
+    def facts(self, action: int) -> list[Fact]:
+        if action == DRAW:
+            return list(self._drawing())
+        if action == TAKE:
+            return list(self._taking())
+        return [*self._placing(*placed(self._view, action)), *self._ending(action)]
+
+    def tower_chances(self, action: int, estimates: Sequence[float]) -> tuple[float, ...]:
+        """The estimates, with the true points in place of those for towers whose outcome is certain."""
+        after, certain = self._now.after(self._view, action), {Standing.LOST: 0.0, Standing.WON: 1.0}
+        return tuple(
+            certain.get(after.standing(tower), 0.5 if _is_decided(after, tower) else estimate)
+            for tower, estimate in enumerate(estimates)
+        )
+
+    def contrast(self, move: Advice, rival: Advice) -> Comparison:
+        assert move.tower_chances and rival.tower_chances
+        gap, pairs = move.value - rival.value, list(zip(move.tower_chances, rival.tower_chances, strict=True))
+        shifts = [(ours - theirs) if gap > 0 else (theirs - ours) for ours, theirs in pairs]
+        if max(shifts) < max(_SMALLEST_SHIFT, abs(gap) / 2):
+            return facts.ResultShift(rival.name, move.value, rival.value)
+        tower = shifts.index(max(shifts))
+        return facts.TowerShift(rival.name, tower, *pairs[tower])
+
+    def likeness(self, action: int) -> Hashable:
+        """Equal for two moves if renaming suits and towers turns one into the other, and the view into itself."""
+        if action < FIRST_PLACEMENT:
+            return action
+        card, tower = placed(self._view, action)
+        move = 1 << card, self._now.ours[tower], self._now.theirs[tower]
+        return min(tuple(_renamed(cards, suits) for cards in move) for suits in self._suit_symmetries)
+
+    @functools.cached_property
+    def _suit_symmetries(self) -> list[tuple[int, ...]]:
+        view, now = self._view, self._now
+        piles = [*view.state["hand"].tolist(), *view.state["known"].tolist()]
+        piles += [] if view.face_up is None else [1 << view.face_up]
+        towers, coloured = sorted(zip(now.ours, now.theirs, strict=True)), view.jokers[0] in ("red", "black")
+        return [
+            suits
+            for suits in permutations(range(SUITS))
+            if all(_renamed(pile, suits) == pile for pile in piles)
+            and sorted((_renamed(ours, suits), _renamed(theirs, suits)) for ours, theirs in towers) == towers
+            and not (coloured and (Symmetry(suits).swaps_colours or Symmetry(suits).mixes_colours))
+        ]
+
+    def _drawing(self) -> Iterator[Fact]:
+        now, card, unseen = self._now, int(self._view.state["face_up"]), self._view.unseen
+        if gain := _best_gain(now, card):
+            yield facts.PassesUp(card, gain)
+        if gain := _best_gain(now.reversed(), card):
+            yield facts.Leaves(card, gain)
+        open_towers = _open_towers(now)
+        improving = {each for each in unseen if any(_better_hand(now, each, tower) for tower in open_towers)}
+        matching = sum(_group_in_hand(now, each, open_towers) is not None for each in set(unseen) - improving)
+        yield facts.Outs(len(improving), matching, len(unseen))
+
+    def _taking(self) -> Iterator[Fact]:
+        now, card, forced = self._now, int(self._view.state["face_up"]), not self._view.hidden_left
+        gain, denied = _best_gain(now, card), None if forced else _best_gain(now.reversed(), card)
+        yield facts.Takes(card, gain, forced)
+        if denied:
+            yield facts.Denies(card, denied)
+        elif not gain and not forced:
+            yield self._support(now.getting(card), card)
+
+    def _placing(self, card: int, tower: int) -> Iterator[Fact]:
+        now, after = self._now, self._now.placing(card, tower)
+        if (before := now.standing(tower)) != Standing.OPEN:
+            yield facts.Discards(card, tower, before)
+            return
+        side, standing = after.ours[tower], after.standing(tower)
+        is_full, gain = side.bit_count() == SIDE_SIZE, _gain_on_side(now, card, tower)
+        if gain:
+            yield facts.Makes(gain)
+        elif is_full:
+            yield facts.Fills(tower, hand_so_far(side))
+        elif now.ours[tower]:
+            yield facts.Adds(card, tower, category_of(span(side, after.our_means).strongest))
+        else:
+            yield facts.Opens(card, tower)
+
+        if standing != Standing.OPEN:
+            yield facts.Settles(tower, standing)
+        elif _is_decided(after, tower):
+            yield facts.Ties(tower)
+        elif is_full:
+            yield facts.Exposed(tower, after.their_span(tower).strongest > span(side, after.our_means).strongest)
+        elif card < DECK_SIZE and (isinstance(gain, BetterHand) or len(set(ranks_of(side))) <= 2):
+            yield self._support(after, card)
+
+    def _support(self, after: Prospects, card: int) -> Fact:
+        rank, means = card % RANKS, after.our_means.without(card)
+        twins = means.within(ONE_RANK << rank)
+        possible = cards_in(twins.possible) if means.most else []
+        face_up = possible.count(self._view.state["face_up"])
+        return facts.Support(rank, twins.held.bit_count(), face_up, len(possible) - face_up)
+
+    def _ending(self, action: int) -> Iterator[Fact]:
+        after = TowerPokerView(copy_states(self._view.states))
+        rules.place(after.state, *rules.card_and_tower(action))
+        if after.over:
+            yield facts.EndsGame({None: Result.DRAWS, self._view.to_move: Result.WINS}.get(after.winner, Result.LOSES))
 
 
-def _best_use(view: TowerPokerView, seat: int, card: int) -> str | None:
-    """What a card would do for a seat, as far as the viewer can tell."""
-    sides = [(view.side(seat, tower), tower) for tower in range(TOWERS)]
-    for side, tower in sorted(sides, key=lambda each: -len(each[0])):
-        if 0 < len(side) < SIDE_SIZE and (made := _progress([*side, card], shortest_run=3)):
-            return f"makes {made} on tower {tower + 1}"
-    if twins := sum(held % RANKS == card % RANKS for held in view.hands[seat]):
-        return f"makes {_GROUP_WORDS[twins + 1]} {_RANK_WORDS[card % RANKS]} in the hand"
-    return None
+def _is_decided(prospects: Prospects, tower: int) -> bool:
+    return prospects.ours[tower].bit_count() == prospects.theirs[tower].bit_count() == SIDE_SIZE
 
 
-def _progress(side: list[int], shortest_run: int) -> str | None:
-    """What the side's last card builds, if anything."""
-    if len(side) == SIDE_SIZE and evaluate(side).category >= Category.STRAIGHT:
-        return _named(evaluate(side).category)
-    plain = [card for card in side if card < DECK_SIZE]
-    ranks, suits = Counter(card % RANKS for card in plain), {card // RANKS for card in plain}
-    wild = len(side) - len(plain)
-    if not wild and list(ranks.values()).count(2) == 2 and ranks[side[-1] % RANKS] == 2:
-        return "two pair"
-    if side[-1] >= DECK_SIZE or ranks[side[-1] % RANKS] > 1:
-        size, rank = max((size, rank) for rank, size in ranks.items())
-        return f"{_GROUP_WORDS[size + wild]} {_RANK_WORDS[rank]}"
-    if not shortest_run <= len(side) < SIDE_SIZE or len(ranks) < len(plain):
+def _open_towers(now: Prospects) -> list[int]:
+    """The open towers on which the player has room, the fullest side first."""
+    towers = [tower for tower, side in enumerate(now.ours) if side.bit_count() < SIDE_SIZE]
+    towers.sort(key=lambda tower: -now.ours[tower].bit_count())
+    return [tower for tower in towers if now.standing(tower) == Standing.OPEN]
+
+
+def _best_gain(now: Prospects, card: int) -> Gain | None:
+    """The most that a card would give the player who got it."""
+    towers = _open_towers(now)
+    gains = [*(_gain_on_side(now, card, tower) for tower in towers), _group_in_hand(now, card, towers)]
+    return max(filter(None, gains), key=_promise, default=None)
+
+
+def _promise(gain: Gain) -> float:
+    """A rough order of gains, on the scale of the categories. It only decides which one is mentioned."""
+    if isinstance(gain, BetterHand):
+        return gain.category
+    if isinstance(gain, GroupInHand):
+        return {size: category for category, size in facts.GROUPS.items()}[gain.size] - 0.25
+    assert isinstance(gain, FlushDraw | StraightDraw)
+    return gain.cards - _SHORTEST_DRAW + 0.5
+
+
+def _gain_on_side(now: Prospects, card: int, tower: int) -> Gain | None:
+    return _better_hand(now, card, tower) or _draw(_with_card(now, card, tower), tower)
+
+
+def _with_card(now: Prospects, card: int, tower: int) -> Prospects:
+    """After the card is placed there, whether the player holds it already or has yet to get it."""
+    return (now if (now.our_means.held >> card) & 1 else now.getting(card)).placing(card, tower)
+
+
+def _better_hand(now: Prospects, card: int, tower: int) -> BetterHand | None:
+    before = now.ours[tower]
+    side = before | (1 << card)
+    # A joker alone on its side pairs any card, so no card gets the credit for that.
+    sure_of = max(hand_so_far(before), Category.PAIR if before & _JOKERS else Category.HIGH_CARD)
+    if (category := hand_so_far(side)) <= sure_of or _with_card(now, card, tower).standing(tower) == Standing.LOST:
         return None
-    suit, joker = min(suits), max(side) - WILD_JOKER
-    if len(suits) == 1 and (joker < 0 or (JOKER_SUITS[joker] >> suit) & 1):
-        return f"{counted(len(side), 'card')} of a flush in {_SUIT_WORDS[suit]}"
-    if len(side) > 2 and any(ranks.keys() <= set(straight) for straight in STRAIGHTS):
-        return f"{counted(len(side), 'card')} of a straight"
+    _, rank = max((size, rank) for rank, size in Counter(ranks_of(side)).items())
+    return BetterHand(tower, category, rank if category in facts.GROUPS else None)
+
+
+def _draw(after: Prospects, tower: int) -> Gain | None:
+    side = after.ours[tower]
+    size, ranks = side.bit_count(), ranks_of(side)
+    if not _SHORTEST_DRAW <= size < SIDE_SIZE or len(set(ranks)) < len(ranks):
+        return None
+
+    def can_become(category: Category, cards: int) -> bool:
+        """With these cards, and perhaps the joker in reserve."""
+        strongest = span(side, after.our_means.within(cards | _JOKERS)).strongest
+        reached = strongest != UNFINISHED and category_of(strongest) in (category, Category.STRAIGHT_FLUSH)
+        return reached and strongest >= after.their_span(tower).weakest
+
+    suit, *other_suits = {card // RANKS for card in cards_in(side & FULL_DECK)}
+    if not other_suits and can_become(Category.FLUSH, ONE_SUIT << (RANKS * suit)):
+        return FlushDraw(tower, size, suit)
+    for straight in STRAIGHTS:
+        lacking = sum(ONE_RANK << rank for rank in straight if rank not in ranks)
+        if set(ranks) <= set(straight) and can_become(Category.STRAIGHT, lacking):
+            return StraightDraw(tower, size)
     return None
 
 
-def _building_reason(view: TowerPokerView, side: list[int], tower: int) -> str:
-    *earlier, card = side
-    if card >= DECK_SIZE:
-        return f"makes {_progress(side, shortest_run=2)}" if earlier else f"opens tower {tower + 1} with the joker"
-    rank = card % RANKS
-    held = Counter(each % RANKS for each in view.hand if each != card)
-    live = Counter(each % RANKS for each in _live_cards(view))
-    supply = f"{held[rank]} more in the hand and {live[rank]}" if held[rank] else f"{live[rank]} more"
-    supply = f", with {supply} to be drawn" if held[rank] or live[rank] else ", with no more to come"
-    ranks = Counter(each % RANKS for each in side if each < DECK_SIZE)
-    if not earlier:
-        return f"opens tower {tower + 1} with {_RANK_WORDS[rank]}{supply}"
-    if made := _progress(side, shortest_run=2):
-        return f"makes {made}{supply if ranks[rank] > 1 else ''}"
-    if len(ranks) <= 2:
-        return f"adds {_RANK_WORDS[rank]} to the side{supply}"
-    return f"discards on tower {tower + 1}, which then cannot make a full house or a flush"
+def _group_in_hand(now: Prospects, card: int, open_towers: list[int]) -> GroupInHand | None:
+    twins = (now.our_means.held & (ONE_RANK << card % RANKS)).bit_count()
+    has_room = any(now.ours[tower].bit_count() + 2 <= SIDE_SIZE for tower in open_towers)
+    return GroupInHand(twins + 1, card % RANKS) if twins and has_room else None
 
 
-def _live_cards(view: TowerPokerView) -> list[int]:
-    """The cards that may yet be drawn."""
-    return [*(view.unseen if view.hidden_left else ()), *(() if view.face_up is None else (view.face_up,))]
-
-
-def _finishing_reason(view: TowerPokerView, side: list[int], tower: int) -> str:
-    hand, other = evaluate(side), 1 - view.to_move
-    made = f"completes {_named(hand.category)}" if hand.category else "closes the side with only a high card"
-    if theirs := view.side_hand(other, tower):
-        verb = "wins" if hand > theirs else "loses" if hand < theirs else "ties"
-        return f"{made} and {verb} the tower against {_named(theirs.category)}"
-    their_side = view.side(other, tower)
-    if len(their_side) < 2:
-        return f"{made}, against a side that has hardly begun"
-    pool = mask_of({*view.unseen, *view.hands[other], *_live_cards(view)})
-    pool |= view.jokers_in_reserve[other] << max(int(view.state["joker"][other]), 0)
-    weakest, strongest, _ = fill_range(mask_of(their_side), pool, SIDE_SIZE - len(their_side))
-    if strongest < hand.strength:
-        return f"{made}, which their side can no longer beat"
-    if weakest > hand.strength:
-        return f"{made}, which their side is sure to beat"
-    return f"{made}, which their side can still {'tie' if strongest == hand.strength else 'beat'}"
-
-
-def _named(category: Category) -> str:
-    return f"a {category.label}" if category in _WITH_ARTICLE or not category else category.label
+def _renamed(cards: int, suits: tuple[int, ...]) -> int:
+    """Suit `s` becomes `suits[s]`, and a joker stays as it is."""
+    return (cards & _JOKERS) | sum(((cards >> RANKS * old) & ONE_SUIT) << RANKS * new for old, new in enumerate(suits))

@@ -1,6 +1,5 @@
 """`peaktower hint`: rate the legal moves of a recorded or a typed position."""
 
-import dataclasses
 import os
 import re
 import sys
@@ -11,7 +10,7 @@ from rich import box
 from rich.table import Table
 
 from peaktower.agents import hints
-from peaktower.agents.hints import Advice
+from peaktower.agents.advice import Advice
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
 from peaktower.envs.entries import MAX_LENGTH
 from peaktower.envs.game import View
@@ -40,15 +39,17 @@ def hint(
         name = view.action_name(action)
         print_json({"action": action, "name": name}) if as_json else results.print(name)
     elif as_json:
-        print_json([dataclasses.asdict(each) for each in hints.hint(view, adviser)])
+        print_json([_json(each) for each in hints.hint(view, adviser)])
     else:
         advice = hints.hint(view, adviser)
         results.print(f"{view}\n", soft_wrap=True)
-        results.print(_table(advice))
+        distinct = [each for each in advice if each.same_as is None]
+        results.print(_table(distinct))
+        if len(distinct) < len(advice):
+            results.print("Moves that differ only by a symmetry are listed once.")
 
 
 def _recorded_view(file: str, move: int | None) -> "View[Any]":
-
     games = Record.load(file).positions()
     if move is None and games[-1].over:
         raise ValueError(f"the game is over; choose one of its {len(games) - 1} moves with --move")
@@ -57,7 +58,6 @@ def _recorded_view(file: str, move: int | None) -> "View[Any]":
 
 
 def _typed_view(game: str, position: str) -> "View[Any]":
-
     if position == "-":
         return parse_view(game, sys.stdin.read(MAX_LENGTH + 1))
     if not os.path.isfile(position) and re.search(r"\w\w\s*[:=]", position):  # noqa: PTH113 (Path raises on long text)
@@ -69,16 +69,21 @@ def _typed_view(game: str, position: str) -> "View[Any]":
         raise ValueError(f"{position} is not UTF-8 text; save it again in that encoding") from None
 
 
-def _table(advice: list["Advice"]) -> Table:
+def _json(advice: Advice) -> dict[str, Any]:
+    """The facts are left to Python, where they have types."""
+    return {name: value for name, value in vars(advice).items() if name != "facts"}
+
+
+def _table(advice: list[Advice]) -> Table:
     if advice[0].tower_chances is None:
-        table = Table("move", "final score", "why", box=box.SIMPLE)
+        table = Table("move", "expected\nfinal score", "why", box=box.SIMPLE)
     else:
-        table = Table("move", "result", "towers 1-5, %", "why", box=box.SIMPLE)
+        table = Table("move", "expected\nresult", "chance of towers\n1 to 5, in %", "why", box=box.SIMPLE)
     for each in advice:
         if each.tower_chances is None:
             table.add_row(each.name, f"{each.value:,.0f}", each.reason)
         else:
             towers = " ".join(f"{100 * chance:3.0f}" for chance in each.tower_chances)
-            table.add_row(each.name, f"{each.value:.3f}", towers, each.reason)
+            table.add_row(each.name, f"{each.value:.1%}", towers, each.reason)
     table.columns[2].no_wrap = advice[0].tower_chances is not None
     return table

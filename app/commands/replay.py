@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from peaktower.agents.review import Mistake
-from peaktower.agents.review import review as costliest_moves
+from peaktower.agents.review import LISTED, Assessment, assess
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 from peaktower.envs.game import Position
 from peaktower.envs.pictures import save_gif, text
@@ -43,9 +42,9 @@ def replay(
     shown = (0 if step else last) if move is None else whole_number(move, 0, last, "--move")
     if gif:
         _write_gif(gif, frames, record, seconds)
-    mistakes = _review(record, viewer, adviser) if review else None
+    assessment = _review(record, viewer, adviser) if review else None
     if as_json:
-        print_json(_report(record, mistakes))
+        print_json(_report(record, assessment))
         return
     if step:
         _step_through(frames, record, shown)
@@ -54,8 +53,10 @@ def replay(
     _print(f"Verified: {record.game}, moves {last - record.undos}, undos {record.undos}. {record.summary()}.")
     if record.result.reason:
         _print(record.result.reason)
-    if mistakes is not None:
-        results.print(_review_table(record, mistakes) if mistakes else "The adviser finds no move to improve.")
+    if assessment:
+        _print(assessment.summary())
+        if assessment.mistakes:
+            results.print(_review_table(record, assessment))
 
 
 def _frames(record: "Record", viewer: int | None, reveal: bool) -> list[Frame]:
@@ -106,28 +107,30 @@ def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float
     errors.print(f"Wrote {path}")
 
 
-def _review(record: "Record", seat: int | None, adviser: str) -> list["Mistake"]:
-
+def _review(record: "Record", seat: int | None, adviser: str) -> Assessment:
     with errors.status("Reviewing"):
-        return costliest_moves(record, seat=seat, adviser=adviser)
+        return assess(record, seat=seat, adviser=adviser)
 
 
-def _review_table(record: "Record", mistakes: list["Mistake"]) -> Table:
-    unit, style = ("points", "{:.0f}") if record.result.points is None else ("expected result", "{:.3f}")
+def _review_table(record: "Record", assessment: Assessment) -> Table:
+    unit, style = ("points", "{:.0f}") if record.result.points is None else ("expected result", "{:.1%}")
     table = Table("move", "seat", "played", "better", f"cost in {unit}", "why", title="The costliest moves")
-    for each in mistakes:
-        cells = each.move, each.seat, each.played.name, each.best.name, style.format(each.cost), each.best.reason
+    for each in assessment.mistakes[:LISTED]:
+        # `--move` steps through the whole record, undos included.
+        number = each.number if each.number == each.move else f"{each.number}\n(--move {each.move})"
+        cells = number, each.seat, each.played.name, each.best.name, style.format(each.cost), each.best.reason
         table.add_row(*map(str, cells))
     return table
 
 
-def _report(record: "Record", mistakes: list["Mistake"] | None) -> dict[str, Any]:
+def _report(record: "Record", assessment: Assessment | None) -> dict[str, Any]:
     report = record.model_dump(mode="json", include={"game", "settings", "players", "result"})
     report |= {"verified": True, "moves": len(record.moves) - record.undos, "undos": record.undos}
-    if mistakes is not None:
+    if assessment:
         report["review"] = [
-            {"move": each.move, "seat": each.seat, "played": each.played.name, "best": each.best.name}
-            | {"cost": each.cost, "reason": each.best.reason}
-            for each in mistakes
+            {"move": each.move, "number": each.number, "seat": each.seat, "played": each.played.name}
+            | {"best": each.best.name, "cost": each.cost, "reason": each.best.reason}
+            for each in assessment.mistakes[:LISTED]
         ]
+        report["review_summary"] = assessment.summary()
     return report

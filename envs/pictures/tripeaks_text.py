@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from peaktower.envs.tripeaks.position import TriPeaksPosition
 from peaktower.envs.tripeaks.rules import BOTTOM_ROW, COVERED_BY
-from peaktower.evaluators.cards import CARD_NAMES, card_names, cards_in
+from peaktower.evaluators.cards import CARD_NAMES, cards_in
 
 ROWS = 4
 
@@ -29,6 +29,7 @@ def describe(position: TriPeaksPosition, players: Sequence[str]) -> str:
         lines[row] = lines[row].ljust(3 * column) + name
     facts = f"open {CARD_NAMES[position.open_card]}   stock {position.stock_left}"
     lines += ["", f"{facts}   score {position.score:,}   streak {position.streak}   {status(position)}".rstrip()]
-    if known := [card for card in position.stock if card is not None]:
-        lines.append(f"stock, next card first: {card_names(known)}")
+    if any(card is not None for card in position.stock):
+        stock = " ".join("##" if card is None else CARD_NAMES[card] for card in position.stock)
+        lines.append(f"stock, next card first: {stock}")
     return "\n".join(lines)

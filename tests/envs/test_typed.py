@@ -73,6 +73,22 @@ def test_a_position_reads_the_same_however_it_is_typed(game, text, retype):
     assert parse_view(game, retype(text)) == parse_view(game, text)
 
 
+@pytest.mark.parametrize("stock", ["stock: As ? 10 ?", "stock: 4; next: A♠, ?, T", "stock: [As, ??,\n 10, ?]"])
+def test_known_cards_stay_in_their_places_but_cannot_be_played_early(stock):
+    view = parse_view("tripeaks", PEAKS.replace("stock: 22", stock).replace("board: ? ?", "board: 5d (7)"))
+    assert (view.board[0], view.board[1], view.stock) == (16, 5, [51, None, 8, None])
+    assert view.legal_actions() == parse_view("tripeaks", PEAKS).legal_actions()
+    assert "(5d)" in str(view) and "As ## Tc ##" in str(view)
+    games = [view.sample(seed) for seed in range(9)]
+    assert {(game.board[0], game.board[1], *game.stock[::2]) for game in games} == {(16, 5, 51, 8)}
+    assert len({game.stock[1] for game in games}) > 1 and sorted(games[0].deck) == list(range(52))
+
+
+def test_a_numeral_alone_is_the_size_of_the_stock():
+    stocks = [parse_view("tripeaks", PEAKS.replace("22", stock)).stock for stock in ("2", "2d", "2 3", "0")]
+    assert stocks == [[None, None], [13], [13, 1], []]
+
+
 def test_cards_that_are_gone_need_not_be_listed():
     view = parse_view("tripeaks", PEAKS.replace("gone: 3h 4s 5h", ""))
     assert sorted(view.sample(0).deck) == list(range(52))
@@ -82,7 +98,13 @@ def test_cards_that_are_gone_need_not_be_listed():
     ("old", "new", "cause"),
     [
         ("4d", "?", "nothing covers slot 17"),
-        ("board: ?", "board: As", "slot 0 shows As"),
+        ("board: ?", "board: 7h", "repeated card: 7h"),
+        ("stock: 22", "stock: As 7h", "repeated card: 7h"),
+        ("stock: 22", "stock: 22 cards", "stock: give either the number of its cards or all of them; '22' is not"),
+        ("stock: 22", "stock: As - 2d", "no empty places"),
+        ("stock: 22", "stock:" + " ?" * 24, "at most 23 cards, not 24"),
+        ("stock: 22", "stock: 1; next: As 2d", "2 cards are listed, but the stock holds 1"),
+        ("stock: 22", "stock: As ?; next: As", "either here or under 'stock'"),
         ("board: ?", "board: -", "slot 0 is empty"),
         ("9c - -", "9c -", "28 slots, not 27"),
         ("open: 6c", "open: 7h", "repeated card: 7h"),

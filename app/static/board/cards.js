@@ -68,6 +68,9 @@ export function cardLabel(card, became) {
 
 export const cardSign = (card) => (isJoker(card) ? "joker" : rankSign(card) + SUIT_SIGNS[card[1]]);
 
+/** Text from the server, with each card written as on its face: "Th" becomes "10♥". */
+export const withSigns = (text) => text.replace(/\b[2-9TJQKA][cdhs]\b/g, cardSign);
+
 /** A move's name, such as "As>3", in words. */
 export function moveWords(move) {
   if (move === "draw") return "Draw";

@@ -1,33 +1,59 @@
 // The words beside a board: what has just happened, and a hint's moves.
 
-import { cardSign, moveWords } from "./cards.js";
-import { capital, h, halves, percent } from "./dom.js";
+import { cardSign, moveWords, withSigns } from "./cards.js";
+import { capital, h, halves } from "./dom.js";
 
 const LISTED_MOVES = 3;
+const STOP_WORDS = { resignation: "resigned", time: "ran out of time", forfeit: "forfeited" };
 
-/** A move's value: an expected final score in TriPeaks, an expected result in tower poker. */
-export const valueWords = (game, value) =>
-  game === "tripeaks" ? Math.round(value).toLocaleString("en") : percent(value);
+/** A hint's moves, less those that differ from an earlier one only by a symmetry. */
+export const distinct = (advice) => advice.filter((each) => !each.same_as);
+
+/** A move's value, with its label. */
+export function worth(game, value) {
+  const [figure, label] =
+    game === "tripeaks"
+      ? [Math.round(value).toLocaleString("en"), "Expected score"]
+      : [`${(100 * value).toFixed(1)}%`, "Expected result"];
+  return h("span.pt-worth", {}, h("small", {}, label), " ", figure);
+}
+
+export const reasonLine = (reason) => h("small", {}, `${withSigns(capital(reason))}.`);
 
 /** The best moves as buttons that play them. A basic hint has no value. */
 export function adviceList(game, advice, play) {
   const row = ({ move, value, reason }) =>
     h(
       "button",
-      { onclick: () => play(move) },
-      h("strong", {}, moveWords(move)),
-      value != null && h("span.pt-worth", {}, valueWords(game, value)),
-      reason && h("small", {}, capital(reason)),
+      { onclick: ({ detail }) => detail < 2 && play(move) },
+      h("strong", {}, moveWords(move), otherTowers(move, advice)),
+      value != null && worth(game, value),
+      reason && reasonLine(reason),
     );
-  const key =
-    game === "tripeaks"
-      ? "Each figure is the expected final score."
-      : "Each figure is your expected result. Each tower shows your chance after the best move.";
-  return h("div.pt-advice", {}, advice.slice(0, LISTED_MOVES).map(row), advice[0].value != null && h("p", {}, key));
+  const key = "A win counts 100% and a draw 50%. Each tower shows your chance of it after the first move.";
+  return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), advice[0].tower_chances && h("p", {}, key));
 }
 
-/** How a game that was played to its end came out, as {headline, detail}. */
+/** Such as ", 4 or 5", for the towers on which the same card would be the same move. */
+function otherTowers(move, advice) {
+  const twins = advice.filter((each) => each.same_as === move).map((each) => each.move.split(">"));
+  const towers = twins.filter(([card, tower]) => tower && move.startsWith(card)).map(([, tower]) => tower);
+  return towers.sort().map((tower, index) => `${index < towers.length - 1 ? "," : " or"} ${tower}`);
+}
+
+const winnerWords = (scene, names, winner) => (winner === scene.seat ? "You win" : `${names[winner]} wins`);
+
+/** A recorded game that was not played to its end. */
+function stoppedResult(scene, names) {
+  const { ending, loser } = scene.stopped;
+  if (loser === null) return { headline: "Unfinished", detail: "The record ends here" };
+  const headline = scene.game === "tripeaks" ? "Game over" : winnerWords(scene, names, 1 - loser);
+  return { headline, detail: `${loser === scene.seat ? "You" : names[loser]} ${STOP_WORDS[ending]}` };
+}
+
+/** How a game came out, as {headline, detail}, or null while it goes on. */
 export function gameResult(scene, names) {
+  if (scene.stopped) return stoppedResult(scene, names);
   if (!scene.over) return null;
   if (scene.game === "tripeaks") {
     return {
@@ -36,8 +62,7 @@ export function gameResult(scene, names) {
     };
   }
   const points = scene.players.map((player) => player.points);
-  const headline =
-    scene.winner === null ? "A draw" : scene.winner === scene.seat ? "You win" : `${names[scene.winner]} wins`;
+  const headline = scene.winner === null ? "A draw" : winnerWords(scene, names, scene.winner);
   return { headline, detail: `${halves(Math.max(...points))} towers to ${halves(Math.min(...points))}` };
 }
 

@@ -1,14 +1,19 @@
 // Keeps one element per piece from frame to frame, so that CSS can slide a card to its new place.
 //
-// A piece is {key, x, y, width, height, z, look, label, content, shows, from, press, choose, drop}.
+// A piece is {key, x, y, width, height, z, look, label, content, shows, from, press, choose, target, order}.
 // Lengths are in card widths. `content` builds its children, and is called again only when `shows` changes.
-// A new piece slides in `from` a place. `choose` is called when it is picked up, and `drop` with where it is let go.
+// A new piece slides in `from` a place. One with `choose` can be dragged, and dropping it presses a `target`.
+// `choose` is called whenever the piece gets the focus, so the ring and the chosen card cannot part.
+// The arrow keys go by `order`, which is `x` by default.
 
 import { cardFace, cardLabel } from "./cards.js";
 import { fill, h, setAttribute } from "./dom.js";
+import { drag } from "./drag.js";
+import { isHeld, isShortcut } from "./keys.js";
 
 export const CARD_HEIGHT = 1.4;
-const DRAG_THRESHOLD = 6;
+// The second click of a double click would land on whatever the first one brought there.
+const DOUBLE_CLICK_MILLISECONDS = 400;
 
 /** A card as a piece; without `card` it lies face down. */
 export function cardPiece({ card, became, scale = 1, look = {}, where, ...rest }) {
@@ -44,75 +49,98 @@ export const bannerPiece = (result, place) =>
   });
 
 export class Stage {
-  element = h("div.pt-stage");
+  element = h("div.pt-stage", { tabindex: -1 });
   #elements = new Map();
+  #clickedAt = -Infinity;
+  /** The element that the pointer last went down on, whether it was `lifted`, and how to `cancel` its drag. */
+  #grip = {};
 
-  show({ width, height, pieces }) {
-    this.width = width;
+  show({ width, height, pieces: nested }) {
     place(this.element, { columns: width, rows: height });
-    const gone = new Map(this.#elements);
-    const entering = this.#elements.size > 0;
-    for (const piece of pieces.flat(Infinity).filter(Boolean)) {
-      gone.delete(piece.key);
-      update(this.#elements.get(piece.key) ?? this.#add(piece, entering), piece);
-    }
-    for (const [key, element] of gone) {
+    const pieces = new Map(
+      nested
+        .flat(Infinity)
+        .filter(Boolean)
+        .map((piece) => [piece.key, piece]),
+    );
+    const [focused, entering] = [this.#focused(), this.#elements.size > 0];
+    // The focus stays on the board when its piece goes, or else the keys would go to the page or the notebook.
+    if (focused && !pieces.get(focused.piece.key)?.press) this.dropFocus();
+    for (const [key, element] of this.#elements) {
+      if (pieces.has(key)) continue;
       element.remove();
       this.#elements.delete(key);
     }
+    for (const piece of pieces.values()) if (!this.#elements.has(piece.key)) this.#add(piece, entering);
+    this.#orderForTab([...pieces.values()].filter(({ press }) => press).map(({ key }) => this.#elements.get(key)));
+    for (const piece of pieces.values()) update(this.#elements.get(piece.key), piece);
+    if (!pieces.get(this.#grip.element?.piece.key)?.choose) this.#grip.cancel?.();
   }
 
-  /** Moves the focus among the cards that can be pressed, from left to right, and returns that piece. */
-  focusNext(step) {
-    const cards = [...this.#elements.values()].filter(({ piece }) => piece.press && piece.look.card);
-    cards.sort((a, b) => a.piece.x - b.piece.x);
-    const now = cards.findIndex((card) => card.matches(":focus"));
-    const next = cards.at(now < 0 ? Math.min(step, 0) : (now + step) % cards.length);
-    next?.focus();
-    return next?.piece;
+  /** Moves the focus from left to right among the cards that can be pressed, or among the targets if it is on one. */
+  focusNext(step, targets = Boolean(this.#focused()?.piece.target)) {
+    const row = [...this.#elements.values()].filter(({ piece }) => piece.press && Boolean(piece.target) === targets);
+    row.sort((a, b) => (a.piece.order ?? a.piece.x) - (b.piece.order ?? b.piece.x));
+    const now = row.indexOf(this.#focused());
+    row.at(now < 0 ? Math.min(step, 0) : (now + step) % row.length)?.focus();
+  }
+
+  dropFocus() {
+    if (this.#focused()) this.element.focus({ preventScroll: true });
+  }
+
+  #focused() {
+    const { activeElement } = this.element.getRootNode();
+    return activeElement?.parentNode === this.element ? activeElement : undefined;
+  }
+
+  /** Puts these elements in this order. The focused one stays put, since moving it would take the focus away. */
+  #orderForTab(wanted) {
+    const present = [...this.element.children].filter((element) => wanted.includes(element));
+    if (present.every((element, index) => element === wanted[index])) return;
+    const pivot = Math.max(wanted.indexOf(this.#focused()), 0);
+    wanted[pivot].before(...wanted.slice(0, pivot));
+    wanted[pivot].after(...wanted.slice(pivot + 1));
+    this.element.getBoundingClientRect(); // Lays them out where they were, so that their moves are animated.
   }
 
   #add(piece, entering) {
     const element = h("div", {
-      onclick: () => element.piece.press?.(),
+      onclick: (event) => this.#click(element, event),
+      onfocus: () => element.piece.choose?.(),
       onkeydown: (event) => {
-        if (event.key !== "Enter" && event.key !== " ") return;
+        if ((event.key !== "Enter" && event.key !== " ") || isShortcut(event)) return;
         event.preventDefault();
-        element.piece.press?.();
+        if (isHeld()) return;
+        if (element.piece.choose) this.focusNext(1, true);
+        else element.piece.press?.();
       },
-      onpointerdown: (event) => element.piece.drop && event.button === 0 && this.#drag(element, event),
+      onpointerdown: (event) => this.#grab(element, event),
     });
     this.#elements.set(piece.key, element);
     this.element.append(element);
-    if (entering && piece.from) {
-      update(element, { ...piece, ...piece.from });
-      element.getBoundingClientRect(); // Lays it out there, so that the move is animated.
-    }
-    return element;
+    update(element, { ...piece, ...(entering && piece.from) });
+    if (entering && piece.from) element.getBoundingClientRect(); // Lays it out there, so that the move is animated.
   }
 
-  #drag(element, start) {
-    const finished = new AbortController();
-    const listen = (name, listener) => element.addEventListener(name, listener, { signal: finished.signal });
-    const isDragged = () => "dragged" in element.dataset;
-    element.setPointerCapture(start.pointerId);
-    listen("pointermove", (event) => {
-      const [dx, dy] = [event.clientX - start.clientX, event.clientY - start.clientY];
-      if (!isDragged() && Math.hypot(dx, dy) > DRAG_THRESHOLD) {
-        element.dataset.dragged = "";
+  #click(element, { detail, timeStamp }) {
+    const endsDrag = detail > 0 && this.#grip.lifted;
+    if (endsDrag || (detail > 1 && timeStamp - this.#clickedAt < DOUBLE_CLICK_MILLISECONDS)) return;
+    this.#clickedAt = timeStamp;
+    element.piece.press?.();
+  }
+
+  #grab(element, event) {
+    this.#grip.cancel?.();
+    const grip = (this.#grip = { element });
+    if (!element.piece.choose || event.button !== 0) return;
+    grip.cancel = drag(element, event, {
+      lift: () => {
+        grip.lifted = true;
+        element.focus({ preventScroll: true });
         element.piece.choose?.();
-      }
-      if (isDragged()) place(element, { dx: `${dx}px`, dy: `${dy}px` });
-    });
-    listen("pointerup", (event) => {
-      const box = this.element.getBoundingClientRect();
-      const unit = box.width / this.width;
-      if (isDragged()) element.piece.drop?.((event.clientX - box.x) / unit, (event.clientY - box.y) / unit);
-    });
-    listen("lostpointercapture", () => {
-      finished.abort();
-      delete element.dataset.dragged;
-      place(element, { dx: "0px", dy: "0px" });
+      },
+      end: (target) => target?.piece.press?.(),
     });
   }
 }
@@ -125,12 +153,12 @@ function update(element, piece) {
   const { x, y, width, height, z = 0, look = {} } = piece;
   if (!element.piece || element.piece.shows !== piece.shows) fill(element, piece.content?.());
   const turned = element.piece?.look?.back && !look.back;
-  const looks = Object.entries({ piece: true, draggable: piece.drop, turned, ...look }).filter(([, on]) => on);
+  const looks = Object.entries({ piece: true, draggable: piece.choose, turned, ...look }).filter(([, on]) => on);
   element.className = looks.map(([name]) => `pt-${name}`).join(" ");
   element.piece = piece;
   place(element, { x, y, width, height, z });
   setAttribute(element, "role", piece.press ? "button" : piece.label && "img");
   setAttribute(element, "tabindex", piece.press && "0");
   setAttribute(element, "aria-label", piece.label);
-  setAttribute(element, "aria-pressed", piece.drop && `${Boolean(look.selected)}`);
+  setAttribute(element, "aria-pressed", piece.choose && `${Boolean(look.selected)}`);
 }

@@ -8,21 +8,43 @@ const PILE_STEP = 0.39;
 const SIDE_HEIGHT = CARD_HEIGHT + 4 * PILE_STEP;
 const MIDDLE_HEIGHT = 1.06;
 const TOWER_HEIGHT = 2 * SIDE_HEIGHT + MIDDLE_HEIGHT;
-// `hands` and `plates` give the far seat first. A hand is centred on `x` and takes at most `room`.
+// In a board of fewer pixels than this from top to bottom, the hands go beside the towers.
+const LOW_BOARD = 440;
+// A lane of fewer pixels, or of fewer card widths, has no room for a hand's full name.
+const ROOMY_LANE = { pixels: 76, width: 1.4 };
+const SHORT_HANDS = {
+  "three of a kind": "3 of a kind",
+  "four of a kind": "4 of a kind",
+  "five of a kind": "5 of a kind",
+  "straight flush": "str. flush",
+};
+
+// `hands` and `plates` give the far seat first. A hand is centred on `x` and takes at most `room`, in so many `rows`.
+// The small layouts are given the board's proportions, and spend any spare width on their lanes.
 const TOWER_LAYOUTS = {
-  wide: {
+  wide: () => ({
     width: 11.5, height: 10, towersX: 3.65, towersY: 1.18, pitch: 1.52, deck: { x: 0.52, y: 3.9, scale: 1.08 }, faceUpX: 1.8,
     hands: [{ x: 7.2, y: 0.2, room: 5, scale: 0.56 }, { x: 7.2, y: 8.42, room: 7.7, scale: 1 }],
     plates: [{ x: 0.35, y: 0.3, width: 2.7, height: 1.2 }, { x: 0.35, y: 8.5, width: 2.7, height: 1.2 }],
     banner: { x: 3.45, y: 8.38, width: 7.5, height: 1.48 },
-  },
-  narrow: {
-    width: 6.7, height: 11.5, towersX: 0.25, towersY: 1.22, pitch: 1.3, deck: { x: 4.35, y: 8.38, scale: 0.8 }, faceUpX: 5.5,
-    hands: [{ x: 5.1, y: 0.2, room: 2.9, scale: 0.55 }, { x: 3.35, y: 9.95, room: 6.4, scale: 1 }],
-    plates: [{ x: 0.13, y: 0.1, width: 3.3, height: 0.96 }, { x: 0.13, y: 8.5, width: 3.3, height: 0.96 }],
-    banner: { x: 0.1, y: 9.9, width: 6.5, height: 1.48 },
-  },
+  }),
+  narrow: (aspect, width = within(6.7, 11.5 * aspect, 9)) => ({
+    width, height: 11.5, ...lanes(width), towersY: 1.22, deck: { x: width - 2.75, y: 8.38, scale: 0.8 }, faceUpX: width - 1.3,
+    hands: [{ x: 0.75 * width + 0.07, y: 0.2, room: width / 2 - 0.45, scale: 0.55 }, { x: width / 2, y: 9.95, room: width - 0.3, scale: 1 }],
+    plates: [0.1, 8.5].map((y) => ({ x: 0.13, y, width: width / 2 - 0.05, height: 0.96 })),
+    banner: { x: 0.1, y: 9.9, width: width - 0.2, height: 1.48 },
+  }),
+  low: (aspect, width = within(10.8, 7.4 * aspect, 13), x = width - 4.05) => ({
+    width, height: 7.4, ...lanes(x), towersY: 0.21, deck: { x: x + 0.75, y: 2.05, scale: 0.8 }, faceUpX: x + 2.3,
+    hands: [{ x: x + 1.95, y: 1.18, room: 3.8, scale: 0.5 }, { x: x + 1.95, y: 4.95, room: 3.85, scale: 1, rows: 2 }],
+    plates: [0.12, 3.65].map((y) => ({ x, y, width: 3.9, height: 0.96 })),
+    banner: { x, y: 4.85, width: 3.9, height: 2.4 },
+  }),
 };
+const HAND_ROW_STEP = 0.92;
+
+const within = (least, value, most) => Math.min(Math.max(value || 0, least), most);
+const lanes = (width, pitch = (width - 0.2) / 5) => ({ pitch, towersX: 0.1 + (pitch - 1) / 2 });
 
 // A move names a joker without its colour, and both seats may hold the same one.
 const moveCard = (card) => (card && isJoker(card) ? "X" : card);
@@ -30,7 +52,8 @@ const cardKey = (card, seat) => (isJoker(card) ? `joker ${seat}` : card);
 const placement = (card, tower) => `${moveCard(card)}>${tower + 1}`;
 
 export function layTowerPoker(scene, options) {
-  const at = TOWER_LAYOUTS[options.narrow ? "narrow" : "wide"];
+  const { room, narrow } = options;
+  const at = TOWER_LAYOUTS[narrow ? "narrow" : room.height && room.height < LOW_BOARD ? "low" : "wide"](room.width / room.height);
   const near = scene.seat ?? options.near ?? 0;
   const press = (move) => scene.legal.includes(move) && (() => options.play(move));
   const table = { scene, at, seats: [1 - near, near], press, ...options };
@@ -48,7 +71,7 @@ export function layTowerPoker(scene, options) {
   return { ...at, pieces, keys: { ...keys, d: press("draw"), t: press("take") } };
 }
 
-function platePieces({ scene, at, seats, names, clocks }) {
+function platePieces({ scene, at, seats, names, clocks, result }) {
   return seats.map((seat, row) => {
     const { points } = scene.players[seat];
     const lines = [
@@ -56,7 +79,7 @@ function platePieces({ scene, at, seats, names, clocks }) {
       ["points", `${halves(points)} ${points === 1 ? "tower" : "towers"}`],
       clocks && ["clock", ""],
     ];
-    const look = { plate: true, moving: !scene.over && scene.to_move === seat };
+    const look = { plate: true, moving: !result && scene.to_move === seat };
     return textPiece({ key: `plate ${row}`, ...at.plates[row], look, lines });
   });
 }
@@ -99,26 +122,24 @@ function deckPieces({ scene, at, press, marks }) {
 function handPieces({ scene, at, seats, names, press, select, selected, marks }) {
   return seats.map((seat, row) => {
     const { hand, unknown, taken, joker } = scene.players[seat];
-    const { x, y, room, scale } = at.hands[row];
+    const { x, y, room, scale, rows = 1 } = at.hands[row];
     const cards = [...hand, ...Array(unknown).fill(null), ...(joker ? [joker] : [])];
-    const gap = joker ? 0.18 * scale : 0;
-    const step = Math.min(1.08 * scale, (room - scale - gap) / Math.max(cards.length - 1, 1));
-    const left = x - (step * (cards.length - 1) + scale + gap) / 2;
+    const perRow = Math.ceil(cards.length / rows);
+    const gap = joker && rows === 1 ? 0.18 * scale : 0;
+    const step = Math.min(1.08 * scale, (room - scale - gap) / Math.max(perRow - 1, 1));
+    const left = x - (step * (perRow - 1) + scale + gap) / 2;
     return cards.map((card, index) => {
       const moves = card && seat === scene.seat ? scene.towers.map((_, tower) => placement(card, tower)) : [];
       const playable = moves.some(press);
       const chosen = playable && card === selected;
       const inReserve = card && card === joker;
-      const drop = (dropX, dropY) => {
-        const place = press(moves[Math.round((dropX - at.towersX - 0.5) / at.pitch)]);
-        if (place && dropY < at.towersY + TOWER_HEIGHT) place();
-      };
       return cardPiece({
         key: card ? cardKey(card, seat) : `hidden ${seat} ${index - hand.length}`,
         card,
         scale,
-        x: left + index * step + (inReserve ? gap : 0),
-        y: y - (chosen ? 0.2 : 0),
+        x: left + (index % perRow) * step + (inReserve ? gap : 0),
+        y: y + Math.floor(index / perRow) * HAND_ROW_STEP - (chosen ? 0.2 : 0),
+        order: index,
         z: 20 + index,
         where: inReserve
           ? `in reserve for ${names[seat]}`
@@ -130,7 +151,7 @@ function handPieces({ scene, at, seats, names, press, select, selected, marks })
           good: moves.some((move) => marks.includes(move)),
         },
         from: { x: at.deck.x, y: at.deck.y },
-        ...(playable && { press: () => select(card), choose: () => select(card), drop }),
+        ...(playable && { press: () => select(card), choose: () => select(card) }),
       });
     });
   });
@@ -151,6 +172,7 @@ function lanePiece({ scene, at, names, press, selected, marks }, tower) {
     height: TOWER_HEIGHT + 0.2,
     label: [`tower ${tower + 1}`, outcome].filter(Boolean).join(", "),
     press: place,
+    target: true,
     look: { lane: true, ready: place, best: advised?.endsWith(`>${tower + 1}`) },
   };
 }
@@ -178,20 +200,24 @@ function sidePieces({ scene, at, seats, names }, tower) {
 }
 
 /** Between the sides: their hands, and the tower's number with its verdict or a hint's chance. */
-function middlePiece({ scene, at, seats, chances }, tower) {
+function middlePiece({ scene, at, room, seats, chances }, tower) {
   const { sides, points } = scene.towers[tower];
   const verdict = points.some(Boolean) && ["lost", "tied", "won"][2 * points[seats[1]]];
   // For a spectator, an arrow points at the winning side.
   const sign = verdict && ((scene.seat === null && { won: "▼", lost: "▲" }[verdict]) || capital(verdict));
-  const badge = [tower + 1, sign || (chances && percent(chances[tower]))].filter(Boolean).join(" · ");
+  const lane = laneOf(at, tower);
+  const unit = Math.min(room.width / at.width, room.height / at.height);
+  const roomy = lane.width >= ROOMY_LANE.width && lane.width * unit >= ROOMY_LANE.pixels;
+  const note = sign || (chances && `win ${percent(chances[tower])}`);
+  const badge = [tower + 1, note].filter(Boolean).join(roomy ? " · " : "·");
   const [far, near] = seats
     .map((seat) => sides[seat])
-    .map(({ full, hand }) => [full ? "hand" : "hand-so-far", hand ? capital(hand) : " "]);
-  const place = { ...laneOf(at, tower), y: at.towersY + SIDE_HEIGHT, height: MIDDLE_HEIGHT, z: 1 };
+    .map(({ full, hand }) => [full ? "hand" : "hand-so-far", hand ? capital((!roomy && SHORT_HANDS[hand]) || hand) : " "]);
+  const place = { ...lane, y: at.towersY + SIDE_HEIGHT, height: MIDDLE_HEIGHT, z: 1 };
   return textPiece({
     key: `middle ${tower}`,
     ...place,
-    look: { middle: true, [verdict]: verdict },
+    look: { middle: true, tight: !roomy, [verdict]: verdict },
     lines: [far, ["badge", badge], near],
   });
 }

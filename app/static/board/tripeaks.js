@@ -91,6 +91,6 @@ function scoreboardPieces(scene, at, clocks) {
       ["title", name],
       [name === "Time" ? "clock" : "value", value],
     ];
-    return textPiece({ key: name, ...place, look: { figure: true }, lines });
+    return textPiece({ key: name, ...place, look: { figure: true, score: name === "Score" }, lines });
   });
 }

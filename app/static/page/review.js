@@ -2,18 +2,18 @@
 
 import { Board } from "../board/board.js";
 import { moveWords } from "../board/cards.js";
-import { valueWords } from "../board/commentary.js";
-import { capital, fill, h } from "../board/dom.js";
+import { reasonLine, worth } from "../board/commentary.js";
+import { fill, h } from "../board/dom.js";
 import { dialog } from "./ui.js";
 
 export async function reviewDialog(answer, names) {
-  const content = h("div.review", {}, h("p", { role: "status" }, "Going through your moves…"));
+  const content = h("div", {}, h("p", { role: "status" }, "Going through your moves…"));
   const element = dialog("Your costliest moves", content);
-  const mistakes = await answer.catch((error) => {
+  const { summary, mistakes } = await answer.catch((error) => {
     element.close();
     throw error;
   });
-  if (!mistakes.length) return void fill(content, h("p", {}, "The adviser would have played every move as you did."));
+  if (!mistakes.length) return void fill(content, h("p", {}, summary));
 
   const board = new Board();
   const rows = mistakes.map(({ number, scene, played, best }) => {
@@ -21,22 +21,18 @@ export async function reviewDialog(answer, names) {
       board.draw(scene, { names, advice: [best] });
       for (const other of rows) other.setAttribute("aria-pressed", other === row);
     };
-    const worth = ({ value }) => h("span.pt-worth", {}, valueWords(scene.game, value));
     const row = h(
       "button",
       { type: "button", onclick: show },
       h("span", {}, `Move ${number}: ${moveWords(played.move)}`),
-      worth(played),
+      worth(scene.game, played.value),
       h("strong", {}, `Better: ${moveWords(best.move)}`),
-      worth(best),
-      h("small", {}, capital(best.reason)),
+      worth(scene.game, best.value),
+      reasonLine(best.reason),
     );
     return row;
   });
-  fill(
-    content,
-    board.element,
-    h("div.pt-advice", {}, rows, h("p", {}, "Each move is judged on what you could see, not on how the cards fell.")),
-  );
+  const note = h("p", {}, `${summary} Each move is judged on what you could see, not on how the cards fell.`);
+  fill(content, h("div.pt-review", {}, board.element, h("div.pt-advice", {}, rows, note)));
   rows[0].click();
 }

@@ -1,62 +1,78 @@
 // The notebook's board. Python holds the game and sets `shown`; this sends back what is clicked.
 
 import { Board } from "../board/board.js";
+import { withSigns } from "../board/cards.js";
 import { adviceList, situation } from "../board/commentary.js";
 import { capital, fill, h } from "../board/dom.js";
+import { isHeld, isShortcut } from "../board/keys.js";
 import { stepper } from "../board/stepper.js";
 
-function playControls(model, board, draw) {
-  const send = (name) => model.send({ name });
-  const [hints, buttons] = [
-    h("div"),
-    ["hint", "undo"].map((name) => h("button", { onclick: () => send(name) }, capital(name))),
-  ];
+/** Each message names the position that it was meant for, and Python ignores it if the game has moved on. */
+function playing(model, status) {
+  const send = (name, more) => {
+    const { scene, thinking, can } = model.get("shown");
+    if (thinking || !can.includes(name)) return;
+    // It is seen only if the kernel is busy with a cell, or gone.
+    fill(activity, h("p.pt-busy.pt-late", {}, "Waiting for Python…"));
+    model.send({ name, moves: scene.moves, ...more });
+  };
+  const board = new Board((move) => send("move", { move }));
+  const command = (name, label) => h("button", { name, onclick: ({ detail }) => detail < 2 && send(name) }, label);
+  const [activity, notes] = [h("div", { "aria-live": "polite" }), h("div.pt-notes")];
+  const buttons = [command("hint", "Hint"), command("undo", "Undo")];
+
   const follow = () => {
-    const { scene, advice, refusal } = model.get("shown");
-    draw(scene, advice);
-    [buttons[0].disabled, buttons[1].disabled] = [!scene.legal.length, !scene.moves];
+    const { names, scene, can, thinking, advice, problem, traceback } = model.get("shown");
+    const hadFocus = notes.matches(":focus-within");
+    board.draw(scene, { names, advice });
+    status.textContent = situation(scene, names);
+    // A button that is truly disabled would drop the focus, and the notebook would then get the keys.
+    for (const button of buttons) button.ariaDisabled = Boolean(thinking) || !can.includes(button.name);
+    fill(activity, thinking && h("p.pt-busy", {}, `${thinking} is thinking…`));
     fill(
-      hints,
+      notes,
       advice && adviceList(scene.game, advice, board.play),
-      refusal && h("p", { role: "alert" }, `${capital(refusal)}.`),
+      problem && h("p.pt-problem", { role: "alert" }, traceback ? problem : `${withSigns(capital(problem))}.`),
+      traceback && h("details", {}, h("summary", {}, "Traceback"), h("pre", {}, traceback)),
+      !thinking && can.includes("retry") && h("div.pt-buttons", {}, command("retry", "Ask the opponent again")),
     );
+    if (hadFocus) notes.closest(".pt-widget").focus({ preventScroll: true });
   };
   const pressKey = (key) => {
     const name = { h: "hint", u: "undo" }[key];
-    if (name) send(name);
+    if (name && !isHeld()) send(name);
     return Boolean(name) || board.pressKey(key);
   };
   model.on("change:shown", follow);
   follow();
-  return { element: [h("div.pt-buttons", {}, buttons), hints], pressKey };
+  return { board, panel: [h("div.pt-buttons", {}, buttons), activity, notes], pressKey };
+}
+
+function replaying(model, status) {
+  const { names, scenes } = model.get("shown");
+  const board = new Board();
+  const { element, pressKey } = stepper(scenes.length - 1, (move) => {
+    board.draw(scenes[move], { names });
+    status.textContent = situation(scenes[move], names);
+  });
+  return { board, panel: element, pressKey };
 }
 
 function render({ model, el }) {
-  const { names, scenes } = model.get("shown");
-  const board = new Board((move) => {
-    // The card that had the focus may leave it, and the notebook would then get the next key.
-    widget.focus({ preventScroll: true });
-    model.send({ name: "move", move });
-  });
   const status = h("p", { role: "status" });
-  const draw = (scene, advice) => {
-    board.draw(scene, { names, advice });
-    status.textContent = situation(scene, names);
-  };
-  const controls = scenes ? stepper(scenes.length - 1, (move) => draw(scenes[move])) : playControls(model, board, draw);
+  const { board, panel, pressKey } = (model.get("shown").scenes ? replaying : playing)(model, status);
   const onkeydown = (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || !controls.pressKey(event.key.toLowerCase())) return;
+    if (isShortcut(event) || !pressKey(event.key.toLowerCase())) return;
     event.preventDefault();
     event.stopPropagation();
   };
-  // The attribute keeps JupyterLab's shortcuts off, in which D, D deletes the cell.
-  const widget = h(
-    "div.pt-widget",
-    { tabindex: 0, "data-lm-suppress-shortcuts": "true", onkeydown },
-    board.element,
-    h("div.pt-panel", {}, status, controls.element),
-  );
+  const widget = h("div.pt-widget", { tabindex: 0, onkeydown }, board.element, h("div.pt-panel", {}, status, panel));
+  // The attribute turns off JupyterLab's shortcuts. That is right for plain keys, since D, D would delete the cell,
+  // but not for Shift+Enter and the like. So it is set for each key, before JupyterLab sees that key.
+  const shield = (event) => widget.toggleAttribute("data-lm-suppress-shortcuts", !isShortcut(event));
+  addEventListener("keydown", shield, { capture: true });
   el.append(widget);
+  return () => removeEventListener("keydown", shield, { capture: true });
 }
 
 export default { render };
