@@ -65,8 +65,8 @@ class Overruled(Comparison):
 
     def words(self) -> str:
         if self.advised:
-            return f"the adviser would play it, although {spoken(self.rival)} is rated higher"
-        return f"it is rated higher than {spoken(self.rival)}, which the adviser prefers all the same"
+            return f"the adviser prefers it, though {spoken(self.rival)} is rated higher"
+        return f"the adviser prefers {spoken(self.rival)}, though this is rated higher"
 
 
 def reason_of(facts: Sequence[Fact]) -> str:

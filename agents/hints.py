@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from peaktower.agents.advice import Advice, Comparison, Overruled, TooClose, reason_of
+from peaktower.agents.advice import Advice, Fact, Overruled, TooClose, reason_of
 from peaktower.agents.games import Explainer, bots_of
 from peaktower.agents.loading import NAMES, load
 from peaktower.agents.tripeaks import foresight
@@ -104,12 +104,10 @@ def _explained(view: View[Any], rater: ValueBot, ratings: list[RatedMove]) -> li
 
 
 def _with_reason(view: View[Any], reasons: Explainer, move: Advice, rival: Advice | None, *, advised: bool) -> Advice:
-    def comparison(rival: Advice) -> Comparison:
-        if abs(move.value - rival.value) < bots_of(view.name).smallest_cost:
-            return TooClose(rival.name)
-        if (move.value > rival.value) != advised:
-            return Overruled(rival.name, advised)
-        return reasons.contrast(move, rival)
-
-    facts = (*reasons.facts(move.action), *([comparison(rival)] if rival else []))
+    facts: tuple[Fact, ...] = tuple(reasons.facts(move.action))
+    if rival and abs(move.value - rival.value) < bots_of(view.name).smallest_cost:
+        facts += (TooClose(rival.name),)
+    elif rival:
+        overruled = Overruled(rival.name, advised) if (move.value > rival.value) != advised else None
+        facts += tuple(filter(None, (reasons.contrast(move, rival, advised), overruled)))
     return replace(move, reason=reason_of(facts), facts=facts)

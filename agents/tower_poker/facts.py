@@ -150,7 +150,7 @@ class Outs(Fact):
         share = f"{self.improving or self.matching or 'none'} of the {self.unseen} unseen cards would"
         if self.matching and not self.improving:
             return f"{share} match a card in your hand"
-        return f"{share} improve a side{f', and {self.matching} more match your hand' if self.matching else ''}"
+        return f"{share} improve a side{f', and {self.matching} more would match your hand' if self.matching else ''}"
 
 
 @dataclass(frozen=True)
@@ -276,20 +276,26 @@ class EndsGame(Fact):
 
 @dataclass(frozen=True)
 class TowerShift(Comparison):
-    """The tower whose chance does most for the better of the two moves."""
+    """The tower whose chance does most for the advised one of the two moves."""
 
     tower: int
     chance: float
     rival_chance: float
+    #: The other towers whose chances differ in the same direction, by a percentage point or more.
+    others: tuple[int, ...]
 
     def words(self) -> str:
         shift = f"{self.chance:.0%}, against {self.rival_chance:.0%} after {spoken(self.rival)}"
-        return f"your chance of tower {self.tower + 1} is {shift}"
+        words = f"your chance of tower {self.tower + 1} is {shift}"
+        if not self.others:
+            return words
+        towers = f"tower{'s' * (len(self.others) > 1)} {joined([str(tower + 1) for tower in self.others])}"
+        return f"{words}, and is also {'higher' if self.chance > self.rival_chance else 'lower'} on {towers}"
 
 
 @dataclass(frozen=True)
 class ResultShift(Comparison):
-    """The values differ, but no one tower's chance accounts for that."""
+    """The values differ, but the towers' chances do not account for that."""
 
     value: float
     rival_value: float

@@ -17,6 +17,7 @@ from peaktower.evaluators.cards.strength import CATEGORY_OF, STRONGEST, UNFINISH
 
 # Eight cards, of every suit and spread over the ranks. A few fillings from these show most towers to be open.
 _SOME_CARDS = mask_of(range(0, DECK_SIZE, 7))
+_ALL_CARDS = -1
 
 
 class Standing(enum.StrEnum):
@@ -43,14 +44,14 @@ class Means(NamedTuple):
     possible: int
     most: int
 
-    def within(self, cards: int) -> Self:
-        return self._replace(held=self.held & cards, possible=self.possible & cards)
+    def within(self, cards: int) -> "Means":
+        return Means(self.held & cards, self.possible & cards, self.most)
 
-    def without(self, card: int) -> Self:
+    def without(self, card: int) -> "Means":
         return self.within(~(1 << card))
 
-    def getting(self, card: int) -> Self:
-        return self._replace(held=self.held | (1 << card), possible=self.possible & ~(1 << card), most=self.most - 1)
+    def getting(self, card: int) -> "Means":
+        return Means(self.held | (1 << card), self.possible & ~(1 << card), self.most - 1)
 
 
 @dataclass(frozen=True)
@@ -101,12 +102,7 @@ class Prospects:
         return self.placing(*placed(view, action))
 
     def standing(self, tower: int) -> Standing:
-        for cards in (self.our_means.held | self.their_means.held | _SOME_CARDS, -1):
-            ours = span(self.ours[tower], self.our_means.within(cards))
-            theirs = span(self.theirs[tower], self.their_means.within(cards))
-            if ours.strongest >= theirs.weakest and theirs.strongest >= ours.weakest:
-                return Standing.OPEN
-        return Standing.LOST if ours.strongest < theirs.weakest else Standing.WON
+        return _standing(self.ours[tower], self.our_means, self.theirs[tower], self.their_means)
 
     def their_span(self, tower: int) -> Span:
         return span(self.theirs[tower], self.their_means)
@@ -116,6 +112,15 @@ def placed(view: TowerPokerView, action: int) -> tuple[int, int]:
     """A placement's card and tower. A joker has the number of its colour."""
     card, tower = rules.card_and_tower(action)
     return int(view.state["joker"][view.to_move]) if card == JOKER else card, tower
+
+
+@functools.lru_cache(maxsize=4096)
+def _standing(our_side: int, our_means: Means, their_side: int, their_means: Means) -> Standing:
+    for cards in (our_means.held | their_means.held | _SOME_CARDS, _ALL_CARDS):
+        ours, theirs = span(our_side, our_means.within(cards)), span(their_side, their_means.within(cards))
+        if ours.strongest >= theirs.weakest and theirs.strongest >= ours.weakest:
+            return Standing.OPEN
+    return Standing.LOST if ours.strongest < theirs.weakest else Standing.WON
 
 
 @functools.lru_cache(maxsize=4096)

@@ -52,14 +52,17 @@ class Reasons:
             for tower, estimate in enumerate(estimates)
         )
 
-    def contrast(self, move: Advice, rival: Advice) -> Comparison:
+    def contrast(self, move: Advice, rival: Advice, advised: bool) -> Comparison | None:
+        """What speaks for the advised one of the two moves, if anything does."""
         assert move.tower_chances and rival.tower_chances
-        gap, pairs = move.value - rival.value, list(zip(move.tower_chances, rival.tower_chances, strict=True))
-        shifts = [(ours - theirs) if gap > 0 else (theirs - ours) for ours, theirs in pairs]
-        if max(shifts) < max(_SMALLEST_SHIFT, abs(gap) / 2):
-            return facts.ResultShift(rival.name, move.value, rival.value)
-        tower = shifts.index(max(shifts))
-        return facts.TowerShift(rival.name, tower, *pairs[tower])
+        sign, pairs = 1 if advised else -1, list(zip(move.tower_chances, rival.tower_chances, strict=True))
+        gap, shifts = sign * (move.value - rival.value), [sign * (ours - theirs) for ours, theirs in pairs]
+        towers = [tower for tower, shift in enumerate(shifts) if shift >= _SMALLEST_SHIFT]
+        # Small shifts do not explain a gap that is much wider, such as the endgame solver finds.
+        if towers and sum(shifts[tower] for tower in towers) >= gap / 2:
+            tower = shifts.index(max(shifts))
+            return facts.TowerShift(rival.name, tower, *pairs[tower], tuple(each for each in towers if each != tower))
+        return facts.ResultShift(rival.name, move.value, rival.value) if gap > 0 else None
 
     def likeness(self, action: int) -> Hashable:
         """Equal for two moves if renaming suits and towers turns one into the other, and the view into itself."""

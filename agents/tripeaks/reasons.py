@@ -29,7 +29,10 @@ class Reasons:
     def tower_chances(self, action: int, estimates: Sequence[float]) -> None:
         return None
 
-    def contrast(self, move: Advice, rival: Advice) -> Comparison:
+    def contrast(self, move: Advice, rival: Advice, advised: bool) -> Comparison | None:
+        """What speaks for the advised one of the two moves, if that has the higher value."""
+        if (move.value > rival.value) != advised:
+            return None
         points, ours, theirs = move.value - rival.value, self._measures(move.action), self._measures(rival.action)
         for measure in Measure:
             if measure in ours and measure in theirs and (ours[measure] - theirs[measure]) * points > 0:

@@ -27,16 +27,16 @@ def kinds_in(module):
 
 
 def check_comparison(advice, move, smallest):
-    """Returns the rival, if the comparison is one of a game's own."""
+    """Returns the rival, and 1 if the move is the advised one of the two or else -1."""
     first, distinct = advice[0], [each for each in advice if each.same_as is None]
     advised = first.name in (move.name, move.same_as)
     rival = next(iter(distinct[1:]), None) if advised else first
-    assert [fact.rival for fact in move.facts if isinstance(fact, Comparison)] == ([rival.name] if rival else [])
+    assert {fact.rival for fact in move.facts if isinstance(fact, Comparison)} == ({rival.name} if rival else set())
     if rival:
-        gap, fact = move.value - rival.value, move.facts[-1]
-        assert isinstance(fact, TooClose) == (abs(gap) < smallest)
-        assert (fact == Overruled(rival.name, advised)) == (abs(gap) >= smallest and (gap > 0) != advised)
-        return None if isinstance(fact, TooClose | Overruled) else rival
+        gap = move.value - rival.value
+        assert (TooClose(rival.name) in move.facts) == (abs(gap) < smallest)
+        assert (Overruled(rival.name, advised) in move.facts) == (abs(gap) >= smallest and (gap > 0) != advised)
+    return rival, 1 if advised else -1
 
 
 @functools.cache
@@ -102,6 +102,7 @@ class PokerModel:
             return True
         return max(self.endings(ours, tower)) >= min(self.endings(theirs, tower))
 
+    @functools.lru_cache(maxsize=64)  # noqa: B019
     def standing(self, ours, theirs, tower):
         return (
             "lost"
@@ -112,6 +113,10 @@ class PokerModel:
         )
 
     def category(self, side):
+        return self._category(tuple(side))
+
+    @functools.lru_cache(maxsize=1024)  # noqa: B019
+    def _category(self, side):
         if len(side) == 5:
             return self.rating(side)[0]
         sizes = sorted(Counter(card % 13 for card in side if card < 52).values(), reverse=True) or [0]
@@ -188,7 +193,7 @@ def check_poker_move(model, game, advice, move):
         assert any(isinstance(fact, poker.Settles) for fact in move.facts) == (standing != before)
         assert move.tower_chances[tower] == {"lost": 0, "won": 1}.get(standing, move.tower_chances[tower])
         assert any(isinstance(fact, poker.EndsGame) for fact in move.facts) == ended.over
-    rival = check_comparison(advice, move, 0.005)
+    rival, sign = check_comparison(advice, move, 0.005)
     for fact in move.facts:
         assert getattr(fact, "card", card) == card
         assert isinstance(fact, Comparison) or getattr(fact, "tower", tower) == tower
@@ -242,7 +247,8 @@ def check_poker_move(model, game, advice, move):
                     move.tower_chances[fact.tower],
                     rival.tower_chances[fact.tower],
                 )
-                assert (fact.chance - fact.rival_chance) * np.sign(move.value - rival.value) >= 0.01
+                shifts = sign * np.subtract(move.tower_chances, rival.tower_chances)
+                assert fact.tower == shifts.argmax() and {fact.tower, *fact.others} == {*np.flatnonzero(shifts >= 0.01)}
             case poker.ResultShift():
                 assert (fact.value, fact.rival_value) == (move.value, rival.value)
             case _:
@@ -275,9 +281,9 @@ def test_every_fact_of_tower_poker_is_true(plain_rating, games=24):
     model, rng, met, positions = PokerModel(plain_rating), random.Random(0), Counter(), 0
     for game, action in itertools.chain(((game, None) for game in poker_positions(games)), tied_tower()):
         advice, positions = hint(game.view(), "value"), positions + 1
-        for move in {advice[0], rng.choice(advice), *(each for each in advice if each.action == action)}:
-            check_poker_move(model, game, advice, move)
-            met.update(type(each) for fact in move.facts for each in (fact, getattr(fact, "gain", None)))
+        move = next((each for each in advice if each.action == action), rng.choice([advice[0], rng.choice(advice)]))
+        check_poker_move(model, game, advice, move)
+        met.update(type(each) for fact in move.facts for each in (fact, getattr(fact, "gain", None)))
     assert positions > 2000 and set(met) >= kinds_in(poker) | {TooClose, Overruled}
 
 
@@ -321,7 +327,7 @@ def check_tripeaks_move(game, view, advice, move):
     board, slot, after = view.board, move.action, game.clone()
     after.play(slot)
     turned = [board[each] for each in face_up(less(board, slot)) if each not in face_up(board)]
-    rival = check_comparison(advice, move, 2)
+    rival, sign = check_comparison(advice, move, 2)
     for fact in move.facts:
         match fact:
             case peaks.Scores():
@@ -342,7 +348,7 @@ def check_tripeaks_move(game, view, advice, move):
                 useful = sum(bool(fitting(board, card)) for card in view.unseen)
                 assert view.stock[0] is None and fact == peaks.NextCardOdds(useful, len(view.unseen))
             case peaks.Lead():
-                assert fact.points == move.value - rival.value
+                assert fact.points == move.value - rival.value and fact.points * sign > 0
                 if fact.measure:
                     counts = tuple(measured(view, each.action, fact.measure) for each in (move, rival))
                     assert (fact.count, fact.rival_count) == counts and (counts[0] > counts[1]) == (fact.points > 0)

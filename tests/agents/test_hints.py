@@ -1,14 +1,18 @@
+import re
+
 import numpy as np
 import pytest
 
-from peaktower.agents import basic_hint, hint, load
-from peaktower.agents.review import review
+from peaktower.agents import basic_hint, hint, load, solve
+from peaktower.agents.review import assess, review
+from peaktower.agents.symmetries import symmetries
 from peaktower.agents.tower_poker import value
 from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.arena import Workers
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.records import UNDO, Record
 from peaktower.envs.typed import parse_view
+from peaktower.evaluators import CARD_NAMES
 from peaktower.experiments.calibration import fit_correction
 
 PEAKS = "board: " + "? " * 17 + "4d 7h 8d Ks 2c 5s Jd Qh 9c - -; open: 6c; stock: 22"
@@ -94,22 +98,101 @@ def test_a_correction_belongs_to_the_weights_that_it_was_fitted_to(tmp_path):
 
 
 def test_tripeaks_reasons():
-    assert reasons("tripeaks", PEAKS) == {
-        "7h": "starts a chain of 3",
-        "5s": "starts a chain of 2",
-        # Of the 42 unseen cards, only the three twos have no neighbour on the board.
-        "draw": "passes over two cards that would fit; the next card opens a play 93% of the time",
-    }
+    said = reasons("tripeaks", PEAKS)
+    assert re.fullmatch(
+        r"scores 10 points and starts a chain of three cards; "
+        r"it is \d+ points better than playing 5s, with a chain of three cards against two",
+        said["7h"],
+    )
+    # Of the 42 unseen cards, only the three twos have no neighbour on the board.
+    assert said["draw"].startswith("passes over two cards that would fit; 39 of the 42 unseen cards would open a play;")
 
 
 def test_tower_poker_reasons():
     position = "hand: Kc 7h 7c 2s 3s Ah; face up: 9h; tower 1: Kd Ks Qd Qs | 2h 5d {} ; tower 2: 7d | Jc 4c"
     said = reasons("tower-poker", position.format("9c"))
-    assert said["Kc>1"] == "completes a full house, which their side can no longer beat"
-    assert said["2s>1"] == "completes two pair, which their side can still beat"
-    assert said["7h>2"] == "makes a pair of sevens, with 1 more in the hand and 1 to be drawn"
-    assert said["Ah>3"] == "opens tower 3 with aces, with 3 more to be drawn"
-    assert reasons("tower-poker", position.format("5c"))["Kc>1"].endswith("can still beat")
+    assert said["Kc>1"].startswith("makes a full house on tower 1 and is sure to win that tower;")
+    assert said["2s>1"].startswith("ends your side of tower 1 with two pair; their side can still beat it;")
+    assert said["7h>2"].startswith("makes a pair of sevens on tower 2; one more seven is in your hand and one unseen;")
+    assert said["Ah>3"].startswith("starts your side of tower 3 with Ah; three more aces are unseen;")
+    assert "on tower 1; their side can still beat it" in reasons("tower-poker", position.format("5c"))["Kc>1"]
+
+
+def test_a_card_gets_no_credit_for_a_hand_that_is_there_already_or_that_loses():
+    said = reasons("tower-poker", "hand: Kc 7h 2s 9s Jh; face up: 5d; tower 1: 3c 3d 3h 3s | 2h 6d; tower 2: | 8c 8d")
+    assert said["take"].startswith("takes 5d; three more fives are unseen; ")
+    # Three kings, sevens, nines and jacks are unseen, and two twos.
+    assert said["draw"].startswith("14 of the 38 unseen cards would match a card in your hand; ")
+    lost = "face up: 9d; tower 1: 5c 6d 7h 8s | Ac Ad Ah As; hand: Kc Qh 2s 3s Jh"
+    assert "straight" not in reasons("tower-poker", lost)["take"]
+    assert reasons("tower-poker", lost + " 4d")["4d>1"].startswith("discards 4d on tower 1, which is lost already; ")
+
+
+def test_a_take_names_the_card_that_it_denies():
+    said = reasons("tower-poker", "hand: Kc 7h 2s 9s Jh; face up: 8h; tower 1: 3c 3d | ; tower 2: | 8c 8d")
+    assert said["take"].startswith("takes 8h and denies them three eights on tower 2; ")
+    assert said["draw"].startswith("leaves them 8h for three eights on tower 2; ")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hand: Tc Td Th 4s 5s 8s; face up: 9s",
+        "mode: split; jokers: red black; hand: Tc Td Th 4s 5s 8s; face up: 9s",
+        "hand: Tc Td 4h 5h 8h 9h; face up: 9s; tower 1: 2c | 3c; tower 4: 2d | 3d",
+        "hand: Tc Td 4h 5h 8h 9h; face up: 9s; tower 1: 2c | 3c; tower 4: 2d | 3d; shown: Tc",
+    ],
+)
+def test_moves_are_twins_exactly_if_a_symmetry_of_the_view_exchanges_them(text):
+    view = parse_view("tower-poker", text)
+    own = [each for each in symmetries(view.mode) if (each.observation(view.observation) == view.observation).all()]
+    advice = hint(view, "value")
+    for move in advice:
+        orbit = {int(each.actions(move.action)) for each in own}
+        first = next(each for each in advice if each.action in orbit)
+        assert move.same_as == (None if first is move else first.name)
+
+
+@pytest.mark.parametrize(
+    ("board", "twins"),
+    [
+        ("7 - 7" + " -" * 25, 1),
+        ("7 - 5" + " -" * 25, 0),
+        ("? - - 7 7" + " -" * 23, 1),
+        ("7 ? - - - 7" + " -" * 22, 0),
+        ("? ? - 7 - - 7" + " -" * 21, 1),
+        ("? K - 7 - - 7" + " -" * 21, 0),
+        ("? " * 18 + "7 2 3 4 K K 4 3 2 7", 1),
+        ("? " * 18 + "7 2 3 4 K Q 4 3 2 7", 0),
+    ],
+)
+def test_tripeaks_moves_are_twins_if_the_board_looks_the_same_from_both(board, twins):
+    advice = hint(parse_view("tripeaks", f"board: {board}; open: 6; stock: 2"), "value")
+    assert len(advice) == 3 and sum(each.same_as is not None for each in advice) == twins
+
+
+def test_with_every_card_known_a_hint_is_exact():
+    game = TriPeaks(7)
+    names = [CARD_NAMES[card] for card in game.deck]
+    text = f"board: {' '.join(names[:28])}; open: {names[28]}; stock: {' '.join(names[29:])}"
+    for view in parse_view("tripeaks", text), TriPeaks(7, all_open=True).view():
+        advice = hint(view)
+        assert len(advice) > 1 and advice[0].value == solve(game).score
+        for each in advice:
+            (after := game.clone()).play(each.action)
+            assert each.value == solve(after).score
+
+
+def test_a_known_card_decides_between_two_plays():
+    def advice(left, right, stock):
+        board = f"{left} - {right} 5c - - - 7c" + " -" * 20
+        return hint(parse_view("tripeaks", f"board: {board}; open: 6; stock: {stock}"))
+
+    assert [advice(*covered, 2)[0].name for covered in ("4?", "?8")] == ["5c", "7c"]
+    assert "turns up 4c" in advice("4", "?", 2)[0].reason
+    # The next card fits only the one that is left for it.
+    assert [advice("?", "?", f"{card} ?")[0].name for card in ("8", "4")] == ["5c", "7c"]
+    assert "the next card is 8c, which opens a chain of one card" in advice("?", "?", "8 ?")[-1].reason
 
 
 def test_any_bot_can_advise():
@@ -151,5 +234,31 @@ def test_a_review_finds_the_one_blunder_that_was_not_taken_back():
         log.append(action)
         game.play(action)
     (mistake,) = review(Record.of(game, moves=log), adviser="value")
-    assert mistake.move == blunders[1]
+    assert (mistake.move, mistake.number) == (blunders[1], blunders[1] - 2)
+    assert mistake.best.facts[-1].rival == mistake.played.name
     assert mistake.cost > 40
+
+
+def test_a_review_claims_agreement_only_where_there_was_some():
+    def summary(game, **options):
+        return assess(Record.of(game), adviser="value", **options).summary()
+
+    game = TowerPoker(deck=[8, 21, 41, 42, 45, *(card for card in range(52) if card not in (8, 21, 41, 42, 45))])
+    assert summary(game) == "No move was made, so there is nothing to review."
+    game.play(hint(game.view(), "value")[0].action)
+    assert summary(game, seat=1) == "No move was made, so there is nothing to review."
+    first, *others = hint(game.view(), "value")
+    twin = next(each for each in others if each.same_as == first.name)
+    close = next(each for each in others if not each.same_as and first.value - each.value < 0.005)
+    for move, words in [
+        (twin, "The adviser would have made the same choice at every move."),
+        (close, "The adviser disagrees with one of two choices, but none cost enough to matter."),
+        (others[-1], "The adviser disagrees with one of two choices, and one cost enough to matter."),
+    ]:
+        game.play(move.action)
+        assert summary(game) == words
+        game.undo()
+
+    forced = next(game for game in map(TriPeaks, range(99)) if game.legal_actions() == [28])
+    forced.play("draw")
+    assert summary(forced) == "No move left a choice, so there is nothing to review."

@@ -39,3 +39,9 @@ def test_a_recorded_move_gets_the_hint_of_its_position(tmp_path):
 def test_a_game_needs_a_position():
     with pytest.raises(ValueError, match="and a position"):
         run("tripeaks")
+
+
+def test_people_are_shown_symmetric_moves_once_and_programs_all_of_them():
+    advice, shown = json.loads(run("tower-poker", POSITION, "--json")), run("tower-poker", POSITION)
+    assert sum(each["same_as"] is None for each in advice) == 18
+    assert all((f"\n  {each['name']} " in shown) == (each["same_as"] is None) for each in advice)

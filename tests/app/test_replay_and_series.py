@@ -77,7 +77,9 @@ def test_a_review_names_the_move_that_threw_a_chain_away(tmp_path):
     Record.of(game).save(path)
     worst = json.loads(run("replay", path, "--review", "--adviser", "greedy", "--json"))["review"][0]
     assert (worst["move"], worst["played"], worst["best"]) == (4, "draw", "6c") and worst["cost"] > 50
-    assert "cost in points" in run("replay", path, "--review", "--adviser", "greedy")
+    Record.of(game, moves=["draw", "undo", *game.history]).save(path)
+    shown = run("replay", path, "--review", "--adviser", "greedy")
+    assert "cost in points" in shown and "│ 4  " in shown and "(--move 6)" in shown
 
 
 def test_a_series_that_the_database_cannot_take_is_kept_and_stored_later(tmp_path, monkeypatch):
