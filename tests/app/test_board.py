@@ -23,7 +23,7 @@ MOUNT = """async ([scene, options, answered]) => {
   window.moves = [];
   window.board = new Board((move) => (moves.push(move), answered || new Promise(() => {})));
   document.querySelector("main").replaceChildren(board.element);
-  document.onkeydown = (event) => board.pressKey(event.key.toLowerCase());
+  document.onkeydown = (event) => void board.pressKey(event.key.toLowerCase());
   board.draw(scene, options);
   return [situation(scene, options.names), options.advice && adviceList(scene.game, options.advice).textContent];
 }"""
