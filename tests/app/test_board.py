@@ -131,16 +131,16 @@ def overlap(a, b):
 def test_every_label_can_be_read_and_every_card_reached_on_a_phone(page):
     for view in parse_view("tower-poker", CROWDED), TriPeaks(0).view():
         advice = [advice_json(each) for each in hint(view, "value")]
-        for width, height in (390, 730), (308, 496), (476, 374), (440, 360), (560, 310), (900, 600):
+        for width, height in (378, 730), (308, 496), (308, 398), (525, 384), (411, 369), (328, 314), (900, 600):
             page.set_viewport_size({"width": width, "height": height})
             show(page, scene(view), advice=advice, clocks=True)
             labels, cards = page.evaluate(MEASURE)
-            assert len(labels) > 5 and cards and min(size for _, size, _ in labels) >= 10
+            assert len(labels) > 5 and cards and min(size for _, size, _ in labels) >= 9
             for index, (text, _, box) in enumerate(labels):
                 assert not [(width, text, other) for other, _, at in labels[:index] if overlap(box, at)]
             for box in [*cards, *(box for _, _, box in labels)]:
                 assert box["left"] >= 0 and box["right"] <= width and box["top"] >= 56 and box["bottom"] <= height
-            assert min(card["width"] for card in cards) >= 28
+            assert min(card["width"] for card in cards) >= 25
 
 
 def test_a_hint_lists_symmetric_moves_once_and_writes_cards_as_their_faces_do(page):

@@ -28,10 +28,11 @@ export function cardPiece({ card, became, scale = 1, look = {}, where, ...rest }
   };
 }
 
-/** Lines of text as a piece, each given as [class, text]. */
-export function textPiece({ lines, ...rest }) {
-  const content = () => lines.filter(Boolean).map(([look, text]) => h(`span.pt-${look}`, {}, text));
-  return { shows: JSON.stringify(lines), content, ...rest };
+/** Lines of text as a piece, each given as [class, text], and then any shorter texts for a piece that is too narrow. */
+export function textPiece({ lines: given, ...rest }) {
+  const lines = given.filter(Boolean);
+  const content = () => lines.map(([look, text]) => h(`span.pt-${look}`, {}, text));
+  return { shows: JSON.stringify(lines), content, lines, ...rest };
 }
 
 /** A game's result, as {headline, detail}, laid over the cards. */
@@ -74,6 +75,7 @@ export class Stage {
     for (const piece of pieces.values()) if (!this.#elements.has(piece.key)) this.#add(piece, entering);
     this.#orderForTab([...pieces.values()].filter(({ press }) => press).map(({ key }) => this.#elements.get(key)));
     for (const piece of pieces.values()) update(this.#elements.get(piece.key), piece);
+    for (const element of this.#elements.values()) fitWords(element);
     if (!pieces.get(this.#grip.element?.piece.key)?.choose) this.#grip.cancel?.();
   }
 
@@ -147,6 +149,16 @@ export class Stage {
 
 function place(element, values) {
   for (const [name, value] of Object.entries(values)) element.style.setProperty(`--${name}`, value);
+}
+
+function fitWords(element) {
+  element.piece.lines?.forEach(([, ...texts], index) => {
+    const span = element.children[index];
+    for (const text of texts.length > 1 ? texts : []) {
+      span.textContent = text;
+      if (span.offsetWidth <= element.offsetWidth) break;
+    }
+  });
 }
 
 function update(element, piece) {

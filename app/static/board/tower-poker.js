@@ -8,15 +8,16 @@ const PILE_STEP = 0.39;
 const SIDE_HEIGHT = CARD_HEIGHT + 4 * PILE_STEP;
 const MIDDLE_HEIGHT = 1.06;
 const TOWER_HEIGHT = 2 * SIDE_HEIGHT + MIDDLE_HEIGHT;
-// In a board of fewer pixels than this from top to bottom, the hands go beside the towers.
-const LOW_BOARD = 440;
-// A lane of fewer pixels, or of fewer card widths, has no room for a hand's full name.
-const ROOMY_LANE = { pixels: 76, width: 1.4 };
+// Where the wide layout's cards would be narrower than so many pixels, a layout for small boards takes its place.
+const SMALLEST_WIDE_CARD = 44;
 const SHORT_HANDS = {
-  "three of a kind": "3 of a kind",
-  "four of a kind": "4 of a kind",
-  "five of a kind": "5 of a kind",
-  "straight flush": "str. flush",
+  "high card": ["High"],
+  "two pair": ["2 pair"],
+  "three of a kind": ["3 of a kind", "Trips"],
+  "full house": ["Full h."],
+  "four of a kind": ["4 of a kind", "Quads"],
+  "straight flush": ["Str. flush", "Str. fl."],
+  "five of a kind": ["5 of a kind", "Five"],
 };
 
 // `hands` and `plates` give the far seat first. A hand is centred on `x` and takes at most `room`, in so many `rows`.
@@ -51,9 +52,15 @@ const moveCard = (card) => (card && isJoker(card) ? "X" : card);
 const cardKey = (card, seat) => (isJoker(card) ? `joker ${seat}` : card);
 const placement = (card, tower) => `${moveCard(card)}>${tower + 1}`;
 
+function layoutFor({ width, height }) {
+  const [wide, ...small] = Object.values(TOWER_LAYOUTS).map((layout) => layout(width / height));
+  const cardWidth = (at) => Math.min(width / at.width, height / at.height);
+  if (cardWidth(wide) >= SMALLEST_WIDE_CARD && width >= 0.9 * height) return wide;
+  return small.reduce((best, at) => (cardWidth(at) > cardWidth(best) ? at : best));
+}
+
 export function layTowerPoker(scene, options) {
-  const { room, narrow } = options;
-  const at = TOWER_LAYOUTS[narrow ? "narrow" : room.height && room.height < LOW_BOARD ? "low" : "wide"](room.width / room.height);
+  const at = layoutFor(options.room);
   const near = scene.seat ?? options.near ?? 0;
   const press = (move) => scene.legal.includes(move) && (() => options.play(move));
   const table = { scene, at, seats: [1 - near, near], press, ...options };
@@ -200,24 +207,21 @@ function sidePieces({ scene, at, seats, names }, tower) {
 }
 
 /** Between the sides: their hands, and the tower's number with its verdict or a hint's chance. */
-function middlePiece({ scene, at, room, seats, chances }, tower) {
+function middlePiece({ scene, at, seats, chances }, tower) {
   const { sides, points } = scene.towers[tower];
   const verdict = points.some(Boolean) && ["lost", "tied", "won"][2 * points[seats[1]]];
   // For a spectator, an arrow points at the winning side.
   const sign = verdict && ((scene.seat === null && { won: "▼", lost: "▲" }[verdict]) || capital(verdict));
-  const lane = laneOf(at, tower);
-  const unit = Math.min(room.width / at.width, room.height / at.height);
-  const roomy = lane.width >= ROOMY_LANE.width && lane.width * unit >= ROOMY_LANE.pixels;
-  const note = sign || (chances && `win ${percent(chances[tower])}`);
-  const badge = [tower + 1, note].filter(Boolean).join(roomy ? " · " : "·");
+  const chance = chances && percent(chances[tower]);
+  const notes = sign ? [` · ${sign}`, `·${sign}`] : chance ? [` · win ${chance}`, `·win ${chance}`, `·${chance}`] : [""];
   const [far, near] = seats
     .map((seat) => sides[seat])
-    .map(({ full, hand }) => [full ? "hand" : "hand-so-far", hand ? capital((!roomy && SHORT_HANDS[hand]) || hand) : " "]);
-  const place = { ...lane, y: at.towersY + SIDE_HEIGHT, height: MIDDLE_HEIGHT, z: 1 };
+    .map(({ full, hand }) => [full ? "hand" : "hand-so-far", hand ? capital(hand) : " ", ...(SHORT_HANDS[hand] ?? [])]);
+  const place = { ...laneOf(at, tower), y: at.towersY + SIDE_HEIGHT, height: MIDDLE_HEIGHT, z: 1 };
   return textPiece({
     key: `middle ${tower}`,
     ...place,
-    look: { middle: true, tight: !roomy, [verdict]: verdict },
-    lines: [far, ["badge", badge], near],
+    look: { middle: true, [verdict]: verdict },
+    lines: [far, ["badge", ...notes.map((note) => `${tower + 1}${note}`)], near],
   });
 }

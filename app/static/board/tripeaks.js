@@ -45,15 +45,15 @@ export function layTriPeaks(scene, { narrow, play, marks, clocks, result }) {
     const name = open ? { where: "open card" } : { label: null };
     return cardPiece({ key: place, card, x: at.openX, z: 50 + height, look: { buried: !open }, ...pile, ...name });
   });
-  const caption = (key, x, text) =>
+  const caption = (key, x, ...texts) =>
     textPiece({
       key,
-      x: x - 0.5,
+      x: x - 0.3,
       y: at.pileY + at.pileScale * CARD_HEIGHT,
-      width: at.pileScale + 1,
+      width: at.pileScale + 0.6,
       height: 0.42 * at.text,
       look: { caption: true },
-      lines: [["line", text]],
+      lines: [["line", ...texts]],
     });
   const hollow = {
     key: "hollow",
@@ -63,7 +63,7 @@ export function layTriPeaks(scene, { narrow, play, marks, clocks, result }) {
     height: at.pileScale * CARD_HEIGHT,
     look: { hollow: true },
   };
-  const captions = [caption("stock", at.stockX, "Stock"), caption("open", at.openX, "Open card")];
+  const captions = [caption("stock", at.stockX, "Stock"), caption("open", at.openX, "Open card", "Open")];
   const banner = bannerPiece(result, scene.board.length ? at.stuck : at.cleared);
   return {
     ...at,
