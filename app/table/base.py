@@ -9,8 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 from peaktower.agents.hints import basic_hint, hint
-from peaktower.agents.review import review
-from peaktower.app.scenes import Json, advice_json, scene
+from peaktower.app.scenes import Json, advice_json, review_json
 from peaktower.app.table.audience import Audience, new_token
 from peaktower.app.table.house import House
 from peaktower.app.table.pacing import PacedTime
@@ -99,22 +98,12 @@ class Table(ABC):
                 return [{"move": view.action_name(basic_hint(view))}]
             return [advice_json(advice) for advice in hint(view, self.house.adviser)]
 
-    def review(self) -> list[Json]:
+    def review(self) -> Json:
         with self._adviser():
             with self.lock:
                 if (finished := self._finished_game()) is None:
                     raise ValueError("a review is of a game that you have just finished")
-            record, seat = finished
-            positions = record.positions()
-            return [
-                {
-                    "number": mistake.move,
-                    "scene": scene(positions[mistake.move - 1].view(seat), playable=False),
-                    "played": advice_json(mistake.played),
-                    "best": advice_json(mistake.best),
-                }
-                for mistake in review(record, seat=seat, adviser=self.house.adviser)
-            ]
+            return review_json(*finished, self.house.adviser)
 
     def _count_hint(self) -> None:  # noqa: B027
         """Called for each hint that is given."""

@@ -54,7 +54,7 @@ def table_routes(house: House) -> APIRouter:
         return table.hint(basic=request.basic)
 
     @router.post("/tables/{table_id}/review")
-    def review(table: Annotated[Table, Depends(hosted)]) -> list[Json]:
+    def review(table: Annotated[Table, Depends(hosted)]) -> Json:
         return table.review()
 
     @router.post("/tables/{table_id}/bot-table")

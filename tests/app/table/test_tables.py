@@ -173,7 +173,7 @@ def test_hints_rate_every_legal_move_and_a_review_waits_for_the_end(sit, kind):
     # Drawing whenever it is allowed is bad enough to leave something to review.
     while legal := ann.after_bots()["scene"]["legal"]:
         ann.do("move", legal[-1])
-    mistakes = ann.send("/review").json()
+    mistakes = ann.send("/review").json()["mistakes"]
     assert mistakes
     assert all(each["best"]["value"] > each["played"]["value"] for each in mistakes)
     assert all(each["scene"]["moves"] == each["number"] - 1 for each in mistakes)
