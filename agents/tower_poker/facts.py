@@ -28,6 +28,11 @@ def _hand(category: Category) -> str:
     return category.label if category in _WITHOUT_ARTICLE else f"a {category.label}"
 
 
+def _percent(chance: float) -> str:
+    """Only what is certain reads 0% or 100%."""
+    return "under 1%" if 0 < chance < 0.01 else "over 99%" if 0.99 < chance < 1 else f"{chance:.0%}"
+
+
 def _plural(rank: int) -> str:
     return f"{_RANK_WORDS[rank]}{'es' if _RANK_WORDS[rank].endswith('x') else 's'}"
 
@@ -285,7 +290,7 @@ class TowerShift(Comparison):
     others: tuple[int, ...]
 
     def words(self) -> str:
-        shift = f"{self.chance:.0%}, against {self.rival_chance:.0%} after {spoken(self.rival)}"
+        shift = f"{_percent(self.chance)}, against {_percent(self.rival_chance)} after {spoken(self.rival)}"
         words = f"your chance of tower {self.tower + 1} is {shift}"
         if not self.others:
             return words

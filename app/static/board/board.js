@@ -75,7 +75,7 @@ export class Board {
   #redraw() {
     const { advice = [], ...options } = this.#options;
     const room = { width: this.element.clientWidth, height: this.element.clientHeight };
-    const narrow = room.width < 0.9 * room.height;
+    const narrow = room.width < 0.95 * room.height;
     const marks = distinct(advice).slice(0, MARKED_MOVES);
     const layout = LAYOUTS[this.#scene.game](this.#scene, {
       ...options,

@@ -20,6 +20,10 @@ export function worth(game, value) {
 
 export const reasonLine = (reason) => h("small", {}, `${withSigns(capital(reason))}.`);
 
+/** What the percentages of tower poker mean. */
+export const chancesKey = ({ tower_chances }) =>
+  tower_chances && h("p", {}, "A win counts 100% and a draw 50%. Each tower shows your chance of it after the advised move.");
+
 /** The best moves as buttons that play them. A basic hint has no value. */
 export function adviceList(game, advice, play) {
   const row = ({ move, value, reason }) =>
@@ -30,8 +34,7 @@ export function adviceList(game, advice, play) {
       value != null && worth(game, value),
       reason && reasonLine(reason),
     );
-  const key = "A win counts 100% and a draw 50%. Each tower shows your chance of it after the first move.";
-  return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), advice[0].tower_chances && h("p", {}, key));
+  return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), chancesKey(advice[0]));
 }
 
 /** Such as ", 4 or 5", for the towers on which the same card would be the same move. */

@@ -14,6 +14,7 @@ import { isHeld, isShortcut } from "./keys.js";
 export const CARD_HEIGHT = 1.4;
 // The second click of a double click would land on whatever the first one brought there.
 const DOUBLE_CLICK_MILLISECONDS = 400;
+const WORD_MARGIN = 2;
 
 /** A card as a piece; without `card` it lies face down. */
 export function cardPiece({ card, became, scale = 1, look = {}, where, ...rest }) {
@@ -156,7 +157,7 @@ function fitWords(element) {
     const span = element.children[index];
     for (const text of texts.length > 1 ? texts : []) {
       span.textContent = text;
-      if (span.offsetWidth <= element.offsetWidth) break;
+      if (span.offsetWidth + WORD_MARGIN <= element.offsetWidth) break;
     }
   });
 }

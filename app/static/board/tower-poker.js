@@ -206,14 +206,21 @@ function sidePieces({ scene, at, seats, names }, tower) {
   });
 }
 
+/** A hint gives 0 or 1 only for a tower whose winner is certain, so no other chance is rounded to those. */
+function chanceWords(chance) {
+  if (chance === 0 || chance === 1) return [chance ? "safe" : "lost"];
+  const share = percent(within(0.01, chance, 0.99));
+  return [`win ${share}`, share];
+}
+
 /** Between the sides: their hands, and the tower's number with its verdict or a hint's chance. */
 function middlePiece({ scene, at, seats, chances }, tower) {
   const { sides, points } = scene.towers[tower];
   const verdict = points.some(Boolean) && ["lost", "tied", "won"][2 * points[seats[1]]];
   // For a spectator, an arrow points at the winning side.
   const sign = verdict && ((scene.seat === null && { won: "▼", lost: "▲" }[verdict]) || capital(verdict));
-  const chance = chances && percent(chances[tower]);
-  const notes = sign ? [` · ${sign}`, `·${sign}`] : chance ? [` · win ${chance}`, `·win ${chance}`, `·${chance}`] : [""];
+  const notes = sign ? [sign] : chances ? chanceWords(chances[tower]) : [];
+  const badge = notes.length ? notes.map((note) => `${tower + 1}: ${note}`) : [tower + 1];
   const [far, near] = seats
     .map((seat) => sides[seat])
     .map(({ full, hand }) => [full ? "hand" : "hand-so-far", hand ? capital(hand) : " ", ...(SHORT_HANDS[hand] ?? [])]);
@@ -222,6 +229,6 @@ function middlePiece({ scene, at, seats, chances }, tower) {
     key: `middle ${tower}`,
     ...place,
     look: { middle: true, [verdict]: verdict },
-    lines: [far, ["badge", ...notes.map((note) => `${tower + 1}${note}`)], near],
+    lines: [far, ["badge", ...badge], near],
   });
 }

@@ -2,7 +2,7 @@
 
 import { Board } from "../board/board.js";
 import { moveWords } from "../board/cards.js";
-import { reasonLine, worth } from "../board/commentary.js";
+import { chancesKey, reasonLine, worth } from "../board/commentary.js";
 import { fill, h } from "../board/dom.js";
 import { dialog } from "./ui.js";
 
@@ -26,6 +26,7 @@ export async function reviewDialog(answer, names) {
       { type: "button", onclick: show },
       h("span", {}, `Move ${number}: ${moveWords(played.move)}`),
       worth(scene.game, played.value),
+      h("span.pt-break"),
       h("strong", {}, `Better: ${moveWords(best.move)}`),
       worth(scene.game, best.value),
       reasonLine(best.reason),
@@ -33,6 +34,6 @@ export async function reviewDialog(answer, names) {
     return row;
   });
   const note = h("p", {}, `${summary} Each move is judged on what you could see, not on how the cards fell.`);
-  fill(content, h("div.pt-review", {}, board.element, h("div.pt-advice", {}, rows, note)));
+  fill(content, h("div.pt-review", {}, board.element, h("div.pt-advice", {}, rows, note, chancesKey(mistakes[0].best))));
   rows[0].click();
 }
