@@ -19,7 +19,7 @@ MOUNT = """async ([source, shown]) => {
     coming.push(...(await toPython(message)));
     while (!slow && coming.length) arrive();
   };
-  const lab = ({ target, key }) => target.closest("[data-lm-suppress-shortcuts]") || shortcuts.push(key);
+  const lab = ({ target, key }) => target.hasAttribute("data-lm-suppress-shortcuts") || shortcuts.push(key);
   document.addEventListener("keydown", lab, { capture: true });
   widget.render({ model: { get: () => shown, on: (_, listener) => (changed = listener), send }, el: document.body });
 }"""

@@ -68,8 +68,10 @@ function render({ model, el }) {
   };
   const widget = h("div.pt-widget", { tabindex: 0, onkeydown }, board.element, h("div.pt-panel", {}, status, panel));
   // The attribute turns off JupyterLab's shortcuts. That is right for plain keys, since D, D would delete the cell,
-  // but not for Shift+Enter and the like. So it is set for each key, before JupyterLab sees that key.
-  const shield = (event) => widget.toggleAttribute("data-lm-suppress-shortcuts", !isShortcut(event));
+  // but not for Shift+Enter and the like. So it is set for each key, before JupyterLab sees that key. It must be on
+  // the focused element itself: on an ancestor it does not stop a shortcut that is bound to `:focus`.
+  const shield = (event) =>
+    widget.matches(":focus-within") && event.target.toggleAttribute("data-lm-suppress-shortcuts", !isShortcut(event));
   addEventListener("keydown", shield, { capture: true });
   el.append(widget);
   return () => removeEventListener("keydown", shield, { capture: true });
