@@ -18,8 +18,9 @@ from peaktower.evaluators.cards import RANKS
 _PLAYED_DEALS = 1000
 #: With nearly every card known. The fewer are known, the less the solver counts, and the fewer deals it gets.
 _SOLVED_DEALS = 48
-#: The solver's weight is the known share of the hidden cards, to this power.
-_POWER = 2
+#: The solver's weight is the known share of the hidden cards, to this power. It was chosen so that the values
+#: come near the scores that following them brings.
+_POWER = 3
 
 
 def knows_hidden_cards(view: TriPeaksView) -> bool:

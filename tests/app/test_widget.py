@@ -9,6 +9,7 @@ from peaktower.envs.records import Record
 
 # As much of anywidget's side of the page as the widget uses. While `slow`, Python's states wait for `arrive()`.
 # The listener stands for JupyterLab's, which gets each key first and runs a shortcut unless the attribute forbids it.
+# For Shift+Enter it looks at the target's ancestors too, and for other keys at the target alone.
 MOUNT = """async ([source, shown]) => {
   const { default: widget } = await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
   let changed;
@@ -19,7 +20,8 @@ MOUNT = """async ([source, shown]) => {
     coming.push(...(await toPython(message)));
     while (!slow && coming.length) arrive();
   };
-  const lab = ({ target, key }) => target.hasAttribute("data-lm-suppress-shortcuts") || shortcuts.push(key);
+  const lab = ({ target, key }) =>
+    target[key === "Enter" ? "closest" : "matches"]("[data-lm-suppress-shortcuts]") || shortcuts.push(key);
   document.addEventListener("keydown", lab, { capture: true });
   widget.render({ model: { get: () => shown, on: (_, listener) => (changed = listener), send }, el: document.body });
 }"""
@@ -170,6 +172,7 @@ def test_the_board_keeps_its_own_keys_and_leaves_the_notebook_its_shortcuts(moun
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
     page.keyboard.press("d")
+    page.locator(".pt-stage").press("x")
     page.get_by_role("button", name="stock, 22 left").focus()
     for key in "Shift+Enter", "Control+s", "x":
         page.keyboard.press(key)

@@ -7,6 +7,8 @@ import { capital, fill, h } from "../board/dom.js";
 import { isHeld, isShortcut } from "../board/keys.js";
 import { stepper } from "../board/stepper.js";
 
+const NO_SHORTCUTS = "data-lm-suppress-shortcuts";
+
 /** Each message names the position that it was meant for, and Python ignores it if the game has moved on. */
 function playing(model, status) {
   const send = (name, more) => {
@@ -70,8 +72,12 @@ function render({ model, el }) {
   // The attribute turns off JupyterLab's shortcuts. That is right for plain keys, since D, D would delete the cell,
   // but not for Shift+Enter and the like. So it is set for each key, before JupyterLab sees that key. It must be on
   // the focused element itself: on an ancestor it does not stop a shortcut that is bound to `:focus`.
-  const shield = (event) =>
-    widget.matches(":focus-within") && event.target.toggleAttribute("data-lm-suppress-shortcuts", !isShortcut(event));
+  let shielded;
+  const shield = (event) => {
+    shielded?.removeAttribute(NO_SHORTCUTS);
+    shielded = widget.contains(event.target) && !isShortcut(event) ? event.target : undefined;
+    shielded?.setAttribute(NO_SHORTCUTS, "true");
+  };
   addEventListener("keydown", shield, { capture: true });
   el.append(widget);
   return () => removeEventListener("keydown", shield, { capture: true });
