@@ -6,6 +6,8 @@ solves some of them, which is too hopeful: it also sees what is not known. A val
 to the solver's the more is known. If every card is known, it is exact.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,7 @@ from peaktower.agents.tripeaks.solver import highest_scores
 from peaktower.agents.value import RatedMove, ValueBot
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.tripeaks.game import TriPeaksView
-from peaktower.evaluators.cards import RANKS
+from peaktower.evaluators.cards import DECK_SIZE, RANKS
 
 _PLAYED_DEALS = 1000
 #: With nearly every card known. The fewer are known, the less the solver counts, and the fewer deals it gets.
@@ -33,15 +35,17 @@ def rate(view: TriPeaksView, rater: ValueBot, key: int) -> list[RatedMove]:
     trust = (1 - hidden.count(None) / len(hidden)) ** _POWER
     deals = Views.of([view]).sample(_PLAYED_DEALS, seed=key)
     network = ValueBot(rater.game, rater.network)
-    values = {}
-    for action in view.legal_actions():
-        values[action] = 0.0
-        if trust < 1:
-            played, shares = _after(deals, action)
-            values[action] += (1 - trust) * float(played.play_out(network)[:, 0] @ shares)
-        solved, shares = _after(deals[: int(np.ceil(trust * _SOLVED_DEALS))], action)
-        values[action] += trust * float(highest_scores(solved.states) @ shares)
-    return [(action, [values[action]]) for action in sorted(values, key=lambda action: -values[action])]
+    solved = deals[: math.ceil(trust * _SOLVED_DEALS)]
+
+    def value(action: int) -> float:
+        games, shares = _after(solved, view, action)
+        hopeful = float(highest_scores(games.states) @ shares)
+        if trust == 1:
+            return hopeful
+        games, shares = _after(deals, view, action)
+        return trust * hopeful + (1 - trust) * float(games.play_out(network)[:, 0] @ shares)
+
+    return sorted(((action, [value(action)]) for action in view.legal_actions()), key=lambda rated: -rated[1][0])
 
 
 def _hidden_cards(view: TriPeaksView) -> list[int | None]:
@@ -49,9 +53,10 @@ def _hidden_cards(view: TriPeaksView) -> list[int | None]:
     return [*(card for slot, card in view.board.items() if slot not in face_up), *view.stock]
 
 
-def _after(deals: Games, action: int) -> tuple[Games, NDArray[np.float64]]:
-    """The deals that differ in more than suits, after the action, and the share that each stands for."""
-    _, rows, counts = np.unique(deals.states["deck"] % RANKS, axis=0, return_index=True, return_counts=True)
+def _after(deals: Games, view: TriPeaksView, action: int) -> tuple[Games, NDArray[np.float64]]:
+    """The deals that differ in the ranks still in play, after the action, and the share that each stands for."""
+    in_play = [*view.board, *range(DECK_SIZE - view.stock_left, DECK_SIZE)]
+    _, rows, counts = np.unique(deals.states["deck"][:, in_play] % RANKS, axis=0, return_index=True, return_counts=True)
     games = deals[rows]
     games.play(np.full(len(games), action))
     return games, counts / len(deals)

@@ -62,7 +62,7 @@ def solve(game: TriPeaks | TriPeaksView, goal: str = "score") -> Solution | None
     """
     for_score = known_name(goal, GOALS, "goal") == "score"
     if isinstance(game, TriPeaksView):
-        if game.unseen:
+        if None in (*game.board.values(), *game.stock):
             raise ValueError("the solver needs every card: give it the game, or view.sample(rng), not a view")
         game = game.sample(0)
     if not isinstance(game, TriPeaks):

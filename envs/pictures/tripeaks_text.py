@@ -30,6 +30,7 @@ def describe(position: TriPeaksPosition, players: Sequence[str]) -> str:
     facts = f"open {CARD_NAMES[position.open_card]}   stock {position.stock_left}"
     lines += ["", f"{facts}   score {position.score:,}   streak {position.streak}   {status(position)}".rstrip()]
     if any(card is not None for card in position.stock):
-        stock = " ".join("##" if card is None else CARD_NAMES[card] for card in position.stock)
+        # As it is typed. In a typed position, `##` would begin a comment and cut the stock short.
+        stock = " ".join("??" if card is None else CARD_NAMES[card] for card in position.stock)
         lines.append(f"stock, next card first: {stock}")
     return "\n".join(lines)

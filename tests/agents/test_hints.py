@@ -183,6 +183,12 @@ def test_with_every_card_known_a_hint_is_exact():
             assert each.value == solve(after).score
 
 
+def test_the_cards_that_are_gone_need_not_be_known_for_an_exact_answer():
+    view = parse_view("tripeaks", "board: 9 - - 8 5" + " -" * 23 + "; open: 7; stock: 4 K T")
+    # The eight, a draw, the five, two draws, and the peak with the board's bonus.
+    assert hint(view)[0].value == solve(view).score == 10 + 10 + 110 + 250
+
+
 def test_a_known_card_decides_between_two_plays():
     def advice(left, right, stock):
         board = f"{left} - {right} 5c - - - 7c" + " -" * 20

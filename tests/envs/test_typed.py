@@ -78,7 +78,7 @@ def test_known_cards_stay_in_their_places_but_cannot_be_played_early(stock):
     view = parse_view("tripeaks", PEAKS.replace("stock: 22", stock).replace("board: ? ?", "board: 5d (7)"))
     assert (view.board[0], view.board[1], view.stock) == (16, 5, [51, None, 8, None])
     assert view.legal_actions() == parse_view("tripeaks", PEAKS).legal_actions()
-    assert "(5d)" in str(view) and "As ## Tc ##" in str(view)
+    assert "(5d)" in str(view) and "As ?? Tc ??" in str(view)
     games = [view.sample(seed) for seed in range(9)]
     assert {(game.board[0], game.board[1], *game.stock[::2]) for game in games} == {(16, 5, 51, 8)}
     assert len({game.stock[1] for game in games}) > 1 and sorted(games[0].deck) == list(range(52))

@@ -22,7 +22,8 @@ export const reasonLine = (reason) => h("small", {}, `${withSigns(capital(reason
 
 /** What the percentages of tower poker mean. */
 export const chancesKey = ({ tower_chances }) =>
-  tower_chances && h("p", {}, "A win counts 100% and a draw 50%. Each tower shows your chance of it after the advised move.");
+  tower_chances &&
+  h("p", {}, "A win counts 100% and a draw 50%. Each tower shows your chance of it after the advised move.");
 
 /** The best moves as buttons that play them. A basic hint has no value. */
 export function adviceList(game, advice, play) {

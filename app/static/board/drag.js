@@ -3,12 +3,13 @@
 const DRAG_THRESHOLD = 6;
 
 /**
- * Follows the pointer from the `start` event until it is let go. Escape cancels the drag, as does the returned function.
+ * Follows the pointer from the `start` event until it is let go. Escape or the returned function cancels the drag.
  * `lift` is called when the piece begins to move, and `end` after that with the target's element, if there is one.
  */
 export function drag(element, start, { lift, end }) {
   const finished = new AbortController();
-  const listen = (on, name, listener) => on.addEventListener(name, listener, { signal: finished.signal, capture: true });
+  const listen = (on, name, listener) =>
+    on.addEventListener(name, listener, { signal: finished.signal, capture: true });
   const isLifted = () => "dragged" in element.dataset;
   let target;
 

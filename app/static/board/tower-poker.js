@@ -24,14 +24,19 @@ const SHORT_HANDS = {
 // The small layouts are given the board's proportions, and spend any spare width on their lanes.
 const TOWER_LAYOUTS = {
   wide: () => ({
-    width: 11.5, height: 10, towersX: 3.65, towersY: 1.18, pitch: 1.52, deck: { x: 0.52, y: 3.9, scale: 1.08 }, faceUpX: 1.8,
+    width: 11.5, height: 10, towersX: 3.65, towersY: 1.18, pitch: 1.52,
+    deck: { x: 0.52, y: 3.9, scale: 1.08 }, faceUpX: 1.8,
     hands: [{ x: 7.2, y: 0.2, room: 5, scale: 0.56 }, { x: 7.2, y: 8.42, room: 7.7, scale: 1 }],
     plates: [{ x: 0.35, y: 0.3, width: 2.7, height: 1.2 }, { x: 0.35, y: 8.5, width: 2.7, height: 1.2 }],
     banner: { x: 3.45, y: 8.38, width: 7.5, height: 1.48 },
   }),
   narrow: (aspect, width = within(6.7, 11.5 * aspect, 9)) => ({
-    width, height: 11.5, ...lanes(width), towersY: 1.22, deck: { x: width - 2.75, y: 8.38, scale: 0.8 }, faceUpX: width - 1.3,
-    hands: [{ x: 0.75 * width + 0.07, y: 0.2, room: width / 2 - 0.45, scale: 0.55 }, { x: width / 2, y: 9.95, room: width - 0.3, scale: 1 }],
+    width, height: 11.5, ...lanes(width), towersY: 1.22,
+    deck: { x: width - 2.75, y: 8.38, scale: 0.8 }, faceUpX: width - 1.3,
+    hands: [
+      { x: 0.75 * width + 0.07, y: 0.2, room: width / 2 - 0.45, scale: 0.55 },
+      { x: width / 2, y: 9.95, room: width - 0.3, scale: 1 },
+    ],
     plates: [0.1, 8.5].map((y) => ({ x: 0.13, y, width: width / 2 - 0.05, height: 0.96 })),
     banner: { x: 0.1, y: 9.9, width: width - 0.2, height: 1.48 },
   }),

@@ -34,6 +34,7 @@ export async function reviewDialog(answer, names) {
     return row;
   });
   const note = h("p", {}, `${summary} Each move is judged on what you could see, not on how the cards fell.`);
-  fill(content, h("div.pt-review", {}, board.element, h("div.pt-advice", {}, rows, note, chancesKey(mistakes[0].best))));
+  const list = h("div.pt-advice", {}, rows, note, chancesKey(mistakes[0].best));
+  fill(content, h("div.pt-review", {}, board.element, list));
   rows[0].click();
 }
