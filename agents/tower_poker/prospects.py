@@ -51,6 +51,7 @@ class Means(NamedTuple):
         return self.within(~(1 << card))
 
     def getting(self, card: int) -> "Means":
+        assert self.most > 0
         return Means(self.held | (1 << card), self.possible & ~(1 << card), self.most - 1)
 
 

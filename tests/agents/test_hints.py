@@ -125,6 +125,9 @@ def test_a_card_gets_no_credit_for_a_hand_that_is_there_already_or_that_loses():
     assert said["draw"].startswith("14 of the 38 unseen cards would match a card in your hand; ")
     lost = "face up: 9d; tower 1: 5c 6d 7h 8s | Ac Ad Ah As; hand: Kc Qh 2s 3s Jh"
     assert "straight" not in reasons("tower-poker", lost)["take"]
+    still_open = "face up: 7h; tower 1: 5c 6d | Ac Ad Ah Ks Kd; tower 2: 2c 2d 2h |; hand: Kc Qh 9s 3s Jh"
+    assert "straight" not in reasons("tower-poker", still_open)["take"]
+    assert "three cards of a straight" in reasons("tower-poker", still_open.replace("Kd", "4d"))["take"]
     assert reasons("tower-poker", lost + " 4d")["4d>1"].startswith("discards 4d on tower 1, which is lost already; ")
 
 

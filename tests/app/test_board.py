@@ -100,6 +100,14 @@ def test_the_card_with_the_ring_is_the_one_that_is_played(page):
     assert page.evaluate("moves") == [*(f"{card}>1" for card in hand), f"{hand[4]}>2", f"{hand[3]}>3", f"{hand[3]}>3"]
 
 
+def test_a_card_that_was_taken_with_the_keys_does_not_bring_the_ring_into_the_hand(page):
+    show(page, scene((game := TowerPoker(seed=0)).view()))
+    page.get_by_label("face up").press("Enter")
+    game.play(*page.evaluate("moves"))
+    page.evaluate("([scene, names]) => board.draw(scene, { names })", [scene(game.view()), NAMES])
+    expect(page.locator(".pt-stage")).to_be_focused()
+
+
 def test_the_ring_stands_out_from_a_white_card_and_from_the_felt(page):
     show(page, placing())
     page.keyboard.press("Tab")

@@ -67,7 +67,9 @@ export class Stage {
     );
     const [focused, entering] = [this.#focused(), this.#elements.size > 0];
     // The focus stays on the board when its piece goes, or else the keys would go to the page or the notebook.
-    if (focused && !pieces.get(focused.piece.key)?.press) this.dropFocus();
+    // It also leaves a card that has just come into the hand, which would have the ring without being chosen.
+    const next = pieces.get(focused?.piece.key);
+    if (!next?.press || (next.choose && !focused.piece.choose)) this.dropFocus();
     for (const [key, element] of this.#elements) {
       if (pieces.has(key)) continue;
       element.remove();
