@@ -17,7 +17,7 @@ const SHORT_HANDS = {
   "full house": ["Full h."],
   "four of a kind": ["4 of a kind", "Quads"],
   "straight flush": ["Str. flush", "Str. fl."],
-  "five of a kind": ["5 of a kind", "Five"],
+  "five of a kind": ["5 of a kind", "5 alike"],
 };
 
 // `hands` and `plates` give the far seat first. A hand is centred on `x` and takes at most `room`, in so many `rows`.
@@ -44,7 +44,7 @@ const TOWER_LAYOUTS = {
     width, height: 7.4, ...lanes(x), towersY: 0.21, deck: { x: x + 0.75, y: 2.05, scale: 0.8 }, faceUpX: x + 2.3,
     hands: [{ x: x + 1.95, y: 1.18, room: 3.8, scale: 0.5 }, { x: x + 1.95, y: 4.95, room: 3.85, scale: 1, rows: 2 }],
     plates: [0.12, 3.65].map((y) => ({ x, y, width: 3.9, height: 0.96 })),
-    banner: { x, y: 4.85, width: 3.9, height: 2.4 },
+    banner: { x, y: 4.85, width: 3.9, height: 2.47 },
   }),
 };
 const HAND_ROW_STEP = 0.92;

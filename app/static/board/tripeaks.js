@@ -14,7 +14,7 @@ const PEAK_LAYOUTS = {
   wide: {
     width: 11.5, height: 7.7, text: 1, pitch: 1.09, top: 1.25, rise: 0.78,
     pileY: 5.5, pileScale: 1.12, stockX: 4.3, openX: 6.1, fan: 0.11,
-    cleared: { x: 3.25, y: 2.4, width: 5, height: 1.6 }, stuck: { x: 7.6, y: 5.5, width: 3.45, height: 1.57 },
+    cleared: { x: 3.25, y: 2.4, width: 5, height: 1.6 }, stuck: { x: 7.5, y: 5.5, width: 3.8, height: 1.57 },
   },
   narrow: {
     width: 10.7, height: 13.4, text: 1.9, pitch: 1.04, top: 2.7, rise: 1.08,
