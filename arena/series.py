@@ -150,6 +150,11 @@ class Series:
             view.time_left, view.increment = self.time_left(player), self.control.increment
         return view
 
+    @property
+    def is_ready(self) -> tuple[bool, ...]:
+        """Whether each player has declared themselves ready for the next game."""
+        return tuple(self._ready)
+
     def ready(self, player: int) -> None:
         """Declare a player ready. The next game, and its clock, start when both are."""
         self._require("waiting")

@@ -34,7 +34,7 @@ def test_a_one_core_process_has_one_core():
 
 @pytest.fixture
 def run(monkeypatch):
-    """The command on a two-core machine without Pgx, with made-up measurements."""
+    """The command on a two-core machine without Pgx and mctx, with made-up measurements."""
 
     def in_process(cores, function, first, *rest):
         if function is speed.throughput:
@@ -44,7 +44,7 @@ def run(monkeypatch):
     monkeypatch.setattr(speed, "in_process", in_process)
     monkeypatch.setattr(speed, "start_up_seconds", lambda env_id: (9.0, 1.0))
     monkeypatch.setattr(speed, "usable_cores", lambda: 2)
-    monkeypatch.setattr(speed, "find_spec", lambda name: name != "pgx")
+    monkeypatch.setattr(speed, "find_spec", lambda name: name not in ("pgx", "mctx"))
     return lambda *flags: CliRunner().invoke(build_app(), ["speed", *flags], catch_exceptions=False).stdout
 
 
@@ -53,7 +53,7 @@ def test_ratios_are_taken_on_one_core_against_the_peers_that_are_installed(run):
     rates = {rate["name"]: (rate["one_core"], rate["all_cores"], rate["ratio"]) for rate in figures["rates"]}
     assert rates["evaluate_many"] == (4e7, 8e7, 200)
     assert rates["TriPeaks, one env"] == (4e7, None, 200)
-    assert rates["TriPeaks playouts"] == (4e7, 8e7, None) and figures["missing"] == ["pgx"]
+    assert rates["TriPeaks playouts"] == (4e7, 8e7, None) and figures["missing"] == ["pgx", "mctx"]
 
 
 def test_the_tables_give_the_figures_and_no_verdict(run):
@@ -66,6 +66,6 @@ def test_the_tables_give_the_figures_and_no_verdict(run):
 
 
 def test_memory_is_left_out_where_python_cannot_tell_it_as_on_windows(run, monkeypatch):
-    monkeypatch.setattr(speed, "find_spec", lambda name: name != "resource")
+    monkeypatch.setattr(speed, "find_spec", lambda name: name not in ("pgx", "mctx", "resource"))
     assert [game["megabytes"] for game in json.loads(run("--json"))["footprints"]] == [None, None]
     assert "peak memory" in run()
