@@ -4,7 +4,7 @@ import gymnasium
 import pettingzoo
 
 from peaktower.envs.arrays import Games, Views
-from peaktower.envs.batches.batch import IllegalActionWarning, Step
+from peaktower.envs.batches.steps import IllegalActionWarning, Step
 from peaktower.envs.bots import Bot
 from peaktower.envs.game import Game, IllegalActionError, View
 from peaktower.envs.tower_poker.batch import TowerPokerBatch

@@ -12,7 +12,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.adapters.base import METADATA, EnvAdapter
-from peaktower.envs.batches.batch import Seeds, Step
+from peaktower.envs.batches.batch import Seeds
+from peaktower.envs.batches.steps import Step
 from peaktower.envs.game import IllegalActionError
 from peaktower.evaluators.checks import known_name, whole_number
 

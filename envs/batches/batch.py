@@ -6,15 +6,16 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, NamedTuple, cast
+from typing import Any, ClassVar, Generic, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.arrays import LOAD_BOT, Games, Views, as_actions, checked_decks, refuse
-from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels, Episodes, advancing
+from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels, advancing
 from peaktower.envs.batches.settings import FixedSettings
-from peaktower.envs.batches.threads import Result, spread, usable_cores
+from peaktower.envs.batches.steps import IllegalActionWarning, Snapshot, Step
+from peaktower.envs.batches.threads import Result, Sharing, usable_cores
 from peaktower.envs.bots import Bot
 from peaktower.envs.engine import copy_states, put_states
 from peaktower.envs.game import GameType
@@ -31,39 +32,6 @@ AUTORESETS = ("same-step", "next-step", "disabled")
 _with_opponents: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-class Step(NamedTuple):
-    """What a batch of N games shows after a reset or a step."""
-
-    #: (N, size), from the side of the seat `to_move`.
-    observation: Observations
-    #: (N, actions); all zeros in a finished game.
-    action_mask: NDArray[np.int8]
-    #: (N,) the seat whose action the next step takes.
-    to_move: Integers
-    #: (N, seats)
-    rewards: NDArray[np.float32]
-    #: (N,) the reward of the seat whose action this step took.
-    mover_reward: NDArray[np.float32]
-    #: (N,)
-    done: NDArray[np.bool_]
-    #: (N,) the game was forfeited by an illegal action.
-    illegal: NDArray[np.bool_]
-    #: (done.sum(), size) the finished games' last observations, where a same-step reset has replaced them.
-    final_observation: Observations | None = None
-
-
-class Snapshot(NamedTuple):
-    """What `Batch.save` gives and `Batch.restore` takes."""
-
-    games: Games
-    episodes: Episodes
-    settings: dict[str, Any]
-
-
-class IllegalActionWarning(UserWarning):
-    """An agent has forfeited a game by ignoring the action mask."""
-
-
 class Batch(FixedSettings, Generic[GameType]):
     """N games with the same settings. Results do not depend on `threads`, which defaults to the usable cores.
 
@@ -75,7 +43,7 @@ class Batch(FixedSettings, Generic[GameType]):
     # With slots, assigning to a misspelt setting is an error.
     __slots__ = (
         *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_first_game_id", "_has_extras", "_opponent"),
-        *("_queue", "_ready", "_rows", "_settings", "_template", "_warned", "states"),
+        *("_queue", "_ready", "_rows", "_settings", "_sharing", "_template", "_warned", "states"),
     )
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
@@ -103,7 +71,7 @@ class Batch(FixedSettings, Generic[GameType]):
             usable_cores() if threads is None else threads, 1, MAX_THREADS, "threads"
         )
         self._opponent: Bot | None = None
-        self._first_game_id = 0
+        self._first_game_id, self._sharing = 0, Sharing()
         self._advance_rows: Callable[..., int] | None = None
         # False until the first reset, and after an opponent has failed in mid-step.
         self._ready = self._warned = False
@@ -321,7 +289,7 @@ class Batch(FixedSettings, Generic[GameType]):
     def _in_shares(self, work: Callable[[slice], Result]) -> list[Result]:
         self._ready = False
         threads = self._settings["threads"] if self._opponent is None or self._opponent.stateless else 1
-        results = spread(work, len(self._rows), threads)
+        results = self._sharing.spread(work, len(self._rows), threads)
         self._ready = True
         return results
 

@@ -6,6 +6,7 @@ GIL, so plain threads do the same work with neither fault.
 
 import functools
 import os
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,8 @@ Result = TypeVar("Result")
 #: Fewer games than this are stepped sooner than another thread can be handed them.
 _MIN_SHARE = 2048
 _SHARES_PER_THREAD = 4
+#: Threads that gain nothing cost a tenth of a step. After so many such steps in a row, the caller takes the next alone.
+_SLOW_CALLS, _CALLS_ALONE = 2, 22
 
 
 def usable_cores() -> int:
@@ -32,14 +35,35 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def spread(work: Callable[[slice], Result], count: int, threads: int) -> list[Result]:
-    """The results of `work` on slices that cover `range(count)`, from at most that many threads, this one included.
+class Sharing:
+    """Spreads one batch's steps over threads, for as long as that is faster than the caller alone."""
 
-    Each thread takes the next slice that nobody has begun. So the caller never waits for a thread that is slow to wake.
-    """
-    shares = min(count // _MIN_SHARE, _SHARES_PER_THREAD * threads)
-    if threads < 2 or shares < 2:
-        return [work(slice(0, count))]
+    def __init__(self) -> None:
+        self._slow_calls = self._calls_alone = 0
+
+    def spread(self, work: Callable[[slice], Result], count: int, threads: int) -> list[Result]:
+        """The results of `work` on slices that cover `range(count)`, from at most that many threads with this one."""
+        shares = min(count // _MIN_SHARE, _SHARES_PER_THREAD * threads)
+        if threads < 2 or shares < 2 or self._calls_alone:
+            self._calls_alone = max(self._calls_alone - 1, 0)
+            return [work(slice(0, count))]
+
+        def timed_share(share: int) -> tuple[Result, float]:
+            began = time.perf_counter()
+            return work(slice(count * share // shares, count * (share + 1) // shares)), time.perf_counter() - began
+
+        began = time.perf_counter()
+        results, seconds = zip(*_on_threads(timed_share, shares, min(threads, shares) - 1), strict=True)
+        # The system may have put the threads on one core, as it does when the others are busy or have long slept.
+        was_slow = time.perf_counter() - began > shares * min(seconds)
+        self._slow_calls = self._slow_calls + 1 if was_slow else 0
+        if self._slow_calls == _SLOW_CALLS:
+            self._slow_calls, self._calls_alone = 0, _CALLS_ALONE
+        return list(results)
+
+
+def _on_threads(work: Callable[[int], Result], shares: int, helpers: int) -> list[Result]:
+    """Each thread takes the next share that nobody has begun, so the caller never waits for a sleeping one."""
     waiting, results = deque(range(shares)), dict[int, Result]()
 
     def take_shares() -> None:
@@ -48,15 +72,15 @@ def spread(work: Callable[[slice], Result], count: int, threads: int) -> list[Re
                 share = waiting.popleft()
             except IndexError:  # another thread was quicker
                 return
-            results[share] = work(slice(count * share // shares, count * (share + 1) // shares))
+            results[share] = work(share)
 
-    helpers = [_pool().submit(take_shares) for _ in range(min(threads, shares) - 1)]
+    helping = [_pool().submit(take_shares) for _ in range(helpers)]
     try:
         take_shares()
     finally:
         # Nothing may go on writing after this call has ended, even with an error.
         waiting.clear()
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+        errors = [helper.exception() for helper in helping if not helper.cancel()]
     for error in filter(None, errors):
         raise error
     return [results[share] for share in range(shares)]

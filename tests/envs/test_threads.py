@@ -14,7 +14,7 @@ import pytest
 
 from peaktower.agents.compiled import RandomBot
 from peaktower.envs import TowerPokerBatch, TriPeaksBatch
-from peaktower.envs.batches.threads import spread
+from peaktower.envs.batches.threads import Sharing
 
 
 def trace(make=TriPeaksBatch, threads=3, steps=3):
@@ -40,7 +40,7 @@ def test_results_do_not_depend_on_the_number_of_threads(make):
 def test_only_large_ranges_are_shared_out():
     def shares(count):
         seen = []
-        spread(
+        Sharing().spread(
             lambda share: seen.append((share.start, share.stop, threading.get_ident())) or time.sleep(0.02), count, 3
         )
         return sorted(seen)
@@ -62,13 +62,20 @@ def test_an_error_is_raised_once_every_thread_has_stopped(caller_fails):
         finished.append(share)
 
     with pytest.raises(KeyError):
-        spread(work, 4096, 2)
+        Sharing().spread(work, 4096, 2)
     assert len(finished) == 1
 
 
 def test_the_caller_takes_the_shares_of_a_thread_that_never_wakes(monkeypatch):
     monkeypatch.setattr("peaktower.envs.batches.threads._pool", lambda: SimpleNamespace(submit=lambda work: Future()))
-    assert sum(spread(lambda share: share.stop - share.start, 100_001, 2)) == 100_001
+    assert sum(Sharing().spread(lambda share: share.stop - share.start, 100_001, 2)) == 100_001
+
+
+def test_threads_that_gain_nothing_are_tried_only_now_and_then(monkeypatch):
+    monkeypatch.setattr("peaktower.envs.batches.threads._pool", lambda: SimpleNamespace(submit=lambda work: Future()))
+    sharing = Sharing()
+    slices = [len(sharing.spread(lambda share: share, 100_001, 2)) for _ in range(48)]
+    assert slices == [8, 8, *[1] * 22] * 2
 
 
 def test_several_threads_may_step_their_own_batches_at_once():
