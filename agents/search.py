@@ -16,7 +16,6 @@ from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot, ByAction, checked_batch
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, State, States
-from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 from peaktower.evaluators.keys import Keys, fold
@@ -84,7 +83,7 @@ def _racing(game: str) -> Callable[[Race, State, int, int, Integers, States], in
             for move in each_bit(race.racing):
                 copy_record(game, deal)
                 rules.play(game, actions[move])
-                race.total[move] += rollouts.play_out(game, int64(view.to_move), fold(~key, race.deals))
+                race.total[move] += rollouts.play_out(game, view.to_move, fold(~key, race.deals))
             race.deals += 1
             judge(race, True)
         # Of equal totals, the heuristic's order decides.

@@ -1,6 +1,6 @@
 """NumPy's scalar types as kernels use them, typed as the plain numbers that kernels' signatures speak of.
 
-A cast keeps arithmetic narrow, and spares a callee a second compilation for a constant or a small field.
+A cast keeps arithmetic narrow, or gives a variable one type on every path.
 """
 
 from collections.abc import Callable

@@ -22,6 +22,8 @@ import numba
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from peaktower.evaluators.linking import Kernel
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = "peaktower."
@@ -62,7 +64,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
         function: The function, when the decorator is written as plain `@kernel`.
         allocates: Allow code that creates or returns an array, as `a[:] = b` also does. Without it the compiler
             refuses such code and leaves out reference counting, which is slow when threads share an array.
-        **options: Passed to `numba.njit`.
+        **options: Options of `numba.njit`, such as `fastmath`.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -70,24 +72,25 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
         modules = [module.__name__ for module in enclosed if isinstance(module, ModuleType)]
         # Each specialisation needs its own symbol and cache file.
         function.__qualname__ += "".join(f".{module}" for module in modules)
-        settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-        compiled: Any = numba.njit(**settings | options)(function)
+        settings = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        compiled = Kernel(function, {}, settings | {"_nrt": allocates} | options)
         # Only the package's own sources are watched. So nothing is cached that reaches a user's module, or that
         # runs under another name, as a stray `import envs` or a script does.
         sources = (function.__module__, *modules)
         if all(module.startswith(_PACKAGE) for module in sources):
             with contextlib.suppress(RuntimeError):  # raised where no cache folder can be written
-                compiled._cache = _SourceKeyedCache(function, sources)
+                compiled._cache = _SourceKeyedCache(function, sources, "kernel")
+                compiled.callee._cache = _SourceKeyedCache(function, sources, "callee")
         return cast(Function, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
 
 
 class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], modules: tuple[str, ...]) -> None:
+    def __init__(self, function: Callable[..., Any], modules: tuple[str, ...], role: str) -> None:
         super().__init__(function)
         stamp = f"{numba.__version__} {_source_digest(modules)}"
-        self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base + _BUILD, stamp)
+        self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base + role + _BUILD, stamp)
 
 
 class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]

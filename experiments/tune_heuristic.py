@@ -15,7 +15,6 @@ from peaktower.agents.tower_poker.heuristic import WEIGHTS, Weights, choose_with
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold, seed_key
 
@@ -38,7 +37,7 @@ def lead(state: State, first: Weights, second: Weights, key: int, deals: int) ->
             rules.deal(state, fold(key, deal))
             while not state.over:
                 weights = first if state.to_move == seat else second
-                rules.play(state, choose_with(state, fold(key, int64(state.moves)), weights))
+                rules.play(state, choose_with(state, fold(key, state.moves), weights))
             total += rules.result(state, seat) - 0.5
     return total / deals
 

@@ -76,8 +76,8 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
 def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
     root, game = scratch.root[0], scratch.states[_GAME]
     copy_record(game, view)
-    rules.sample(game, int64(0))
-    attainable = endgame.exact_result(game, int64(game.to_move), scratch.solver, int64(_NODES))
+    rules.sample(game, 0)
+    attainable = endgame.exact_result(game, game.to_move, scratch.solver, _NODES)
     unsolved = root.merit.copy()
     # Among equals, the network's favourite is played, and gives an imperfect opponent the most room to go wrong.
     for place in range(count):
@@ -85,7 +85,7 @@ def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
         unsolved[row] = -np.inf
         result = np.zeros(1)  # In a lost position every move loses, and needs no search.
         if attainable != 0:
-            endgame.exact_results(game, root.action[row : row + 1], result, scratch.solver, int64(_NODES))
+            endgame.exact_results(game, root.action[row : row + 1], result, scratch.solver, _NODES)
         if result[0] != endgame.UNSOLVED:
             root.merit[row], root.estimate[row, 0] = result[0] + _TIE_BREAK * (count - place), result[0]
             if result[0] == attainable and not thorough:
@@ -185,9 +185,9 @@ def _play_on(network: Network, scratch: Scratch, view: State, key: int) -> float
             estimate = work.estimate[row, 0] if game.placing else estimate
             rules.play(game, work.action[row])
         else:
-            rules.play(game, choose_with(game, fold(key, int64(game.moves)), V1_WEIGHTS))
+            rules.play(game, choose_with(game, fold(key, game.moves), V1_WEIGHTS))
     if game.over or view.hidden_left > _LATE_DECK:
         return rules.result(game, seat) if game.over else estimate
     while not game.over:
-        rules.play(game, choose_with(game, fold(key, int64(game.moves)), V1_WEIGHTS))
+        rules.play(game, choose_with(game, fold(key, game.moves), V1_WEIGHTS))
     return estimate + (1 - view.hidden_left / _NO_TRUST_DECK) * (rules.result(game, seat) - estimate)

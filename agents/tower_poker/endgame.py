@@ -123,7 +123,7 @@ def exact_results(game: State, actions: Integers, results: Doubles, work: Endgam
     for index in range(len(actions)):
         copy_record(work.states[0], game)
         rules.play(work.states[0], actions[index])
-        results[index] = _solve_root(work, int64(game.to_move), nodes)
+        results[index] = _solve_root(work, game.to_move, nodes)
 
 
 @kernel
@@ -133,8 +133,8 @@ def _solve_root(work: EndgameWorkspace, seat: int, nodes: int) -> float:
     counters.nodes_left = nodes
     for player in range(SEATS):
         _find_limits(root, player, work.limits[0])
-    wins = _can_force(work, int64(0), int64(WINNING_HALF_POINTS))
-    result = 1.0 if wins else 0.5 if _can_force(work, int64(0), int64(TOWERS)) else 0.0
+    wins = _can_force(work, 0, WINNING_HALF_POINTS)
+    result = 1.0 if wins else 0.5 if _can_force(work, 0, TOWERS) else 0.0
     if counters.nodes_left < 0:
         return UNSOLVED
     return result if seat == root.to_move else 1 - result
@@ -245,7 +245,7 @@ def _half_point_range(limits: Limits, seat: int) -> tuple[int, int, int]:
 def _position_key(state: State, contested: int, lacking: int) -> int:
     """A hash that leaves out the cards on settled towers, so that the order of discards does not change it."""
     counts = (int64(state.moves) << 16) | (contested << 8) | lacking
-    key = fold(counts, int64(state.face_up))
+    key = fold(counts, state.face_up)
     for seat in range(SEATS):
         key = fold(key, state.hand[seat] | (state.in_reserve[seat] << JOKER))
         for tower in each_bit(contested):

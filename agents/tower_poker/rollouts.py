@@ -10,7 +10,6 @@ from peaktower.envs.state import Integers, State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, MAX_TURNS, SEATS
 from peaktower.evaluators.cards import mask_of
-from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold
 
@@ -78,7 +77,7 @@ def _rank_actions(view: State, actions: Integers, totals: Doubles) -> int:
 @kernel
 def play_out(game: State, seat: int, key: int) -> float:
     while not game.over:
-        rules.play(game, heuristic.choose(game, fold(key, int64(game.moves))))
+        rules.play(game, heuristic.choose(game, fold(key, game.moves)))
     return rules.result(game, seat)
 
 

@@ -187,7 +187,7 @@ def back_up(
         for index in range(len(own)):
             own[index].prior = scores[index]
         node.value = node.earned + values[leaf]
-        _add_result(tree, nodes[rows[leaf]], edges, paths[rows[leaf]], int64(node.seat), np.float64(node.value))
+        _add_result(tree, nodes[rows[leaf]], edges, paths[rows[leaf]], node.seat, np.float64(node.value))
     return -1
 
 
@@ -260,9 +260,9 @@ def descending(engine: Engine) -> Callable[..., int]:
                 tree.depth += 1
                 action = int64(edges[node.first_edge + choice].action)
                 rules.play(state, action)
-                known_to_first = fold(fold(known_to_first, action), rules.chance_seen(state, int64(0)))
+                known_to_first = fold(fold(known_to_first, action), rules.chance_seen(state, 0))
                 if rules.SEATS > 1:
-                    known_to_second = fold(fold(~known_to_second, action), rules.chance_seen(state, int64(1)))
+                    known_to_second = fold(fold(~known_to_second, action), rules.chance_seen(state, 1))
                 key = known_to_second if state.to_move else known_to_first
                 slot = key & (len(table) - 1)
                 while table[slot] and nodes[row, table[slot]].key != key:
@@ -271,7 +271,7 @@ def descending(engine: Engine) -> Callable[..., int]:
                 if number < 0 and not state.over:
                     table[slot], nodes[row, tree.nodes].key = tree.nodes, key
             seat = int64(state.to_move)
-            earned = rewards.earned(state, seat, int64(0), False)
+            earned = rewards.earned(state, seat, 0, False)
             if state.over:
                 _add_result(tree, nodes[row], edges, paths[row], seat, np.float64(earned))
                 continue
@@ -298,7 +298,7 @@ def begin_round(trees: Structs, nodes: Structs, settings: Struct, keys: Integers
     """
     for row in range(len(trees)):
         if trees[row].nodes:
-            _count_visit(trees[row], int64(nodes[row, 0].edges), settings)
+            _count_visit(trees[row], nodes[row, 0].edges, settings)
         keys[row] = fold(trees[row].key, trees[row].sweep)
 
 

@@ -15,6 +15,7 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 
 from peaktower.agents.user_code import is_users
 from peaktower.envs.bots import Bot
@@ -151,7 +152,7 @@ def _children(part: Any, home: str) -> Iterable[Any]:
         return part
     if isinstance(part, set | frozenset):
         return sorted(part, key=_without_addresses)
-    if str(type(part).__module__).startswith("numba."):
+    if is_jitted(part) or str(type(part).__module__).startswith("numba."):
         return [getattr(part, "py_func", None)]
     if isinstance(part, Bot):
         own_luck = ("_key", "_moves_made", "_rng")

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import pytest
 
-from peaktower.evaluators import compiling, kernel
+from peaktower.evaluators import compiling, kernel, linking
 
 DECORATOR = "from peaktower.evaluators.compiling import kernel\n"
 RULE = DECORATOR + "@kernel\ndef points():\n    return {}\n"
@@ -23,7 +23,8 @@ def package(tmp_path):
     for folder in (root, root / "evaluators", root / "envs"):
         folder.mkdir()
         (folder / "__init__.py").touch()
-    shutil.copy(compiling.__file__, root / "evaluators")
+    for module in (compiling, linking):
+        shutil.copy(module.__file__, root / "evaluators")
     (root / "envs/rule.py").write_text(RULE.format(10))
     (root / "envs/caller.py").write_text(CALLER)
     return root
@@ -60,6 +61,27 @@ def test_kernels_run_where_no_cache_can_be_written(package):
     blocked.touch()
     assert result_and_hits(start(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))) == (20, 0)
     assert not list(package.parent.rglob("*.nbc"))
+
+
+def test_a_cached_callee_is_linked_into_a_new_caller_and_can_print(package):
+    (package / "envs/rule.py").write_text(DECORATOR + "@kernel\ndef points():\n    print(7)\n    return 10\n")
+    assert result_and_hits(start(package)) == (7, 20, 0)
+    assert result_and_hits(start(package)) == (7, 20, 1)
+    (package / "envs/caller.py").write_text(CALLER.replace("2 *", "3 *"))
+    assert result_and_hits(start(package)) == (7, 30, 0)
+
+
+def test_constants_and_small_integers_share_one_compilation_of_a_callee():
+    @kernel
+    def square(number):
+        return number * number
+
+    @kernel
+    def total(numbers):
+        return square(3) + square(numbers[0])
+
+    assert total(np.array([100], np.int8)) == 10_009
+    assert (len(square.callee.signatures), square.signatures) == (1, [])
 
 
 def test_a_kernel_may_allocate_only_if_it_says_so():

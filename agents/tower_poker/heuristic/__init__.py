@@ -24,8 +24,7 @@ from peaktower.evaluators.keys import fold, uniform
 #: The most legal actions: a hand that has grown by a draw and by a joker, or that still has the joker.
 MOST_ACTIONS = TOWERS * (MAX_HAND_SIZE + 2)
 
-# numba gives a plain 0 a type of its own, and would compile each kernel again for it.
-_NO_CARDS = int64(0)
+_NO_CARDS = 0
 # Some doubt keeps the log-odds finite, and keeps the bot playing for towers when the game is decided.
 _LEAST_DOUBT = 0.01
 _FULL_HIDDEN_DECK = 41
@@ -108,7 +107,7 @@ def choose_with(view: State, key: int, weights: Weights) -> int:
 @kernel(allocates=True)
 def rate_actions(view: State, weights: Weights, actions: Integers, worths: Doubles) -> int:
     """List the legal actions, each with its worth: the log-odds of winning, and any bonus. Returns how many."""
-    if not view.placing and not rules.is_legal(view, int64(DRAW)):
+    if not view.placing and not rules.is_legal(view, DRAW):
         actions[0], worths[0] = TAKE, 0.0
         return 1
     surveys = np.empty(1, _SURVEY)

@@ -98,7 +98,7 @@ def fill_outlook(outlook: Outlook, side: int, supply: Supply) -> None:
     if suit != masks.NO_SUIT or size == 0:
         _aim_at_flush(outlook, cards, suit if size else _longest_suit(supply.held), supply, joker)
     if in_a_row:
-        _aim_at_straights(outlook, ranks, int64(FULL_DECK), supply, joker)
+        _aim_at_straights(outlook, ranks, FULL_DECK, supply, joker)
     if distinct <= 3:
         _aim_at_kind(outlook, groups, 3, masks.TRIPS, joker)
         for first in range(min(groups, 3)):
