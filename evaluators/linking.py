@@ -7,7 +7,7 @@ stops at LLVM's intermediate code. Only the kernel that Python calls becomes mac
 
 import copy
 import functools
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
@@ -45,12 +45,20 @@ class Callee(CPUDispatcher):  # type: ignore[misc]
 
     def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
         self.targetdescr = _link_only_target()
-        super().__init__(function, local_types, options | {"no_cpython_wrapper": True})
+        # A copy, since numba refuses to compile one function within itself, as a recursive kernel would need.
+        twin = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
+        super().__init__(functools.update_wrapper(twin, function), local_types, options | {"no_cpython_wrapper": True})
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        """Constants and small fields are passed as 64-bit integers, so that one compilation serves them all."""
-        widened = [types.int64 if isinstance(kind, types.Integer) and kind.signed else kind for kind in args]
-        return super().get_call_template(widened, kws)
+        return super().get_call_template(_widened(args), kws)
+
+    def fold_argument_types(self, args: Any, kws: Any) -> Any:
+        return super().fold_argument_types(_widened(args), kws)
+
+
+def _widened(arguments: Any) -> list[Any]:
+    """Constants and small fields are passed as 64-bit integers, so that one compilation serves them all."""
+    return [types.int64 if isinstance(kind, types.Integer) and kind.signed else kind for kind in arguments]
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]

@@ -84,6 +84,15 @@ def test_constants_and_small_integers_share_one_compilation_of_a_callee():
     assert (len(square.callee.signatures), square.signatures) == (1, [])
 
 
+@kernel
+def factorial(number):
+    return 1 if number == 0 else number * factorial(np.int8(number - 1))
+
+
+def test_a_kernel_may_call_itself():
+    assert factorial(5) == 120
+
+
 def test_a_kernel_may_allocate_only_if_it_says_so():
     def total(size):
         return np.ones(size).sum()
