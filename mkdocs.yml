@@ -11,6 +11,7 @@ nav:
       - Tower poker: tower-poker.md
       - batches.md
       - libraries.md
+      - openspiel.md
   - Bots and training:
       - bots.md
       - hints.md
@@ -20,6 +21,7 @@ nav:
       - datasets.md
   - Measuring:
       - benchmarking.md
+      - variants.md
       - series.md
       - papers.md
       - strength.md

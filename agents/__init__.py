@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from peaktower.agents.loading import load
 
 if TYPE_CHECKING:
+    from peaktower.agents.exact.equilibrium import solve_equilibrium
+    from peaktower.agents.exact.responses import best_response
     from peaktower.agents.hints import Advice, basic_hint, hint
     from peaktower.agents.tower_poker.endgame import solve_endgame
     from peaktower.agents.tree.evaluators import PlayoutEvaluator, ValueEvaluator
@@ -19,10 +21,12 @@ __all__ = [
     "TreeSearchBot",
     "ValueEvaluator",
     "basic_hint",
+    "best_response",
     "hint",
     "load",
     "solve",
     "solve_endgame",
+    "solve_equilibrium",
     "tree_search",
 ]
 
@@ -31,6 +35,7 @@ _MODULES = dict.fromkeys(("Advice", "basic_hint", "hint"), "hints")
 _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "tree.search")
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "tree.evaluators")
 _MODULES |= {"solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
+_MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 
 def __getattr__(name: str) -> Any:

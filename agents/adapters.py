@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.arrays import Views, as_actions
-from peaktower.envs.bots import Bot, ByAction, checked_batch, softmax_policy
+from peaktower.envs.bots import Bot, ByAction, PolicyBot, checked_batch, drawn_from, softmax_policy
 from peaktower.envs.game import View
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import flag
-from peaktower.evaluators.keys import Keys, fold_many
+from peaktower.evaluators.keys import Keys
 
 
 def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
@@ -26,11 +26,17 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
         if options:
             raise ValueError(f"a ready-made bot takes no options, but was given {', '.join(options)}")
         return player if isinstance(player, Bot) else ObjectBot(player, seed)
+    if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(player).__mro__):
+        from peaktower.agents.openspiel import SpielBot, SpielPolicyBot  # an optional extra
+
+        return (SpielBot if hasattr(player, "step") else SpielPolicyBot)(player, seed, **options)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         return ModelBot(game, player, seed, **options)
     if callable(player) and list(inspect.signature(player).parameters) == ["view"]:
         return adapt(game, SimpleNamespace(act=player), seed, **options)
     if callable(player):
+        if flag(options.pop("policy", False), "policy"):
+            return PolicyFunctionBot(game, player, seed, **options)
         kind = BatchedFunctionBot if flag(options.pop("batched", False), "batched") else FunctionBot
         return kind(game, player, seed, **options)
     raise ValueError(
@@ -107,6 +113,21 @@ class BatchedFunctionBot(UsersBot):
         return as_actions(to_numpy(chosen), len(views), "a batched function's actions")
 
 
+class PolicyFunctionBot(UsersBot, PolicyBot):
+    """`function(observations, masks)` for N games at once, which returns the (N, actions) chances of the moves."""
+
+    def __init__(self, game: str, function: Callable[..., Any], seed: int | None = 0, **options: bool) -> None:
+        super().__init__(seed)
+        options.pop("batched", None)
+        self.game, self.function, self.options = game, function, options
+        _check_call(function, "(observations, masks)", None, None)
+        game_spec(game).new().view().layout(**options)
+
+    @checked_batch
+    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
+        return to_numpy(self.function(views.observe(**self.options), views.action_mask))
+
+
 def to_numpy(array: Any) -> NDArray[Any]:
     """Any array, a torch tensor on any device included."""
     return np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
@@ -155,9 +176,7 @@ class ModelBot(UsersBot):
         preferences = self._preferences(views)
         if not self.sample:
             return preferences.argmax(axis=1)
-        bounds = np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
-        chances = (fold_many(keys, 0) & ((1 << 53) - 1)) / (1 << 53)
-        return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
+        return drawn_from(np.exp(preferences - preferences.max(axis=1, keepdims=True), dtype=float), keys)
 
     @checked_batch
     def policy(self, views: Views, keys: Keys | None = None) -> ByAction:

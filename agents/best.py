@@ -58,6 +58,7 @@ class BestBot(ValueBot):
         return merits
 
     def rate(self, view: View[Any], key: int) -> list[RatedMove]:
+        self.check_variant(view.states)
         return ranked(*self._think(Views.of([view]), 0, key, thorough=True))
 
     def _think(self, views: Views, row: int, key: int, *, thorough: bool) -> tuple[Struct, int]:

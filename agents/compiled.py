@@ -57,7 +57,8 @@ class ScriptedBot(KernelBot):
     """Plays the kernel `choose(view, key)` of the module that `script` names.
 
     If the module also has a kernel `fill_worths(view, worths)`, which writes a number at each legal action, those are
-    the bot's action values, and its policy is uniform over the highest.
+    the bot's action values, and its policy is uniform over the highest. A module that cannot play the smaller
+    variants of tower poker sets `NEEDS_FULL_SIZE`.
     """
 
     def __init__(self, game: str, script: str, seed: int | None = 0) -> None:
@@ -79,6 +80,10 @@ class ScriptedBot(KernelBot):
 
     def _script(self, game: str = "") -> Any:
         return self._module or self.import_script()
+
+    @property
+    def needs_full_size(self) -> bool:  # type: ignore[override]
+        return getattr(self._script(), "NEEDS_FULL_SIZE", False)
 
     @property
     def rates_moves(self) -> bool:

@@ -33,6 +33,8 @@ _FACTORIES = {
 _SHIPPED = {"ppo": "ppo-v1", "ppo-v1": "ppo-v1", "value": "value-v1", "value-v1": "value-v1"}
 #: The built-in bots of both games.
 NAMES = (*_FACTORIES, *_SHIPPED)
+# It plays only small variants of tower poker.
+_FACTORIES["nash"] = "peaktower.agents.exact.nash:NashBot"
 
 
 def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
@@ -46,6 +48,7 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
         seed: For the randomness of `act`, and for a factory that takes one.
         **options: The bot's own. For a function of observation and mask they are the observation's options, and
             `batched=True` if it takes (N, size) observations and (N, actions) masks and returns (N,) actions.
+            With `policy=True` it takes the same and returns (N, actions) chances, from which its moves are drawn.
 
     Raises:
         ValueError: The bot is unknown, fails to load, refuses an option, or plays the other game.
@@ -87,7 +90,7 @@ def label(bot: Any) -> str:
 def fingerprint(bot: Any) -> str:
     """A digest of the one file that a name points to, which tells apart the same name in two folders."""
     source = _split(bot)[0] if is_name(bot) else "random"
-    if source in NAMES:
+    if source in _FACTORIES or source in _SHIPPED:
         files = []
     elif Path(source).is_dir():
         files = list(Path(source).glob("policy.npz"))
@@ -125,7 +128,8 @@ def _from_name(game: str, source: str | Path, seed: int | None, options: dict[st
         return weights.SavedWeights.load(game, folder).bot(seed, **options)
     if not (module := source.rpartition(":")[0]):
         raise ValueError(
-            f"unknown bot {source!r}; the known ones are {', '.join(NAMES)}; a run folder or module:factory works too"
+            f"unknown bot {source!r}; the known ones are {', '.join(_FACTORIES | _SHIPPED)}; "
+            "a run folder or module:factory works too"
         )
     try:
         return _from_code(game, _named_code(source), seed, options)

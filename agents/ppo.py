@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from peaktower.agents.flat import FlatBot, apply_dense, checked_layers
 from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Floats
 from peaktower.agents.moves import Moves
 from peaktower.agents.weights import Arrays, SavedWeights, layout_of
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot, ByAction, checked_batch, softmax_policy
+from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys, fold, uniform
@@ -38,21 +40,15 @@ class PPOBot(Bot):
     """Plays the likeliest move, or samples from the policy at a `temperature` above 0 (1 is as trained)."""
 
     game: str
-    stateless = True
+    stateless = needs_full_size = True
 
     def __init__(
         self, game: str, arrays: Arrays, observation: Mapping[str, bool], seed: int | None = 0, temperature: float = 0
     ) -> None:
         super().__init__(seed)
-        if isinstance(temperature, bool) or not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
-            raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
-        self.game, self.observation, self.temperature = game, dict(observation), float(temperature)
-        self.arrays, self._layers = arrays, {}
-        for name, (inputs, outputs) in layer_sizes(game, np.size(arrays.get("part.bias", ()))).items():
-            weight, bias = arrays.get(f"{name}.weight"), arrays.get(f"{name}.bias")
-            if weight is None or bias is None or weight.shape != (outputs, inputs) or bias.shape != (outputs,):
-                raise ValueError(f"these are not the weights of a ppo network for {game}: layer {name!r} does not fit")
-            self._layers[name] = np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)
+        self.game, self.observation, self.temperature = game, dict(observation), _checked(temperature)
+        self.arrays = arrays
+        self._layers = checked_layers(game, arrays, layer_sizes(game, np.size(arrays.get("part.bias", ()))))
 
     @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
@@ -90,22 +86,30 @@ class PPOBot(Bot):
         return outputs
 
 
-def from_weights(weights: SavedWeights, seed: int | None = 0, temperature: float = 0) -> PPOBot:
-    return PPOBot(weights.game, weights.arrays, weights.description.observation, seed, temperature)
+def from_arrays(
+    game: str, arrays: Arrays, observation: Mapping[str, bool], seed: int | None = 0, temperature: float | None = None
+) -> PPOBot | FlatBot:
+    """By default a flat network samples in tower poker, where an agent that never mixes can be exploited."""
+    if "input.bias" not in arrays:
+        return PPOBot(game, arrays, observation, seed, 0 if temperature is None else temperature)
+    default = float(game_spec(game).seats > 1)
+    return FlatBot(game, arrays, observation, seed, default if temperature is None else _checked(temperature))
+
+
+def from_weights(weights: SavedWeights, seed: int | None = 0, temperature: float | None = None) -> PPOBot | FlatBot:
+    return from_arrays(weights.game, weights.arrays, weights.description.observation, seed, temperature)
+
+
+def _checked(temperature: float) -> float:
+    if isinstance(temperature, bool) or not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
+        raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
+    return float(temperature)
 
 
 @kernel
 def _multiply(inputs: Floats, weight: Floats, bias: Floats, outputs: Floats) -> None:
-    """Adds in a fixed order. BLAS rounds differently by machine and batch size, which would change close choices."""
     for row in range(len(inputs)):
-        total = outputs[row]
-        for column in range(len(bias)):
-            total[column] = bias[column]
-        for index in range(len(weight)):
-            value, terms = inputs[row, index], weight[index]
-            if value != 0:
-                for column in range(len(bias)):
-                    total[column] += value * terms[column]
+        apply_dense(inputs[row], weight, bias, outputs[row])
 
 
 @kernel

@@ -27,6 +27,8 @@ _CONFIDENCE = 1.5
 class SearchBot(Bot):
     """`samples` is the most deals that a move samples, and `seconds` the most time that it takes."""
 
+    needs_full_size = True
+
     def __init__(
         self, game: str, seed: int | None = 0, *, samples: int | None = None, seconds: float | None = None
     ) -> None:

@@ -83,23 +83,24 @@ class Symmetry:
         return np.take(values, self.inverse.actions(np.arange(ACTIONS)), axis=-1)
 
     def observation(self, observation: Observations) -> Observations:
-        """Permute (..., 780) observations, or (..., 1080) ones with the option `history`.
+        """Permute (..., 780) observations, or the longer ones of the options `history` and `recall`.
 
         Raises:
             ValueError: The last axis has another length, or it `mixes_colours` and there is a red or black joker.
         """
         renamed = np.array(observation, np.int8, order="C")
-        history = renamed.shape[-1:] == (layout(history=True).size,)
+        recall = renamed.shape[-1:] == (layout(recall=True).size,)
+        history = recall or renamed.shape[-1:] == (layout(history=True).size,)
         if not history and renamed.shape[-1:] != (layout().size,):
             raise ValueError(f"an array of shape {renamed.shape} holds no tower poker observations")
-        fields: Any = layout(history=history).decode(renamed)
+        fields: Any = layout(history=history, recall=recall).decode(renamed)
         red, black = fields["joker_red"].copy(), fields["joker_black"].copy()
         if self.mixes_colours and (red != black).any():
             raise ValueError(f"suits {self.suits} mix the colours, which a red or black joker tells apart")
         if self.swaps_colours:
             fields["joker_red"], fields["joker_black"] = black, red
         back = self.inverse
-        for name in ("hand", "face_up", "known", "side"):
+        for name in ("hand", "face_up", "known", "side", *["drawn_in_turn"] * recall):
             fields[name] = fields[name][..., back.cards(np.arange(JOKER))]
         fields["side"] = fields["side"][..., back.towers, :]
         for name in ("joker_on_side", "height", "category", "half_points"):

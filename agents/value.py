@@ -45,7 +45,7 @@ def from_arrays(game: str, arrays: Arrays) -> Structs:
 
 class ValueBot(Bot):
     game: str
-    stateless = True
+    stateless = needs_full_size = True
 
     def __init__(
         self, game: str, network: Structs, seed: int | None = 0, correction: TowerCorrection | None = None
@@ -56,6 +56,7 @@ class ValueBot(Bot):
     def rate(self, view: View[Any], key: int) -> list[RatedMove]:
         """The mover's legal actions: the bot's own choice, and then the others by their estimates."""
         self.check_game(view.name)
+        self.check_variant(view.states)
         work = self._workspace()
         return ranked(work, bots_of(self.game).value.rate_moves(self.network[0], work, view.state))
 
@@ -75,6 +76,7 @@ class ValueBot(Bot):
 
     def assess(self, views: Views, merits: ByAction | None = None) -> tuple[Integers, ByAction]:
         """For movers' views: the network's moves and its estimate after each. It also fills in any `merits`."""
+        self.check_variant(views.states)
         actions, estimates = np.empty(len(views), np.int64), np.empty(len(views), np.float32)
         merits = np.empty((0, 0), np.float32) if merits is None else merits
         _batched(self.game)(self.network[0], self._workspace(), views.states, actions, estimates, merits)

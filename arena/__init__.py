@@ -8,6 +8,7 @@ from peaktower.arena.contests.measuring import measure
 from peaktower.arena.contests.tournaments import Tournament, tournament
 from peaktower.arena.database import Database
 from peaktower.arena.datasets.writing import DatasetSummary, LeftOutWarning, write_dataset
+from peaktower.arena.exact import exploitability
 from peaktower.arena.ratings import Rating
 from peaktower.arena.referees.referee import ForfeitWarning
 from peaktower.arena.series import Player, Series
@@ -32,6 +33,7 @@ __all__ = [
     "TowerPokerMatch",
     "TriPeaksMatch",
     "Workers",
+    "exploitability",
     "match",
     "measure",
     "play_series",

@@ -5,7 +5,7 @@ import pettingzoo
 
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.batches.steps import IllegalActionWarning, Step
-from peaktower.envs.bots import Bot
+from peaktower.envs.bots import Bot, PolicyBot
 from peaktower.envs.game import Game, IllegalActionError, View
 from peaktower.envs.tower_poker.batch import TowerPokerBatch
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
@@ -18,6 +18,7 @@ __all__ = [
     "Games",
     "IllegalActionError",
     "IllegalActionWarning",
+    "PolicyBot",
     "Step",
     "TowerPoker",
     "TowerPokerBatch",

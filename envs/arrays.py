@@ -17,7 +17,7 @@ from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, Cards
 from peaktower.evaluators.checks import known_name, whole_number
-from peaktower.evaluators.keys import Keys, fold_many, seed_key
+from peaktower.evaluators.keys import Keys, fold_many, fold_rows, seed_key
 
 #: Numbers of rows, a slice, or a boolean for each row.
 Rows = slice | Sequence[int] | NDArray[Any]
@@ -83,7 +83,7 @@ class Views:
     def digests(self) -> Keys:
         """(N,) a key for each view, which is the same for equal views."""
         words = self.states.view(np.int64).reshape(len(self), self.states.itemsize // 8)
-        return fold_many(words @ (fold_many(0, np.arange(words.shape[1])) | 1), 0)
+        return fold_rows(words)
 
     @property
     def can_move(self) -> NDArray[np.bool_]:
@@ -122,6 +122,7 @@ class Views:
             sample_all_believed(self.states, checked_beliefs(self.states, belief), keys, worlds)
         else:
             self.view_type.engine.sample_all(self.states, keys, worlds)
+        self.view_type.engine.sample_pasts(worlds, keys)
         return Games(self.view_type.game_type, worlds)
 
 
@@ -141,7 +142,7 @@ class Games:
 
     @classmethod
     def of(cls, games: Iterable[Game[Any]]) -> Self:
-        """Copies of single games. Their modes and hand sizes may differ.
+        """Copies of single games. Their modes and variants may differ.
 
         Raises:
             ValueError: There are none, one is a view, or they cannot share an array of observations.
@@ -161,13 +162,12 @@ class Games:
             game: "tripeaks" or "tower-poker".
             count: How many, up to 10,000,000. With `decks` it may be left out.
             seed: It gives the first deals of a batch with that seed. `None` takes fresh entropy.
-            decks: A deck for each game, as an (N, 52) array or as texts. The seed then settles only the jokers.
-            **settings: The keywords of the game's class, such as `mode`.
+            decks: A deck for each game, as the rows of an array or as texts. The seed then settles only the jokers.
+            **settings: The keywords of the game's class, such as `mode` or `variant`.
         """
         game_type: Any = _GAME_TYPES[known_name(game, _GAME_TYPES, "game")]
-        blank = game_type(
-            seed=0, **{known_name(name, game_type(seed=0).settings, "setting"): settings[name] for name in settings}
-        )
+        known = [*game_type(seed=0).settings, *["variant"] * (game_type is TowerPoker)]
+        blank = game_type(seed=0, **{known_name(name, known, "setting"): settings[name] for name in settings})
         chosen = None if decks is None else checked_decks(blank, decks, count)
         rows = np.arange(whole_number(count if chosen is None else len(chosen), 1, MAX_GAMES, "the number of games"))
         states = np.empty(len(rows), blank.states.dtype)
@@ -315,7 +315,7 @@ class Games:
     def _single(self, states: States) -> Game[Any]:
         """It can be undone to its deal if its moves lead there from its deck, which those of a sample need not."""
         engine, dealt = self.game_type.engine, copy_states(states)
-        if NO_CARD not in states["deck"]:
+        if NO_CARD not in self.game_type.from_states(states).deck:
             engine.rules.start(dealt[0])
             engine.replay(dealt[0], states[0], int(states["moves"][0]))
             if dealt.tobytes() == states.tobytes():
@@ -342,20 +342,22 @@ def refuse(game: Game[Any], action: int, where: str) -> None:
 
 
 def checked_decks(blank: Game[Any], decks: Iterable[Cards], count: int | None) -> NDArray[np.int8]:
-    """(N, 52), from an array of numbers or from decks as the game's class takes them."""
+    """(N, 52) as states hold them, from an array of numbers or from decks as the game's class takes them."""
     if isinstance(decks, str) or not isinstance(decks, Iterable):
         raise ValueError(f"decks must be a sequence of decks, not {decks!r:.40}")
-    is_array = isinstance(decks, np.ndarray) and decks.dtype.kind in "iu" and decks.shape[1:] == (DECK_SIZE,)
-    if not (is_array and (np.sort(decks, axis=1) == np.arange(DECK_SIZE)).all()):  # type: ignore[call-overload]
+    cards = np.sort(blank.deck)
+    is_array = isinstance(decks, np.ndarray) and decks.dtype.kind in "iu" and decks.shape[1:] == cards.shape
+    if not (is_array and (np.sort(decks, axis=1) == cards).all()):  # type: ignore[call-overload]
         game_type: Any = type(blank)
         parsed = []
         for row, deck in enumerate(decks):
             try:
-                parsed.append(game_type(deck=deck).deck)
+                parsed.append(game_type(deck=deck, **blank.settings).deck)
             except ValueError as error:
                 raise ValueError(f"deck {row}: {error}") from None
         decks = parsed
-    checked = np.array(decks, np.int8).reshape(-1, DECK_SIZE)
+    given = np.array(decks, np.int8).reshape(-1, len(cards))
+    checked = np.pad(given, ((0, 0), (DECK_SIZE - len(cards), 0)), constant_values=NO_CARD)
     if count not in (None, len(checked)):
         raise ValueError(f"{count:,} games need as many decks, not {len(checked):,}")
     return checked

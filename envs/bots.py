@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.arrays import Views
 from peaktower.envs.game import View
-from peaktower.envs.state import Integers, State
-from peaktower.evaluators.keys import Keys, fold, seed_key
+from peaktower.envs.state import Integers, State, States
+from peaktower.envs.tower_poker.variants import require_full_size
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.keys import Keys, fold, fold_many, seed_key
 
 #: (N, actions)
 ByAction = NDArray[np.float32]
 Method = TypeVar("Method", bound=Callable[..., Any])
+# How far from 1 a policy's chances may add up to.
+_ROUNDING = 1e-3
 
 
 class Script(Protocol):
@@ -59,6 +63,8 @@ class Bot:
     game: str | None = None
     #: `act_batch` keeps and changes nothing, so a large batch may call it from several threads, on reused arrays.
     stateless = False
+    #: It refuses the variants of tower poker that have a smaller board or deck.
+    needs_full_size = False
 
     # Defaults, so that a subclass works without calling `__init__`.
     _key = seed_key(0, "bot")
@@ -156,6 +162,7 @@ class Bot:
         if not isinstance(views, Views):
             raise ValueError(f"give many views at once, such as games.views(), not a {type(views).__name__}")
         self.check_game(views.view_type.name)
+        self.check_variant(views.states)
         if keys is None:
             return views.digests
         given = np.asarray(keys)
@@ -168,6 +175,52 @@ class Bot:
     def check_game(self, game: str) -> None:
         if self.game not in (None, game):
             raise ValueError(f"this bot plays {self.game}, not {game}")
+
+    def check_variant(self, states: States) -> None:
+        """Raise a `ValueError` if the bot cannot play with the settings of these states."""
+        if self.needs_full_size:
+            require_full_size(states, "this bot")
+
+
+class PolicyBot(Bot):
+    """A bot that is given by its chances. Override `policy`, and it draws its moves from that."""
+
+    @checked_batch
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        if type(self).policy is Bot.policy:
+            raise NotImplementedError(f"{type(self).__name__} must define policy")
+        masks = views.action_mask
+        return drawn_from(checked_policy(self.policy(views, keys), masks) * masks, keys)
+
+
+def checked_policy(policy: ArrayLike, masks: NDArray[np.int8]) -> NDArray[np.floating]:
+    """The same numbers, if each row is a distribution over its legal actions."""
+    chances = np.asarray(policy)
+    if chances.shape != masks.shape or chances.dtype.kind not in "fiub":
+        raise ValueError(f"a policy must be {masks.shape} chances, not {chances.dtype} of shape {chances.shape}")
+    chances = chances if chances.dtype in (np.float32, np.float64) else chances.astype(float)
+    if (row := _first_unsound(np.ascontiguousarray(chances), masks)) >= 0:
+        raise ValueError(f"the chances for view {row} must be from 0 up, add up to 1, and be 0 for illegal actions")
+    return chances
+
+
+@kernel
+def _first_unsound(chances: NDArray[np.floating], masks: NDArray[np.int8]) -> int:
+    for row in range(len(chances)):
+        total, is_sound = 0.0, True
+        for action in range(masks.shape[1]):
+            is_sound &= (chances[row, action] >= 0) & (chances[row, action] <= masks[row, action] + _ROUNDING)
+            total += chances[row, action] if masks[row, action] else 0
+        if not (is_sound and abs(total - 1) < _ROUNDING):
+            return row
+    return -1
+
+
+def drawn_from(weights: NDArray[Any], keys: Keys) -> Integers:
+    """An action for each row, with a chance in proportion to its weight."""
+    bounds = weights.cumsum(axis=1, dtype=float)
+    chances = (fold_many(keys, 0) & ((1 << 53) - 1)) / (1 << 53)
+    return (bounds > chances[:, None] * bounds[:, -1:]).argmax(axis=1)
 
 
 def shared_evenly(chosen: NDArray[Any]) -> ByAction:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record
+from peaktower.evaluators.intrinsics import copy_present, copy_record
 from peaktower.evaluators.keys import Keys
 
 #: In place of a viewer: in each game, the seat to move.
@@ -50,7 +50,7 @@ class Engine:
         def observe_all(states: States, viewer: int, view: State, observations: Observations) -> None:
             """Each game's position as the viewer observes it. `view` is room to work in."""
             for row in range(len(states)):
-                copy_record(view, states[row])
+                copy_present(view, states[row])
                 rules.hide(view, view.to_move if viewer == MOVER else viewer)
                 observation.fill_position(view, observations[row].view(observation.POSITION_RECORD)[0])
 
@@ -61,6 +61,11 @@ class Engine:
             for row in range(len(worlds)):
                 copy_record(worlds[row], views[row // each])
                 rules.sample(worlds[row], keys[row])
+
+        @kernel
+        def sample_pasts(worlds: States, keys: Keys) -> None:
+            for row in range(len(worlds)):
+                rules.sample_past(worlds[row], keys[row])
 
         @kernel
         def fill_masks(states: States, masks: NDArray[np.int8]) -> None:
@@ -82,7 +87,7 @@ class Engine:
         self.rules, self.observation, self.rewards = rules, observation, rewards
         self.deal_all, self.start_rows, self.play_rows, self.replay = deal_all, start_rows, play_rows, replay
         self.hide_all, self.observe_all, self.sample_all = hide_all, observe_all, sample_all
-        self.fill_masks, self.fill_returns = fill_masks, fill_returns
+        self.sample_pasts, self.fill_masks, self.fill_returns = sample_pasts, fill_masks, fill_returns
 
     def action_masks(self, states: States) -> NDArray[np.int8]:
         masks = np.zeros((len(states), self.rules.ACTIONS), np.int8)

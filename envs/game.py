@@ -154,6 +154,14 @@ class View(Position, Generic[GameType]):
         return None if self.state["viewer"] == SPECTATOR else int(self.state["viewer"])
 
     @abstractmethod
+    def information_state(self) -> str:
+        """All that the viewer has seen and done, in order, as text that can key a table.
+
+        It has perfect recall: among games with the same settings, it is equal only where the viewer can tell no
+        difference, now or at any earlier move.
+        """
+
+    @abstractmethod
     def layout(self, **options: bool) -> Layout:
         """The layout of `observe(**options)`."""
 
@@ -161,7 +169,7 @@ class View(Position, Generic[GameType]):
         """The (size,) `int8` array that an environment with these observation options gives.
 
         Args:
-            **options: `history`, and in TriPeaks `lookahead`. Both are false by default.
+            **options: `history`, in TriPeaks `lookahead`, and in tower poker `recall`. All are false by default.
         """
         return self.layout(**options).observe(self.states)[0]
 
@@ -179,8 +187,9 @@ class View(Position, Generic[GameType]):
         Returns:
             A new game. Its `undo` goes back as far as this position, and no further.
         """
-        states = copy_states(self.states)
-        self.engine.rules.sample(states[0], generator_key(rng))
+        states, key = copy_states(self.states), generator_key(rng)
+        self.engine.rules.sample(states[0], key)
+        self.engine.rules.sample_past(states[0], key)
         return self.game_type.from_states(states, origin=copy_states(states))  # type: ignore[return-value]
 
 

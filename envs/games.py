@@ -37,8 +37,17 @@ class GameSpec:
     #: The fingerprint of the rules of the first release, whose files name none.
     first_rules: str
     modes: tuple[str, ...] = ()
+    #: The keywords that stand for several settings.
+    presets: tuple[str, ...] = ()
     #: An interval leaves room for a score that no deal showed, which is taken to lie at most this far from the mean.
     score_reach: float = math.inf
+
+    def settings(self, **given: Any) -> dict[str, Any]:
+        """All the game's settings, checked, from some of them and perhaps a preset."""
+        known = [*self.new().settings, *self.presets]
+        return self.new(
+            **{known_name(name, known, f"{self.game.name} setting"): given[name] for name in given}
+        ).settings
 
     def new(self, **keywords: Any) -> Game[Any]:
         """A game with these keywords of its class, by default on the deal of seed 0."""
@@ -66,12 +75,13 @@ TOWER_POKER = GameSpec(
     batch=TowerPokerBatch,
     parse_view=tower_poker_typed.parse_view,
     layout=tower_poker_observation.layout,
-    observation_options=("history",),
+    observation_options=("history", "recall"),
     most_score=4,  # half points, from two games
     score_unit=1 / 4,
     score_format=".1%",
     first_rules="0b321b1e057d89a7",
     modes=MODES,
+    presets=("variant",),
 )
 GAMES = {spec.game.name: spec for spec in (TRIPEAKS, TOWER_POKER)}
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, Valida
 
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
+from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.cards import NO_CARD, card_names
 from peaktower.evaluators.checks import known_name, user_path
 from peaktower.evaluators.files import write_whole
@@ -97,7 +98,7 @@ class Record(_Part):
             raise RecordError("a record needs a game with its whole deal, not a view or a sample of one")
         fields = {
             "game": game.name,
-            "settings": game.settings,
+            "settings": _stored_settings(game),
             "players": [f"player {seat}" for seat in range(game.engine.rules.SEATS)] if players is None else players,
             "deck": card_names(game.deck),
             "jokers": game.deal.get("jokers"),
@@ -242,7 +243,15 @@ class Record(_Part):
         if self.times is not None:
             _check_times(self.times, len(names))
         _check_result(self.result, game)
-        return self.model_copy(update={"moves": names, "deck": card_names(game.deck), "settings": game.settings})
+        return self.model_copy(
+            update={"moves": names, "deck": card_names(game.deck), "settings": _stored_settings(game)}
+        )
+
+
+def _stored_settings(game: Game[Any]) -> dict[str, Any]:
+    """A variant's settings are left out where they are the full game's, so earlier releases can read its records."""
+    implied = {name: value for name, value in Variant().settings.items() if name != "hand_size"}
+    return dict(item for item in game.settings.items() if item not in implied.items())
 
 
 def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> Iterator[str]:

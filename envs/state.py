@@ -14,8 +14,10 @@ Each game's `rules` module defines `STATE`, `SEATS`, `ACTIONS`, `MOST_LEGAL` and
     chance_seen(state, seat)     what chance has shown the seat, as one number
     hide(state, seat)            turn a game into a seat's view, in place
     sample(state, key)           turn a view into a game that fits it, in place
+    sample_past(state, key)      then also fill in what the other seat remembers
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,8 +34,11 @@ Integers = NDArray[np.int64]
 SPECTATOR, UNHIDDEN = -1, -2
 
 
-def state_dtype(max_moves: int, *fields: tuple[Any, ...]) -> np.dtype[np.void]:
-    """A record of a game's own fields and those that every game has."""
+def state_dtype(max_moves: int, *fields: tuple[Any, ...], past: Sequence[tuple[Any, ...]] = ()) -> np.dtype[np.void]:
+    """A record of a game's own fields and those that every game has.
+
+    The `history` and the fields of the `past` come last, so that code which needs only the present copies less.
+    """
     common = [
         ("to_move", np.int8),
         ("over", np.bool_),
@@ -41,8 +46,13 @@ def state_dtype(max_moves: int, *fields: tuple[Any, ...]) -> np.dtype[np.void]:
         ("moves", np.int8),
         ("deck", np.int8, 52),
         ("history", np.int16, max_moves),
+        *past,
     ]
-    record = np.dtype([*fields, *common], align=True)
-    # NumPy copies leave unnamed padding uninitialised, and states are compared by their bytes.
-    padding = record.itemsize - sum(record[name].itemsize for name in record.names or ())
-    return np.dtype([*fields, *common, ("padding", np.int8, padding)], align=True) if padding else record
+    # NumPy's copies leave unnamed padding uninitialised, and states are compared by their bytes. So gaps are named.
+    aligned, packed = np.dtype([*fields, *common], align=True), list[tuple[Any, ...]]()
+    for field in (*fields, *common, None):
+        start = aligned.itemsize if field is None else aligned.fields[field[0]][1]  # type: ignore[index]
+        if gap := start - np.dtype(packed).itemsize:
+            packed.append((f"padding_{start}", np.int8, gap))
+        packed += [field] if field else []
+    return np.dtype(packed, align=True)

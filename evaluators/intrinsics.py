@@ -16,11 +16,14 @@ def _bit_operation(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
     return cast(Callable[[int], int], intrinsic(typer))
 
 
-def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        cgutils.raw_memcpy(builder, args[0], args[1], cgutils.intp_t(1), target.size)
+def _copier(size_of: Callable[[Any], int]) -> Callable[[Any, Any], None]:
+    def typer(typing_context: Any, target: Any, source: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            cgutils.raw_memcpy(builder, args[0], args[1], cgutils.intp_t(1), size_of(target))
 
-    return (types.void(target, source), emit) if isinstance(target, types.Record) and target == source else None
+        return (types.void(target, source), emit) if isinstance(target, types.Record) and target == source else None
+
+    return cast(Callable[[Any, Any], None], intrinsic(typer))
 
 
 def _clear_record(typing_context: Any, target: Any) -> Any:
@@ -54,7 +57,9 @@ lowest_bit = _bit_operation(lambda builder, mask: builder.cttz(mask, cgutils.fal
 #: The index of the highest set bit; -1 for no bit.
 highest_bit = _bit_operation(lambda builder, mask: builder.sub(mask.type(63), builder.ctlz(mask, cgutils.false_bit)))
 #: `copy_record(target, source)` overwrites one record with another of its type: a clone without allocation.
-copy_record = cast(Callable[[Any, Any], None], intrinsic(_copy_record))
+copy_record = _copier(lambda record: record.size)
+#: `copy_present(target, source)` copies only the fields of a game's state that come before its `history`.
+copy_present = _copier(lambda record: record.offset("history"))
 #: `clear_record(record)` sets all its bytes to 0.
 clear_record = cast(Callable[[Any], None], intrinsic(_clear_record))
 #: `mark_bits(row, length, bits, value, otherwise)` writes `value` to a contiguous `int8` row at each set bit, and

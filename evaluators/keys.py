@@ -105,3 +105,17 @@ def fold_many(keys: int | Keys, numbers: int | NDArray[Any]) -> Keys:
 def _fold_in_place(keys: Keys, numbers: Keys) -> None:
     for row in range(len(keys)):
         keys[row] = fold(keys[row], numbers[row])
+
+
+def fold_rows(numbers: NDArray[np.int64]) -> Keys:
+    """A key for each row of a table of numbers, which depends on all of them and on their order."""
+    keys = np.zeros(len(numbers), np.int64)
+    _fold_rows(numbers, keys)
+    return keys
+
+
+@kernel
+def _fold_rows(numbers: NDArray[np.int64], keys: Keys) -> None:
+    for row in range(len(keys)):
+        for number in numbers[row]:
+            keys[row] = fold(keys[row], number)

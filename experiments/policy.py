@@ -1,6 +1,7 @@
 """A policy that scores every legal move with the same small network, for MaskablePPO or for your own loop."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,10 +46,7 @@ class MoveNetwork(nn.ModuleDict):
     def __init__(self, game: str, width: int = 64) -> None:
         super().__init__({name: nn.Linear(*sizes) for name, sizes in layer_sizes(game, width).items()})
         self.game, self.width = game, width
-        for name, layer in self.named_children():
-            assert isinstance(layer, nn.Linear)
-            nn.init.orthogonal_(layer.weight, {"logit": 0.01, "value": 0.1}.get(name, 1))
-            nn.init.zeros_(layer.bias)
+        initialise(self)
 
     @classmethod
     def load(cls, game: str, bot: str | Path) -> Self:
@@ -62,7 +60,7 @@ class MoveNetwork(nn.ModuleDict):
             ValueError: It cannot be loaded, or is another kind of bot.
         """
         if not isinstance(player := load(game, bot), PPOBot):
-            raise ValueError(f"{bot} is not a ppo bot")
+            raise ValueError(f"{bot} is not a ppo bot with this kind of network")
         with torch.random.fork_rng(devices=[]):
             network = cls(game, len(player.arrays["part.bias"]))
         network.load_state_dict({name: torch.tensor(array) for name, array in player.arrays.items()})
@@ -82,7 +80,7 @@ class MoveNetwork(nn.ModuleDict):
             ValueError: The observations have another shape, or were altered, as by normalising.
         """
         log_probabilities, position, action, values = self.legal_moves(observations, masks)
-        return values.new_full(masks.shape, _FORBIDDEN).index_put((position, action), log_probabilities), values
+        return _by_action(log_probabilities, position, action, masks.shape), values
 
     def legal_moves(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Like `forward`, but it lists only the M legal moves of all the positions, which is far less work.
@@ -100,11 +98,7 @@ class MoveNetwork(nn.ModuleDict):
         context = nn.functional.pad(self["part_context"](parts), (0, 0, 0, 1)) + self["whole_context"](whole)[:, None]
         context = context.flatten(0, 1).index_select(0, position * context.shape[1] + part)
         logits = self["logit"](self["hidden"]((self["move"](features) + context).relu()).relu())[:, 0]
-
-        zeros = torch.zeros_like(values)
-        logits = logits - zeros.scatter_reduce(0, position, logits.detach(), "amax", include_self=False)[position]
-        totals = zeros.index_add(0, position, logits.exp())
-        return logits - totals.index_select(0, position).log(), position, action, values
+        return log_softmax_by_position(logits, position, values), position, action, values
 
     def _plain(self, observations: Rows) -> Observations:
         """The features are looked up by the observation's own numbers, so anything else would give nonsense."""
@@ -120,7 +114,76 @@ class MoveNetwork(nn.ModuleDict):
         return plain
 
 
-class MovePolicy(MaskableActorCriticPolicy):
+def initialise(network: nn.ModuleDict) -> None:
+    """Orthogonal weights, small in the last layers, so that the first policy is nearly uniform."""
+    for name, layer in network.named_children():
+        assert isinstance(layer, nn.Linear)
+        nn.init.orthogonal_(layer.weight, {"logit": 0.01, "value": 0.1}.get(name, 1))
+        nn.init.zeros_(layer.bias)
+
+
+def log_softmax_by_position(logits: Tensor, position: Tensor, values: Tensor) -> Tensor:
+    """For (M,) legal moves of the positions that the (N,) values belong to."""
+    zeros = torch.zeros_like(values)
+    logits = logits - zeros.scatter_reduce(0, position, logits.detach(), "amax", include_self=False)[position]
+    return logits - zeros.index_add(0, position, logits.exp()).index_select(0, position).log()
+
+
+def _by_action(numbers: Tensor, position: Tensor, action: Tensor, shape: Sequence[int]) -> Tensor:
+    return numbers.new_full(tuple(shape), _FORBIDDEN).index_put((position, action), numbers)
+
+
+class LegalMovePolicy(MaskableActorCriticPolicy):
+    """A policy for MaskablePPO over any network that has `legal_moves`."""
+
+    #: The keywords that a subclass takes beside SB3's.
+    _network_options: dict[str, Any]
+
+    def __init__(
+        self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule
+    ) -> None:
+        self._actions = spaces.flatdim(action_space)
+        super().__init__(observation_space, action_space, lr_schedule, optimizer_kwargs={"eps": 1e-5, "fused": True})
+
+    def _new_network(self) -> Any:
+        raise NotImplementedError
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.network = self._new_network()
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        both = {"observation_space": self.observation_space, "action_space": self.action_space}
+        return both | {"lr_schedule": self._dummy_schedule} | self._network_options
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
+        # The Gumbel-max trick: adding this noise and taking the largest entry samples from the policy.
+        noise = 0 if deterministic else -torch.empty_like(log_probabilities).exponential_().log()
+        actions = _by_action(log_probabilities + noise, position, action, (len(obs), self._actions)).argmax(1)
+        return actions, values[:, None], log_probabilities[action == actions[position]]
+
+    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
+        entropy = torch.zeros_like(values).index_add(0, position, -log_probabilities * log_probabilities.exp())
+        return values[:, None], log_probabilities[action == actions[position]], entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.network.legal_moves(obs, torch.zeros(len(obs), self._actions))[-1][:, None]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        log_probabilities, position, action, _ = self.network.legal_moves(obs, self._allowed(obs, action_masks))
+        logits = _by_action(log_probabilities, position, action, (len(obs), self._actions))
+        return self.action_dist.proba_distribution(action_logits=logits)
+
+    def _allowed(self, obs: Tensor, masks: Rows | None) -> Tensor:
+        """As in SB3, every action is allowed without masks."""
+        return torch.ones(len(obs), self._actions) if masks is None else torch.as_tensor(masks).reshape(len(obs), -1)
+
+
+class MovePolicy(LegalMovePolicy):
     """A `MoveNetwork` as a policy for either game: `MaskablePPO(MovePolicy, env, policy_kwargs={"width": 64})`.
 
     Args:
@@ -143,41 +206,8 @@ class MovePolicy(MaskableActorCriticPolicy):
         games = [game for game in GAMES if observation_space.shape in [(one.size,) for one in _readable_layouts(game)]]
         if not games:
             raise ValueError(_READS)
-        self.game, self.width, self._actions = games[0], width, spaces.flatdim(action_space)
-        super().__init__(observation_space, action_space, lr_schedule, optimizer_kwargs={"eps": 1e-5, "fused": True})
+        self.game, self.width, self._network_options = games[0], width, {"width": width}
+        super().__init__(observation_space, action_space, lr_schedule)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        self.network = MoveNetwork(self.game, self.width)
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        both = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return both | {"lr_schedule": self._dummy_schedule, "width": self.width}
-
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
-        # The Gumbel-max trick: adding this noise and taking the largest entry samples from the policy.
-        noise = 0 if deterministic else -torch.empty_like(log_probabilities).exponential_().log()
-        scores = values.new_full((len(obs), self._actions), _FORBIDDEN).index_put_(
-            (position, action), log_probabilities + noise
-        )
-        actions = scores.argmax(1)
-        return actions, values[:, None], log_probabilities[action == actions[position]]
-
-    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
-        entropy = torch.zeros_like(values).index_add(0, position, -log_probabilities * log_probabilities.exp())
-        return values[:, None], log_probabilities[action == actions[position]], entropy
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.network.legal_moves(obs, torch.zeros(len(obs), self._actions))[-1][:, None]
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        masks = self._allowed(obs, action_masks)
-        return self.action_dist.proba_distribution(action_logits=self.network(obs, masks)[0])
-
-    def _allowed(self, obs: Tensor, masks: Rows | None) -> Tensor:
-        """As in SB3, every action is allowed without masks."""
-        return torch.ones(len(obs), self._actions) if masks is None else torch.as_tensor(masks).reshape(len(obs), -1)
+    def _new_network(self) -> MoveNetwork:
+        return MoveNetwork(self.game, self.width)

@@ -14,6 +14,7 @@ from peaktower.envs.state import UNHIDDEN, Integers, State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import JOKER, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS, WINNING_HALF_POINTS
+from peaktower.envs.tower_poker.variants import require_full_size
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
 from peaktower.evaluators.cards.strength import STRONGEST, UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
@@ -74,6 +75,7 @@ def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NO
     """
     if not isinstance(position, TowerPoker | TowerPokerView):
         raise ValueError(f"the endgame takes a game or a view of tower poker, not a {type(position).__name__}")
+    require_full_size(position.states, "the endgame solver")
     if isinstance(position, TowerPokerView):
         if not is_determined(position.state):
             raise ValueError("a view fixes the deal only for a player, once the hidden deck is empty")

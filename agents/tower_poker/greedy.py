@@ -1,9 +1,9 @@
 """The `greedy` yardstick: it collects equal ranks and looks no further. It never changes."""
 
-from peaktower.agents.kernel_types import Doubles
+from peaktower.agents.kernel_types import Doubles, has_bit
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE, TOWERS
+from peaktower.envs.tower_poker.rules import DRAW, JOKER, TAKE, TOWERS
 from peaktower.evaluators.cards import count_rank, rank_of, ranks_held
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit
@@ -28,7 +28,7 @@ def fill_worths(view: State, worths: Doubles) -> None:
         return
     for card in each_bit(rules.placeable_cards(view)):
         for tower in each_bit(view.open_towers[seat]):
-            worths[rules.placement(card, tower)] = _worth(card, view.side[seat, tower], view.height[seat, tower]) / 100
+            worths[rules.placement(card, tower)] = _worth(view, card, tower) / 100
 
 
 @kernel
@@ -36,14 +36,15 @@ def _choose_draw(view: State) -> int:
     seat = view.to_move
     collected = view.hand[seat]
     for tower in range(TOWERS):
-        collected |= view.side[seat, tower] if view.height[seat, tower] < SIDE_SIZE else 0
+        collected |= view.side[seat, tower] if has_bit(view.open_towers[seat], tower) else 0
     return TAKE if count_rank(collected, rank_of(view.face_up)) or not rules.is_legal(view, DRAW) else DRAW
 
 
 @kernel
-def _worth(card: int, side: int, height: int) -> int:
+def _worth(view: State, card: int, tower: int) -> int:
+    side, height = view.side[view.to_move, tower], view.height[view.to_move, tower]
     if card == JOKER:
-        return 100 * (5 - count_bits(ranks_held(side))) if height == SIDE_SIZE - 1 else -900
+        return 100 * (5 - count_bits(ranks_held(side))) if height == view.side_size - 1 else -900
     return 1000 * count_rank(side, rank_of(card)) - 100 * height + rank_of(card)
 
 
@@ -55,8 +56,7 @@ def _choose_placement(view: State, key: int) -> int:
     ties = 0
     for index, card in enumerate(each_bit(cards)):
         for tower in range(TOWERS):
-            height = view.height[seat, tower]
-            worth = _worth(card, view.side[seat, tower], height) if height < SIDE_SIZE else _NEVER
+            worth = _worth(view, card, tower) if has_bit(view.open_towers[seat], tower) else _NEVER
             still_tied = 0 if worth > best else ties
             ties = still_tied | ((worth >= best) << (TOWERS * index + tower))
             best = max(best, worth)

@@ -55,6 +55,11 @@ def calling(evaluate: Evaluator, observation: dict[str, bool]) -> Callable[[Leav
     return call
 
 
+def remembers(evaluate: Evaluator, observation: dict[str, bool]) -> bool:
+    """Whether the evaluator can see in which order the other seat drew its cards, which takes time to sample."""
+    return observation.get("recall", False) or bool({"views", "games"} & set(inspect.signature(evaluate).parameters))
+
+
 class PlayoutEvaluator:
     """Values a leaf by playing it out once with a bot in every seat, and prefers no move."""
 

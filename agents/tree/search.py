@@ -9,12 +9,21 @@ from numpy.typing import ArrayLike
 from peaktower.agents.adapters import UsersBot
 from peaktower.agents.kernel_types import Floats
 from peaktower.agents.tree import forest
-from peaktower.agents.tree.evaluators import Evaluator, Leaves, built_in_evaluator, calling
+from peaktower.agents.tree.evaluators import (
+    Evaluator,
+    Leaves,
+    PlayoutEvaluator,
+    ValueEvaluator,
+    built_in_evaluator,
+    calling,
+    remembers,
+)
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.bots import ByAction, checked_batch
 from peaktower.envs.games import game_spec
-from peaktower.envs.state import Integers
+from peaktower.envs.state import Integers, States
 from peaktower.envs.tower_poker.beliefs import checked_beliefs, sample_all_believed
+from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.checks import positive_number, whole_number
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
 
@@ -104,7 +113,7 @@ def tree_search(
     search = _Search(
         views[rows], root_keys[rows], settings, float(noise_scale), None if weights is None else weights[rows]
     )
-    search.run(calling(evaluate, observation))
+    search.run(calling(evaluate, observation), with_pasts=remembers(evaluate, observation))
     own = [whole[rows] for whole in found]
     search.conclude(*own)
     for whole, part in zip(found, own, strict=True):
@@ -139,7 +148,7 @@ class _Search:
         self.scratch = np.empty((2, rules.MOST_LEGAL), np.float32)
         forest.fill_noise(self.trees, max(noise_scale, _TIE_BREAK), self.noise)
 
-    def run(self, evaluate: Any) -> None:
+    def run(self, evaluate: Any, *, with_pasts: bool) -> None:
         count, descend = len(self.roots), forest.descending(self.engine)
         memory = self.trees, self.nodes, self.edges, self.paths
         keys, rows = np.empty((2, count), np.int64)
@@ -153,6 +162,8 @@ class _Search:
                 self.engine.sample_all(self.roots.states, keys, worlds)
             else:
                 sample_all_believed(self.roots.states, self.beliefs, keys, worlds)
+            if with_pasts:
+                self.engine.sample_pasts(worlds, keys)
             if leaves := descend(*memory, self.slots, self.noise, self.settings, self.scratch, worlds, masks, rows):
                 games = Games(self.roots.view_type.game_type, worlds[:leaves])
                 logits, values = evaluate(Leaves(games, masks[:leaves], keys[rows[:leaves]]))
@@ -171,7 +182,8 @@ class TreeSearchBot(UsersBot):
     Args:
         game: "tripeaks" or "tower-poker".
         evaluate: An evaluator as `tree_search` takes one. Or a bot's name or run folder: learned values are used as
-            they are, and any other bot plays each leaf out.
+            they are, and any other bot plays each leaf out. By default it is `value`, and `greedy` in the variants
+            that `value` cannot play.
         seed: For the randomness of `act`.
         simulations: For each move.
         **options: Those of `tree_search`. Here `gumbel_scale` is 0 by default.
@@ -182,7 +194,7 @@ class TreeSearchBot(UsersBot):
     def __init__(
         self,
         game: str,
-        evaluate: Evaluator | str = "value",
+        evaluate: Evaluator | str | None = None,
         seed: int | None = 0,
         *,
         simulations: int = 64,
@@ -190,13 +202,22 @@ class TreeSearchBot(UsersBot):
     ) -> None:
         super().__init__(seed)
         self.game, self.simulations = game, whole_number(simulations, 1, MAX_NODES, "simulations")
+        self._in_variants = None
+        if evaluate is None:
+            evaluate, self._in_variants = "value", TreeSearchBot(game, "greedy", simulations=simulations, **options)
         self.evaluate = evaluate if callable(evaluate) else built_in_evaluator(game, evaluate)
         self.options: dict[str, Any] = {"gumbel_scale": 0} | getattr(self.evaluate, "search_options", {}) | options
         # A search of no roots checks the options.
         self.search(Games.of([game_spec(game).new()]).views()[:0], np.zeros(0, np.int64))
 
+    def check_variant(self, states: States) -> None:
+        if not self._in_variants and isinstance(self.evaluate, PlayoutEvaluator | ValueEvaluator):
+            self.evaluate.bot.check_variant(states)
+
     def search(self, views: Views, keys: Keys) -> SearchResult:
         """All that the search finds, for any number of views."""
+        if self._in_variants and are_resized(views.states).any():
+            return self._in_variants.search(views, keys)
         size = max(_NODES_AT_A_TIME // self.simulations, 1)
         shares = [slice(start, start + size) for start in range(0, max(len(views), 1), size)]
         parts = [

@@ -9,6 +9,8 @@ from rich.table import Table
 
 from peaktower.app.commands.shared import training as shared
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
+from peaktower.app.commands.shared.contests import with_shared_options
+from peaktower.app.commands.shared.variants import VariantFlags
 from peaktower.arena.contests.measuring import measure
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.envs.games import game_spec
@@ -20,7 +22,9 @@ _SCRIPTED = ("heuristic", "greedy", "random")
 _TEST_DEALS = {"tripeaks": 10_000, "tower-poker": 1000}
 
 
+@with_shared_options
 def train(
+    variant: VariantFlags,
     game: Annotated[str, typer.Argument(help="tripeaks or tower-poker.")],
     method: Annotated[
         str | None, typer.Option(help="ppo, value, or one that you have added.", show_default="ppo")
@@ -42,10 +46,12 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent, then measure it beside the scripted bots on unseen deals."""
+    from peaktower.experiments.runs.curves import exploitability_curve
     from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
     from peaktower.experiments.runs.training import Training
 
-    changes = shared.changed_settings(assignments, mode=mode, steps=steps, seed=seed, device=device) | {"game": game}
+    changes = shared.changed_settings(assignments, mode=mode, steps=steps, seed=seed, device=device, **variant.given())
+    changes["game"] = game
     folder = shared.run_folder(out, f"{game}-{method or 'ppo'}", resume)
     if resume:
         training = Training.resumed(folder, changes, method, config)
@@ -70,10 +76,13 @@ def train(
 
     deals = deals or _TEST_DEALS[game]
     scores = _test(list(records), training.settings, deals)
+    last = exploitability_curve([record.curve[-1:] for record in records.values()])
+    exact = Estimate(last[0].score, *last[0].interval) if last else None
     if as_json:
         figures = {row: {column: score.as_json() for column, score in cells.items()} for row, cells in scores.items()}
         runs = {str(run): record.model_dump(include={"steps", "cpu_seconds"}) for run, record in records.items()}
-        print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures})
+        figures_of_all = {"exploitability": exact.as_json()} if exact else {}
+        print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures} | figures_of_all)
         return
     seats = " from both seats" * training.settings.has_opponent
     over = f", as the mean of {seeds} seeds" if seeds > 1 else ""
@@ -84,6 +93,8 @@ def train(
     for row, cells in scores.items():
         table.add_row(row, *(format(score, game_spec(game).score_format) for score in cells.values()))
     results.print(table)
+    if exact:
+        results.print(f"Its exact exploitability is {exact if seeds > 1 else exact.value:.4f}; perfect play has 0.")
     results.print(f"The run, its log and its learning curve are in {folder}", soft_wrap=True)
 
 
@@ -96,4 +107,6 @@ def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str
     if not settings.has_opponent:
         scripted = {bot: measure(settings.game, bot, deals=deals, deal_set="test") for bot in _SCRIPTED}
         return {bot: {"mean score": score} for bot, score in ({"agent": agent()} | scripted).items()}
-    return {mode: {f"against {bot}": agent(bot, mode=mode) for bot in _SCRIPTED} for mode in settings.modes}
+    # The heuristic needs the full board and deck.
+    rivals = _SCRIPTED[settings.is_resized :]
+    return {game["mode"]: {f"against {bot}": agent(bot, **game) for bot in rivals} for game in settings.games}

@@ -148,7 +148,12 @@ class BlockPlayer:
             bot = pickle.loads(bot) if isinstance(bot, bytes) else bot
         except Exception as error:
             raise ValueError(f"cannot load the bot {self.names[number]} in a worker: {error!r}") from error
-        return self.entrant_type(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit))
+        entrant = self.entrant_type(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit))
+        try:
+            entrant.bot.check_variant(self.deals.states(range(1)))
+        except ValueError as error:
+            raise ValueError(f"{self.names[number]}: {error}") from None
+        return entrant
 
     def _solve(self, numbers: range) -> Played:
         from peaktower.agents.tripeaks.solver import highest_scores

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -27,6 +27,7 @@ from peaktower.arena.workers.pool import Workers, pack
 from peaktower.envs.bots import Bot
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import game_spec
+from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import flags, positive_number, user_path, whole_number
 from peaktower.evaluators.files import is_partial
 
@@ -45,16 +46,15 @@ _OBJECTS = "digests of the code and the attributes of the bots that are objects"
 Folder = str | os.PathLike[str]
 
 
-class Options(TypedDict, total=False):
+class Options(VariantOptions, total=False):
     """The keywords that `match` and `tournament` share."""
 
     #: It picks the `seeded` set's deals, and the bots' luck.
     seed: int
     #: "seeded", "validation" or "test".
     deal_set: str
-    #: This and the next three are the game's settings.
+    #: This and the next two are the game's settings, beside those of a variant.
     mode: str
-    hand_size: int
     full_board: bool
     all_open: bool
     #: "bullet", "blitz", "rapid" or seconds, as in "90+2".
@@ -105,7 +105,7 @@ class Contest:
         self, game: str, bots: Sequence[Any], names: Sequence[str] | None, deals: int, **options: Unpack[Options]
     ) -> None:
         # An unknown keyword is refused as an unknown setting.
-        shared = set(Options.__annotations__) - {"mode", "hand_size", "full_board", "all_open"}
+        shared = set(Options.__annotations__) - {"mode", "full_board", "all_open", *VariantOptions.__annotations__}
         settings = {name: value for name, value in options.items() if name not in shared}
         self.deals = Deals(game, deals, options.get("deal_set", "seeded"), options.get("seed", 0), settings)
         whole_number(len(bots), 1, MAX_BOTS, "the number of bots")

@@ -42,10 +42,7 @@ class Deals:
         self.count = whole_number(self.count, 1, MAX_DEALS, "the number of deals")
         known_name(self.deal_set, DEAL_SETS, "set of deals")
         self.seed = whole_number(self.seed, 0, 1 << 256, "the seed")
-        spec = game_spec(self.game)
-        for name in self.settings:
-            known_name(name, spec.new().settings, f"{self.game} setting")
-        self.settings = spec.new(**self.settings).settings
+        self.settings = game_spec(self.game).settings(**self.settings)
 
     def __getitem__(self, number: int) -> Game[Any]:
         """The game at its start. Deals are numbered from 0."""

@@ -110,7 +110,7 @@ class Lockstep:
         return self.game_type.from_states(self.states[row, None])
 
     def outcomes(self) -> Outcomes:
-        """A fault gets the worst outcome, so that it never pays: no points, or all five towers lost."""
+        """A fault gets the worst outcome, so that it never pays: no points, or all the towers lost."""
         outcomes = np.zeros(len(self.states), OUTCOME)
         if game_spec(self.deals.game).seats == 1:
             outcomes["score"], outcomes["cleared"] = self.states["score"], self.states["board"] == 0
@@ -119,7 +119,7 @@ class Lockstep:
             outcomes["half_points"] = self.states["half_points"]
             _fill_results(self.states, outcomes)
             for row, (seat, _) in self.faults.items():
-                outcomes[row] = (2 * seat, False, np.roll([0, 2 * tower_rules.TOWERS], seat))
+                outcomes[row] = (2 * seat, False, np.roll([0, 2 * self.deals.settings["towers"]], seat))
         return outcomes
 
     def _wait_on(self, seat: int, bank: float = 0) -> None:

@@ -16,7 +16,6 @@ from peaktower.arena.contests.tripeaks_figures import Tally, TriPeaksFigures
 from peaktower.arena.statistics.elo import Sprt, pair_elo, pair_score, superiority
 from peaktower.arena.statistics.intervals import Estimate, Mean
 from peaktower.envs.games import TRIPEAKS, game_spec
-from peaktower.envs.tower_poker.rules import TOWERS
 from peaktower.evaluators.checks import flag
 
 DEFAULT_SPRT_DEALS = 1_000_000
@@ -66,7 +65,7 @@ class TowerPokerMatch(Match):
     def __init__(self, contest: Contest, sprt: Sprt | None) -> None:
         pairs, kept = np.zeros(5, np.int64), []
         by_seat, results = [Mean(0, 2), Mean(0, 2)], [Mean(0, 2) for _ in range(3)]
-        half_points = [Mean(0, 4 * TOWERS), Mean(0, 4 * TOWERS)]
+        half_points = [Mean(0, 4 * contest.deals.settings["towers"]) for _ in range(2)]
         with closing(contest.rounds([(0, 1), (1, 0)], repr(sprt) if sprt else None)) as rounds:
             for first, second in rounds:
                 halves = np.column_stack([first["score"], 2 - second["score"]])
@@ -248,7 +247,8 @@ def match(
 
             - `seed` picks the bots' luck, and the deals of the `seeded` set.
             - `deal_set` is "seeded", or the fixed "validation" or "test".
-            - `mode`, `hand_size`, `full_board` and `all_open` are the game's settings.
+            - `mode`, `full_board` and `all_open` are the game's settings, as are `variant`, `towers`, `side_size`,
+              `ranks`, `suits`, `hand_size` and `open_hands`.
             - `clock` is "bullet", "blitz", "rapid" or seconds, as in "90+2". It is for tower poker.
             - `time_limit` is the seconds for one move after which a bot is taken to hang; 30 by default.
             - `workers` is a number of processes, or a `Workers` to share. The default is one per core, and 0 plays

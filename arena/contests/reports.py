@@ -23,6 +23,7 @@ from peaktower.arena.contests.contest import Contest, Folder
 from peaktower.arena.referees.referee import ForfeitWarning
 from peaktower.arena.statistics.intervals import Estimate, with_runs
 from peaktower.envs.games import game_spec
+from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import flag, user_path
 from peaktower.evaluators.files import write_whole
 
@@ -86,8 +87,8 @@ class Report(ABC):
     @property
     def title(self) -> str:
         facts = [f"{self.deals:,} {self.deal_set} deal{'s' * (self.deals > 1)}", f"seed {self.seed}"]
-        facts += [f"{self.settings['mode']} mode"] if "mode" in self.settings else []
-        facts += [f"hands of {self.settings['hand_size']}"] if self.settings.get("hand_size", 5) != 5 else []
+        if "mode" in self.settings:
+            facts += [f"{self.settings['mode']} mode", *Variant.among(self.settings).differences]
         facts += [name.replace("_", " ") for name, value in self.settings.items() if value is True]
         facts += [f"clock {self.clock}"] if self.clock else []
         return f"{game_spec(self.game).title}: {', '.join(facts)}"

@@ -10,6 +10,7 @@ from peaktower.agents.loading import NAMES, is_name
 from peaktower.agents.weights import ARRAYS_FILE, DESCRIPTION_FILE
 from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
+from peaktower.envs.games import game_spec
 from peaktower.envs.records import MAX_BYTES, Record, RecordError
 from peaktower.evaluators.checks import user_path
 
@@ -82,7 +83,8 @@ class Converter:
             return f"of {record.game}"
         if (deal_set := record.notes.get("deal_set")) in _HELD_OUT:
             return f"on {deal_set} deals, which are kept for measuring"
-        if other := [f"{name}={value}" for name, value in record.settings.items() if value != self.form.settings[name]]:
+        settings = game_spec(record.game).settings(**record.settings)
+        if other := [f"{name}={value}" for name, value in settings.items() if value != self.form.settings[name]]:
             return f"played with {', '.join(other)}"
         return "" if self.player in (None, *record.players) else f"without the player {self.player}"
 

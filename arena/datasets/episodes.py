@@ -42,10 +42,10 @@ class EpisodeForm:
     def of(cls, game: str, keywords: dict[str, Any]) -> Self:
         """Sort the environment's keywords, check them, and fill in the defaults."""
         spec = game_spec(game)
-        defaults = spec.new().settings
+        known = [*spec.new().settings, *spec.presets]
         for name in keywords:
-            known_name(name, dict.fromkeys([*defaults, *spec.observation_options, "reward"]), f"{game} option")
-        settings = spec.new(**{name: keywords[name] for name in defaults if name in keywords}).settings
+            known_name(name, dict.fromkeys([*known, *spec.observation_options, "reward"]), f"{game} option")
+        settings = spec.settings(**{name: keywords[name] for name in known if name in keywords})
         blocks = flags({name: keywords.get(name, False) for name in spec.observation_options if name not in settings})
         return cls(game, settings, blocks, spec.batch(1, seed=0, **keywords).settings["reward"])
 

@@ -1,5 +1,6 @@
 """Many games stepped together. Every environment is a thin adapter over one of these."""
 
+import itertools
 import pkgutil
 import warnings
 import weakref
@@ -48,6 +49,8 @@ class Batch(FixedSettings, Generic[GameType]):
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
     deal_fields: ClassVar[dict[str, str]] = {"deck": "deck"}
+    #: The fields of the state that hold the game's settings.
+    setting_fields: ClassVar[list[str]] = ["all_open"]
 
     def __init__(
         self,
@@ -370,8 +373,9 @@ class Batch(FixedSettings, Generic[GameType]):
             raise ValueError(f"games must be {count:,} Games of {self._template.name}, with no other deal beside them")
         if games.over.any():
             raise ValueError(f"game {games.over.argmax()} is over, so no episode can begin from it")
-        for name, value in self._template.settings.items():
-            if (games.states[name] != self._template.state[name]).any():
+        _, distinct = np.unique(games.states[self.setting_fields], return_index=True)
+        for game, (name, value) in itertools.product(games[distinct], self._template.settings.items()):
+            if game.settings[name] != value:
                 raise ValueError(f"this batch has {name}={value!r}, and not all of the games do")
 
     def _take_up(self, games: Games, rows: Integers) -> None:
@@ -400,6 +404,7 @@ class Batch(FixedSettings, Generic[GameType]):
     def _seat_opponent(self, opponent: Bot | str) -> None:
         bot = opponent if isinstance(opponent, Bot) else pkgutil.resolve_name(LOAD_BOT)(self._template.name, opponent)
         bot.check_game(self._template.name)
+        bot.check_variant(self._template.states)
         if bot is self._opponent:
             return
         # A bot that serves several batches must be able to tell all their games apart.

@@ -12,7 +12,7 @@ from peaktower.envs.engine import Engine
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record
+from peaktower.evaluators.intrinsics import copy_present, copy_record
 from peaktower.evaluators.keys import Keys, below, fold
 
 # Values of `seating` beside the seats.
@@ -90,7 +90,7 @@ class EpisodeKernels:
                     episode.seat = state.to_move
                 to_move[row], done[row], illegal[row] = episode.seat, episode.done, episode.forfeited
 
-                copy_record(view, state)
+                copy_present(view, state)
                 rules.hide(view, episode.seat)
                 position = observations[row, : observation.POSITION_SIZE]
                 observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])

@@ -28,4 +28,5 @@ class FixedSettings:
     mode, hand_size, full_board, all_open = Fixed(), Fixed(), Fixed(), Fixed()
     reward, history, lookahead, mask_in_observation = Fixed(), Fixed(), Fixed(), Fixed()
     on_illegal, autoreset, autoreset_mode, max_episode_steps = Fixed(), Fixed(), Fixed(), Fixed()
-    threads = Fixed()
+    towers, side_size, ranks, suits, open_hands = Fixed(), Fixed(), Fixed(), Fixed(), Fixed()
+    recall, threads = Fixed(), Fixed()

@@ -6,35 +6,38 @@ from peaktower.envs.pictures.canvas import CREAM, GOLD, INK, MUTED, Canvas
 from peaktower.envs.pictures.tower_poker_text import reserve_joker, shown_hand, status
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.position import TowerPokerPosition
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, SEATS, SIDE_SIZE, TOWERS
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, SEATS
 from peaktower.evaluators.cards import DECK_SIZE
 
 SIZE, CARD = (960, 768), (66, 92)
 _MIDDLE = SIZE[1] // 2
-_FIRST_TOWER_X, _TOWER_STEP, _HAND_CENTRE = 322, 134, 590
-_CARD_STEP = 27
-_SIDE_HEIGHT = CARD[1] + (SIDE_SIZE - 1) * _CARD_STEP
+_TOWER_STEP, _HAND_CENTRE = 134, 590
+_CARD_STEP, _LABEL_GAP = 27, 15
 # Distances from the middle line.
-_SIDE_START, _LABEL, _HAND_START = 24, 239, 256
+_SIDE_START, _HAND_START = 24, 256
 # Toward the near player, and toward the far one.
 _DOWN, _UP = 1, -1
 
 
 def draw(position: TowerPokerPosition, players: Sequence[str], near_seat: int) -> Canvas:
-    canvas = Canvas(SIZE, CARD)
+    canvas, towers = Canvas(SIZE, CARD), range(position.variant.towers)
     _draw_piles(canvas, position)
     for seat in range(SEATS):
         direction = _DOWN if seat == near_seat else _UP
         _draw_player(canvas, position, seat, players[seat], direction)
-        for tower in range(TOWERS):
+        for tower in towers:
             _draw_side(canvas, position, seat, tower, direction)
-    for tower in range(TOWERS):
+    for tower in towers:
         near, far = (position.tower_points(tower)[seat] for seat in (near_seat, 1 - near_seat))
         sign = " ▼" if near > far else " ▲" if far > near else " =" if near else ""
-        x = _FIRST_TOWER_X + _TOWER_STEP * tower
+        x = _tower_x(position, tower)
         canvas.plate((x - CARD[0] // 2, _MIDDLE - 15), (CARD[0], 30), GOLD if sign else "#00000060", radius=15)
         canvas.write((x, _MIDDLE), f"{tower + 1}{sign}", 17, INK if sign else CREAM)
     return canvas
+
+
+def _tower_x(position: TowerPokerPosition, tower: int) -> int:
+    return _HAND_CENTRE + _TOWER_STEP * (2 * tower + 1 - position.variant.towers) // 2
 
 
 def _top(direction: int, distance: int, height: int) -> int:
@@ -71,9 +74,9 @@ def _draw_player(canvas: Canvas, position: TowerPokerPosition, seat: int, name: 
 
 
 def _draw_side(canvas: Canvas, position: TowerPokerPosition, seat: int, tower: int, direction: int) -> None:
-    centre = _FIRST_TOWER_X + _TOWER_STEP * tower
+    centre, height = _tower_x(position, tower), CARD[1] + (position.variant.side_size - 1) * _CARD_STEP
     x, cards, hand = centre - CARD[0] // 2, position.side(seat, tower), position.side_hand(seat, tower)
-    canvas.space((x, _top(direction, _SIDE_START, _SIDE_HEIGHT)), (CARD[0], _SIDE_HEIGHT))
+    canvas.space((x, _top(direction, _SIDE_START, height)), (CARD[0], height))
     just_played = seat != position.to_move and tower == _last_tower(position)
     # From the top down on both sides, so that every card's index shows.
     for place, card in list(enumerate(cards))[::direction]:
@@ -82,7 +85,9 @@ def _draw_side(canvas: Canvas, position: TowerPokerPosition, seat: int, tower: i
         canvas.card(at, card, became=became, marked=just_played and place == len(cards) - 1)
     if hand:
         colour = GOLD if position.tower_points(tower)[seat] else MUTED
-        canvas.write((centre, _MIDDLE + direction * _LABEL), hand.category.label, 14, colour)
+        canvas.write(
+            (centre, _MIDDLE + direction * (_SIDE_START + height + _LABEL_GAP)), hand.category.label, 14, colour
+        )
 
 
 def _last_tower(position: TowerPokerPosition) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from peaktower.envs.tower_poker.position import TowerPokerPosition
-from peaktower.envs.tower_poker.rules import SEATS, SIDE_SIZE, TOWERS
+from peaktower.envs.tower_poker.rules import SEATS
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, RANKS, card_names
 
 _SIDE_WIDTH, _NAME_WIDTH = 38, 30
@@ -30,7 +30,7 @@ def status(position: TowerPokerPosition, seat: int) -> str:
 def describe(position: TowerPokerPosition, players: Sequence[str]) -> str:
     names = [name[:_NAME_WIDTH] for name in players]
     lines = [f"tower  {names[0]:{_SIDE_WIDTH}}    {names[1]}"]
-    for tower in range(TOWERS):
+    for tower in range(position.variant.towers):
         left, right = (_side(position, seat, tower) for seat in range(SEATS))
         lines.append(f"  {tower + 1}    {left:{_SIDE_WIDTH}} {_ARROWS[position.tower_points(tower)]}  {right}")
     lines.append("")
@@ -49,6 +49,6 @@ def describe(position: TowerPokerPosition, players: Sequence[str]) -> str:
 def _side(position: TowerPokerPosition, seat: int, tower: int) -> str:
     cards = position.side(seat, tower)
     if (hand := position.side_hand(seat, tower)) is None:
-        return " ".join([*(CARD_NAMES[card] for card in cards), *[".."] * (SIDE_SIZE - len(cards))])
+        return " ".join([*(CARD_NAMES[card] for card in cards), *[".."] * (position.variant.side_size - len(cards))])
     joker = "" if hand.joker_became is None else f", X={CARD_NAMES[hand.joker_became]}"
     return f"{card_names(cards)}  {hand.category.label}{joker}"

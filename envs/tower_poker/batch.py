@@ -7,6 +7,7 @@ from peaktower.envs.batches.episodes import RANDOM_SEAT, EpisodeKernels
 from peaktower.envs.bots import Bot
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
+from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import whole_number
 
 
@@ -18,12 +19,12 @@ class TowerPokerBatch(Batch[TowerPoker]):
         mode: "classic", or the joker modes "wild", "split" and "random".
         seed: One seed for the batch, one for each game, or `None` for fresh deals.
         reward: "win" pays 1, 0 or -1 at the end. "points" pays that for each tower as it is decided.
-        hand_size: The cards in a starting hand, from 1 to 7.
         full_board: Play on until the board is full, even after the winner is certain.
         history: Add the moves so far to the observation.
+        recall: Add those, the order of the hidden draws and the variant, which gives perfect recall.
         opponent: A bot, or its name, that plays the other seat. Without one, the caller plays both seats.
         seat: The caller's seat against the opponent: 0, 1 or, by default, a random one in each game.
-        **options: Those of `Batch`, such as `autoreset`, `on_illegal` and `threads`.
+        **options: The variant, as `TowerPoker` takes it, and those of `Batch`, such as `autoreset`.
 
     Raises:
         ValueError: An argument is out of range, or a seat is given without an opponent.
@@ -32,6 +33,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
     __slots__ = ()
     kernels = EpisodeKernels(TowerPoker.engine)
     deal_fields: ClassVar = {"deck": "deck", "jokers": "joker"}
+    setting_fields: ClassVar = ["mode", "cards", "hand_size", "towers", "side_size", "open_hands", "full_board"]
 
     def __init__(
         self,
@@ -40,15 +42,16 @@ class TowerPokerBatch(Batch[TowerPoker]):
         *,
         seed: Seeds = None,
         reward: str = "win",
-        hand_size: int = rules.DEFAULT_HAND_SIZE,
         full_board: bool = False,
         history: bool = False,
+        recall: bool = False,
         opponent: Bot | str | None = None,
         seat: int | str | None = None,
         **options: Any,
     ) -> None:
-        game = TowerPoker(mode, seed=0, hand_size=hand_size, full_board=full_board)
-        super().__init__(num_envs, game, {"history": history}, seed=seed, reward=reward, **options)
+        variant = {name: options.pop(name, None) for name in VariantOptions.__annotations__}
+        game = TowerPoker(mode, seed=0, full_board=full_board, **variant)
+        super().__init__(num_envs, game, {"history": history, "recall": recall}, seed=seed, reward=reward, **options)
         if opponent is not None:
             drawn = seat in (None, "random")
             self._episodes["seating"] = RANDOM_SEAT if drawn else whole_number(seat, 0, rules.SEATS - 1, "a seat")

@@ -1,7 +1,8 @@
 """Tower poker from Python: a game and its views."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from peaktower.envs.pictures.tower_poker_text import describe
 from peaktower.envs.tower_poker import observation, rules
 from peaktower.envs.tower_poker.position import TowerPokerPosition
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, MODES, TAKE
-from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, Cards, cards_in, parse_deck
-from peaktower.evaluators.checks import flag, flags, known_name, whole_number
+from peaktower.envs.tower_poker.variants import Variant, VariantOptions
+from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, Cards, card_names, cards_in, parse_deck
+from peaktower.evaluators.checks import flag, flags, known_name
 from peaktower.evaluators.keys import fold, seed_key
 
 if TYPE_CHECKING:
@@ -49,6 +51,25 @@ class TowerPokerView(_Drawn, View["TowerPoker"]):
         """The cards that may be in the hidden deck or in another hand."""
         return cards_in(rules.unseen_cards(self.state))
 
+    def information_state(self) -> str:
+        draws, moves = [iter(cards) for cards in self.drawn], []
+        for seat, action, offered in zip(self.movers, self.history, self.face_up_history, strict=True):
+            moves.append(self._name_of(action))
+            if action == DRAW:
+                moves[-1] += f" {_name(next(draws[seat]))}"
+            if action in (DRAW, TAKE):
+                moves[-1] = f"({_name(offered)}) {moves[-1]}"
+        sides = (" / ".join(card_names(cards_in(side)) for side in tower) for tower in self.state["side"].T)
+        facts = [
+            "spectator" if self.seat is None else f"seat {self.seat}",
+            *([f"jokers {self.jokers[0]} {self.jokers[1]}"] if self.jokers[0] else []),
+            f"hands {' / '.join(map(card_names, self.hands))}",
+            f"face up {_name(self.face_up)}",
+            f"towers {', '.join(islice(sides, int(self.state['towers'])))}",
+            f"moves {', '.join(moves)}",
+        ]
+        return "; ".join(facts)
+
     def layout(self, **options: bool) -> Layout:
         return observation.layout(**flags(options))
 
@@ -59,10 +80,11 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
     Args:
         mode: "classic", or the joker modes "wild", "split" and "random".
         seed: Chooses whichever of `deck` and `jokers` is not given. `None` gives a fresh deal.
-        deck: All 52 cards in dealing order, as numbers or text.
+        deck: All the cards, 52 in the full game, in dealing order, as numbers or text.
         jokers: Each seat's "wild", "red" or "black".
-        hand_size: The cards in a starting hand, from 1 to 7.
         full_board: Play on until the board is full, even after the winner is certain.
+        **variant: `variant="tiny"` or `"small"` names a preset. `towers`, `side_size`, `ranks`, `suits`, `hand_size`
+            and `open_hands` change it, or the full game.
 
     Raises:
         ValueError: An argument is out of range, the deck is not whole, or the mode cannot deal those jokers.
@@ -77,23 +99,29 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
         seed: int | None = None,
         deck: Cards | None = None,
         jokers: Sequence[str | None] | None = None,
-        hand_size: int = rules.DEFAULT_HAND_SIZE,
         full_board: bool = False,
+        **variant: Unpack[VariantOptions],
     ) -> None:
         self.states = np.zeros(1, rules.STATE)
         state = self.state
         state["mode"] = MODES.index(known_name(mode, MODES, "mode"))
-        state["hand_size"] = whole_number(hand_size, 1, rules.MAX_HAND_SIZE, "hand_size")
+        (sizes := Variant.of(**variant)).write(state)
+        if mode in ("split", "random") and sizes.suits < 2:
+            raise ValueError(f"the jokers of {mode} mode are red and black, so it needs at least two suits")
         state["full_board"] = flag(full_board, "full_board")
         rules.deal(state, fold(seed_key(seed), 0))
         if deck is not None:
-            state["deck"] = parse_deck(deck)
+            state["deck"][-sizes.cards.bit_count() :] = parse_deck(deck, sizes.cards)
         if jokers is not None:
             if not isinstance(jokers, Sequence | np.ndarray) or tuple(jokers) not in JOKER_PAIRS[mode]:
                 allowed = " or ".join(map(repr, JOKER_PAIRS[mode]))
                 raise ValueError(f"the jokers of {mode} mode are {allowed}, not {jokers!r}")
             state["joker"] = [JOKERS[colour] if colour else NO_CARD for colour in jokers]
         rules.start(state)
+
+    @property
+    def deck(self) -> list[int]:
+        return super().deck[-int(self.state["cards"]).bit_count() :]
 
     @property
     def deal(self) -> dict[str, Any]:
@@ -108,9 +136,15 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
         if not self.placing:
             return "a turn begins with a draw"
         card, tower = rules.card_and_tower(action)
+        if tower >= self.state["towers"]:
+            return f"this variant has no tower {tower + 1}"
         if (rules.placeable_cards(self.state) >> card) & 1:
             return f"the side of tower {tower + 1} is full"
         return "there is no joker in reserve" if card == JOKER else f"{CARD_NAMES[card]} is not in the hand"
+
+
+def _name(card: int | None) -> str:
+    return "?" if card is None else CARD_NAMES[card]
 
 
 TowerPokerView.game_type = TowerPoker

@@ -11,12 +11,32 @@ from numpy.typing import NDArray
 from peaktower.envs.layout import Block, Field, Layout
 from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MAX_HAND_SIZE, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS
-from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RANKS, RED_JOKER, SUITS
+from peaktower.envs.tower_poker.rules import (
+    FIRST_PLACEMENT,
+    MAX_HAND_SIZE,
+    MAX_MOVES,
+    MAX_TURNS,
+    MODES,
+    SEATS,
+    SIDE_SIZE,
+    TOWERS,
+)
+from peaktower.evaluators.cards import (
+    ACE,
+    BLACK_JOKER,
+    DECK_SIZE,
+    FULL_DECK,
+    NO_CARD,
+    RANKS,
+    RED_JOKER,
+    SUITS,
+    count_rank,
+    ranks_held,
+)
 from peaktower.evaluators.cards.ranking import Category
-from peaktower.evaluators.cards.strength import CATEGORY_OF
+from peaktower.evaluators.cards.sides import SIDE_CATEGORY
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import clear_record, each_bit, mark_bits
+from peaktower.evaluators.intrinsics import clear_record, count_bits, each_bit, mark_bits
 
 
 @kernel
@@ -37,8 +57,8 @@ def fill_position(view: State, out: Any) -> None:
         for tower in range(TOWERS):
             mark_bits(out.side[player, tower], DECK_SIZE, view.side[seat, tower], 1, 0)
             out.height[player, tower] = view.height[seat, tower]
-        for tower in each_bit(view.open_towers[seat] ^ ((1 << TOWERS) - 1)):
-            out.category[player, tower] = CATEGORY_OF[view.strength[seat, tower]] + 1
+        for tower in each_bit(view.open_towers[seat] ^ ((1 << view.towers) - 1)):
+            out.category[player, tower] = SIDE_CATEGORY[view.strength[seat, tower]] + 1
             out.half_points[player, tower] = rules.tower_half_points(view, seat, tower)
         joker = view.joker[seat]
         if joker != NO_CARD:
@@ -73,12 +93,26 @@ def _fill_history(views: States, records: NDArray[Any]) -> None:
                 seat = 1 - seat
 
 
+@kernel
+def _fill_recall(views: States, records: NDArray[Any]) -> None:
+    for row in range(len(views)):
+        view, out = views[row], records[row]
+        for player in range(SEATS):
+            seat = player ^ _observer(view)
+            for number, card in enumerate(view.drawn[seat]):
+                if card != NO_CARD:
+                    out.drawn_in_turn[player, card] = 1 + number
+            out.open_hand[player] = rules.is_open(view, seat)
+        out.towers, out.side_size, out.hand_size, out.mode = view.towers, view.side_size, view.hand_size, view.mode
+        out.ranks, out.suits = count_bits(ranks_held(view.cards)), count_rank(view.cards, ACE)
+
+
 _SIDES = (SEATS, TOWERS)
 POSITION = Block(
     (
         Field("hand", (DECK_SIZE,), 1, f"the observer's hand; 52 cards reshape to {SUITS} suits by {RANKS} ranks"),
         Field("face_up", (DECK_SIZE,), 1, "the face-up card"),
-        Field("known", (SEATS, DECK_SIZE), 1, "cards taken face up and still in the hand"),
+        Field("known", (SEATS, DECK_SIZE), 1, "cards in the hand that were taken face up or lie open"),
         Field("side", (*_SIDES, DECK_SIZE), 1, "the cards on each side, a joker apart"),
         Field("joker_on_side", _SIDES, 1, "the joker lies on this side"),
         Field("height", _SIDES, SIDE_SIZE, "cards on each side, a joker included"),
@@ -105,8 +139,27 @@ HISTORY = Block(
     ),
     _fill_history,
 )
+RECALL = Block(
+    (
+        Field(
+            "drawn_in_turn",
+            (SEATS, DECK_SIZE),
+            MAX_TURNS // SEATS,
+            "the player's turn, from 1, in which a card was seen to be drawn hidden",
+        ),
+        Field("open_hand", (SEATS,), 1, "the hand lies face up"),
+        Field("towers", (), TOWERS, "the number of towers"),
+        Field("side_size", (), SIDE_SIZE, "the cards on a full side"),
+        Field("ranks", (), RANKS, "the ranks in the deck"),
+        Field("suits", (), SUITS, "the suits in the deck"),
+        Field("hand_size", (), MAX_HAND_SIZE, "the cards in a starting hand"),
+        Field("mode", (), len(MODES) - 1, "0 classic, 1 wild, 2 split, 3 random"),
+    ),
+    _fill_recall,
+)
 
 
 @functools.cache
-def layout(*, history: bool = False) -> Layout:
-    return Layout(POSITION, HISTORY) if history else Layout(POSITION)
+def layout(*, history: bool = False, recall: bool = False) -> Layout:
+    """Perfect recall needs the moves too, so it brings `history` with it."""
+    return Layout(POSITION, *[HISTORY] * (history or recall), *[RECALL] * recall)

@@ -1,13 +1,16 @@
 """What can be read from a game of tower poker and from a view alike, and the names of its moves."""
 
+from itertools import accumulate
 from typing import Any
 
 from peaktower.envs.engine import Engine
 from peaktower.envs.game import Position
 from peaktower.envs.tower_poker import observation, rewards, rules
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, JOKER, MODES, SEATS, SIDE_SIZE, TOWERS
+from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, JOKER, MODES, SEATS, TOWERS
+from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, cards_in, parse_card
-from peaktower.evaluators.cards.hands import Hand, evaluate
+from peaktower.evaluators.cards.hands import Hand
+from peaktower.evaluators.cards.sides import evaluate_side
 from peaktower.evaluators.checks import whole_number
 
 _COLOURS = {card: colour for colour, card in JOKERS.items()}
@@ -22,8 +25,12 @@ class TowerPokerPosition(Position):
 
     @property
     def settings(self) -> dict[str, Any]:
-        state = self.state
-        return {"mode": self.mode, "hand_size": int(state["hand_size"]), "full_board": bool(state["full_board"])}
+        return {"mode": self.mode, **self.variant.settings, "full_board": bool(self.state["full_board"])}
+
+    @property
+    def variant(self) -> Variant:
+        """Its `towers`, `side_size`, `ranks`, `suits`, `hand_size` and `open_hands`."""
+        return Variant.of_state(self.state)
 
     @property
     def mode(self) -> str:
@@ -57,7 +64,7 @@ class TowerPokerPosition(Position):
 
     @property
     def known(self) -> tuple[list[int], ...]:
-        """The cards that were taken face up and are still in each hand."""
+        """The cards that were taken face up and are still in each hand, and all of an open hand."""
         return tuple(map(cards_in, self.state["known"]))
 
     @property
@@ -70,6 +77,22 @@ class TowerPokerPosition(Position):
         """The card that lay face up before each move of `history`."""
         cards = self.state["face_up_history"][: self.state["moves"]].tolist()
         return [None if card == NO_CARD else card for card in cards]
+
+    @property
+    def drawn(self) -> tuple[list[int | None], ...]:
+        """The cards that each seat has drawn hidden, in order. A view has `None` for those that it hides."""
+        draws: tuple[list[int | None], ...] = ([], [])
+        for move, (seat, action) in enumerate(zip(self.movers, self.history, strict=True)):
+            if action == DRAW:
+                card = int(self.state["drawn"][seat, rules.draw_number(move)])
+                draws[seat].append(None if card == NO_CARD else card)
+        return draws
+
+    @property
+    def movers(self) -> list[int]:
+        """The seat that made each move of `history`."""
+        turns = list(accumulate((action >= FIRST_PLACEMENT for action in self.history), initial=0))
+        return [(self.to_move + turns[-1] - before) % SEATS for before in turns[:-1]]
 
     @property
     def hidden_left(self) -> int:
@@ -101,20 +124,23 @@ class TowerPokerPosition(Position):
         Raises:
             ValueError: There is no such seat or tower.
         """
-        seat, tower = whole_number(seat, 0, SEATS - 1, "a seat"), whole_number(tower, 0, TOWERS - 1, "a tower")
+        seat, tower = whole_number(seat, 0, SEATS - 1, "a seat"), self._tower_number(tower)
         placed = [rules.card_and_tower(action) for action in self.history if action >= FIRST_PLACEMENT]
         order = {card: turn for turn, (card, _) in enumerate(placed[seat::SEATS])}
         return sorted(cards_in(self.state["side"][seat, tower]), key=lambda card: order.get(min(card, JOKER), -1))
 
     def side_hand(self, seat: int, tower: int) -> Hand | None:
-        """The poker hand of `side(seat, tower)`, or `None` while it has fewer than five cards."""
+        """The poker hand of `side(seat, tower)`, or `None` while it has room."""
         cards = self.side(seat, tower)
-        return evaluate(cards) if len(cards) == SIDE_SIZE else None
+        return evaluate_side(cards, int(self.state["cards"])) if len(cards) == self.state["side_size"] else None
 
     def tower_points(self, tower: int) -> tuple[float, ...]:
         """What each seat got from a tower, numbered from 0 to 4. It is (0, 0) until the tower is decided."""
-        tower = whole_number(tower, 0, TOWERS - 1, "a tower")
+        tower = self._tower_number(tower)
         return tuple(rules.tower_half_points(self.state, seat, tower) / 2 for seat in range(SEATS))
+
+    def _tower_number(self, tower: int) -> int:
+        return whole_number(tower, 0, int(self.state["towers"]) - 1, "a tower")
 
     def _name_of(self, action: int) -> str:
         if action < FIRST_PLACEMENT:

@@ -2,7 +2,6 @@
 
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import TOWERS, WINNING_HALF_POINTS
 from peaktower.evaluators.compiling import kernel
 
 REWARDS = ("win", "points")
@@ -13,7 +12,7 @@ WIN, POINTS = range(len(REWARDS))
 def earned(state: State, seat: int, reward: int, forfeited: bool) -> float:
     """A seat's return so far. A mover who forfeits gets the heaviest loss that play could bring."""
     if forfeited:
-        heaviest = 1 if reward == WIN else TOWERS if state.full_board else WINNING_HALF_POINTS / 2
+        heaviest = 1 if reward == WIN else state.towers if state.full_board else state.towers // 2 + 1
         return -heaviest if seat == state.to_move else heaviest
     if reward == POINTS:
         return (state.half_points[seat] - state.half_points[1 - seat]) / 2

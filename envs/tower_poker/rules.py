@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.state import UNHIDDEN, State, state_dtype
-from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, FULL_DECK, NO_CARD, RED_JOKER, WILD_JOKER
-from peaktower.evaluators.cards.strength import UNFINISHED, strength_of
+from peaktower.evaluators.cards import BLACK_JOKER, DECK_SIZE, NO_CARD, RED_JOKER, WILD_JOKER
+from peaktower.evaluators.cards.sides import side_strength
+from peaktower.evaluators.cards.strength import UNFINISHED
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import below, fold, random_bit, shuffle_into
 
 SEATS = 2
-TOWERS = 5
-SIDE_SIZE = 5
+#: Those of the full game, and the most that a variant can have.
+TOWERS = SIDE_SIZE = 5
 DEFAULT_HAND_SIZE, MAX_HAND_SIZE = 5, 7
 MAX_TURNS = SEATS * TOWERS * SIDE_SIZE
 MAX_MOVES = 2 * MAX_TURNS
-#: A lead that can no longer be tied.
+#: In the full game, a lead that can no longer be tied.
 WINNING_HALF_POINTS = TOWERS + 1
 
 DRAW, TAKE, FIRST_PLACEMENT = 0, 1, 2
@@ -35,8 +36,9 @@ CLASSIC, WILD, SPLIT, RANDOM = range(len(MODES))
 
 STATE = state_dtype(
     MAX_MOVES,
+    ("cards", np.int64),  # a setting: the variant's deck, which fills the end of `deck`
     ("hand", np.int64, SEATS),  # in a view, as far as the viewer knows it
-    ("known", np.int64, SEATS),  # the part of each hand that was taken face up
+    ("known", np.int64, SEATS),  # the part of each hand that was taken face up or lies open
     ("side", np.int64, (SEATS, TOWERS)),  # a placed joker has its colour's bit
     ("strength", np.int16, (SEATS, TOWERS)),  # UNFINISHED until the side is full
     ("height", np.int8, (SEATS, TOWERS)),
@@ -48,11 +50,17 @@ STATE = state_dtype(
     ("face_up", np.int8),  # NO_CARD once the draws are over
     ("hidden_left", np.int8),  # the hidden deck is the last so many cards of `deck`
     ("placing", np.bool_),
-    ("face_up_history", np.int8, MAX_MOVES),  # the card that lay face up before each move
     # Settings.
     ("mode", np.int8),
     ("hand_size", np.int8),
     ("full_board", np.bool_),  # play on after the winner is certain
+    ("towers", np.int8),
+    ("side_size", np.int8),
+    ("open_hands", np.int8),  # a bit for each seat
+    past=[
+        ("face_up_history", np.int8, MAX_MOVES),  # the card that lay face up before each move
+        ("drawn", np.int8, (SEATS, MAX_TURNS // SEATS)),  # by `draw_number`, each card drawn hidden, if it is known
+    ],
 )
 
 
@@ -68,8 +76,26 @@ def card_and_tower(action: int) -> tuple[int, int]:
 
 
 @kernel
+def first_place(state: State) -> int:
+    """Where the variant's cards begin in `deck`."""
+    return DECK_SIZE - count_bits(state.cards)
+
+
+@kernel
+def is_open(state: State, seat: int) -> bool:
+    return (state.open_hands >> seat) & 1 == 1
+
+
+@kernel
+def draw_number(move: int) -> int:
+    """How many turns a seat has had before its draw at this move. A round is two draws and two placements."""
+    return move >> 2
+
+
+@kernel
 def deal(state: State, key: int) -> None:
-    shuffle_into(state.deck, 0, FULL_DECK, key)
+    state.deck[:] = NO_CARD
+    shuffle_into(state.deck, first_place(state), state.cards, key)
     for seat in range(SEATS):
         if state.mode == CLASSIC or state.mode == WILD:
             state.joker[seat] = WILD_JOKER if state.mode == WILD else NO_CARD
@@ -82,18 +108,22 @@ def deal(state: State, key: int) -> None:
 
 @kernel
 def start(state: State) -> None:
+    next_place = first_place(state)
     for seat in range(SEATS):
-        state.hand[seat] = state.known[seat] = state.half_points[seat] = 0
-        for place in range(seat * state.hand_size, (seat + 1) * state.hand_size):
-            state.hand[seat] |= 1 << state.deck[place]
+        state.hand[seat] = state.half_points[seat] = 0
+        for _ in range(state.hand_size):
+            state.hand[seat] |= 1 << state.deck[next_place]
+            next_place += 1
+        state.known[seat] = state.hand[seat] if is_open(state, seat) else 0
+        state.drawn[seat][:] = NO_CARD
         state.hand_count[seat] = state.hand_size
         state.in_reserve[seat] = state.joker[seat] != NO_CARD
-        state.open_towers[seat] = (1 << TOWERS) - 1
+        state.open_towers[seat] = (1 << state.towers) - 1
         for tower in range(TOWERS):
             state.side[seat, tower] = state.height[seat, tower] = 0
             state.strength[seat, tower] = UNFINISHED
-    state.face_up = state.deck[SEATS * state.hand_size]
-    state.hidden_left = DECK_SIZE - SEATS * state.hand_size - 1
+    state.face_up = state.deck[next_place]
+    state.hidden_left = DECK_SIZE - next_place - 1
     state.moves = state.to_move = 0
     state.placing, state.over, state.viewer = False, False, UNHIDDEN
     for move in range(MAX_MOVES):
@@ -169,11 +199,12 @@ def draw(state: State, takes_face_up: bool) -> None:
     if state.hidden_left:
         top = state.deck[DECK_SIZE - state.hidden_left]
         state.hidden_left -= 1
-    state.hand[seat] |= 1 << (state.face_up if takes_face_up else top)
+    card = state.face_up if takes_face_up else top
+    state.hand[seat] |= 1 << card
     state.hand_count[seat] += 1
-    if takes_face_up:
-        state.known[seat] |= 1 << state.face_up
-        state.face_up = top
+    state.known[seat] |= (takes_face_up | is_open(state, seat)) << card
+    state.drawn[seat, draw_number(state.moves - 1)] = NO_CARD if takes_face_up else card
+    state.face_up = top if takes_face_up else state.face_up
     state.placing = True
 
 
@@ -190,7 +221,7 @@ def place(state: State, card: int, tower: int) -> None:
         state.hand_count[seat] -= 1
     state.side[seat, tower] |= 1 << card
     state.height[seat, tower] += 1
-    if state.height[seat, tower] == SIDE_SIZE:
+    if state.height[seat, tower] == state.side_size:
         finish_side(state, seat, tower)
     state.to_move = 1 - seat
     state.placing = state.face_up == NO_CARD
@@ -198,11 +229,12 @@ def place(state: State, card: int, tower: int) -> None:
 
 @kernel
 def finish_side(state: State, seat: int, tower: int) -> None:
-    state.strength[seat, tower] = strength_of(state.side[seat, tower])
+    state.strength[seat, tower] = side_strength(state.side[seat, tower], state.cards)
     state.open_towers[seat] &= ~(1 << tower)
     for player in range(SEATS):
         state.half_points[player] += tower_half_points(state, player, tower)
-    unbeatable = max(state.half_points[0], state.half_points[1]) >= WINNING_HALF_POINTS
+    # With more than half of all the points, the lead is larger than the number of undecided towers.
+    unbeatable = max(state.half_points[0], state.half_points[1]) > state.towers
     state.over = (state.open_towers[0] | state.open_towers[1]) == 0 or (unbeatable and not state.full_board)
 
 
@@ -224,21 +256,22 @@ def unseen_cards(view: State) -> int:
     seen = view.hand[0] | view.hand[1] | (0 if view.face_up == NO_CARD else 1 << view.face_up)
     for tower in range(TOWERS):
         seen |= view.side[0, tower] | view.side[1, tower]
-    return FULL_DECK & ~seen
+    return view.cards & ~seen
 
 
 @kernel
 def chance_seen(state: State, seat: int) -> int:
     """A number that differs between two games with the same moves if chance has shown the seat other cards."""
-    return state.hand[seat] | ((state.face_up + 1) << DECK_SIZE)
+    return state.hand[seat] | state.known[1 - seat] | ((state.face_up + 1) << DECK_SIZE)
 
 
 @kernel
 def hide(state: State, seat: int) -> None:
     state.deck[:] = NO_CARD
     for player in range(SEATS):
-        if player != seat:
+        if player != seat and not is_open(state, player):
             state.hand[player] = state.known[player]
+            state.drawn[player][:] = NO_CARD
     state.viewer = seat
 
 
@@ -254,3 +287,22 @@ def sample(state: State, key: int) -> None:
             state.deck[next_card] = NO_CARD
             next_card += 1
     state.viewer = UNHIDDEN
+
+
+@kernel
+def sample_past(state: State, key: int) -> None:
+    """Choose when each unknown hidden draw's card came, uniformly among the orders that fit the moves."""
+    taken = state.known[0] | state.known[1]
+    for move in range(state.moves):
+        taken |= (state.history[move] == TAKE) << max(state.face_up_history[move], 0)
+    for seat in range(SEATS):
+        # Going back in time, a placed card returns to the hand, and a draw takes one out of it.
+        held, mover = state.hand[seat] & ~taken, int64(state.to_move)
+        for move in range(state.moves - 1, -1, -1):
+            action = state.history[move]
+            if action >= FIRST_PLACEMENT:
+                mover = 1 - mover
+                held |= ((mover == seat) << card_and_tower(action)[0]) & state.cards & ~taken
+            elif mover == seat and action == DRAW and state.drawn[seat, draw_number(move)] == NO_CARD:
+                state.drawn[seat, draw_number(move)] = card = random_bit(fold(key, -1 - move), held)
+                held ^= 1 << card

@@ -13,6 +13,7 @@ from peaktower.envs.tripeaks.position import TriPeaksPosition
 from peaktower.envs.tripeaks.rules import DRAW
 from peaktower.evaluators.cards import (
     CARD_NAMES,
+    NO_CARD,
     Cards,
     cards_in,
     parse_deck,
@@ -41,6 +42,10 @@ class TriPeaksView(_Drawn, View["TriPeaks"]):
     def unseen(self) -> list[int]:
         """The cards that may lie face down or in the stock."""
         return cards_in(rules.unseen_cards(self.state))
+
+    def information_state(self) -> str:
+        cards = ("?" if card == NO_CARD else CARD_NAMES[card] for card in self.state["deck"].tolist())
+        return f"deck {' '.join(cards)}; moves {' '.join(map(str, self.history))}"
 
     def layout(self, **options: bool) -> Layout:
         return observation.layout(all_open=bool(self.state["all_open"]), **flags(options))

@@ -199,3 +199,8 @@ def sample(state: State, key: int) -> None:
             unseen ^= 1 << card
     index_ranks(state)
     state.viewer = UNHIDDEN
+
+
+@kernel
+def sample_past(state: State, key: int) -> None:
+    """There is no other seat."""

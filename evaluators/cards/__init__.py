@@ -154,20 +154,23 @@ def parse_cards(cards: Cards) -> list[int]:
     return numbers
 
 
-def parse_deck(cards: Cards) -> NDArray[np.int8]:
-    """The numbers of a whole deck in the given order, as a (52,) array.
+def parse_deck(cards: Cards, deck: int = FULL_DECK) -> NDArray[np.int8]:
+    """The numbers of a whole deck in the given order, as an array.
 
     Args:
         cards: As for `parse_cards`.
+        deck: The mask of the deck's cards, if they are not all 52.
 
     Raises:
-        ValueError: A card is unreadable, repeated or missing, or there is a joker.
+        ValueError: A card is unreadable, repeated, missing or not of the deck, or there is a joker.
     """
     numbers = parse_cards(cards)
     if jokers := [card for card in numbers if card >= DECK_SIZE]:
         raise ValueError(f"a deck holds no jokers, but this one has {card_names(jokers)}")
-    if missing := cards_in(FULL_DECK & ~mask_of(numbers)):
-        raise ValueError(f"a deck has 52 cards, not {len(numbers)}; missing: {card_names(missing)}")
+    if strays := cards_in(mask_of(numbers) & ~deck):
+        raise ValueError(f"the deck of this variant has no {card_names(strays)}")
+    if missing := cards_in(deck & ~mask_of(numbers)):
+        raise ValueError(f"a deck has {deck.bit_count()} cards, not {len(numbers)}; missing: {card_names(missing)}")
     return np.array(numbers, np.int8)
 
 

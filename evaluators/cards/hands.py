@@ -1,6 +1,6 @@
 """Ranking hands from Python, with every input checked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -54,9 +54,13 @@ def evaluate(cards: Cards) -> Hand:
     """
     numbers = _checked_hand(cards)
     strength = strength_of(mask_of(numbers))
-    became = _best_substitute(numbers) if max(numbers) >= DECK_SIZE else None
-    resolved = tuple(card if card < DECK_SIZE or became is None else became for card in numbers)
-    return Hand(strength, Category(CATEGORY_OF[strength]), resolved, became)
+    return with_joker_resolved(numbers, strength, Category(CATEGORY_OF[strength]), range(DECK_SIZE))
+
+
+def with_joker_resolved(cards: Sequence[int], strength: int, category: Category, deck: Iterable[int]) -> Hand:
+    became = _best_substitute(cards, deck) if max(cards) >= DECK_SIZE else None
+    resolved = tuple(card if card < DECK_SIZE or became is None else became for card in cards)
+    return Hand(strength, category, resolved, became)
 
 
 def evaluate_many(cards: ArrayLike | Iterable[Cards]) -> NDArray[np.int16]:
@@ -104,7 +108,7 @@ def _checked_row(hands: NDArray[np.generic], row: int) -> list[int]:
         raise ValueError(f"hand {row}: {error}") from None
 
 
-def _best_substitute(hand: list[int]) -> int:
+def _best_substitute(hand: Sequence[int], deck: Iterable[int]) -> int:
     *others, joker = sorted(hand)
 
     def merit(card: int) -> tuple[HandRank, bool]:
@@ -112,6 +116,4 @@ def _best_substitute(hand: list[int]) -> int:
         # If two substitutes are equally strong, prefer one that does not duplicate a card of the hand.
         return rate(ranks, suited=len(set(suits)) == 1), card not in others
 
-    return max(
-        (card for card in range(DECK_SIZE) if (JOKER_SUITS[joker - WILD_JOKER] >> (card // RANKS)) & 1), key=merit
-    )
+    return max((card for card in deck if (JOKER_SUITS[joker - WILD_JOKER] >> (card // RANKS)) & 1), key=merit)

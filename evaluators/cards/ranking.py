@@ -35,27 +35,27 @@ HandRank = tuple[Category, tuple[int, ...]]
 #: The ranks of each straight, highest first, from A-2-3-4-5 up.
 STRAIGHTS = ((ACE, 3, 2, 1, 0), *(tuple(range(top, top - HAND_SIZE, -1)) for top in range(4, RANKS)))
 
-_BY_GROUPS = {
-    # The largest group of equal ranks, and the number of distinct ranks.
-    (1, 5): Category.HIGH_CARD,
-    (2, 4): Category.PAIR,
-    (2, 3): Category.TWO_PAIR,
-    (3, 3): Category.THREE_OF_A_KIND,
+#: By the sizes of the groups of equal ranks, single cards left out.
+_BY_GROUPS: dict[tuple[int, ...], Category] = {
+    (): Category.HIGH_CARD,
+    (2,): Category.PAIR,
+    (2, 2): Category.TWO_PAIR,
+    (3,): Category.THREE_OF_A_KIND,
     (3, 2): Category.FULL_HOUSE,
-    (4, 2): Category.FOUR_OF_A_KIND,
-    (5, 1): Category.FIVE_OF_A_KIND,
+    (4,): Category.FOUR_OF_A_KIND,
+    (5,): Category.FIVE_OF_A_KIND,
 }
 
 
 def rate(ranks: Sequence[int], suited: bool) -> HandRank:
-    """Rate five ranks, which are all of one suit or not."""
+    """Rate up to five ranks, which are all of one suit or not. Fewer than five make no straight or flush."""
     descending = tuple(sorted(ranks, reverse=True))
     if descending in STRAIGHTS:
         return Category.STRAIGHT_FLUSH if suited else Category.STRAIGHT, (STRAIGHTS.index(descending),)
-    if suited:
+    if suited and len(ranks) == HAND_SIZE:
         return Category.FLUSH, descending
     grouped = tuple(sorted(descending, key=descending.count, reverse=True))
-    return _BY_GROUPS[grouped.count(grouped[0]), len(set(grouped))], grouped
+    return _BY_GROUPS[tuple(size for size in map(grouped.count, dict.fromkeys(grouped)) if size > 1)], grouped
 
 
 def rank_sets(size: int) -> Iterator[tuple[int, ...]]:

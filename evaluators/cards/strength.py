@@ -34,7 +34,7 @@ _FLUSHES_WITH_JOKER = {
     four: max(rate((*four, rank), suited=True) for rank in range(RANKS)) for four in combinations(range(RANKS), 4)
 }
 _RATINGS = sorted({*_PLAIN.values(), *_FLUSHES.values(), *_FLUSHES_WITH_JOKER.values()})
-_STRENGTH_OF: dict[HandRank, int] = {rating: place + 1 for place, rating in enumerate(_RATINGS)}
+STRENGTH_OF: dict[HandRank, int] = {rating: place + 1 for place, rating in enumerate(_RATINGS)}
 
 STRONGEST = len(_RATINGS)
 #: The category's number by strength; -1 for `UNFINISHED`.
@@ -53,7 +53,7 @@ def _additive_keys() -> tuple[NDArray[np.uint32], int, dict[int, int]]:
     for ranks, rating in _FLUSHES.items():
         suit_keys[mask_of(ranks)] = draw(32)
         totals.append((suit_keys[mask_of(ranks)], rating))
-    strengths = {total & _KEY_MASK: _STRENGTH_OF[rating] for total, rating in totals}
+    strengths = {total & _KEY_MASK: STRENGTH_OF[rating] for total, rating in totals}
     if len(strengths) < len(totals):
         raise RuntimeError("two hands share a key; choose another weight seed")
     return np.array(suit_keys, np.uint32), joker_key, strengths
@@ -78,7 +78,7 @@ def _perfect_hash(strengths: dict[int, int]) -> tuple[NDArray[np.uint16], NDArra
 _SUIT_KEY, _JOKER_KEY, _strengths = _additive_keys()
 _SHIFT, _STRENGTH = _perfect_hash(_strengths)
 _JOKER_FLUSH = np.zeros(1 << RANKS, np.int16)
-_JOKER_FLUSH[[mask_of(four) for four in _FLUSHES_WITH_JOKER]] = [_STRENGTH_OF[r] for r in _FLUSHES_WITH_JOKER.values()]
+_JOKER_FLUSH[[mask_of(four) for four in _FLUSHES_WITH_JOKER]] = [STRENGTH_OF[r] for r in _FLUSHES_WITH_JOKER.values()]
 # A number that is not a card sets no bit. A hand with such a number, or with a repeat, has fewer than five bits.
 _CARD_BIT = np.array([1 << card if card < DECK_SIZE + len(JOKER_SUITS) else 0 for card in range(256)])
 

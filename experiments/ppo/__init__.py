@@ -4,18 +4,22 @@ In tower poker the learner plays one seat, and each mode's batch gets a new oppo
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+import torch
 from pydantic import Field, model_validator
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
+from peaktower.agents.flat import FlatBot
 from peaktower.agents.loading import load
+from peaktower.agents.ppo import PPOBot
 from peaktower.arena.referees.entrants import bot_seed
 from peaktower.envs.games import game_spec
 from peaktower.envs.sb3 import make_vec_env
-from peaktower.experiments.policy import MoveNetwork, MovePolicy
+from peaktower.experiments.flat import FlatPolicy
+from peaktower.experiments.policy import MovePolicy
 from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
 from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.settings import RunSettings
@@ -26,11 +30,15 @@ MAX_ROLLOUT = 1 << 22
 
 
 class Settings(RunSettings):
+    #: "moves" scores each move from features of the full-size game. "flat" is a plain network on the observation.
+    network: Literal["moves", "flat"] = "moves"
     #: Units in the network's layers.
     width: int = Field(default=48, ge=2, le=4096)
     #: TriPeaks: add chain lengths and cards turned up to the observation.
     lookahead: bool = False
-    #: A `ppo` bot or run folder whose network, with its width, to begin from.
+    #: Tower poker, with the flat network: give the observation perfect recall.
+    recall: bool = False
+    #: A `ppo` bot or run folder whose network, with its kind and width, to begin from.
     start_from: str = ""
 
     #: Games played at once, and the moves of each in a rollout.
@@ -67,9 +75,28 @@ class Settings(RunSettings):
             idle["opponents"] = "no fixed opponent is played"
         if not self.self_play:
             idle |= dict.fromkeys(("snapshot_every", "snapshots"), "there is no self_play")
-        if self.start_from and MoveNetwork.load(self.game, self.start_from).width != self.width:
-            idle["width"] = "the network of start_from has its own"
-        return idle
+        shape = self.shape()
+        own = [name for name in shape if shape[name] != getattr(self, name)]
+        return idle | dict.fromkeys(own, "the network of start_from has its own")
+
+    @property
+    def observation(self) -> dict[str, bool]:
+        return {name: True for name in ("lookahead", "recall") if getattr(self, name)}
+
+    def start(self) -> PPOBot | FlatBot | None:
+        bot = load(self.game, self.start_from) if self.start_from else None
+        if not isinstance(bot, PPOBot | FlatBot | None):
+            raise ValueError(f"{self.start_from} is not a ppo bot")
+        return bot
+
+    def shape(self) -> dict[str, Any]:
+        """The `network` and the `width` that are trained."""
+        if not (start := self.start()):
+            return {"network": self.network, "width": self.width}
+        return {
+            "network": "flat" if isinstance(start, FlatBot) else "moves",
+            "width": start.arrays["value.weight"].size,
+        }
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -77,27 +104,32 @@ class Settings(RunSettings):
             raise ValueError("self_play and win_reward belong to tower poker")
         if self.lookahead and "lookahead" not in game_spec(self.game).observation_options:
             raise ValueError("lookahead belongs to TriPeaks")
-        rollout = self.envs // len(self.variants) * len(self.variants) * self.rollout_steps
+        rollout = self.envs // len(self.games) * len(self.games) * self.rollout_steps
         if rollout > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps is at most {MAX_ROLLOUT:,}, not {rollout:,}")
         if rollout % self.batch_size == 1:
             raise ValueError(f"a rollout of {rollout:,} would end in a batch of one move; change batch_size")
-        if self.start_from:
-            MoveNetwork.load(self.game, self.start_from)
+        is_flat, start = self.shape()["network"] == "flat", self.start()
+        if self.recall and not (is_flat and self.has_opponent):
+            raise ValueError('recall belongs to tower poker with network = "flat"')
+        if self.is_resized and not is_flat:
+            raise ValueError('the "moves" network needs the full board and deck, so a variant takes a "flat" one')
+        if start and is_flat and start.observation != self.observation:
+            raise ValueError(f"{self.start_from} reads another observation: give it the same recall and lookahead")
         return self
 
 
 def train(settings: Settings, run: Run) -> None:
-    observation = {"lookahead": True} if settings.lookahead else {}
+    observation, shape, start = settings.observation, settings.shape(), settings.start()
     options: dict[str, Any] = {"reward": "points", "on_illegal": "raise", "threads": settings.threads} | observation
     envs = [
-        make_vec_env(settings.game, settings.envs // len(settings.variants), run.seed + number, **variant, **options)
-        for number, variant in enumerate(settings.variants)
+        make_vec_env(settings.game, settings.envs // len(settings.games), run.seed + number, **game, **options)
+        for number, game in enumerate(settings.games)
     ]
-    start = MoveNetwork.load(settings.game, settings.start_from) if settings.start_from else None
+    flat_options = {"game": settings.game, "observation": observation} if shape["network"] == "flat" else {}
 
     model = MaskablePPO(
-        MovePolicy,
+        FlatPolicy if flat_options else MovePolicy,
         JoinedEnv(envs, settings.point_reward, settings.win_reward),
         learning_rate=_falling(settings.learning_rate, run),
         n_steps=settings.rollout_steps,
@@ -108,19 +140,19 @@ def train(settings: Settings, run: Run) -> None:
         clip_range=settings.clip_range,
         vf_coef=settings.value_weight,
         stats_window_size=settings.envs,
-        policy_kwargs={"width": (start or settings).width},
+        policy_kwargs={"width": shape["width"]} | flat_options,
         device=settings.device,
     )
     model.set_logger(Logger(None, []))
     network, optimizer = model.policy.network, model.policy.optimizer
-    assert isinstance(network, MoveNetwork)
+    assert isinstance(network, torch.nn.Module)
     if run.saved:
         restore_state(network, optimizer, run.saved)
     elif start:
-        network.load_state_dict(start.state_dict())
+        network.load_state_dict({name: torch.tensor(array) for name, array in start.arrays.items()})
 
     fixed = [load(settings.game, name, bot_seed(run.seed)) for name in settings.opponents]
-    pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed)
+    pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed, observation)
     rollout = model.n_envs * settings.rollout_steps
     while not run.finished:
         if settings.has_opponent:

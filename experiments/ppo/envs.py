@@ -1,13 +1,13 @@
 """What PPO trains on: a batch for each mode behind one `VecEnv`, and the opponents that it meets there."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn, VecEnvWrapper
 
-from peaktower.agents.ppo import PPOBot
+from peaktower.agents.ppo import from_arrays
 from peaktower.agents.weights import Arrays
 from peaktower.envs.bots import Bot
 from peaktower.envs.sb3 import BatchVecEnv
@@ -45,8 +45,17 @@ class JoinedEnv(VecEnvWrapper):
 class OpponentPool:
     """Fixed bots and the learner's own past. Self-play is half against its present and half against snapshots."""
 
-    def __init__(self, fixed: Sequence[Bot], self_play: float, size: int, saved: Arrays, seed: int) -> None:
+    def __init__(
+        self,
+        fixed: Sequence[Bot],
+        self_play: float,
+        size: int,
+        saved: Arrays,
+        seed: int,
+        observation: Mapping[str, bool] | None = None,
+    ) -> None:
         self.fixed, self.self_play, self.rng = fixed, self_play, np.random.default_rng(seed)
+        self.observation = observation or {}
         self.snapshots = deque(filter(None, (under(f"pool{index}", saved) for index in range(size))), size)
 
     def draw(self, present: Arrays) -> Bot:
@@ -55,7 +64,7 @@ class OpponentPool:
         past = self.snapshots and self.rng.random() < 0.5
         arrays = self.snapshots[self.rng.integers(len(self.snapshots))] if past else present
         # Sampling, so that the learner sees varied play.
-        return PPOBot("tower-poker", arrays, {}, temperature=1)
+        return from_arrays("tower-poker", arrays, self.observation, temperature=1)
 
     def arrays(self) -> Arrays:
         """What `saved` restores."""

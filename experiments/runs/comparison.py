@@ -14,8 +14,8 @@ from peaktower.arena.contests.contest import Folder
 from peaktower.arena.contests.entries import named
 from peaktower.arena.contests.plots import Picture
 from peaktower.envs.games import game_spec
-from peaktower.evaluators.checks import user_path
-from peaktower.experiments.runs.curves import Point, add_curve, label_axes, mean_curve
+from peaktower.evaluators.checks import known_name, user_path
+from peaktower.experiments.runs.curves import Point, add_curve, exploitability_curve, label_axes, mean_curve
 from peaktower.experiments.runs.folder import RECORD_FILE, SEEDS_FILE, RunRecord, read_scores
 from peaktower.experiments.runs.settings import RunSettings
 
@@ -33,7 +33,9 @@ class _StoredRun(NamedTuple):
     curve: list[Point]
 
 
-def plot_curves(methods: Mapping[str, Method] | Sequence[Method] | Folder, *, title: str | None = None) -> Figure:
+def plot_curves(
+    methods: Mapping[str, Method] | Sequence[Method] | Folder, *, title: str | None = None, measure: str = "score"
+) -> Figure:
     """Draw each method's validation score against its training steps, in a band that is its 95% interval.
 
     A method of several runs is drawn as their mean, and its band covers the runs as well as the deals. Nothing is
@@ -43,31 +45,38 @@ def plot_curves(methods: Mapping[str, Method] | Sequence[Method] | Folder, *, ti
         methods: A mapping of names to methods, a list of methods, or one folder. A method is a run folder, a folder
             that `train --seeds` wrote, or a list of either.
         title: Replaces the default one; "" leaves it out.
+        measure: "score", or "exploitability" for runs on a small variant of tower poker.
 
     Returns:
         A Matplotlib figure with one axes. `savefig("curves.pdf")` embeds its fonts as TrueType.
 
     Raises:
-        ValueError: A folder holds no run or no checkpoint; the runs differ in their game, mode or validation opponent;
-            or the runs of one method repeat a folder, differ in their validation deals or share no checkpoint.
+        ValueError: A folder holds no run or no checkpoint; the runs differ in their game, variant, mode or
+            validation opponent; a run lacks the measure; or the runs of one method repeat a folder, differ in their
+            validation deals or share no checkpoint.
 
     Warns:
         UserWarning: A method's curve ends early, since one of its runs is shorter than the others.
     """
+    known_name(measure, ("score", "exploitability"), "measure")
     given = named([methods] if isinstance(methods, str | os.PathLike) else methods)
     if not given:
         raise ValueError("there is no curve to draw: give at least one run folder")
     groups = {name: _runs_of(name, method) for name, method in given.items()}
     everyone = [run for runs in groups.values() for run in runs]
-    _check_alike(everyone, "game", "mode", "validation_opponent")
+    _check_alike(everyone, "game", "title", "mode", *["validation_opponent"] * (measure == "score"))
+    for run in everyone:
+        if measure == "exploitability" and run.curve[-1].exploitability is None:
+            raise ValueError(f"the run in {run.folder} has no exploitability, which only small variants give")
     figure = Picture(figsize=(7, 4), layout="constrained")
     axes, lines, labels = figure.subplots(), [], []
     for (name, runs), marker in zip(groups.items(), itertools.cycle(_MARKERS)):
-        lines.append(add_curve(axes, _curve_of(name, runs), marker=marker))
+        lines.append(add_curve(axes, _curve_of(name, runs, measure), marker=marker))
         labels.append(textwrap.fill(f"{name} ({len(runs)} run{'s' * (len(runs) > 1)})", 48))
     settings = everyone[0].settings
-    label_axes(axes, settings)
-    default = f"{game_spec(settings.game).title}: means on validation deals, with 95% intervals"
+    label_axes(axes, settings, measure)
+    game = settings.title.replace(settings.game, game_spec(settings.game).title, 1)
+    default = f"{game}: means {'on validation deals' if measure == 'score' else 'over seeds'}, with 95% intervals"
     axes.set_title(default if title is None else title, parse_math=False)
     # Set afterwards, since older Matplotlibs drop a label that begins with an underscore.
     for text, label in zip(axes.legend(lines, ["-"] * len(lines)).get_texts(), labels, strict=True):
@@ -102,14 +111,15 @@ def _check_alike(runs: list[_StoredRun], *settings: str) -> None:
     for setting, run in itertools.product(settings, runs):
         if (own := getattr(run.settings, setting)) != (expected := getattr(first.settings, setting)):
             raise ValueError(
-                f"the curves cannot be compared: {setting} is {expected} in {first.folder}, but {own} in {run.folder}"
+                f"the curves cannot be compared: {setting.replace('title', 'the variant')} is {expected} "
+                f"in {first.folder}, but {own} in {run.folder}"
             )
 
 
-def _curve_of(name: str, runs: list[_StoredRun]) -> list[Point]:
+def _curve_of(name: str, runs: list[_StoredRun], measure: str) -> list[Point]:
     """The mean at those checkpoints that every run has."""
     if len(runs) == 1:
-        return runs[0].curve
+        return runs[0].curve if measure == "score" else exploitability_curve([runs[0].curve])
     _check_alike(runs, "validation_deals")
 
     def everyone_has(steps: int) -> bool:
@@ -122,5 +132,7 @@ def _curve_of(name: str, runs: list[_StoredRun]) -> list[Point]:
     if not everyone_has(longest := max(run.curve[-1].steps for run in runs)):
         ending = f"the curve of {name} ends at {shared[-1].steps:,} steps, since not all its runs reach {longest:,}"
         warnings.warn(ending, stacklevel=3)
-    scores = [read_scores(run.folder) for run in (leader, *others)]
-    return mean_curve(leader.settings.game, [shared, *(run.curve for run in others)], scores)
+    curves = [shared, *(run.curve for run in others)]
+    if measure == "exploitability":
+        return exploitability_curve(curves)
+    return mean_curve(leader.settings.game, curves, [read_scores(run.folder) for run in (leader, *others)])

@@ -4,6 +4,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ import numpy as np
 from pydantic import Field
 
 from peaktower.agents import load, user_code
+from peaktower.agents.exact.responses import response_on
+from peaktower.agents.exact.tree import GameTree
 from peaktower.agents.weights import (
     DESCRIPTION_FILE,
     Arrays,
@@ -26,7 +29,7 @@ from peaktower.agents.weights import (
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.evaluators.files import is_partial, remove_partials
 from peaktower.evaluators.keys import seed_key
-from peaktower.experiments.runs.curves import Point, draw_curve, validate
+from peaktower.experiments.runs.curves import Point, draw_curve, exact_tree, validate
 from peaktower.experiments.runs.settings import RunSettings
 
 RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
@@ -78,6 +81,10 @@ class Run:
         record.write(folder / RECORD_FILE)
         self.log = SummaryWriter(str(folder / "tensorboard"), purge_step=self.steps + 1)
 
+    @cached_property
+    def _tree(self) -> GameTree | None:
+        return exact_tree(self.settings)
+
     @property
     def progress(self) -> float:
         """From 0 to 1 over the whole run, for schedules."""
@@ -119,7 +126,10 @@ class Run:
         )
         weights = SavedWeights(description, policy)
         weights.save(self.folder)
-        point, self._scores[str(self.steps)] = validate(weights.bot(), settings, self.steps)
+        point, self._scores[str(self.steps)] = validate(bot := weights.bot(), settings, self.steps)
+        if self._tree:
+            point.exploitability = response_on(self._tree, bot).exploitability
+            self.log.add_scalar("validation/exploitability", point.exploitability, self.steps)
         record.curve.append(point)
         write_arrays(self.folder / SCORES_FILE, self._scores)
         draw_curve(self.folder / CURVE_FILE, record.curve, settings)

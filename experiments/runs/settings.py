@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from peaktower.agents.weights import explain
 from peaktower.envs.games import game_spec
+from peaktower.envs.tower_poker.variants import Variant, VariantOptions
 from peaktower.evaluators.checks import known_name, user_path
 
-#: Holds `<method>-<game>-<name>.toml`, where the name is "quick" or "shipped".
+#: Holds `<method>-<game>-<name>.toml`, where the name is "quick", "variant" or "shipped".
 CONFIGS = Path(__file__).parents[1] / "configs"
 ALL_MODES = "all"
 MAX_CONFIG_BYTES = 20_000
@@ -26,6 +27,14 @@ class RunSettings(BaseModel):
     game: str
     #: Tower poker's mode, or "all" for an equal share of each.
     mode: str = ALL_MODES
+    #: Tower poker's variant, as `TowerPoker` takes it.
+    variant: str | None = None
+    towers: int | None = None
+    side_size: int | None = None
+    ranks: int | None = None
+    suits: int | None = None
+    hand_size: int | None = None
+    open_hands: str | int | None = None
     #: Moves to learn from.
     steps: int = Field(gt=0, le=10**15)
     seed: int = Field(default=0, ge=0)
@@ -47,9 +56,22 @@ class RunSettings(BaseModel):
         return game_spec(self.game).modes if self.mode == ALL_MODES else (self.mode,)
 
     @property
-    def variants(self) -> list[dict[str, Any]]:
+    def sizes(self) -> dict[str, Any]:
+        """Those keywords of a variant that were given."""
+        return {name: value for name in VariantOptions.__annotations__ if (value := getattr(self, name)) is not None}
+
+    @property
+    def is_resized(self) -> bool:
+        return not Variant.of(**self.sizes).is_full_size
+
+    @property
+    def title(self) -> str:
+        return ", ".join([self.game, *Variant.of(**self.sizes).differences])
+
+    @property
+    def games(self) -> list[dict[str, Any]]:
         """The keywords of each game that is trained on."""
-        return [{"mode": mode} for mode in self.modes] or [{}]
+        return [{"mode": mode} | self.sizes for mode in self.modes] or [{}]
 
     @property
     def bots(self) -> list[str]:
@@ -78,6 +100,10 @@ class RunSettings(BaseModel):
         if not spec.modes and self.mode != ALL_MODES:
             raise ValueError(f"{spec.title} has no modes")
         known_name(self.mode, (*spec.modes, ALL_MODES), "mode")
+        if self.sizes and not spec.presets:
+            raise ValueError(f"{spec.title} has no variants, and so no {', '.join(self.sizes)}")
+        for keywords in self.games:
+            spec.settings(**keywords)
         return self
 
     @classmethod
@@ -93,16 +119,20 @@ class RunSettings(BaseModel):
             raise ValueError(f"bad settings: {explain(error)}") from None
 
 
-def read_config(method: str, game: str, config: str | Path) -> dict[str, Any]:
-    """The settings in "quick", in "shipped" or in a file. What a file leaves out is as in "quick"."""
-    if config in ("quick", "shipped"):
-        file = CONFIGS / f"{method}-{game}-{config}.toml"
-        # A method needs no quick config, if its own defaults will do.
-        return {} if config == "quick" and not file.exists() else _read_toml(file)
-    fields = read_config_file(config)
-    if fields.get("game", game) != game:
-        raise ValueError(f"{config} is a config for {fields['game']}, not {game}")
-    return read_config(method, game, "quick") | fields
+def read_config(method: str, game: str, config: str | Path, changes: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """The settings in "quick", in "shipped" or in a file. What a file leaves out is as in "quick".
+
+    If the file or the `changes` choose a smaller board or deck, the method's config for variants amends "quick".
+    """
+    if config == "shipped":
+        return _read_toml(CONFIGS / f"{method}-{game}-{config}.toml")
+    own = read_config_file(config)
+    if own.get("game", game) != game:
+        raise ValueError(f"{config} is a config for {own['game']}, not {game}")
+    names = ["quick"] if Variant.among({**own, **changes}).is_full_size else ["quick", "variant"]
+    # A method needs neither, if its own defaults will do.
+    files = [file for name in names if (file := CONFIGS / f"{method}-{game}-{name}.toml").exists()]
+    return {name: value for file in files for name, value in _read_toml(file).items()} | own
 
 
 def read_config_file(config: str | Path) -> dict[str, Any]:

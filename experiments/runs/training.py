@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from peaktower.agents.loading import load
 from peaktower.arena.referees.entrants import bot_seed
-from peaktower.envs.games import GAMES
+from peaktower.envs.games import GAMES, game_spec
 from peaktower.evaluators.checks import known_module, known_name, user_path
 from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_record
 from peaktower.experiments.runs.settings import RunSettings, read_config, read_config_file
@@ -37,7 +37,12 @@ class Training:
     def __post_init__(self) -> None:
         # Found out now, a mistake leaves no folder behind.
         for name in self.settings.bots:
-            load(self.settings.game, name)
+            bot = load(self.settings.game, name)
+            try:
+                for keywords in self.settings.games:
+                    bot.check_variant(game_spec(self.settings.game).new(**keywords).states)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
 
     @classmethod
     def new(
@@ -45,7 +50,7 @@ class Training:
     ) -> Self:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
         script = _script(method)
-        fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config)
+        fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config, changes)
         settings = script.Settings.of(fields | changes)
         settings.refuse_idle(changes.keys() | read_config_file(config).keys())
         return cls(method, settings, user_path(folder))
@@ -59,9 +64,11 @@ class Training:
         if method not in (None, record.method):
             raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
         if config:
-            changes = read_config(record.method, record.settings["game"], config) | changes
-        for name in sorted(changes.keys() & (record.settings.keys() - _FREE_ON_RESUME)):
-            if changes[name] != (began := record.settings[name]):
+            changes = read_config(record.method, record.settings["game"], config, record.settings) | changes
+        # A run of an earlier release lacks the newer settings, and had their defaults.
+        stored = _script(record.method).Settings.of(record.settings).model_dump()
+        for name in sorted(changes.keys() & (stored.keys() - _FREE_ON_RESUME)):
+            if changes[name] != (began := stored[name]):
                 raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")
         return cls(record.method, _script(record.method).Settings.of(record.settings | changes), folder, True)
 

@@ -15,7 +15,7 @@ from peaktower.agents.value import to_arrays
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import States
 from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, MAX_HAND_SIZE
+from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.settings import RunSettings
@@ -48,6 +48,8 @@ class Settings(RunSettings):
     def _check_support(self) -> Self:
         if self.device != "cpu":
             raise ValueError("the value networks play in compiled code, and so train on the device 'cpu' only")
+        if self.is_resized:
+            raise ValueError("the value networks need the full board and deck; the method ppo trains on every variant")
         if self.prior and not self.has_opponent:
             raise ValueError("only tower poker has a prior")
         return self
@@ -61,9 +63,10 @@ def deal(settings: Settings, rng: np.random.Generator) -> States:
             games[row] = TriPeaks(seed).state
         else:
             unusual = rng.random() < settings.other_hand_sizes
-            hand_size = int(rng.integers(MAX_HAND_SIZE)) + 1 if unusual else DEFAULT_HAND_SIZE
-            mode = settings.modes[row % len(settings.modes)]
-            games[row] = TowerPoker(mode, seed=seed, hand_size=hand_size, full_board=True).state
+            hands: dict[str, Any] = {"hand_size": int(rng.integers(MAX_HAND_SIZE)) + 1} if unusual else {}
+            games[row] = TowerPoker(
+                seed=seed, full_board=True, **settings.games[row % len(settings.games)] | hands
+            ).state
     return games
 
 

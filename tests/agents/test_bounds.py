@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from peaktower.agents import hint, load, solve, solve_endgame
+from peaktower.agents import best_response, hint, load, solve, solve_endgame, solve_equilibrium
 from peaktower.agents.games import bots_of
 from peaktower.agents.loading import NAMES
 from peaktower.agents.sparse import INPUTS, MAX_INPUTS, emit, emit_positive
@@ -73,6 +73,15 @@ def ask_for_hints_and_solutions():
             game.play(hint(game.view(), adviser)[0].action)
 
 
+def solve_a_variant():
+    settings = {"towers": 2, "side_size": 1, "ranks": 2, "suits": 2, "hand_size": 1, "mode": "split"}
+    best_response(solve_equilibrium(**settings).bot, **settings)
+    for game in (TowerPoker(seed=0, hand_size=1, full_board=True), TowerPoker("wild", seed=0, side_size=4, ranks=10)):
+        while not game.over:
+            game.view().sample(0).view(0).observe(recall=True)
+            game.play(game.legal_actions()[0])
+
+
 def describe_for_training():
     self_plays = {name: SelfPlay(name) for name in (TriPeaks.name, TowerPoker.name)}
     for game in new_games():
@@ -94,4 +103,5 @@ if __name__ == "__main__":
     check_that_an_overrun_is_caught()
     play_every_bot()
     ask_for_hints_and_solutions()
+    solve_a_variant()
     describe_for_training()

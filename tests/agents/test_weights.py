@@ -50,7 +50,7 @@ def test_weights_survive_saving(folder, tmp_path):
         ({"observation": {}}, "another observation layout"),
         ({"observation": {"peek": True}}, "unknown observation option 'peek'"),
         ({"game": "tower-poker"}, "plays tower-poker, not tripeaks"),
-        ({"kind": "loading"}, "unknown kind of weights 'loading'; the known ones are ppo, value"),
+        ({"kind": "loading"}, "unknown kind of weights 'loading'; the known ones are exact, ppo, value"),
     ],
 )
 def test_a_description_that_does_not_fit_is_refused(folder, changes, cause):

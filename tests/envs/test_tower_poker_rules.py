@@ -1,10 +1,14 @@
 import random
 from collections import Counter
+from functools import partial
+from itertools import combinations, combinations_with_replacement
 
 import pytest
 
 from peaktower.envs import IllegalActionError, TowerPoker
 from peaktower.evaluators import parse_cards
+from peaktower.evaluators.cards import mask_of
+from peaktower.evaluators.cards.sides import evaluate_side, side_strength
 
 JOKERS = {None: None, "wild": 52, "red": 53, "black": 54}
 
@@ -12,16 +16,17 @@ JOKERS = {None: None, "wild": 52, "red": 53, "black": 54}
 class Model:
     """The rules in plain Python, sharing nothing with the engine."""
 
-    def __init__(self, deck, jokers, hand_size, full_board, rating):
+    def __init__(self, deck, jokers, hand_size, full_board, rating, towers=5, side_size=5, open_seats=()):
         self.hands = [deck[:hand_size], deck[hand_size : 2 * hand_size]]
         self.face_up, *self.hidden = deck[2 * hand_size :]
         self.reserve = [JOKERS[colour] for colour in jokers]
-        self.sides = [[[] for _ in range(5)] for _ in range(2)]
+        self.sides = [[[] for _ in range(towers)] for _ in range(2)]
+        self.towers, self.side_size, self.open_seats = towers, side_size, open_seats
         self.taken, self.points = set(), [0, 0]
         self.seat, self.has_drawn, self.full_board, self.rating = 0, False, full_board, rating
 
     def over(self):
-        undecided = sum(len(ours) + len(theirs) < 10 for ours, theirs in zip(*self.sides, strict=True))
+        undecided = sum(len(ours) + len(theirs) < 2 * self.side_size for ours, theirs in zip(*self.sides, strict=True))
         return not undecided or (abs(self.points[0] - self.points[1]) > undecided and not self.full_board)
 
     def legal(self):
@@ -30,7 +35,8 @@ class Model:
         if not self.has_drawn and self.face_up is not None:
             return [0, 1] if self.hidden else [1]
         cards = sorted(self.hands[self.seat]) + [52] * bool(self.reserve[self.seat])
-        return [2 + 5 * card + tower for card in cards for tower in range(5) if len(self.sides[self.seat][tower]) < 5]
+        towers = [tower for tower, side in enumerate(self.sides[self.seat]) if len(side) < self.side_size]
+        return [2 + 5 * card + tower for card in cards for tower in towers]
 
     def play(self, action):
         hand, self.has_drawn = self.hands[self.seat], action < 2
@@ -47,7 +53,7 @@ class Model:
             else:
                 hand.remove(card)
             self.sides[self.seat][tower].append(card)
-            if all(len(sides[tower]) == 5 for sides in self.sides):
+            if all(len(sides[tower]) == self.side_size for sides in self.sides):
                 first, second = (self.rating(sides[tower]) for sides in self.sides)
                 share = 0.5 if first == second else first > second
                 self.points = [self.points[0] + share, self.points[1] + 1 - share]
@@ -65,7 +71,8 @@ def assert_same(game, model):
         assert view.hand_counts == tuple(map(len, model.hands))
         assert view.jokers_in_reserve == tuple(map(bool, model.reserve))
         for seat, hand in enumerate(model.hands):
-            assert view.hands[seat] == sorted(card for card in hand if viewer == seat or card in model.taken)
+            is_seen = viewer == seat or seat in model.open_seats
+            assert view.hands[seat] == sorted(card for card in hand if is_seen or card in model.taken)
 
 
 @pytest.mark.parametrize("mode", ["classic", "wild", "split", "random"])
@@ -86,6 +93,88 @@ def test_whole_games_follow_the_plain_model(mode, plain_rating):
         assert_same(game, model)
         assert [[game.side(seat, tower) for tower in range(5)] for seat in range(2)] == model.sides
         assert game.winner == (None if model.points[0] == model.points[1] else model.points[1] > model.points[0])
+
+
+def plain_side_rating(cards, deck, plain_rating):
+    """By substitution: a joker becomes each allowed card of the deck in turn."""
+    if joker := next((card for card in cards if card >= 52), None):
+        suits, others = {52: (0, 1, 2, 3), 53: (1, 2), 54: (0, 3)}[joker], [card for card in cards if card != joker]
+        return max(plain_side_rating([*others, card], deck, plain_rating) for card in deck if card // 13 in suits)
+    if len(cards) == 5:
+        return plain_rating(cards)
+    groups = sorted(((size, rank) for rank, size in Counter(card % 13 for card in cards).items()), reverse=True)
+    return [size for size, _ in groups], [rank for _, rank in groups]
+
+
+def plain_deck(ranks, suits):
+    return [13 * suit + rank for suit in range(suits) for rank in range(13 - ranks, 13)]
+
+
+def test_random_variants_follow_the_plain_model_or_are_refused(plain_rating):
+    rng, played = random.Random(0), 0
+    for seed in range(400):
+        towers, side_size, hand_size = rng.randint(1, 5), rng.randint(1, 5), rng.randint(1, 7)
+        ranks, suits, mode = rng.randint(2, 13), rng.randint(1, 4), rng.choice(["classic", "wild", "split", "random"])
+        open_hands, open_seats = rng.choice([("neither", ()), (0, (0,)), ("second", (1,)), ("both", (0, 1))])
+        sizes = {"towers": towers, "side_size": side_size, "ranks": ranks, "suits": suits, "hand_size": hand_size}
+        deck, full_board = plain_deck(ranks, suits), seed % 3 == 0
+        second_players_cards = hand_size + len(range(1, len(deck) - 2 * hand_size, 2))
+        lacks_a_colour = suits < 2 and mode in ("split", "random")
+        if len(deck) <= 2 * hand_size or second_players_cards < towers * side_size or lacks_a_colour:
+            with pytest.raises(ValueError, match=r"no face-up card|run out of cards|two suits"):
+                TowerPoker(mode, **sizes)
+            continue
+        game = TowerPoker(mode, seed=seed, full_board=full_board, open_hands=open_hands, **sizes)
+        assert sorted(game.deck) == deck and TowerPoker(seed=seed, **game.settings).deck == game.deck
+        rating = partial(plain_side_rating, deck=deck, plain_rating=plain_rating)
+        model = Model(game.deck, game.jokers, hand_size, full_board, rating, towers, side_size, open_seats)
+        while legal := model.legal():
+            assert_same(game, model)
+            game.play(action := rng.choice(legal))
+            model.play(action)
+        assert_same(game, model)
+        played += 1
+    assert played > 150
+
+
+def assert_ranked_by_substitution(sides, deck, plain_rating):
+    rated = {
+        (
+            repr(rating := plain_side_rating(side, deck, plain_rating)),
+            side_strength(mask_of(side), mask_of(deck)),
+        ): rating
+        for side in sides
+    }
+    strengths = [strength for _, strength in sorted(rated, key=rated.get)]
+    assert strengths == sorted(set(strengths)) and len({rating for rating, _ in rated}) == len(rated)
+
+
+@pytest.mark.parametrize(("ranks", "suits"), [(13, 4), (3, 2), (5, 1)])
+@pytest.mark.parametrize("size", [1, 2, 3, 4])
+def test_every_short_side_is_ranked_as_by_substitution(size, ranks, suits, plain_rating):
+    """Suits cannot matter, so each multiset of ranks is tried with suits drawn at random."""
+    rng, deck, sides = random.Random(size), plain_deck(ranks, suits), []
+    for joker in [[], [52], *[[53], [54]] * (suits > 1)]:
+        for held in combinations_with_replacement(range(13 - ranks, 13), size - len(joker)):
+            if max(Counter(held).values(), default=0) <= suits:
+                cards = [13 * suit + rank for rank, n in Counter(held).items() for suit in rng.sample(range(suits), n)]
+                sides.append(cards + joker)
+    assert_ranked_by_substitution(sides, deck, plain_rating)
+
+
+@pytest.mark.parametrize(("ranks", "suits", "jokers"), [(4, 2, (52, 53, 54)), (5, 2, (52, 53)), (12, 1, (52,))])
+def test_a_joker_on_a_full_side_becomes_only_a_card_of_the_deck(ranks, suits, jokers, plain_rating):
+    deck = plain_deck(ranks, suits)
+    sides = [*combinations(deck, 5), *((*four, joker) for four in combinations(deck, 4) for joker in jokers)]
+    assert_ranked_by_substitution(sides, deck, plain_rating)
+
+
+def test_a_side_shows_its_hand_and_what_its_joker_became():
+    short = evaluate_side(parse_cards("Qc Qd Ac Xr"), mask_of(plain_deck(3, 2)))
+    assert (short.category.label, short.joker_became) == ("three of a kind", parse_cards("Qd")[0])
+    wheel = parse_cards("Ac 3d 4c 5c Xw")
+    assert evaluate_side(wheel, mask_of(plain_deck(13, 2))).category.label == "straight"
+    assert str(evaluate_side(wheel, mask_of(plain_deck(12, 2)))) == "pair (Ac 3d 4c 5c Ad)"
 
 
 def early_tower(action):

@@ -14,15 +14,15 @@ from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.heuristic.odds import OUTLOOK, SUPPLY, Supply, beats, fill_outlook, rank_chance
 from peaktower.envs.state import Integers, State
 from peaktower.envs.tower_poker import rules
-from peaktower.envs.tower_poker.rules import DRAW, JOKER, MAX_HAND_SIZE, SEATS, SIDE_SIZE, TAKE, TOWERS
+from peaktower.envs.tower_poker.rules import DRAW, JOKER, SEATS, SIDE_SIZE, TAKE, TOWERS
 from peaktower.evaluators.cards import FULL_DECK, NO_CARD, ONE_SUIT, RANKS, count_rank, rank_of, ranks_held
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import fold, uniform
 
-#: The most legal actions: a hand that has grown by a draw and by a joker, or that still has the joker.
-MOST_ACTIONS = TOWERS * (MAX_HAND_SIZE + 2)
+NEEDS_FULL_SIZE = True
+MOST_ACTIONS = rules.MOST_LEGAL
 
 _NO_CARDS = 0
 # Some doubt keeps the log-odds finite, and keeps the bot playing for towers when the game is decided.

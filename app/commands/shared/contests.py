@@ -17,6 +17,7 @@ from typing import Annotated, Any
 import typer
 
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
+from peaktower.app.commands.shared.variants import VariantFlags
 from peaktower.arena import ForfeitWarning
 from peaktower.arena.contests import journal
 from peaktower.arena.contests.entries import named
@@ -49,12 +50,11 @@ def _option(panel: str, help: str, *flag: str, **more: Any) -> Any:
 
 
 @dataclass
-class PlayOptions:
+class PlayOptions(VariantFlags):
     """The options of every command that has bots play many games."""
 
     seed: Annotated[int, _option(_GAME, "Picks the seeded deals and the bots' luck.")] = 0
     mode: Annotated[str | None, _option(_GAME, "classic (the default), wild, split or random.")] = None
-    hand_size: Annotated[int | None, _option(_GAME, "Cards in a starting hand; 5 by default.")] = None
     full_board: Annotated[bool, _option(_GAME, "Play on once the winner is certain.", "--full-board")] = False
     all_open: Annotated[bool, _option(_GAME, "TriPeaks with every card visible.", "--all-open")] = False
     time_limit: Annotated[float, _option(_RUN, "Seconds for one move, beyond any clock, after which a bot hangs.")] = 30

@@ -71,7 +71,8 @@ def run_with_progress(training: "Training") -> "RunRecord":
                 errors.print(f"Training {training.method} on {settings.game} in {training.folder}", soft_wrap=True)
                 progress.reset(task, completed=run.steps)
             for point in run.record.curve[max(reported, 0) :]:
-                errors.print(f"{point.steps:>13,} steps: validation score {point.score:{style}}")
+                exact = "" if point.exploitability is None else f", exploitability {point.exploitability:.4f}"
+                errors.print(f"{point.steps:>13,} steps: validation score {point.score:{style}}{exact}")
             reported = len(run.record.curve)
             progress.update(task, completed=run.steps)
 
