@@ -34,7 +34,8 @@ def test_a_notebook_runs(notebook, tmp_path, monkeypatch):
     for module in notebook.parent.glob("*.py"):
         shutil.copy(module, tmp_path)
     fresh = NotebookClient(nbformat.read(notebook, 4), timeout=900).execute(cwd=tmp_path)
-    assert complaints(fresh) == []
+    # On an empty cache the package says that it is compiling, which is no fault of the notebook's.
+    assert [each for each in complaints(fresh) if not each.get("text", "").startswith("Peaktower is compiling")] == []
     assert pictures(fresh) == pictures(nbformat.read(notebook, 4)) > 0
 
 
