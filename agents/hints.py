@@ -14,6 +14,7 @@ from peaktower.agents.value import RatedMove, ValueBot
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot
 from peaktower.envs.game import View
+from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tripeaks.game import TriPeaksView
 from peaktower.evaluators.keys import fold_many
 
@@ -31,9 +32,12 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
         those that have a `same_as`.
 
     Raises:
-        ValueError: It is not a view, the viewer has no move, or the adviser cannot be loaded or moves illegally.
+        ValueError: It is not a view, the viewer has no move, the game is a smaller variant, or the adviser cannot be
+            loaded or moves illegally.
     """
     _check(view)
+    if isinstance(view, TowerPokerView) and not view.variant.is_full_size:
+        raise ValueError(f"hints need the full board and deck, which {view.variant} does not have")
     bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
     # The adviser is shown no clock, and its key depends only on the view, so that the same view gets the same hint.
     views = Views.of([type(view)(view.states, view.game_id)])

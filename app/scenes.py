@@ -87,7 +87,7 @@ def _tower_poker(view: TowerPokerView) -> Json:
         "players": [_player(view, seat) for seat in seats],
         "towers": [
             {"sides": [_side(view, seat, tower) for seat in seats], "points": view.tower_points(tower)}
-            for tower in range(poker.TOWERS)
+            for tower in range(view.variant.towers)
         ],
         "last": _last_turn(view),
     }
