@@ -37,7 +37,7 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
     """
     _check(view)
     if isinstance(view, TowerPokerView) and not view.variant.is_full_size:
-        raise ValueError(f"hints need the full board and deck, which {view.variant} does not have")
+        raise ValueError(f"a hint needs the full board and deck, which {view.variant} does not have")
     bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
     # The adviser is shown no clock, and its key depends only on the view, so that the same view gets the same hint.
     views = Views.of([type(view)(view.states, view.game_id)])

@@ -182,7 +182,7 @@ def test_the_board_keeps_its_own_keys_and_leaves_the_notebook_its_shortcuts(moun
 
 def test_a_variant_can_be_played_though_it_has_no_hints():
     board = Board("tower-poker", "random", variant="tiny", seed=0)
-    assert "hints need the full board" in click(board, "hint")[-1]["problem"]
+    assert "a hint needs the full board" in click(board, "hint")[-1]["problem"]
     while legal := board.shown["scene"]["legal"]:
         board.play(legal[0])
     assert len(board.shown["scene"]["towers"]) == 1 and Replay(board.record()).shown["scenes"][-1]["over"]
