@@ -4,6 +4,8 @@ from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.evaluators.compiling import kernel
 
+READS_PAST = False
+
 
 @kernel
 def choose(view: State, key: int) -> int:

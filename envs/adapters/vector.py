@@ -69,7 +69,7 @@ class BatchVectorEnv(EnvAdapter, VectorEnv[Any, Any, Any]):
         return observation, info
 
     def step(self, actions: ArrayLike) -> tuple[Any, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
-        if self.autoreset_mode is AutoresetMode.DISABLED and (done := self.batch.done).any():
+        if self._settings["autoreset_mode"] is AutoresetMode.DISABLED and (done := self.batch.done).any():
             raise IllegalActionError(f"game {done.argmax()} is over: reset it with options={{'reset_mask': ...}}")
         step, truncated, final_masks = self._limited_step(actions)
         if step.final_observation is None or not len(step.final_observation):
@@ -101,7 +101,7 @@ class BatchVectorEnv(EnvAdapter, VectorEnv[Any, Any, Any]):
 
     def _limited_step(self, actions: ArrayLike) -> tuple[Step, NDArray[np.bool_], NDArray[np.int8] | None]:
         """A step, the games that reached `max_episode_steps` in it, and the last masks of those dealt again."""
-        if self.max_episode_steps is None:
+        if self._settings["max_episode_steps"] is None:
             return self.batch.step(actions), np.zeros(self.num_envs, bool), None
         playing, step = ~self.batch.done, self.batch.step(actions)
         self._steps += playing

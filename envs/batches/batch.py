@@ -149,7 +149,7 @@ class Batch(FixedSettings, Generic[GameType]):
         step, actions = self.empty_step(), as_actions(actions, self.num_envs, "the actions")
         self.check_actions(actions)
         finals = self._in_shares(partial(self._step_share, step, actions))
-        if not self._warned and step.illegal.any():
+        if not self._warned and np.count_nonzero(step.illegal):
             self.warn_of_forfeit()
         return step._replace(final_observation=np.concatenate(finals)) if finals[0] is not None else step
 

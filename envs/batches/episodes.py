@@ -129,7 +129,11 @@ def _waits_on_opponent(state: State, episode: Any) -> bool:
 
 @functools.cache
 def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
-    """The kernel that plays a batch's moves. Given a script, it plays the opponent's replies too."""
+    """The kernel that plays a batch's moves. Given a script, it plays the opponent's replies too.
+
+    A script that never looks at earlier moves may set `READS_PAST = False`, which spares copying them for it.
+    """
+    reads_past = getattr(script, "READS_PAST", True)
 
     @kernel
     def advance(
@@ -168,7 +172,10 @@ def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
                 episode.done = state.over or episode.forfeited
                 if not _waits_on_opponent(state, episode):
                     break
-                copy_record(views[queued], state)
+                if reads_past:
+                    copy_record(views[queued], state)
+                else:
+                    copy_present(views[queued], state)
                 rules.hide(views[queued], state.to_move)
                 keys[queued] = fold(episode.bot_key, state.moves)
                 if script is None:
