@@ -29,7 +29,9 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
     if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(player).__mro__):
         from peaktower.agents.openspiel import SpielBot, SpielPolicyBot  # an optional extra
 
-        return (SpielBot if hasattr(player, "step") else SpielPolicyBot)(player, seed, **options)
+        if hasattr(player, "step"):
+            return SpielBot(game, player, seed=seed, **options)
+        return SpielPolicyBot(player, seed, **options)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         return ModelBot(game, player, seed, **options)
     if callable(player) and list(inspect.signature(player).parameters) == ["view"]:
@@ -59,6 +61,8 @@ class ObjectBot(UsersBot):
 
     @property
     def player(self) -> object:
+        if hasattr(self._wrapped, "begin"):
+            return self._wrapped
         return getattr(self._wrapped.act, "__self__", self._wrapped.act)
 
     def begin(self, game_ids: Integers) -> None:

@@ -3,24 +3,46 @@
 from typing import Any
 
 import numpy as np
+import pyspiel
 
 from peaktower.agents.adapters import UsersBot
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import ByAction, PolicyBot, checked_batch
 from peaktower.envs.game import View
+from peaktower.envs.games import game_spec
 from peaktower.envs.openspiel import sampled_state
 from peaktower.evaluators.keys import Keys
 
 
 class SpielBot(UsersBot):
-    """A `pyspiel.Bot`. It is only asked to `step`, so it must need no word of the moves in between."""
+    """A `pyspiel.Bot` for either seat, or one for each. It is only asked to `step`, and hears of no other move.
 
-    def __init__(self, bot: Any, seed: int | None = 0) -> None:
+    Args:
+        game: "tripeaks" or "tower-poker".
+        *bots: One bot that can take any seat, or those of seat 0 and seat 1.
+        seed: For the sampling of hidden cards in `act`.
+
+    Raises:
+        ValueError: A single bot may be tied to one seat, or it is one of OpenSpiel's searches in C++.
+    """
+
+    def __init__(self, game: str, *bots: Any, seed: int | None = 0) -> None:
         super().__init__(seed)
-        self.bot = bot
+        self.game, self.bots, seats = game, bots, game_spec(game).seats
+        if len(bots) not in (1, seats):
+            raise ValueError(f"give one of OpenSpiel's bots, or one for each of the {seats} seats")
+        if any(isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot) for bot in bots):
+            raise ValueError("OpenSpiel's searches in C++ crash on any game in Python: take those of open_spiel.python")
+        # A bot in C++ does not tell its seat, and in the wrong one it crashes the process.
+        if len(bots) < seats and (type(bots[0]) is pyspiel.Bot or hasattr(bots[0], "player_id")):
+            raise ValueError(
+                "this OpenSpiel bot is made for one seat, but a bot plays both. Give one for each seat, as in "
+                f"peaktower.agents.openspiel.SpielBot({game!r}, first, second)"
+            )
 
     def act(self, view: View[Any]) -> int:
-        return int(self.bot.step(sampled_state(view, int(self.rng.integers(1 << 63)))))
+        state = sampled_state(view, int(self.rng.integers(1 << 63)))
+        return int(self.bots[view.to_move % len(self.bots)].step(state))
 
 
 class SpielPolicyBot(UsersBot, PolicyBot):

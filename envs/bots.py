@@ -70,6 +70,15 @@ class Bot:
     _key = seed_key(0, "bot")
     _moves_made = 0
     _rng: np.random.Generator | None = None
+    #: What the base class's `act` calls, if that is not `act_batch`.
+    _batch_behind_act: Any = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """A subclass that overrides only `act` is played through it, and not through its parent's `act_batch`."""
+        super().__init_subclass__(**keywords)
+        if "act" in vars(cls) and "act_batch" not in vars(cls) and cls.act_batch is not Bot.act_batch:
+            cls._batch_behind_act, cls.stateless = cls.act_batch, False
+            cls.act_batch = Bot.act_batch  # type: ignore[method-assign]
 
     def __init__(self, seed: int | None = 0) -> None:
         self._key = seed_key(seed, "bot")
@@ -107,14 +116,15 @@ class Bot:
         Raises:
             ValueError: The view is of another game, or has no move to make.
         """
-        if type(self).act_batch is Bot.act_batch:
+        if type(self).act_batch is Bot.act_batch and not self._batch_behind_act:
             raise NotImplementedError(f"{type(self).__name__} must define act or act_batch")
         if not isinstance(view, View):
             raise TypeError(f"a bot takes a view, such as game.view(), not a {type(view).__name__}")
         self.check_game(view.name)
         views = Views.of([view])
         self._moves_made += 1
-        return int(self.act_batch(views, np.array([fold(self._key, self._moves_made)]))[0])
+        act_batch = self._batch_behind_act or self.act_batch
+        return int(act_batch(views, np.array([fold(self._key, self._moves_made)]))[0])
 
     @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:

@@ -18,13 +18,14 @@ try:
 except ImportError as error:
     raise ImportError('OpenSpiel is an optional extra: install it with pip install ".[openspiel]"') from error
 
-from peaktower.envs.arrays import LOAD_BOT, Views
-from peaktower.envs.bots import checked_policy
+from peaktower.envs.arrays import LOAD_BOT, Games, Views
+from peaktower.envs.bots import checked_policy, drawn_from
 from peaktower.envs.game import Game, View
 from peaktower.envs.games import TOWER_POKER, TRIPEAKS, GameSpec
+from peaktower.envs.stated_policy import check_memoryless, check_stated_policy
 from peaktower.envs.tower_poker.decks import has_whole_history, restore_deck
-from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker
-from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, JOKERS, NO_CARD
+from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker, joker_cards
+from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, NO_CARD
 
 #: The chance outcomes are the cards, and from here on the pairs of jokers.
 _FIRST_PAIR = DECK_SIZE
@@ -52,6 +53,13 @@ def _game_type(spec: GameSpec, parameters: dict[str, Any]) -> Any:
     )
 
 
+def _most_moves(game: Game[Any]) -> int:
+    if not isinstance(game, TowerPoker):
+        return game.engine.rules.MAX_MOVES
+    turns = game.engine.rules.SEATS * game.variant.towers * game.variant.side_size
+    return turns + min(turns, game.hidden_left + 1)
+
+
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
     spec: GameSpec
     game_type: Any
@@ -70,9 +78,12 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=-1.0 if has_opponent else 0.0,
             max_utility=1.0 if has_opponent else float(self.spec.most_score),
             utility_sum=0.0 if has_opponent else None,
-            max_game_length=rules.MAX_MOVES,
+            max_game_length=_most_moves(self.blank),
         )
         super().__init__(self.game_type, facts, params or {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded, (self.blank.name, tuple(self.blank.settings.items()))
 
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
@@ -135,6 +146,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         game = self._game(self._record)
+        if self._player != pyspiel.PlayerId.CHANCE:
+            raise ValueError("this is not a chance node")
         if self._needs_jokers:
             outcomes = [_FIRST_PAIR + _PAIRS.index(pair) for pair in JOKER_PAIRS[game.settings["mode"]]]
         else:
@@ -165,7 +178,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def _dealt_again(self, game: Game[Any], outcome: int) -> Game[Any]:
         again = game.clone()
         if self._needs_jokers:
-            again.state["joker"] = [JOKERS[str(colour)] for colour in _PAIRS[outcome - _FIRST_PAIR]]
+            again.state["joker"] = joker_cards(_PAIRS[outcome - _FIRST_PAIR])
             self._needs_jokers = False
         else:
             deck = again.state["deck"]
@@ -204,7 +217,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             CARD_NAMES[card] for place, card in enumerate(game.state["deck"]) if self._dealt >> place & 1 and card >= 0
         )
         position = "" if self._settled is None else self._game(self._settled).view("spectator").text()
-        return f"dealt {' '.join(dealt)}\nmoves {' '.join(map(str, game.history))}\n{position}"
+        jokers = () if self._needs_jokers else game.deal.get("jokers", ())
+        return f"dealt {' '.join([*jokers, *dealt])}\nmoves {' '.join(map(str, game.history))}\n{position}"
 
 
 class _Observer:
@@ -234,11 +248,22 @@ class BotPolicy(Policy):  # type: ignore[misc]
     Args:
         game: What `pyspiel.load_game` gave for one of the two games.
         bot: Anything that `peaktower.agents.load` takes.
+
+    Raises:
+        ValueError: The bot cannot play this variant, keeps memory, or does not play by chances that it states.
     """
 
     def __init__(self, game: SpielGame, bot: Any) -> None:
         super().__init__(game, list(range(game.num_players())))
         self.bot = pkgutil.resolve_name(LOAD_BOT)(game.blank.name, bot)
+        check_memoryless(self.bot)
+        games, met = Games.deal(game.blank.name, 64, seed=0, **game.blank.settings), []
+        while not games.over.all():
+            met.append(views := games.views()[~games.over])
+            actions = np.zeros(len(games), np.int64)
+            actions[~games.over] = drawn_from(views.action_mask, views.digests)
+            games.play(actions)
+        check_stated_policy(self.bot, Views.of([view for views in met for view in views]))
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
         view = state.view(state.current_player())

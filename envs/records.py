@@ -251,7 +251,7 @@ class Record(_Part):
 def _stored_settings(game: Game[Any]) -> dict[str, Any]:
     """A variant's settings are left out where they are the full game's, so earlier releases can read its records."""
     implied = {name: value for name, value in Variant().settings.items() if name != "hand_size"}
-    return dict(item for item in game.settings.items() if item not in implied.items())
+    return {name: value for name, value in game.settings.items() if value != implied.get(name)}
 
 
 def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> Iterator[str]:

@@ -126,6 +126,8 @@ def advance(game: State, memory: Memory, action: int, card: int) -> None:
         _, tower = rules.card_and_tower(action)
         memory.first_use[tower] = memory.first_use[tower] or 1 + game.moves
     rules.play(game, action)
-    for seat in range(SEATS if card != NO_CARD else 0):
+    if card == NO_CARD:
+        return
+    for seat in range(SEATS):
         if card == game.face_up or has_bit(game.hand[seat] | game.known[1 - seat], card):
             memory.key[seat] = fold(memory.key[seat], _kind(memory, card))

@@ -17,16 +17,13 @@ from peaktower.envs.batches.threads import usable_cores
 from peaktower.envs.bots import Bot, checked_policy
 from peaktower.envs.games import TOWER_POKER
 from peaktower.envs.state import Integers
+from peaktower.envs.stated_policy import UNSTATED, UnknownPolicyError, check_memoryless, check_stated_policy
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import SEATS
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold_many
 
 _VIEWS_AT_A_TIME = 2048
-
-
-class UnknownPolicyError(ValueError):
-    """A bot whose chances do not follow from its view, or that does not state them."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def best_response(bot: Any, **settings: Any) -> BestResponse:
 
     Raises:
         TooLargeError: The game has over 60,000,000 endings.
-        UnknownPolicyError: The bot keeps memory between moves, or plays at random without stating its chances.
+        UnknownPolicyError: The bot keeps memory between moves, or does not play by chances that it states.
         ValueError: A setting is wrong, the bot cannot play the variant, or its chances are not a distribution.
     """
     player, blank = load(TowerPoker.name, bot), TOWER_POKER.new(**TOWER_POKER.settings(**settings))
@@ -72,11 +69,7 @@ def best_response(bot: Any, **settings: Any) -> BestResponse:
 
 def response_on(tree: GameTree, bot: Bot) -> BestResponse:
     """As `best_response`, on a tree without symmetries that can serve many bots."""
-    if getattr(type(bot.player), "begin", Bot.begin) is not Bot.begin:
-        raise UnknownPolicyError(
-            "this bot keeps memory between moves, so a view does not settle its chances. "
-            "Let it read the past from view.information_state(), or from the observation with recall=True"
-        )
+    check_memoryless(bot)
     plan = _plan_of(tree, bot)
     returns, policy = tree.best_responses(plan)
     return BestResponse(tuple(returns.tolist()), tree.value(plan), len(tree.infostates), tree, policy)
@@ -93,10 +86,7 @@ def _plan_of(tree: GameTree, bot: Bot) -> Doubles:
         # A bot that states no chances answers with the one move that it would play with these keys.
         is_pure = policy.max(axis=1).min() == 1
         if is_pure and not np.array_equal(policy, bot.policy(tree.views(numbers), fold_many(keys, 0))):
-            raise UnknownPolicyError(
-                "this bot plays at random but does not state its chances, so no exact figure can be given. Override "
-                "`policy` in a PolicyBot, or load a function that returns the chances with policy=True"
-            )
+            raise UnknownPolicyError(UNSTATED)
         _extend(infostates, numbers, tree.codes, policy, plan)
 
     threads, depths = usable_cores() if bot.stateless else 1, np.ascontiguousarray(infostates["moves"])
@@ -104,6 +94,8 @@ def _plan_of(tree: GameTree, bot: Bot) -> Doubles:
         for depth in np.flatnonzero(np.bincount(depths)):
             numbers = np.flatnonzero(depths == depth)
             numbers = numbers[plan[infostates["parent"][numbers]] > 0]
+            if len(numbers):
+                check_stated_policy(bot, tree.views(numbers[:: 1 + len(numbers) // _VIEWS_AT_A_TIME]))
             chunks = (numbers[start : start + _VIEWS_AT_A_TIME] for start in range(0, len(numbers), _VIEWS_AT_A_TIME))
             list((pool.map if threads > 1 else map)(ask, chunks))
     return plan

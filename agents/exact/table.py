@@ -68,9 +68,8 @@ class TableBot(PolicyBot):
     def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
         policy, scratch = views.action_mask.astype(np.float32), np.empty(2, rules.STATE)
         memory, moves = np.empty(1, paths.MEMORY), np.empty(rules.MOST_LEGAL, _MOVE)
-        if (
-            row := _look_up(self.keys, self.weights, self.symmetric, views.states, scratch, memory, moves, policy)
-        ) >= 0:
+        row = _look_up(self.keys, self.weights, self.symmetric, views.states, scratch, memory, moves, policy)
+        if row >= 0:
             raise ValueError(f"a table needs the moves that led to a position, and view {row} was typed without them")
         return policy
 

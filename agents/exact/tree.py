@@ -17,9 +17,9 @@ from peaktower.agents.kernel_types import Doubles, Structs
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.games import TOWER_POKER
 from peaktower.envs.state import Integers
-from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker, TowerPokerView
+from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker, TowerPokerView, joker_cards
 from peaktower.envs.tower_poker.rules import SEATS, STATE
-from peaktower.evaluators.cards import JOKERS, NO_CARD, RANKS
+from peaktower.evaluators.cards import RANKS
 from peaktower.evaluators.compiling import kernel
 
 #: A tree this large takes about 3 GB.
@@ -123,14 +123,14 @@ class _Dealing:
     def __init__(self, blank: Any, symmetric: bool) -> None:
         self.blank, self.by_rank = blank, paths.ignores_suits(blank.state, symmetric)
         self.parts = (blank.variant.hand_size,) * SEATS + (1,)
-        self.jokers = JOKER_PAIRS[blank.mode][: 1 if self.by_rank else None]
+        # Where suits do not matter, nor do the jokers' colours.
+        self.jokers = JOKER_PAIRS[blank.mode][:1] if self.by_rank else JOKER_PAIRS[blank.mode]
 
     def all(self) -> tuple[Structs, Doubles]:
         """Their states, and their chances."""
         decks = list(self._decks(sorted(self.blank.deck), self.parts))
         games = Games.deal(TowerPoker.name, decks=np.array(decks * len(self.jokers)), seed=0, **self.blank.settings)
-        numbers = [[JOKERS.get(colour or "", NO_CARD) for colour in pair] for pair in self.jokers]
-        games.states["joker"] = np.repeat(numbers, len(decks), axis=0)
+        games.states["joker"] = np.repeat(list(map(joker_cards, self.jokers)), len(decks), axis=0)
         return games.states, np.tile([self.chance_of(deck) for deck in decks], len(self.jokers))
 
     def chance_of(self, deck: list[int]) -> float:

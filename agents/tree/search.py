@@ -131,6 +131,10 @@ def _settings(simulations: int, contenders: int, value_scale: float, value_range
     return settings
 
 
+def _joined(parts: list[SearchResult]) -> SearchResult:
+    return SearchResult(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
 class _Search:
     """The memory of one search. Most of the room for edges is never touched, and so costs nothing."""
 
@@ -216,17 +220,20 @@ class TreeSearchBot(UsersBot):
 
     def search(self, views: Views, keys: Keys) -> SearchResult:
         """All that the search finds, for any number of views."""
-        if self._in_variants and are_resized(views.states).any():
-            return self._in_variants.search(views, keys)
+        if self._in_variants and (resized := are_resized(views.states)).any():
+            parts = [
+                self.search(views[~resized], keys[~resized]),
+                self._in_variants.search(views[resized], keys[resized]),
+            ]
+            places = resized.argsort(kind="stable").argsort()
+            return SearchResult(*(array[places] for array in vars(_joined(parts)).values()))
         size = max(_NODES_AT_A_TIME // self.simulations, 1)
         shares = [slice(start, start + size) for start in range(0, max(len(views), 1), size)]
         parts = [
             tree_search(views[rows], self.evaluate, self.simulations, keys=keys[rows], **self.options)
             for rows in shares
         ]
-        return SearchResult(
-            *(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True))
-        )
+        return _joined(parts)
 
     @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:

@@ -95,6 +95,8 @@ def train(
     results.print(table)
     if exact:
         results.print(f"Its exact exploitability is {exact if seeds > 1 else exact.value:.4f}; perfect play has 0.")
+    elif training.settings.is_resized:
+        results.print("The curve has no exploitability, which needs one mode and a game of at most 10 million endings.")
     results.print(f"The run, its log and its learning curve are in {folder}", soft_wrap=True)
 
 

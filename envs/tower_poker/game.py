@@ -29,6 +29,11 @@ JOKER_PAIRS: dict[str, list[tuple[str | None, str | None]]] = {
 }
 
 
+def joker_cards(colours: Sequence[str | None]) -> list[int]:
+    """As a state's `joker` holds them."""
+    return [JOKERS[colour] if colour else NO_CARD for colour in colours]
+
+
 class _Drawn(TowerPokerPosition):
     _describe = describe
 
@@ -64,6 +69,7 @@ class TowerPokerView(_Drawn, View["TowerPoker"]):
             "spectator" if self.seat is None else f"seat {self.seat}",
             *([f"jokers {self.jokers[0]} {self.jokers[1]}"] if self.jokers[0] else []),
             f"hands {' / '.join(map(card_names, self.hands))}",
+            *([f"shown {card_names(shown)}"] if self.seat is not None and (shown := self.known[self.seat]) else []),
             f"face up {_name(self.face_up)}",
             f"towers {', '.join(islice(sides, int(self.state['towers'])))}",
             f"moves {', '.join(moves)}",
@@ -116,7 +122,7 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
             if not isinstance(jokers, Sequence | np.ndarray) or tuple(jokers) not in JOKER_PAIRS[mode]:
                 allowed = " or ".join(map(repr, JOKER_PAIRS[mode]))
                 raise ValueError(f"the jokers of {mode} mode are {allowed}, not {jokers!r}")
-            state["joker"] = [JOKERS[colour] if colour else NO_CARD for colour in jokers]
+            state["joker"] = joker_cards(jokers)
         rules.start(state)
 
     @property

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from peaktower.agents.loading import load
 from peaktower.arena.referees.entrants import bot_seed
 from peaktower.envs.games import GAMES, game_spec
+from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import known_module, known_name, user_path
 from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_record
 from peaktower.experiments.runs.settings import RunSettings, read_config, read_config_file
@@ -66,7 +67,10 @@ class Training:
         if config:
             changes = read_config(record.method, record.settings["game"], config, record.settings) | changes
         # A run of an earlier release lacks the newer settings, and had their defaults.
-        stored = _script(record.method).Settings.of(record.settings).model_dump()
+        settings = _script(record.method).Settings.of(record.settings)
+        stored = settings.model_dump() | Variant.of(**settings.sizes).settings
+        if changes.get("open_hands") is not None:
+            changes = changes | {"open_hands": Variant.of(open_hands=changes["open_hands"]).open_hands}
         for name in sorted(changes.keys() & (stored.keys() - _FREE_ON_RESUME)):
             if changes[name] != (began := stored[name]):
                 raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")

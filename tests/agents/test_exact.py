@@ -1,9 +1,12 @@
 """Exact best responses and equilibria, and which bots play the variants."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from peaktower.agents import best_response, hint, load, solve_endgame, solve_equilibrium
+from peaktower.agents.compiled import RandomBot
 from peaktower.agents.exact import tree
 from peaktower.agents.exact.tree import GameTree, TooLargeError, estimated_endings
 from peaktower.arena import exploitability, match, measure
@@ -58,7 +61,7 @@ def test_the_tree_grows_past_an_estimate_that_was_too_low(monkeypatch):
 def test_a_best_response_wins_in_matches_what_it_promises():
     found = best_response("greedy", variant="tiny")
     score = measure(GAME, found.bot, "greedy", deals=100_000, variant="tiny")
-    assert score.low < 0.5 + found.exploitability / 2 < score.high and score.high - score.low < 0.004
+    assert score.value == pytest.approx(0.5 + found.exploitability / 2, abs=0.003)  # four standard errors
 
 
 def test_a_bot_need_not_respect_the_symmetries():
@@ -87,6 +90,8 @@ def test_a_bot_that_hides_its_chances_or_keeps_memory_gets_no_exact_figure():
         exploitability(lambda observation, mask, rng: rng.choice(mask.nonzero()[0]), variant="tiny")
     with pytest.raises(ValueError, match="keeps memory"):
         exploitability(Remembering(), variant="tiny")
+    with pytest.raises(ValueError, match="keeps memory"):
+        exploitability(SimpleNamespace(act=Remembering().act, begin=print), variant="tiny")
     assert 0.4 < exploitability(lambda observation, mask: mask.argmax(), variant="tiny") <= 1
 
 
@@ -99,6 +104,53 @@ def test_chances_that_are_no_distribution_are_refused(chances):
         exploitability(bot, variant="tiny")
     with pytest.raises(ValueError, match="must be"):
         bot.act(TowerPoker(seed=0).view())
+
+
+class First(RandomBot):
+    def act_batch(self, views, keys):
+        return views.action_mask.argmax(axis=1)
+
+
+class Likeliest(PolicyBot):
+    def policy(self, views, keys=None):
+        return load(GAME, "nash").policy(views)
+
+    def act_batch(self, views, keys):
+        return self.policy(views).argmax(axis=1)
+
+
+def test_a_bot_must_play_by_the_chances_that_it_states():
+    rng = np.random.default_rng(0)
+
+    def noisy(observations, masks):
+        weights = masks * rng.uniform(1, 1.1, masks.shape)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def rarely_random(observation, mask):
+        return rng.choice(mask.nonzero()[0]) if rng.random() < 0.005 else mask.argmax()
+
+    for bot in (First(), Likeliest(), load(GAME, noisy, policy=True), rarely_random):
+        with pytest.raises(ValueError, match="no exact figure"):
+            exploitability(bot, towers=1, side_size=1, ranks=4, suits=1, hand_size=1)
+
+
+def test_a_subclass_that_overrides_only_act_is_played_through_it():
+    class FirstDraw(RandomBot):
+        def act(self, view):
+            return super().act(view) if view.placing else view.legal_actions()[0]
+
+    games = Games.deal(GAME, 20, seed=0, variant="tiny")
+    games.play_out(FirstDraw())
+    batch = TowerPokerBatch(20, seed=0, opponent=FirstDraw(), seat=1)
+    batch.reset()
+    assert {game.history[0] for game in (*games, *batch.games())} == {0}
+
+
+def test_the_tree_search_plays_a_full_game_the_same_beside_a_variant():
+    games = [TowerPoker(seed=0, variant="tiny"), *(TowerPoker(seed=seed) for seed in range(4))]
+    bot, views, keys = load(GAME, "tree-search@simulations=4"), Games.of(games).views(), np.arange(5)
+    apart = [bot.action_values(views[rows], keys[rows]) for rows in (slice(1), slice(1, None))]
+    assert np.array_equal(bot.action_values(views, keys), np.vstack(apart), equal_nan=True)
 
 
 def test_a_policy_bot_draws_its_moves_from_its_policy():

@@ -1,9 +1,11 @@
 """Both games through OpenSpiel, whose own algorithms check ours."""
 
+import pickle
+
 import numpy as np
 import pytest
 
-from peaktower.agents import solve_equilibrium
+from peaktower.agents import load, solve_equilibrium
 from peaktower.arena import exploitability, match
 
 pyspiel = pytest.importorskip("pyspiel")
@@ -11,6 +13,7 @@ pyspiel = pytest.importorskip("pyspiel")
 from open_spiel.python.algorithms import cfr, ismcts, mcts, outcome_sampling_mccfr  # noqa: E402
 from open_spiel.python.algorithms.exploitability import exploitability as their_exploitability  # noqa: E402
 
+from peaktower.agents.openspiel import SpielBot  # noqa: E402
 from peaktower.envs.openspiel import BotPolicy  # noqa: E402
 
 THREE_CARDS = {"towers": 1, "side_size": 1, "ranks": 3, "suits": 1, "hand_size": 1}
@@ -93,6 +96,27 @@ def test_its_search_bot_enters_a_match():
     bot = ismcts.ISMCTSBot(tower_poker(variant="tiny"), mcts.RandomRolloutEvaluator(1, rng), 2.0, 12, random_state=rng)
     result = match("tower-poker", bot, "random", variant="tiny", deals=8, workers=0)
     assert not result.forfeits and result.deals == 8
+
+
+def test_a_bot_that_is_made_for_one_seat_needs_a_partner():
+    first, second = (pyspiel.make_uniform_random_bot(seat, 1) for seat in (0, 1))
+    with pytest.raises(ValueError, match="one for each seat"):
+        load("tower-poker", first)
+    assert not match(
+        "tower-poker", SpielBot("tower-poker", first, second), "random", variant="tiny", deals=8, workers=0
+    ).forfeits
+
+
+def test_a_bot_that_hides_its_chances_is_no_policy():
+    with pytest.raises(ValueError, match="does not state its chances"):
+        BotPolicy(
+            tower_poker(**THREE_CARDS | {"ranks": 4}), lambda observation, mask, rng: rng.choice(mask.nonzero()[0])
+        )
+
+
+def test_a_game_can_be_pickled():
+    game = pickle.loads(pickle.dumps(tower_poker(variant="tiny")))
+    assert len(game.new_initial_state().chance_outcomes()) == 6 and game.max_game_length() == 8
 
 
 def test_bad_parameters_and_actions_name_the_cause():

@@ -77,8 +77,9 @@ def test_a_mistake_is_found_before_a_folder_is_made(changes, method, cause, tmp_
 
 
 def test_a_resumed_run_keeps_its_variant(run):
-    with pytest.raises(ValueError, match="has towers None, which cannot become 2"):
+    with pytest.raises(ValueError, match="has towers 1, which cannot become 2"):
         Training.resumed(run[0], {"towers": 2})
+    assert Training.resumed(run[0], {"towers": 1}).settings.variant == "tiny"
 
 
 def test_exploit_says_which_kind_of_figure_it_gives(tmp_path):
