@@ -21,6 +21,8 @@ COMMANDS = (
     "replay",
     "daily",
     "play",
+    "people",
+    "reports",
     "speed",
 )
 

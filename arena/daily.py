@@ -14,7 +14,8 @@ import numpy as np
 
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.database import Database
-from peaktower.arena.players import player_key, shown_name
+from peaktower.arena.people.identities import Visitor
+from peaktower.arena.players import person_key, player_key, shown_name
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.referees.rehearsal import rehearse
 from peaktower.envs.bots import Bot
@@ -51,6 +52,8 @@ class Entry:
     seconds: float
     undos: int
     hints: int
+    #: Who it is, if a person at the browser table.
+    person: int | None = None
 
 
 class DailyChallenge:
@@ -70,7 +73,7 @@ class DailyChallenge:
     @property
     def today(self) -> date:
         """The present day in UTC."""
-        return _day_of(self._now())
+        return day_of(self._now())
 
     def deck(self, day: date) -> list[int]:
         """The 52 cards of a past day's deal.
@@ -94,15 +97,23 @@ class DailyChallenge:
             ValueError: A person's name is empty, is too long or has characters that are not allowed.
         """
         name, key = (player, player) if bot else (shown_name(player), player_key(player))
-        token = secrets.token_hex(16)
-        _compile_rules()
+        return self._start(name, key, bot, [None, None, None])
+
+    def start_in_room(self, visitor: Visitor, room: str) -> Attempt:
+        """Begin the attempt of a person at the browser table. It is also the one attempt of their browser."""
+        person = visitor.person
+        query = "SELECT 1 FROM daily_attempts WHERE day = ? AND (browser = ? OR (player_key = ? AND NOT is_bot))"
         with self._database.transaction() as sql:
-            started = self._now()
-            day = _day_of(started)
-            row = [token, day.isoformat(), name, key, bot, started]
-            if not sql.execute("INSERT OR IGNORE INTO daily_attempts VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
-                raise RefusalError(f"{name} has already started today's deal, and only the first attempt counts")
-        return Attempt(token, day, TimedGame(self._deck(day), self._now, started))
+            if sql.execute(query, [self.today.isoformat(), visitor.browser, person.former_key]).fetchone():
+                raise RefusalError("today's deal has been started in this browser, and only the first attempt counts")
+            return self._start(person.name, person.key, False, [person.id, visitor.browser, room])
+
+    def room_of(self, person: int) -> str | None:
+        """The room of a person's attempt at today's deal."""
+        query = "SELECT room FROM daily_attempts WHERE day = ? AND NOT is_bot AND player_key = ?"
+        with self._database.transaction(write=False) as sql:
+            row = sql.execute(query, [self.today.isoformat(), person_key(person)]).fetchone()
+        return row["room"] if row else None
 
     def hand_in(
         self,
@@ -134,18 +145,25 @@ class DailyChallenge:
             raise RefusalError("no such attempt was started")
         if attempt["day"] != day.isoformat():
             raise RefusalError(f"the attempt is at the deal of {attempt['day']}, not that of {day}")
-        if _day_of(arrived) != day:
+        if day_of(arrived) != day:
             raise RefusalError("a game begun before midnight UTC and ended after it does not count")
         played = self._replay(day, moves, score)
         _check_times(times, len(played), arrived - attempt["started"])
         if attempt["is_bot"] and UNDO in played:
             raise RefusalError("a bot gets no undo")
-        row = [token, int(score), float(times[-1]), played.count(UNDO), whole_number(hints, 0, 1 << 31, "hints")]
-        with self._database.transaction() as sql:
-            insert = "INSERT OR IGNORE INTO daily_results VALUES (NULL, ?, ?, ?, ?, ?, ?)"
-            if not sql.execute(insert, [*row, " ".join(played)]).rowcount:
-                raise RefusalError("this attempt has already been handed in")
+        self.enter(token, played, int(score), float(times[-1]), whole_number(hints, 0, 1 << 31, "hints"))
         return self._entries(day)[token]
+
+    def enter(self, token: str, moves: Sequence[str], score: int, seconds: float, hints: int) -> None:
+        """Put a game on the leaderboard unchecked. It is for the table's server, which has run the game itself."""
+        row = [token, score, seconds, moves.count(UNDO), hints, " ".join(moves)]
+        with self._database.transaction() as sql:
+            if not sql.execute("INSERT OR IGNORE INTO daily_results VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).rowcount:
+                raise RefusalError("this attempt has already been handed in")
+
+    def rank(self, token: str, day: date) -> int:
+        """The present rank of an attempt that is on the leaderboard."""
+        return self._entries(day)[token].rank
 
     def finish(self, attempt: Attempt, hints: int = 0) -> Entry:
         """Hand in the game that was played on an attempt."""
@@ -166,10 +184,21 @@ class DailyChallenge:
         """A day's entries, by default today's: by score, then by the shorter time, then by who handed in first."""
         return list(self._entries(day or self.today).values())
 
+    def _start(self, name: str, key: str, bot: bool, person_browser_and_room: Sequence[object]) -> Attempt:
+        token = secrets.token_hex(16)
+        _compile_rules()
+        with self._database.transaction() as sql:
+            started = self._now()
+            day = day_of(started)
+            row = [token, day.isoformat(), name, key, bot, started, *person_browser_and_room]
+            if not sql.execute("INSERT OR IGNORE INTO daily_attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).rowcount:
+                raise RefusalError(f"{name} has already started today's deal, and only the first attempt counts")
+        return Attempt(token, day, TimedGame(self._deck(day), self._now, started))
+
     def _entries(self, day: date) -> dict[str, Entry]:
-        query = """SELECT token, player, is_bot, score, seconds, undos, hints
-                   FROM daily_results JOIN daily_attempts USING (token)
-                   WHERE day = ? ORDER BY score DESC, seconds, id"""
+        query = """SELECT token, coalesce(name, player), is_bot, score, seconds, undos, hints, person
+                   FROM daily_results JOIN daily_attempts USING (token) LEFT JOIN people ON people.id = person
+                   WHERE day = ? ORDER BY score DESC, seconds, daily_results.id"""
         with self._database.transaction(write=False) as sql:
             rows = enumerate(sql.execute(query, [day.isoformat()]), 1)
             return {token: Entry(rank, name, bool(bot), *figures) for rank, (token, name, bot, *figures) in rows}
@@ -200,7 +229,7 @@ def _compile_rules() -> None:
     spare.play(UNDO)
 
 
-def _day_of(moment: float) -> date:
+def day_of(moment: float) -> date:
     return datetime.fromtimestamp(moment, UTC).date()
 
 

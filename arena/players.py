@@ -1,7 +1,8 @@
-"""People's names: how one is shown, and when two are the same player."""
+"""Players' names: how one is shown, and when two are the same player."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 MAX_NAME_LENGTH = 24
 
@@ -30,3 +31,21 @@ def player_key(name: str) -> str:
     """The same for names that differ only in case, accents, width, spacing or punctuation."""
     plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", name).upper().casefold())
     return "".join(sign for sign in _UNSEEN.sub("", plain) if unicodedata.category(sign)[0] in "LMN")
+
+
+def person_key(person: int) -> str:
+    """Stands for a person where the database otherwise has a name. No `player_key` has this form."""
+    return f"#{person}"
+
+
+def without_folders(bot: str) -> str:
+    """A bot's name as a page may show it: each path in it is cut down to its last part."""
+    return re.sub(r"[^@=,]*[/\\](?=[^/\\@,])|[/\\]+", "", bot) or "bot"
+
+
+def told_apart(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each that occurs more than once."""
+    return [
+        f"{name} ({names[: place + 1].count(name)})" if names.count(name) > 1 else name
+        for place, name in enumerate(names)
+    ]

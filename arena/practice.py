@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from typing import SupportsIndex
 
 from peaktower.arena.clocks import TimeSource
-from peaktower.arena.database import Database
-from peaktower.arena.players import player_key
+from peaktower.arena.database import Sql
+from peaktower.arena.people.identities import ANONYMOUS, Person
 from peaktower.envs.records import MAX_MOVES, UNDO, Record
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import DECK_SIZE
+
+
+def shuffled_deck() -> list[int]:
+    """From the operating system's generator, so that no card that is seen tells of another."""
+    return secrets.SystemRandom().sample(range(DECK_SIZE), DECK_SIZE)
 
 
 class TimedGame:
@@ -20,8 +25,7 @@ class TimedGame:
     def __init__(
         self, deck: Sequence[int] | None = None, now: TimeSource = time.time, started: float | None = None
     ) -> None:
-        self.game = TriPeaks(deck=secrets.SystemRandom().sample(range(DECK_SIZE), DECK_SIZE) if deck is None else deck)
-        self.id = secrets.token_hex(16)
+        self.game = TriPeaks(deck=shuffled_deck() if deck is None else deck)
         #: Every move by name, undos included, and the seconds from the start to each.
         self.moves: list[str] = []
         self.times: list[float] = []
@@ -44,8 +48,8 @@ class TimedGame:
             self.game.play(move)
         self.times.append(self._elapsed())
 
-    def record(self, player: str) -> Record:
-        return Record.of(self.game, [player], moves=self.moves, times=self.times)
+    def record(self, player: str, **notes: object) -> Record:
+        return Record.of(self.game, [player], moves=self.moves, times=self.times, notes=notes)
 
     def _elapsed(self) -> float:
         # The wall clock may be set back.
@@ -54,7 +58,7 @@ class TimedGame:
 
 @dataclass(frozen=True)
 class OwnRecord:
-    """A game counts as played from its first move. The scores are those of finished games."""
+    """A game counts as played from its first move. The scores are the best finish of each finished game."""
 
     played: int
     cleared: int
@@ -62,17 +66,21 @@ class OwnRecord:
     mean: float | None
 
 
-def count_game(database: Database, player: str, timed: TimedGame) -> None:
-    """Put a game in the player's record, or bring it up to date there."""
-    game = timed.game
-    with database.transaction() as sql:
-        row = [timed.id, player_key(player), game.score, game.over, game.cleared]
-        sql.execute("REPLACE INTO practice_games VALUES (?, ?, ?, ?, ?)", row)
+def count_game(sql: Sql, game_id: str, person: Person, timed: TimedGame, **notes: object) -> None:
+    """Put a game in the person's record. It may be finished again after an undo, and then keeps its best finish."""
+    sql.execute("INSERT OR IGNORE INTO practice_games VALUES (?, ?, 0, FALSE, FALSE, NULL)", [game_id, person.key])
+    if timed.game.over:
+        cleared, score = timed.game.cleared, timed.game.score
+        sql.execute("UPDATE practice_games SET cleared = cleared OR ? WHERE id = ?", [cleared, game_id])
+        sql.execute(
+            """UPDATE practice_games SET score = ?, record = ?, finished = TRUE
+               WHERE id = ? AND (score < ? OR NOT finished)""",
+            [score, timed.record(ANONYMOUS, **notes).to_json(), game_id, score],
+        )
 
 
-def own_record(database: Database, player: str) -> OwnRecord:
+def own_record(sql: Sql, person: Person) -> OwnRecord:
     query = """SELECT count(*), count(*) FILTER (WHERE cleared),
                       max(score) FILTER (WHERE finished), avg(score) FILTER (WHERE finished)
-               FROM practice_games WHERE player_key = ?"""
-    with database.transaction(write=False) as sql:
-        return OwnRecord(*sql.execute(query, [player_key(player)]).fetchone())
+               FROM practice_games WHERE player_key IN (?, ?)"""
+    return OwnRecord(*sql.execute(query, [person.key, person.former_key]).fetchone())

@@ -5,11 +5,12 @@ A player is 0 or 1 for the whole series, while the seats alternate from game to 
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 from peaktower.arena.clocks import Clock, TimeControl, TimeSource
+from peaktower.arena.players import told_apart
 from peaktower.envs.game import Viewer
 from peaktower.envs.records import MAX_NAME_LENGTH, Record, Stop
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
@@ -18,9 +19,11 @@ from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.keys import fold, seed_key
 
 Phase = Literal["waiting", "playing", "over"]
+#: How a series ended: by its games, by a resignation, by a player's absence between games, or scored as it stood.
+Ending = Literal["played", "resigned", "absent", "lapsed"]
 
 MAX_GAMES = 1_000
-BOT_POOL = "bots"
+BOT_POOL, PEOPLE_POOL = "bots", "people"
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,35 @@ class Player:
 
     name: str
     bot: bool = False
+    #: Who a person at the browser table is, whatever their name, and whether they have an account.
+    person: int | None = None
+    account: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < len(self.name) <= MAX_NAME_LENGTH:
             raise ValueError(f"a player's name has 1 to {MAX_NAME_LENGTH} characters, not {len(self.name):,}")
+
+
+def seat_in_game(player: int, number: int) -> int:
+    """A player's seat in the game of this number, from 1. Given a seat, it is that seat's player."""
+    return (player + number - 1) % 2
+
+
+def why_unrated(players: Sequence[Player], mode: str, control: TimeControl | None) -> list[str]:
+    """Each reason for which a series on these terms is not rated. A rated one has none."""
+    first, second = players
+    reasons = []
+    if first.bot != second.bot:
+        reasons.append("play against a bot is practice")
+    elif first.bot and first == second:
+        reasons.append("a bot plays itself")
+    else:
+        reasons += [f"{player.name} has no account" for player in players if not (player.bot or player.account)]
+    if mode != "classic":
+        reasons.append("it is played with jokers")
+    if control is None or control.preset is None:
+        reasons.append("it has no preset clock" if control else "it has no clock")
+    return reasons
 
 
 class Series:
@@ -48,6 +76,7 @@ class Series:
         mode: The joker mode.
         control: The clock, or `None` to play without one.
         seed: Repeats the deals. By default they are fresh.
+        deals: In place of a seed, each game's `deck` and `jokers`, as `TowerPoker` takes them.
         hand_size: The cards in a starting hand.
         now: A function that returns the time in seconds.
 
@@ -63,6 +92,7 @@ class Series:
         control: TimeControl | None = None,
         *,
         seed: int | None = None,
+        deals: Sequence[Mapping[str, Any]] | None = None,
         hand_size: int = DEFAULT_HAND_SIZE,
         now: TimeSource = time.monotonic,
     ) -> None:
@@ -70,13 +100,16 @@ class Series:
             raise ValueError(f"a series has two players, not {len(players)}")
         self.players, self.mode, self.control, self.hand_size = tuple(players), mode, control, hand_size
         self.games = whole_number(games, 1, MAX_GAMES, "the number of games")
+        if deals is not None and len(deals) < games:
+            raise ValueError(f"{games} games need as many deals, not {len(deals)}")
         #: Tells this series from every other, so that it is stored and rated once.
         self.token = uuid.uuid4().hex
         #: From 1: the present game or, between games, the last one. It is 0 before the first.
         self.game_number = 0
-        #: The player who resigned the series.
-        self.resigned: int | None = None
-        self._key, self._now = seed_key(seed, "series"), now
+        #: It is "played" unless the series was cut short.
+        self.ending: Ending = "played"
+        self._loser: int | None = None
+        self._key, self._deals, self._now = seed_key(seed, "series"), deals, now
         self._game = self._deal()  # a bad mode or hand size is refused here, not when both are ready
         self._clock = Clock(control, now) if control else None
         self._ready = [False, False]
@@ -101,31 +134,42 @@ class Series:
     @property
     def phase(self) -> Phase:
         """It is "waiting" for both players to be `ready`, "playing" a game, or "over"."""
+        if self.ending != "played":
+            return "over"
         if (finished := len(self.records)) < self.game_number:
             return "playing"
         first, second = self.points
         decided = finished == self.games or abs(first - second) > self.games - finished
-        return "over" if decided or self.resigned is not None else "waiting"
+        return "over" if decided else "waiting"
 
     @property
     def over(self) -> bool:
         return self.phase == "over"
 
     @property
+    def is_ready(self) -> tuple[bool, ...]:
+        """Whether each player has declared themselves ready for the next game."""
+        return tuple(self._ready)
+
+    @property
+    def resigned(self) -> int | None:
+        """The player who resigned the series."""
+        return self._loser if self.ending == "resigned" else None
+
+    @property
     def winner(self) -> int | None:
         """The player who won; `None` for a drawn series and until the end."""
-        if self.resigned is not None:
-            return 1 - self.resigned
+        if self._loser is not None:
+            return 1 - self._loser
         first, second = self.points
         return int(second > first) if self.over and first != second else None
 
     @property
     def pool(self) -> str | None:
         """The pool of ratings that the series counts in; `None` if it is unrated."""
-        first, second = self.players
-        standard = self.mode == "classic" and self.hand_size == DEFAULT_HAND_SIZE
-        timed = self.control is not None and self.control.preset is not None
-        return BOT_POOL if standard and timed and first.bot and second.bot and first != second else None
+        if self.hand_size != DEFAULT_HAND_SIZE or why_unrated(self.players, self.mode, self.control):
+            return None
+        return BOT_POOL if self.players[0].bot else PEOPLE_POOL
 
     @property
     def to_move(self) -> int | None:
@@ -134,7 +178,7 @@ class Series:
 
     def seat_of(self, player: int) -> int:
         """The player's seat in game `game_number`. Given a seat, it is that seat's player."""
-        return (_checked(player) + max(self.game_number - 1, 0)) % 2
+        return seat_in_game(_checked(player), max(self.game_number, 1))
 
     def time_left(self, player: int) -> float | None:
         """The seconds on the player's clock, or `None` without a clock."""
@@ -188,7 +232,19 @@ class Series:
         """The player loses any game in progress and the series, whatever the points."""
         if self._require("waiting", "playing") == "playing":
             self._finish_game("resignation", self.seat_of(player))
-        self.resigned = _checked(player)
+        self.ending, self._loser = "resigned", _checked(player)
+
+    def lose_by_absence(self, player: int) -> None:
+        """The player has not come back for the next game, and loses the series, whatever the points."""
+        self._require("waiting")
+        self.ending, self._loser = "absent", _checked(player)
+
+    def lapse(self) -> None:
+        """End the series on the points of its finished games. A game in progress does not count."""
+        self._require("waiting", "playing")
+        if self._clock:
+            self._clock.stop()
+        self.ending = "lapsed"
 
     def _require(self, *allowed: Phase) -> Phase:
         if (phase := self.phase) not in allowed:
@@ -197,12 +253,15 @@ class Series:
         return phase
 
     def _deal(self) -> TowerPoker:
+        if self._deals:
+            return TowerPoker(self.mode, hand_size=self.hand_size, **self._deals[self.game_number])
         return TowerPoker(self.mode, seed=fold(self._key, self.game_number) % (1 << 64), hand_size=self.hand_size)
 
     def _finish_game(self, ending: Stop | None = None, loser: int | None = None, reason: str = "") -> None:
         if self._clock:
             self._clock.stop()
-        names = [self.players[self.seat_of(seat)].name for seat in (0, 1)]
+        by_player = told_apart([player.name for player in self.players])
+        names = [by_player[self.seat_of(seat)][-MAX_NAME_LENGTH:] for seat in (0, 1)]
         notes = {"clock": str(self.control)} if self.control else None
         self._records.append(
             Record.of(self._game, names, times=self._times, ending=ending, loser=loser, reason=reason, notes=notes)

@@ -2,16 +2,23 @@
 
 import ipaddress
 import socket
+import ssl
+import sys
 import threading
 import webbrowser
+from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
+from filelock import FileLock, Timeout
 
 from peaktower.app.commands.shared.console import errors, results
 from peaktower.arena.database import Database
+from peaktower.evaluators.checks import user_path
 
-BUILT_IN_BOTS = ("random", "greedy", "heuristic", "search", "ppo", "value", "best")
+# Each open page takes a socket or two, and many systems start a program with room for only 256 or 1,024.
+_OPEN_FILES = 10_000
 
 
 def play(
@@ -19,28 +26,89 @@ def play(
         list[str] | None, typer.Option(help="Offer this bot too: a name, a run folder or module:factory. Repeatable.")
     ] = None,
     built_in: Annotated[bool, typer.Option(help="Offer the built-in bots.")] = True,
-    adviser: Annotated[str, typer.Option(help="The bot behind hints and reviews.")] = "best",
+    adviser: Annotated[
+        str, typer.Option(help="The bot behind hints and reviews, in the games that it plays.")
+    ] = "best",
     host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 opens it to others.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8052,
     allow_host: Annotated[list[str] | None, typer.Option(help="Answer to this host name too. Repeatable.")] = None,
+    certificate: Annotated[Path | None, typer.Option(help="Serve HTTPS with this certificate chain (PEM).")] = None,
+    key: Annotated[
+        Path | None, typer.Option(help="The certificate's private key, if it is in a file of its own.")
+    ] = None,
+    proxy: Annotated[
+        list[str] | None,
+        typer.Option(help="The address of a proxy that serves HTTPS in front of the table. Repeatable."),
+    ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
 ) -> None:
-    """Play both games in the browser, against the bots and with hints."""
-    import uvicorn
-
+    """Play both games in the browser, against people or bots and with hints."""
+    from peaktower.app.table.bots.staff import BUILT_IN_BOTS, Staff
     from peaktower.app.table.house import House
-    from peaktower.app.table.server import create_app
+    from peaktower.app.table.server import create_app, create_server
 
-    # Bound first, so that a port in use is reported before the wait for the bots.
-    with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
-        with errors.status("Getting the bots ready. The first start compiles them, and takes longer."):
-            house = House(Database(), [*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)
-            house.warm_up()
+    tls, proxies = _tls_files(certificate, key), [_proxy_address(address) for address in proxy or ()]
+    allow_many_sockets()
+    with ExitStack() as stack:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=2048))
+        database = Database()
+        _claim(database, stack)
+        staff = stack.enter_context(closing(Staff([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))
+        app = create_app(House(database, staff), [host, *(allow_host or ())])
         address, port = listener.getsockname()[:2]
         name = "localhost" if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
-        results.print(f"The table is at http://{name}:{port}/ (Ctrl-C closes it)", soft_wrap=True)
+        url = f"{'https' if tls else 'http'}://{name}:{port}/"
+        results.print(f"The table is at {url} (Ctrl-C closes it)", soft_wrap=True)
+        if not (tls or proxies or ipaddress.ip_address(address).is_loopback):
+            errors.print(
+                "Visitors from other machines can play as guests only: accounts need --certificate or --proxy."
+            )
         if browser:
             # A browser in the terminal would not return until it is closed.
-            threading.Thread(target=webbrowser.open, args=[f"http://{name}:{port}/"], daemon=True).start()
-        app = create_app(house, [host, *(allow_host or ())])
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        create_server(app, proxies, **tls).run([listener])
+
+
+def allow_many_sockets() -> None:
+    if sys.platform != "win32":  # which has no such limit
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _claim(database: Database, stack: ExitStack) -> None:
+    """Two servers would each run the clocks of the same tables."""
+    try:
+        stack.enter_context(FileLock(database.folder / "table.lock").acquire(blocking=False))
+    except Timeout:
+        raise OSError(
+            f"another `peaktower play` is serving {database.path}; stop it, or set PEAKTOWER_DATA to another folder"
+        ) from None
+
+
+def _tls_files(certificate: Path | None, key: Path | None) -> dict[str, Path | None]:
+    """uvicorn's options. The files are tried here, since it would report a bad one with a traceback."""
+    if certificate is None:
+        if key:
+            raise ValueError("--key goes with --certificate")
+        return {}
+    certificate, key = user_path(certificate), key and user_path(key)
+    try:
+        ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise ValueError(
+            f"cannot use the certificate {certificate} with the key in {key or 'the same file'}; "
+            f"both must be PEM, and the key must have no passphrase ({error})"
+        ) from None
+    return {"ssl_certfile": certificate, "ssl_keyfile": key}
+
+
+def _proxy_address(text: str) -> str:
+    try:
+        return str(ipaddress.ip_address(text))
+    except ValueError:
+        raise ValueError(f"--proxy takes the IP address from which the proxy connects, not {text!r}") from None

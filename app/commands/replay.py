@@ -8,7 +8,7 @@ from rich.table import Table
 
 from peaktower.agents.review import Mistake
 from peaktower.agents.review import review as costliest_moves
-from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, errors, print_json, printable, results
 from peaktower.envs.game import Position
 from peaktower.envs.pictures import save_gif, text
 from peaktower.envs.records import Record
@@ -69,8 +69,8 @@ def _frames(record: "Record", viewer: int | None, reveal: bool) -> list[Frame]:
 
 
 def _print(text: str) -> None:
-    """A record may come from anyone, so its text must not send commands to the terminal."""
-    results.print("".join(char if char.isprintable() or char == "\n" else "?" for char in text), soft_wrap=True)
+    """A record may come from anyone."""
+    results.print(printable(text), soft_wrap=True)
 
 
 def _show(frame: Frame, record: "Record") -> None:

@@ -15,9 +15,12 @@ from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Database
 from peaktower.arena.history import FinishedSeries, is_rated, list_series, save_series, series_games
 from peaktower.arena.history import ratings as stored_ratings
+from peaktower.arena.players import told_apart
 from peaktower.arena.ratings import Rating
 from peaktower.envs.records import Record
 from peaktower.evaluators.checks import user_path
+
+_ENDINGS = {"played": "", "resigned": ", by resignation", "absent": ", by absence", "lapsed": ", as it stood"}
 
 
 def series(
@@ -109,7 +112,7 @@ def _announce(record: "Record", as_json: bool) -> None:
 
 def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, as_json: bool) -> dict[str, Any]:
 
-    names, (first, second) = finished.players, finished.points
+    names, (first, second) = told_apart(finished.players), finished.points
     pool = stored_ratings(database, str(finished.clock)) if is_rated(database, series_id) else None
     if not as_json:
         outcome = "drawn" if finished.winner is None else f"won by {names[finished.winner]}"
@@ -121,7 +124,7 @@ def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, 
         else:
             results.print("Unrated: a rating needs classic mode, a preset clock and two different names.")
     return {
-        "players": names,
+        "players": finished.players,
         "mode": finished.mode,
         "clock": finished.clock,
         "points": finished.points,
@@ -156,12 +159,14 @@ def _show_history(database: "Database", as_json: bool) -> None:
         return
     table = Table("id", "finished (UTC)", "players", "points", "winner", "mode", "clock")
     for each in stored:
+        names = told_apart(each.players)
+        outcome = "drawn" if each.winner is None else names[each.winner]
         table.add_row(
             str(each.id),
             each.finished[:16].replace("T", " "),
-            " v ".join(each.players),
+            " v ".join(names),
             "{:g}-{:g}".format(*each.points),
-            "drawn" if each.winner is None else each.players[each.winner],
+            outcome + _ENDINGS[each.ending],
             each.mode,
             f"{each.clock or 'none'}{', rated' if each.rated else ''}",
         )

@@ -1,12 +1,15 @@
-"""Keeps other sites' pages away from the server, and other sites' content out of the page."""
+"""Keeps other sites' pages away from the server, other sites' content out of the page, and passwords off the wire."""
 
 import ipaddress
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
-from fastapi import Request, Response, status
+from fastapi import status
 from fastapi.responses import JSONResponse
-from starlette.middleware.base import RequestResponseEndpoint
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
@@ -15,6 +18,19 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-proto", "x-real-ip")
+
+
+def is_encrypted(connection: HTTPConnection) -> bool:
+    """By the server's own certificate, or on the word of a proxy that it was told to trust."""
+    return connection.scope["scheme"] in ("https", "wss")
+
+
+def is_private(connection: HTTPConnection) -> bool:
+    """Whether no network can overhear it: it is encrypted, or it comes straight from a browser on this machine."""
+    ends = [connection.client.host if connection.client else "", _host_name(connection)]
+    is_relayed = any(header in connection.headers for header in _PROXY_HEADERS)
+    return is_encrypted(connection) or (all(map(_is_this_machine, ends)) and not is_relayed)
 
 
 class Guard:
@@ -23,30 +39,48 @@ class Guard:
     Any other name could be another site's, pointed at this machine so that its page counts as ours.
     """
 
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = {"localhost", *(name.lower() for name in names)}
+    def __init__(self, app: ASGIApp, names: Collection[str]) -> None:
+        self._app, self._names = app, {"localhost", *(name.lower() for name in names)}
 
-    async def __call__(self, request: Request, answer: RequestResponseEndpoint) -> Response:
-        refusal = self._refusal(request)
-        response = JSONResponse({"detail": refusal}, status.HTTP_403_FORBIDDEN) if refusal else await answer(request)
-        response.headers.update(HEADERS)
-        return response
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
 
-    def _refusal(self, request: Request) -> str | None:
-        host = request.headers.get("host", "").lower()
-        if not self._answers_to(host):
+        answer = self._app
+        if scope["type"] != "lifespan" and (refusal := self._refusal(HTTPConnection(scope))):
+            is_http = scope["type"] == "http"
+            answer = JSONResponse({"detail": refusal}, status.HTTP_403_FORBIDDEN) if is_http else WebSocketClose()
+        await answer(scope, receive, send_with_headers)
+
+    def _refusal(self, connection: HTTPConnection) -> str | None:
+        if (name := _host_name(connection)) not in self._names and not _address(name):
             return "the server does not answer to this name; start it with --allow-host NAME"
-        origin = request.headers.get("origin")
-        foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+        host, origin = connection.headers["host"].lower(), connection.headers.get("origin")
+        own = [f"https://{host}"] if is_encrypted(connection) else [f"http://{host}", f"https://{host}"]
         # A link on another site may lead to the page, but not to the API.
-        linked = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if foreign or (linked and request.scope["path"].startswith("/api/")):
+        linked = connection.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if (origin is not None and origin.lower() not in own) or (
+            linked and connection.scope["path"].startswith("/api/")
+        ):
             return "requests from another site's page are refused"
         return None
 
-    def _answers_to(self, host: str) -> bool:
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-            return name in self._names or bool(ipaddress.ip_address(name))
-        except ValueError:
-            return False
+
+def _host_name(connection: HTTPConnection) -> str:
+    try:
+        return urlsplit(f"//{connection.headers.get('host', '')}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def _is_this_machine(name: str) -> bool:
+    return name == "localhost" or bool((address := _address(name)) and address.is_loopback)

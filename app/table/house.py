@@ -1,59 +1,64 @@
-"""What all tables share: the database, the Daily Challenge, the bots on offer and the adviser."""
+"""What the whole server shares."""
 
+import asyncio
 import time
-from collections.abc import Iterable
+from contextlib import suppress
 
-from peaktower.agents.hints import hint
-from peaktower.agents.loading import load
-from peaktower.app.scenes import scene
+from peaktower.app.scenes import Json
+from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.rate_limits import RateLimits
+from peaktower.app.table.streams import ROOM_PARTS, Streams
+from peaktower.app.table.tables.base import Books
+from peaktower.app.table.tables.dealer import Dealer
+from peaktower.app.table.tables.log import Log
+from peaktower.app.table.tables.uptime import Uptime
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database
-from peaktower.arena.referees.entrants import bot_seed
-from peaktower.arena.referees.rehearsal import rehearse
-from peaktower.envs.bots import Bot
-from peaktower.envs.games import GAMES
-from peaktower.evaluators.checks import known_name
-from peaktower.evaluators.keys import seed_key
-
-# Advice is rehearsed on every so many positions. It is odd, so as to meet both draws and placements.
-_ADVICE_STRIDE = 7
+from peaktower.arena.people import challenges, rooms
+from peaktower.arena.people.challenges import Challenge
 
 
 class House:
-    """Each bot is offered for the games that it plays. `now` gives seconds since the epoch."""
+    """`now` gives seconds since the epoch, for dates. `monotonic` drives the clocks."""
 
-    def __init__(self, database: Database, bots: Iterable[str], adviser: str, now: TimeSource = time.time) -> None:
-        self.database, self.adviser, self.now = database, adviser, now
-        self.daily = DailyChallenge(database, now)
-        self.bots: dict[str, list[str]] = {game: [] for game in GAMES}
-        for name in dict.fromkeys(bots):
-            self._offer(name)
+    def __init__(
+        self, database: Database, staff: Staff, now: TimeSource = time.time, monotonic: TimeSource = time.monotonic
+    ) -> None:
+        self.database, self.staff, self.now = database, staff, now
+        self.daily, self.uptime = DailyChallenge(database, now), Uptime(database, monotonic)
+        self.streams, self.limits = Streams(self._drop_confirmation), RateLimits()
+        self.log = Log(Books(database, self.daily, now))
+        self.dealer = Dealer(self.log, self.uptime, self.streams, staff)
+        #: Set once the rules are compiled. Until then no table is touched and no clock runs.
+        self.is_open = asyncio.Event()
+        #: Who is here, as the sweeper last listed them.
+        self.lobby: Json = {"count": 0, "people": []}
+        #: The people whose question the adviser is working on.
+        self.asking: set[int] = set()
+        with database.transaction() as sql:
+            self.id: str = sql.execute("SELECT id FROM server").fetchone()[0]
+            challenges.drop_all_confirmations(sql)
 
-    def bot(self, game: str, name: str) -> Bot:
-        """A page's choice. It must be on offer, since loading any other name could read a file or run code."""
-        return load(game, known_name(name, self.bots[game], "bot"), bot_seed(seed_key(None)))
+    def announce_challenge(self, challenge: Challenge, *others: int) -> None:
+        self.streams.touch_room(challenge.room, "room")
+        self.streams.touch_people([*challenge.people, *others], "me")
 
-    def warm_up(self) -> None:
-        """Compile all that a table may call, before any clock runs."""
-        for game, names in self.bots.items():
-            for name in names:
-                rehearse(game, load(game, name))
-            played = rehearse(game, load(game, "greedy"))
-            scene(played.view())
-            for move, action in reversed(list(enumerate(played.history))):
-                played.undo()
-                played.check(played.action_name(action))
-                if move % _ADVICE_STRIDE == 0:
-                    hint(played.view(), self.adviser)
+    def announce_names(self, people: list[int]) -> None:
+        """Show the new name or standing of these people wherever they appear."""
+        with self.database.transaction(write=False) as sql:
+            theirs = {room for person in people for room in rooms.rooms_of(sql, person)}
+            company = {player.id for room in theirs for player in rooms.people_in(sql, room, "player")}
+            for challenge in [each for person in people for each in challenges.open_for(sql, person)]:
+                self.announce_challenge(challenge)
+        self.log.drop_copies(theirs)
+        for room in theirs:
+            self.streams.touch_room(room, *ROOM_PARTS)
+        self.streams.touch_people([*people, *company], "me")
+        self.streams.comings_and_goings += 1
 
-    def _offer(self, name: str) -> None:
-        causes = []
-        for game, names in self.bots.items():
-            try:
-                load(game, name)
-                names.append(name)
-            except ValueError as cause:
-                causes.append(str(cause))
-        if len(causes) == len(GAMES):
-            raise ValueError("; ".join(dict.fromkeys(causes)))
+    def _drop_confirmation(self, room: str, person: int) -> None:
+        """The second confirmation starts the clock, so the first holds only while its player is at the table."""
+        # A page that leaves cannot be refused, whatever the state of the database.
+        with suppress(OSError), self.database.transaction(flush=False) as sql:
+            challenges.drop_confirmation(sql, room, person)

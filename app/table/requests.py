@@ -5,9 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MAX_SERIES_GAMES = 15
+from peaktower.arena.database import LARGEST_INTEGER
+from peaktower.arena.people.challenges import Terms
 
 Text = Annotated[str, Field(max_length=200)]
+#: Text whose real limit is checked, and explained, where it is used.
+LongText = Annotated[str, Field(max_length=4_000)]
+Id = Annotated[int, Field(ge=0, le=LARGEST_INTEGER)]
 #: Seconds before each move of a bot, so that people can follow it.
 Pause = Annotated[float, Field(ge=0, le=3)]
 
@@ -16,35 +20,74 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Seat(Body):
-    name: Text
-    bot: bool = False
+class Hello(Body):
+    #: The name in the browser's settings, from the time when records went by name.
+    former_name: Text | None = None
+
+
+class Name(Body):
+    name: LongText
+
+
+class Password(Body):
+    password: LongText
+
+
+class Credentials(Name, Password):
+    pass
+
+
+class NewPassword(Password):
+    new_password: LongText
+
+
+class SeriesTerms(Body):
+    mode: Text = "classic"
+    clock: Text | None = None
+    games: int = 1
+
+    def terms(self, stake: int = 0) -> Terms:
+        return Terms(self.mode, self.clock or None, self.games, stake)
+
+
+class StakedTerms(SeriesTerms):
+    stake: int = 0
+
+
+class NewChallenge(StakedTerms):
+    #: The rival by id or by name. With neither, the challenge gets a link.
+    rival: Id | None = None
+    name: Text = ""
+
+
+class Confirmation(Body):
+    version: Id
 
 
 class NewPractice(Body):
     kind: Literal["tripeaks"]
-    player: Text
     #: A past Daily Challenge, in place of a fresh deal.
     day: date | None = None
 
 
 class NewDaily(Body):
     kind: Literal["daily"]
-    player: Text
 
 
-class NewSeries(Body):
+class NewSeries(SeriesTerms):
     kind: Literal["tower-poker"]
-    #: The host, or a bot in the host's place.
-    player: Seat
-    opponent: Text
-    mode: Text = "classic"
-    clock: Text | None = None
-    games: Annotated[int, Field(ge=1, le=MAX_SERIES_GAMES)] = 1
+    #: A bot in the visitor's own place.
+    player: Text | None = None
+    opponent: Annotated[Text, Field(min_length=1)]
     pause: Pause = 0
 
 
 NewTable = Annotated[NewPractice | NewDaily | NewSeries, Field(discriminator="kind")]
+
+
+class NewDeal(Body):
+    table: Id
+    same_deal: bool = False
 
 
 class WatchBot(Body):
@@ -53,6 +96,9 @@ class WatchBot(Body):
 
 
 class Command(Body):
+    table: Id
+    #: How many of the table's events the page has seen. Without it, the command is not checked for being a repeat.
+    seen: Id = LARGEST_INTEGER
     name: Text
     argument: Text = ""
 
@@ -61,6 +107,27 @@ class Question(Body):
     basic: bool = False
 
 
-class Guest(Body):
-    link: Text
-    name: Text
+class Spectating(Body):
+    on: bool
+
+
+class Someone(Body):
+    person: Id
+
+
+class Mute(Someone):
+    muted: bool = True
+
+
+class Said(Body):
+    text: LongText
+
+
+class Reported(Body):
+    message: Id
+
+
+class Watch(Body):
+    """What a page sends on its stream."""
+
+    watch: Text | None

@@ -1,9 +1,14 @@
 """The web application: the API, the page, and the guards round both."""
 
+import asyncio
+import logging
 import mimetypes
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
+import uvicorn
 from fastapi import FastAPI, Request, status
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -11,31 +16,73 @@ from fastapi.staticfiles import StaticFiles
 
 from peaktower.app.table.guard import Guard
 from peaktower.app.table.house import House
-from peaktower.app.table.routes import public_routes, table_routes
+from peaktower.app.table.routes import accounts, challenges, records, rooms, stream, tables
+from peaktower.app.table.sweeper import Sweeper
+from peaktower.app.table.tables.dealer import StaleError
+from peaktower.arena.people.rooms import NoPlaceError
 
 MAX_REQUEST_BYTES = 16_384
+#: All tables wait while another program writes to the database, so the server gives up sooner than a command does.
+LOCK_SECONDS = 1
 # Python takes these from the registry on Windows, where a script may be called text, which browsers refuse to run.
 _FILE_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
+_STATUSES: dict[type, int] = {NoPlaceError: status.HTTP_403_FORBIDDEN, StaleError: status.HTTP_409_CONFLICT}
+
+log = logging.getLogger(__name__)
 
 
 def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
     """`names` are the host names to answer to, beside `localhost` and addresses."""
+
+    @asynccontextmanager
+    async def running(app: FastAPI) -> AsyncIterator[None]:
+        with house.database.held_open(LOCK_SECONDS):
+            sweeping = asyncio.create_task(app.state.sweeper.run())
+            yield
+            sweeping.cancel()
+            house.dealer.stop()
+
     for suffix, kind in _FILE_TYPES.items():
         mimetypes.add_type(kind, suffix)
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(openapi_url=None, max_body_size=MAX_REQUEST_BYTES)
-    app.middleware("http")(Guard(names))
-    app.include_router(table_routes(house), prefix="/api")
-    app.include_router(public_routes(house), prefix="/api")
+    app = FastAPI(openapi_url=None, max_body_size=MAX_REQUEST_BYTES, lifespan=running)
+    app.state.house, app.state.sweeper = house, Sweeper(house)
+    app.add_middleware(Guard, names=names)
+    for router in (tables.router, stream.router, rooms.router, challenges.router, records.router, accounts.router):
+        app.include_router(router, prefix="/api")
+    app.include_router(accounts.private, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).parents[1] / "static", html=True))
 
     @app.exception_handler(ValueError)
-    def refuse(request: Request, error: ValueError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, status.HTTP_400_BAD_REQUEST)
+    async def refuse(request: Request, error: ValueError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), status.HTTP_400_BAD_REQUEST))
 
     @app.exception_handler(RequestValidationError)
-    def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        return refuse(request, ValueError(f"{first['loc'][-1]!r}: {first['msg']}"))
+        return await refuse(request, ValueError(f"{first['loc'][-1]!r}: {first['msg']}"))
+
+    @app.exception_handler(OSError)
+    async def apologise(request: Request, error: OSError) -> JSONResponse:
+        log.error("%s", error)  # it names the server's files
+        detail = "the server cannot use its database just now; nothing is lost, so try again"
+        return JSONResponse({"detail": detail}, status.HTTP_503_SERVICE_UNAVAILABLE)
 
     return app
+
+
+def create_server(app: FastAPI, proxies: Collection[str] = (), **options: Any) -> uvicorn.Server:
+    """Only the `proxies` are believed when they say who a visitor is, and whether the connection is encrypted."""
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        proxy_headers=bool(proxies),
+        forwarded_allow_ips=list(proxies),
+        ws="websockets-sansio",
+        ws_max_size=MAX_REQUEST_BYTES,
+        # Compressing each push would cost more time than sending it.
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=1,
+        **options,
+    )
+    return uvicorn.Server(config)

@@ -17,7 +17,9 @@ from peaktower.agents.weights import read_arrays
 from peaktower.arena import Database, match, measure
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.history import list_series, ratings, series_games
+from peaktower.arena.people.identities import recognise, welcome
 from peaktower.arena.practice import own_record
+from peaktower.arena.schema import VERSIONS
 from peaktower.envs.records import Record
 from peaktower.experiments.runs.seeds import train_seeds
 from peaktower.experiments.runs.training import Training
@@ -100,4 +102,20 @@ def test_a_database_keeps_every_table(stored):
     daily = DailyChallenge(database)
     assert daily.deck(day)[:8] == [36, 33, 24, 14, 43, 4, 18, 34]
     assert [(entry.player, entry.bot, entry.score) for entry in daily.leaderboard(day)] == [("greedy", True, 595)]
-    assert own_record(database, "Player").best == 555
+    with database.transaction() as sql:
+        assert own_record(sql, recognise(sql, welcome(sql, former_name="Player")).person).best == 555
+
+
+def test_a_database_is_backed_up_before_it_is_migrated_and_a_failed_migration_changes_nothing(stored, monkeypatch):
+    def contents(file):
+        with closing(sqlite3.connect(file)) as sql:
+            return [*sql.execute("PRAGMA user_version").fetchone(), *sql.iterdump()]
+
+    folder = stored / "database"
+    before, backup = contents(folder / "peaktower.sqlite3"), folder / "peaktower-version-1.sqlite3"
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="cannot use the database"):
+        patch.setattr("peaktower.arena.database.VERSIONS", [VERSIONS[0], [*VERSIONS[1], "a statement that fails"]])
+        Database(folder)
+    assert contents(folder / "peaktower.sqlite3") == before
+    assert contents(Database(folder).path)[0] == 2
+    assert contents(backup) == before and backup.stat().st_mode & 0o777 == 0o600

@@ -24,5 +24,10 @@ def quoted(*words: object) -> str:
     return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(list(map(str, words)))
 
 
+def printable(text: str) -> str:
+    """Someone else's text, without the characters that would send commands to the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+
+
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))

@@ -1,36 +1,69 @@
 // Shows the screen that the address names. A screen gets a signal that aborts when it is left.
 
 import { fill, h } from "../board/dom.js";
+import { STALE } from "./api.js";
+import { invitationScreen } from "./challenges.js";
+import { startFrame } from "./frame.js";
 import { historyScreen, replayScreen } from "./history.js";
 import { homeScreen } from "./home.js";
+import { ladderScreen } from "./ladder.js";
 import { leaderboardScreen } from "./leaderboard.js";
-import { applySettings, settingsDialog } from "./settings.js";
+import { connect, connected, events, live, watch } from "./live.js";
+import { lobbyScreen } from "./lobby.js";
+import { profileScreen } from "./profile.js";
+import { applySettings } from "./settings.js";
 import { watchScreen } from "./spectators.js";
 import { tableScreen } from "./table.js";
 import { tutorialScreen } from "./tutorial.js";
 import { message, notify } from "./ui.js";
 
-const SCREENS = {
-  table: tableScreen,
-  watch: watchScreen,
-  daily: leaderboardScreen,
-  history: historyScreen,
-  replay: replayScreen,
-  tutorial: tutorialScreen,
-};
+const SCREENS = new Map(
+  Object.entries({
+    table: tableScreen,
+    watch: watchScreen,
+    lobby: lobbyScreen,
+    challenge: invitationScreen,
+    profile: profileScreen,
+    ladder: ladderScreen,
+    daily: leaderboardScreen,
+    history: historyScreen,
+    replay: replayScreen,
+    tutorial: tutorialScreen,
+  }),
+);
 let visit;
 
-async function route() {
+async function show(makeScreen) {
   visit?.abort();
   const { signal } = (visit = new AbortController());
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  await connected;
+  watch(null);
+  const screen = await makeScreen(signal).catch((error) => {
+    // A screen that could not be fetched is tried again once the server is back.
+    if (error.status === 0) events.addEventListener("change", () => live.condition === "online" && route(), { signal });
+    return message(error.message);
+  });
+  if (signal.aborted) return;
+  fill(document.querySelector("main"), h("div.screen", {}, screen));
+  scrollTo(0, 0);
+}
+
+function route() {
   const [name, ...parts] = location.hash.slice(2).split("/");
-  const screen = await (SCREENS[name] ?? homeScreen)(signal, ...parts).catch((error) => message(error.message));
-  if (!signal.aborted) fill(document.querySelector("main"), h("div.screen", {}, screen));
+  return show((signal) => (SCREENS.get(name) ?? homeScreen)(signal, ...parts));
 }
 
 addEventListener("hashchange", route);
-addEventListener("unhandledrejection", ({ reason }) => notify(reason.message));
-document.querySelector("#settings").addEventListener("click", settingsDialog);
+events.addEventListener("identity", route);
+events.addEventListener("refused", ({ detail }) => show(async () => message(detail)));
+addEventListener("unhandledrejection", (event) => {
+  const { status, message } = event.reason;
+  // A refusal is no fault of the page's. A lost connection has a notice of its own.
+  if (status !== undefined) event.preventDefault();
+  if (status !== STALE && (status !== 0 || live.condition === "online")) notify(message);
+});
 applySettings();
+startFrame();
+connect();
 route();

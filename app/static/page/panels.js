@@ -1,11 +1,15 @@
 // The side panel of each kind of table.
 
-import { capital, h, halves } from "../board/dom.js";
-import { knownTables } from "./api.js";
+import { h, halves } from "../board/dom.js";
+import { inRoom } from "./api.js";
+import { challengeCard, isOpen, termsDialog } from "./challenges.js";
+import { reportsDialog } from "./chat.js";
+import { live } from "./live.js";
 import { rankingsDialog } from "./rankings.js";
 import { spectatorsDialog } from "./spectators.js";
-import { seriesDialog, watchBotDialog } from "./starting.js";
-import { botTag, button, card, dialog, link } from "./ui.js";
+import { dailyDialog, seriesDialog, watchBotDialog } from "./starting.js";
+import { ratedNote, termWords } from "./terms.js";
+import { botTag, button, confirmedButton, count, figures, link, tag } from "./ui.js";
 
 const KEYS = {
   tripeaks: [
@@ -24,56 +28,49 @@ const KEYS = {
   ],
 };
 
-const figures = (pairs) =>
-  h(
-    "dl",
-    {},
-    Object.entries(pairs).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
-  );
+const about = (...children) => h("section.card.about", {}, children);
 const number = (value) => (value === null ? "–" : Math.round(value).toLocaleString("en"));
 const commandButton = (table, label, name, look) =>
   button(label, () => table.command(name), look, { disabled: !table.can(name) });
 
-function confirmedButton(table, label, name, consequence) {
-  const confirm = () =>
-    dialog(`${label}?`, h("p", {}, consequence), { action: label, look: ".danger", submit: () => table.command(name) });
-  return table.can(name) && button(label, confirm);
-}
+export const recordFigures = ({ played, cleared, best, mean }) =>
+  figures({ Played: played, Cleared: cleared, Best: number(best), Mean: number(mean) });
 
-/** Each kind gives its `main` buttons, a card `about` the game, and `more` buttons. */
+/** For a player, each kind gives its `main` buttons, a card `about` the game, and `more` buttons. */
 const KINDS = {
-  tripeaks: (table, { record, scene, id }) => ({
-    main: [
-      commandButton(table, "Undo", "undo"),
-      scene.over && commandButton(table, "New Game", "new-game", ".primary"),
-    ],
-    about: card(
-      h("h2", {}, "Your record"),
-      figures({ Played: record.played, Cleared: record.cleared, Best: number(record.best), Mean: number(record.mean) }),
-    ),
-    more: [
-      !scene.over && commandButton(table, "New Game", "new-game"),
-      commandButton(table, "Restart deal", "restart"),
-      button("Watch a bot", () => watchBotDialog(id)),
-    ],
-  }),
+  tripeaks: (table, { record, id }) => {
+    const deal = (label, same_deal, look) =>
+      button(label, () => inRoom(table.room, "deal", { table: id, same_deal }), look);
+    return {
+      main: [commandButton(table, "Undo", "undo"), !table.can("move") && deal("New Game", false, ".primary")],
+      about: about(h("h2", {}, "Your record"), recordFigures(record)),
+      more: [
+        table.can("move") && deal("New Game", false),
+        deal("Restart deal", true),
+        button("Watch a bot", () => watchBotDialog(table.room)),
+      ],
+    };
+  },
 
-  daily: (table, { daily, scene }) => ({
-    main: scene.over
-      ? link("See the leaderboard", `#/daily/${daily.day}`, ".primary")
-      : commandButton(table, "Undo", "undo"),
-    about: card(
+  daily: (table, { daily }) => ({
+    main: table.can("move")
+      ? commandButton(table, "Undo", "undo")
+      : [
+          link("See the leaderboard", `#/daily/${daily.day}`, ".primary"),
+          daily.day < live.house.today && button("Today's deal", dailyDialog),
+        ],
+    about: about(
       h("h2", {}, `Daily Challenge, ${daily.day}`),
       figures({ Undos: daily.undos, Hints: daily.hints, ...(daily.rank && { Rank: daily.rank }) }),
-      daily.refusal
-        ? h("p.refusal", {}, `Not counted: ${daily.refusal}.`)
+      daily.late
+        ? h("p.refusal", {}, "Not counted: the game was not finished by midnight UTC.")
         : h("p", {}, daily.rank ? "Your game is on the leaderboard." : "The game is handed in as soon as it ends."),
     ),
   }),
 
-  "tripeaks-bot": (table, { names, failed, id }) => ({
-    main: link("Back to your game", `#/table/${knownTables().find((known) => known.id === id).from}`, ".primary"),
-    about: card(
+  "tripeaks-bot": (table, { names, failed, back }) => ({
+    main: link("Back to your game", `#/table/${back}`, ".primary"),
+    about: about(
       h("h2", {}, names[0], botTag()),
       h(
         "p",
@@ -89,33 +86,57 @@ const KINDS = {
     main: {
       playing: button("Hand rankings", rankingsDialog),
       waiting: commandButton(table, "Ready", "ready", ".primary"),
-      over: button("New series", seriesDialog, ".primary"),
+      over: againButton(table, series),
     }[series.phase],
     about: seriesCard(series),
-    more: [
-      series.stored && link("Replay", `#/replay/${series.stored}/${series.results.length}`),
-      confirmedButton(
-        table,
-        "Resign game",
-        "resign-game",
-        "You lose this game. The series goes on, unless that decides it.",
-      ),
-      confirmedButton(table, "Resign series", "resign-series", "You lose the whole series, whatever the points."),
-    ],
+    more: [replayLink(series), series.you !== null && resignButtons(table, series)],
   }),
 };
 
-function seriesCard({ players, points, game, games, mode, clock, phase, winner, resigned, results }) {
-  const verdict =
-    winner === null
-      ? "The series is drawn"
-      : `${players[winner].name} wins the series${resigned === null ? "" : " by resignation"}`;
-  return card(
-    h("h2", {}, phase === "over" ? verdict : `Game ${game} of ${games}`),
-    h("p", {}, `${capital(mode)} mode, ${clock ?? "no clock"}`),
-    players.map(({ name, bot }, player) =>
-      h("div.standing", {}, h("span", {}, name, bot && botTag()), h("strong", {}, halves(points[player]))),
+const replayLink = ({ stored, results }) =>
+  stored && results.length > 0 && link("Replay", `#/replay/${stored}/${results.length}`);
+
+function againButton(table, series) {
+  if (series.players.some(({ bot }) => bot)) return button("New series", seriesDialog, ".primary");
+  const offer = () => termsDialog("A rematch", "Offer", series, (form) => inRoom(table.room, "rematch", form));
+  return !isOpen(live.room.challenge) && button("Rematch", offer, ".primary");
+}
+
+function resignButtons(table, { players, you, games, stake }) {
+  const rival = players[1 - you].name;
+  const stakes = stake ? `, and takes your stake of ${count(stake, "coin")}` : "";
+  const resign = (label, name, consequence) =>
+    table.can(name) && confirmedButton(label, `${consequence}. This cannot be undone.`, () => table.command(name));
+  return [
+    games > 1 &&
+      resign("Resign game", "resign-game", `${rival} wins this game. The series goes on, unless that decides it`),
+    resign(
+      games > 1 ? "Resign series" : "Resign",
+      "resign-series",
+      `${rival} wins the series, whatever the points${stakes}`,
     ),
+  ];
+}
+
+function seriesCard(series) {
+  const { players, points, game, games, phase, verdict, results, ready, rating_changes } = series;
+  const isAway = (id) => live.room.players.some((player) => player.id === id && id !== live.me.id && !player.here);
+  const standing = ({ name, bot, id }, player) => {
+    const change = Math.round(rating_changes?.[player] ?? NaN);
+    const tags = [
+      bot && botTag(),
+      isAway(id) && tag("away"),
+      phase === "waiting" && ready[player] && tag("ready"),
+      !Number.isNaN(change) && tag(`rating ${change < 0 ? "−" : "+"}${Math.abs(change)}`),
+    ];
+    return h("div.standing", {}, h("span", {}, h("bdi", {}, name), tags), h("strong", {}, halves(points[player])));
+  };
+  const late = series.absent_in !== null && players[ready.indexOf(false)].name;
+  return about(
+    h("h2", {}, verdict ?? `Game ${game} of ${games}`),
+    h("div.small", {}, h("p", {}, termWords({ ...series, games: null })), ratedNote(series, series.unrated)),
+    players.map(standing),
+    late && h("p", {}, `${late} loses the series unless ready in `, h("strong.countdown"), "."),
     results.length > 0 &&
       h(
         "ol",
@@ -125,40 +146,72 @@ function seriesCard({ players, points, game, games, mode, clock, phase, winner, 
   );
 }
 
-export function panel(table) {
-  const { state } = table;
-  if (!state.host) {
-    const watching = card(
-      h("h2", {}, `Watching ${state.names.join(" and ")}`),
-      h("p", {}, "Spectators see the public cards only."),
-    );
-    return [watching, state.series && [seriesCard(state.series), button("Hand rankings", rankingsDialog)]];
-  }
-  const { main, about, more } = KINDS[state.kind](table, state);
-  const playing = table.can("move");
-  const watchers = state.audience.spectators.length;
+function forSpectators({ series, names }) {
+  return {
+    main: series && button("Hand rankings", rankingsDialog),
+    about: [
+      series && seriesCard(series),
+      h("p.small", {}, `You are watching ${names.join(" and ")}, and see the public cards only.`),
+    ],
+    more: series && replayLink(series),
+  };
+}
+
+function waitingNote(table, { bot }) {
+  const words =
+    bot?.state === "waiting"
+      ? `${bot.name} is getting ready. No clock runs meanwhile.`
+      : bot?.state === "unable"
+        ? `${bot.name} cannot play on, as ${bot.why}.`
+        : table.can("hint") &&
+          { waiting: "Hints are getting ready.", unable: "The adviser failed to start." }[table.hints];
+  return words && h("p.small.waiting-note", { role: "status" }, words);
+}
+
+function roomButtons({ room }) {
+  const { host, spectators, reports = [] } = live.room;
+  const watching = spectators.filter(({ here }) => here).length;
+  const isOffered = host === live.me.id ? !live.table?.daily : watching > 0;
+  const counted = (label, number, press) =>
+    button(number ? `${label} (${number})` : label, () => press(room), "", { "data-key": label });
   return [
-    h(
-      "div.row",
-      {},
-      playing && button("Hint", table.hint, ".primary", { disabled: !table.can("hint") }),
-      main,
-      table.can("review") && button("Review", table.review),
-    ),
-    table.advice.length > 0 && card(h("h2", {}, "Hint"), table.adviceList()),
-    about,
-    h(
-      "div.row.lesser",
-      {},
-      more,
-      table.can("rotate-link") &&
-        button(watchers ? `Spectators (${watchers})` : "Spectators", () => spectatorsDialog(table)),
-    ),
-    playing &&
-      h(
-        "p.keys",
-        {},
-        KEYS[state.scene.game].map(([key, use]) => h("span", {}, h("kbd", {}, key), use)),
-      ),
+    isOffered && counted("Spectators", watching, spectatorsDialog),
+    reports.length > 0 && counted("Reports", reports.length, reportsDialog),
   ];
+}
+
+/** What goes above the chat, and what goes below it. */
+export function panel(table) {
+  const { room, table: state } = live;
+  const challenge = room.challenge && challengeCard(room);
+  if (!state) return { upper: challenge, lower: h("div.row.lesser", {}, link("Lobby", "#/lobby"), roomButtons(table)) };
+  const { main, about, more } = room.role === "player" ? KINDS[state.kind](table, state) : forSpectators(state);
+  const isPlaying =
+    room.role === "player" &&
+    (state.series ? state.series.you !== null && state.series.phase === "playing" : table.can("move"));
+  const keys = KEYS[state.scene.game].filter(([, use]) => use !== "hint" || table.can("hint"));
+  return {
+    upper: [
+      h(
+        "div.row",
+        {},
+        table.can("hint") && button("Hint", table.hint, ".primary", { disabled: !table.canHint }),
+        main,
+        table.can("review") && button("Review", table.review),
+      ),
+      table.advice.length > 0 && h("section.card.hint", {}, h("h2", {}, "Hint"), table.adviceList()),
+      challenge,
+      about,
+    ],
+    lower: [
+      h("div.row.lesser", {}, more, roomButtons(table)),
+      isPlaying &&
+        h(
+          "p.keys",
+          {},
+          keys.map(([key, use]) => h("span", {}, h("kbd", {}, key), use)),
+        ),
+      waitingNote(table, state),
+    ],
+  };
 }

@@ -1,34 +1,51 @@
-// The player's settings, which stay in the browser.
+// The player's name, which the server keeps, and their settings, which stay in the browser.
 
 import { h } from "../board/dom.js";
+import { request } from "./api.js";
+import { announceChange, connected, follow, live } from "./live.js";
+import { patch } from "./patch.js";
 import { stored } from "./storage.js";
-import { choice, dialog, field } from "./ui.js";
+import { button, choice, dialog, field, item } from "./ui.js";
 
-const DEFAULTS = { name: "Player", deck: "two", pace: "1", hints: "rated" };
+const DEFAULTS = { deck: "two", pace: "1", hints: "rated" };
 const BOT_PAUSE_SECONDS = 0.45;
 
 export const settings = () => ({ ...DEFAULTS, ...stored.get("settings", {}) });
 export const botPause = () => BOT_PAUSE_SECONDS * settings().pace;
-export const nameField = () =>
-  field(
-    "Your name",
-    h("input", { name: "name", value: settings().name, required: true, maxlength: 24, autocomplete: "nickname" }),
-  );
+export const nameField = (value) =>
+  field("Your name", h("input", { name: "name", value, required: true, maxlength: 24, autocomplete: "username" }));
 
-export function changeSettings(changes) {
-  stored.set("settings", { ...settings(), ...changes });
-  applySettings();
+const rename = (name) => name !== live.me.name && request("name", { name });
+
+function nameDialog() {
+  const note = h("p", {}, "Your record, coins and games stay yours under any name.");
+  dialog("Your name", [nameField(live.me.name), note], { action: "Save", submit: ({ name }) => rename(name) });
+}
+
+/** Says under which name the player appears, and lets them change it. */
+export const nameLine = (words) =>
+  item("name", [`${words} `, h("strong", {}, h("bdi", {}, live.me.name))], button("Change name", nameDialog));
+
+export function playingAs(signal, words) {
+  const element = h("div");
+  follow(signal, () => patch(element, nameLine(words)));
+  return element;
 }
 
 export function applySettings() {
   document.body.classList.toggle("pt-four-colours", settings().deck === "four");
   document.body.style.setProperty("--pace", settings().pace);
+  announceChange();
 }
 
-export function settingsDialog() {
+// Another tab has saved them.
+addEventListener("storage", applySettings);
+
+export async function settingsDialog() {
+  await connected;
   const { deck, pace, hints } = settings();
   const fields = [
-    nameField(),
+    nameField(live.me.name),
     field(
       "Deck",
       choice(
@@ -67,5 +84,10 @@ export function settingsDialog() {
       ),
     ),
   ];
-  dialog("Settings", fields, { action: "Save", submit: changeSettings });
+  const submit = async ({ name, ...changes }) => {
+    await rename(name);
+    stored.set("settings", { ...settings(), ...changes });
+    applySettings();
+  };
+  dialog("Settings", fields, { action: "Save", submit });
 }

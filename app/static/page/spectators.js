@@ -1,65 +1,49 @@
 // The host's private link and list of spectators, and the way in for those who have the link.
 
-import { fill, h } from "../board/dom.js";
-import { enterTable, request } from "./api.js";
-import { changeSettings, nameField } from "./settings.js";
-import { button, dialog, field } from "./ui.js";
+import { h } from "../board/dom.js";
+import { enter, inRoom, request } from "./api.js";
+import { liveDialog } from "./live-dialog.js";
+import { live } from "./live.js";
+import { playingAs } from "./settings.js";
+import { button, item, linkField, nameTag, tag } from "./ui.js";
 
-const LOCAL_NAMES = ["localhost", "127.0.0.1", "[::1]"];
-
-export function spectatorsDialog(table) {
-  const content = h("div.stack");
-  const draw = () => {
-    const { link, spectators } = table.state.audience;
-    const send = (label, name, argument, look) => button(label, () => table.command(name, argument), look);
-    const address = h("input", {
-      readonly: true,
-      value: new URL(`#/watch/${link}`, location),
-      onfocus: () => address.select(),
-    });
-    fill(
-      content,
-      h("p", {}, "Anyone with the private link may watch, and sees the public cards only."),
-      !link
-        ? send("Make a link", "rotate-link", "", ".primary")
-        : [
-            field("Link", address),
-            LOCAL_NAMES.includes(location.hostname) &&
-              h(
-                "p",
-                {},
-                "This link works on this computer only. For others, serve with --host and use the network address.",
-              ),
-            h("div.row", {}, send("New link", "rotate-link"), send("Turn off", "close-link")),
-            spectators.map(({ id, name }) =>
-              h("div.standing", {}, h("span", {}, name), send("Remove", "remove-spectator", id)),
-            ),
-            h("p", {}, "A new link shuts everyone out. Removing one spectator changes the link, but the others stay."),
-          ],
+export function spectatorsDialog(room) {
+  const spectate = (label, on, look) => button(label, () => inRoom(room, "link", { on }), look);
+  liveDialog("Spectators", () => {
+    const { link, spectators, host } = live.room;
+    const isHost = host === live.me.id;
+    const list = spectators.map((spectator) =>
+      item(
+        spectator.id,
+        [nameTag(spectator), !spectator.here && tag("away")],
+        isHost && button("Remove", () => inRoom(room, "remove", { person: spectator.id })),
+      ),
     );
-  };
-  // Redrawn only when the audience changes, so that a move does not take away a selected link.
-  let drawn;
-  const follow = () => drawn !== (drawn = JSON.stringify(table.state.audience)) && draw();
-  follow();
-  table.events.addEventListener("change", follow);
-  dialog("Spectators", content).addEventListener("close", () => table.events.removeEventListener("change", follow));
+    if (!isHost) return [h("p", {}, "Spectators see the public cards only. The host decides who may watch."), list];
+    return [
+      h("p", {}, "Anyone with the private link may watch and chat, and sees the public cards only."),
+      link
+        ? [
+            linkField("Link", `#/watch/${link}`),
+            h("div.row", {}, spectate("New link", true), spectate("Turn off", false)),
+            list,
+            h("p", {}, "A new link shuts everyone out. Removing one spectator changes the link, but the others stay."),
+          ]
+        : spectate("Make a link", true, ".primary"),
+    ];
+  });
 }
 
 export async function watchScreen(signal, link) {
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    const name = new FormData(event.target).get("name");
-    const table = await request("spectators", { link, name });
-    changeSettings({ name });
-    // Under an address of its own, so that a host who follows the link keeps their seat.
-    enterTable({ ...table, address: `${table.id}~watching` });
-  };
+  const path = `links/${encodeURIComponent(link)}`;
+  const { room, players } = await request(path);
+  if (room) return void location.replace(`#/table/${room}`);
   return h(
-    "form.card.alone",
-    { onsubmit },
-    h("h2", {}, "Watch a table"),
-    nameField(),
-    h("button.button.primary", {}, "Watch"),
+    "section.card.alone",
+    {},
+    h("h2", {}, `The table of ${players.join(" and ")}`),
+    h("p", {}, "Spectators see the public cards only."),
+    playingAs(signal, "You watch as"),
+    button("Watch", async () => enter(await request(path, {})), ".primary"),
   );
 }

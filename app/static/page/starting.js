@@ -1,77 +1,60 @@
 // The dialogs that open a table.
 
-import { capital, h } from "../board/dom.js";
-import { enterTable, latestTable, openTable, request, tableRequest } from "./api.js";
-import { botPause, changeSettings, nameField, settings } from "./settings.js";
+import { h } from "../board/dom.js";
+import { enter, inRoom, openTable } from "./api.js";
+import { liveDialog } from "./live-dialog.js";
+import { live } from "./live.js";
+import { botPause, nameLine } from "./settings.js";
 import { stored } from "./storage.js";
-import { choice, dialog, field } from "./ui.js";
+import { termFields } from "./terms.js";
+import { choice, field } from "./ui.js";
 
-const MODE_WORDS = { classic: "no jokers", wild: "wild jokers", split: "one red, one black", random: "either colour" };
-const SERIES_LENGTHS = [1, 2, 3, 5, 7];
+const FIRST_OPPONENT = "greedy";
 
-const botChoice = (name, bots, chosen) =>
-  choice(
-    name,
-    bots.map((bot) => [bot, bot]),
-    chosen ?? bots.at(-1),
-  );
+/** The bots of a game, from the weakest. One that cannot play it is listed with the reason. */
+const botOptions = (game, prefix = "") =>
+  live.house.bots[game].map(({ name, strength, state, why }) => {
+    const words = [state === "unable" ? `not offered, as ${why}` : strength, state === "waiting" && "getting ready"];
+    return [name, [prefix + name, words.filter(Boolean).join(", ")].filter(Boolean).join(": "), state === "unable"];
+  });
 
-export async function seriesDialog() {
-  const menu = await request("menu");
-  const bots = menu.bots["tower-poker"];
-  const last = stored.get("series", {});
-  const clocks = Object.entries(menu.clocks).map(([name, { bank, increment }]) => [
-    name,
-    `${capital(name)}: ${bank / 60} min + ${increment} s`,
-  ]);
-  const fields = [
+export function seriesDialog() {
+  const last = stored.get("series", { opponent: FIRST_OPPONENT });
+  const fields = () => [
     field(
       "Player",
-      choice("player", [["", `${settings().name} (you)`], ...bots.map((bot) => [bot, `Watch ${bot}`])], last.player),
+      choice("player", [["", `${live.me.name} (you)`], ...botOptions("tower-poker", "Watch ")], last.player),
     ),
-    field("Opponent", botChoice("opponent", bots, last.opponent)),
-    field(
-      "Mode",
-      choice(
-        "mode",
-        menu.modes.map((mode) => [mode, `${capital(mode)}: ${MODE_WORDS[mode]}`]),
-        last.mode,
-      ),
-    ),
-    field("Clock", choice("clock", [["", "No clock"], ...clocks], last.clock)),
-    field(
-      "Series",
-      choice(
-        "games",
-        SERIES_LENGTHS.map((games) => [games, games > 1 ? `${games} games` : "One game"]),
-        last.games,
-      ),
-    ),
+    field("Opponent", choice("opponent", botOptions("tower-poker"), last.opponent)),
+    termFields(last),
+    h("p.small", {}, "Your play against a bot is practice: it is unrated and earns no coins."),
   ];
   const submit = (form) => {
+    if (!form.opponent) throw new Error("this server has no bot for tower poker");
     stored.set("series", form);
-    const player = { name: form.player || settings().name, bot: Boolean(form.player) };
-    return openTable({ ...form, kind: "tower-poker", player, pause: botPause() });
+    return openTable({ ...form, kind: "tower-poker", pause: botPause() });
   };
-  dialog("Tower poker", fields, { action: "Deal", submit });
+  liveDialog("Tower poker", fields, { action: "Deal", submit });
 }
 
-export async function dailyDialog() {
-  const [{ today }, attempt] = await Promise.all([request("menu"), latestTable("daily")]);
-  if (attempt?.daily.day === today) return void (location.hash = `#/table/${attempt.id}`);
+export function dailyDialog() {
+  if (live.me.daily) return enter({ room: live.me.daily });
   const terms =
     "Only your first attempt counts, and its time runs from Start. Undo and hints are allowed, " +
     "and the leaderboard shows how many you used. The game is handed in as soon as it ends.";
-  const submit = async ({ name }) => {
-    await openTable({ kind: "daily", player: name });
-    changeSettings({ name });
-  };
-  dialog(`Daily Challenge, ${today}`, [h("p", {}, terms), nameField()], { action: "Start", submit });
+  const content = () => [
+    h("p", {}, `This is the deal of ${live.house.today}. It must be finished by midnight UTC.`),
+    h("p", {}, terms),
+    nameLine("You are listed as"),
+  ];
+  liveDialog("Daily Challenge", content, { action: "Start", submit: () => openTable({ kind: "daily" }) });
 }
 
-export async function watchBotDialog(id) {
-  const { bots } = await request("menu");
-  const submit = async ({ bot }) =>
-    enterTable({ ...(await tableRequest(id, "/bot-table", { bot, pause: botPause() })), from: id });
-  dialog("Watch a bot play this deal", field("Bot", botChoice("bot", bots.tripeaks)), { action: "Watch", submit });
+export function watchBotDialog(room) {
+  const submit = async ({ bot }) => {
+    if (!bot) throw new Error("this server has no bot for TriPeaks");
+    enter(await inRoom(room, "bot-table", { bot, pause: botPause() }));
+  };
+  const content = () => field("Bot", choice("bot", botOptions("tripeaks"), "best"));
+  liveDialog("Watch a bot play this deal", content, { action: "Watch", submit });
 }

@@ -1,55 +1,76 @@
-// A live table: keeps its state in step with the server, and the board and panel in step with its state.
+// A room: keeps its board, panel and chat in step with what the server pushes.
 
 import { Board } from "../board/board.js";
 import { adviceList, gameResult, situation } from "../board/commentary.js";
-import { fill, h } from "../board/dom.js";
-import { inTurn, tableRequest } from "./api.js";
+import { h } from "../board/dom.js";
+import { inRoom, request } from "./api.js";
+import { Chat } from "./chat.js";
+import { follow, live, watch } from "./live.js";
 import { panel } from "./panels.js";
+import { patch } from "./patch.js";
 import { reviewDialog } from "./review.js";
 import { settings } from "./settings.js";
-import { boardScreen, clockWords, message, onKey } from "./ui.js";
+import { boardScreen, clockWords, onKey } from "./ui.js";
 
-const POLL_MILLISECONDS = { bot: 120, spectator: 300, idle: 1000 };
 const TICK_MILLISECONDS = 100;
 const LOW_SECONDS = 10;
 
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-
 class LiveTable {
   board = new Board((move) => this.command("move", move));
-  status = h("p.status", { role: "status" });
   advice = [];
-  #inOrder = inTurn();
-  #hintsInOrder = inTurn();
-  #panel = h("div.stack");
-  #timer;
-  element = boardScreen(this.board, this.status, this.#panel);
-  /** Fires "change" whenever the state does. */
-  events = new EventTarget();
+  #status = h("p.status", { role: "status" });
+  #upper = h("div.stack.upper");
+  #lower = h("div.stack.lower");
+  /** The position that is on the board, and the one for which a hint has been asked. */
+  #position;
+  #asked;
+  #drawn;
 
-  constructor(signal, id, state) {
-    Object.assign(this, { signal, id });
+  constructor(signal, room) {
+    this.room = room;
+    this.chat = new Chat(room);
+    this.element = boardScreen(this.board, this.#status, this.#upper, this.chat.element, this.#lower);
     const ticking = setInterval(() => this.#tick(), TICK_MILLISECONDS);
     signal.addEventListener("abort", () => clearInterval(ticking));
-    onKey(signal, (key) => this.#pressKey(key));
-    this.#receive(state);
+    onKey(signal, (key) => live.table && this.#pressKey(key));
+    follow(signal, () => this.#draw());
   }
 
-  can = (name) => this.state.can.includes(name) && (name !== "hint" || settings().hints !== "off");
+  can = (name) => live.table.can.includes(name);
+  /** The server drops a command that it has had already, such as the second click of a double click. */
   command = (name, argument = "") =>
-    this.#inOrder(async () => this.#receive(await tableRequest(this.id, "/commands", { name, argument })));
-  review = () => reviewDialog(tableRequest(this.id, "/review", {}), this.state.names);
-  adviceList = () => adviceList(this.state.scene.game, this.advice, this.board.play);
+    inRoom(this.room, "commands", { table: live.table.id, seen: live.table.number, name, argument });
+  review = () => reviewDialog(inRoom(this.room, "review"), live.table.names);
+  adviceList = () => adviceList(live.table.scene.game, this.advice, this.board.play);
 
-  hint = () =>
-    this.#hintsInOrder(async () => {
-      const scene = await this.#inOrder(() => this.state.scene);
-      if (this.advice.length || !this.can("hint")) return;
-      const advice = await tableRequest(this.id, "/hint", { basic: settings().hints === "basic" });
-      if (!same(scene, this.state.scene)) return;
-      this.advice = advice;
-      this.#draw();
+  /** "ready", or why there is no hint: "off", "waiting" or "unable". */
+  get hints() {
+    const [wanted, { game }] = [settings().hints, live.table.scene];
+    return wanted === "off" ? "off" : wanted === "basic" && game === "tripeaks" ? "ready" : live.house.hints[game];
+  }
+
+  get canHint() {
+    return this.can("hint") && this.can("move") && this.hints === "ready";
+  }
+
+  hint = async () => {
+    const position = this.#position;
+    if (this.#asked || this.advice.length || !this.canHint) return;
+    this.#asked = position;
+    const asking = inRoom(this.room, "hint", { basic: settings().hints === "basic" });
+    const advice = await asking.finally(() => {
+      this.#asked = null;
+      if (position !== this.#position) this.#hintUnasked();
     });
+    if (position !== this.#position || !this.element.isConnected) return;
+    this.advice = advice;
+    this.#draw();
+  };
+
+  /** In the Daily Challenge each hint is counted, so none comes unasked. */
+  #hintUnasked() {
+    if (live.table && settings().hints === "always" && !live.table.daily) this.hint();
+  }
 
   #pressKey(key) {
     if (key === "h") this.hint();
@@ -58,52 +79,38 @@ class LiveTable {
     return true;
   }
 
-  #receive(state) {
-    const before = this.state;
-    [this.state, this.receivedAt] = [state, performance.now()];
-    const moved = !same(before?.scene, state.scene);
-    if (moved) this.advice = [];
-    if (!same({ ...before, clocks: null }, { ...state, clocks: null })) this.#draw();
-    // In the Daily Challenge each hint is counted, so none comes unasked.
-    if (moved && settings().hints === "always" && !state.daily) this.hint();
-    this.#pollSoon();
-  }
-
-  #pollSoon() {
-    clearTimeout(this.#timer);
-    const wait = POLL_MILLISECONDS[this.state.bot_to_move ? "bot" : this.state.host ? "idle" : "spectator"];
-    this.#timer = setTimeout(() => this.signal.aborted || this.#inOrder(() => this.#poll()), wait);
-  }
-
-  async #poll() {
-    try {
-      this.#receive(await tableRequest(this.id));
-      this.element.classList.remove("offline");
-    } catch (error) {
-      if (error.status < 500) return this.element.replaceWith(message(error.message));
-      this.element.classList.add("offline");
-      this.#pollSoon();
-    }
-  }
-
   #draw() {
-    const { scene, names, near, clocks, series } = this.state;
-    const cutShort = series && series.phase !== "playing" && !scene.over;
-    const result = cutShort ? { headline: "Game over", detail: series.results.at(-1) } : gameResult(scene, names);
-    this.board.draw(scene, { names, near, clocks, result, advice: this.advice });
-    this.status.textContent = situation(scene, names, result);
-    // The panel is built anew, so the focus is handed to the button of the same name.
-    const focused = this.#panel.contains(document.activeElement) && document.activeElement.textContent;
-    fill(this.#panel, panel(this));
-    [...this.#panel.querySelectorAll("button")].find((button) => button.textContent === focused)?.focus();
-    this.events.dispatchEvent(new Event("change"));
+    this.element.classList.toggle("before-play", !live.table);
+    if (live.table) this.#drawBoard();
+    const { upper, lower } = panel(this);
+    patch(this.#upper, upper);
+    patch(this.#lower, lower);
+    this.chat.draw();
     this.#tick();
   }
 
+  #drawBoard() {
+    const { id, scene, names, near, clocks } = live.table;
+    const position = JSON.stringify([id, scene, settings().hints, this.hints]);
+    if (position !== this.#position) {
+      [this.#position, this.advice] = [position, []];
+      this.#hintUnasked();
+    }
+    const result = live.table.result ?? gameResult(scene, names);
+    const drawn = JSON.stringify([position, names, result, this.advice.length]);
+    if (drawn === this.#drawn) return;
+    this.#drawn = drawn;
+    this.board.draw(scene, { names, near, clocks, result, advice: this.advice });
+    this.#status.textContent = situation(scene, names, result);
+  }
+
   #tick() {
-    const { clocks, near, series } = this.state;
+    if (!live.table) return;
+    const { clocks, near, series } = live.table;
+    const passed = (performance.now() - live.tableAt) / 1000;
+    const countdown = this.element.querySelector(".countdown");
+    if (countdown) countdown.textContent = clockWords(Math.max(series.absent_in - passed, 0));
     if (!clocks) return;
-    const passed = (performance.now() - this.receivedAt) / 1000;
     const faces = (near === 0 ? clocks.toReversed() : clocks).map(({ seconds, rate }) => {
       const now = Math.max(seconds + rate * passed, 0);
       const low = series && now < LOW_SECONDS;
@@ -113,8 +120,9 @@ class LiveTable {
   }
 }
 
-export async function tableScreen(signal, id) {
-  const state = await tableRequest(id);
+export async function tableScreen(signal, room) {
+  const parts = await request(`rooms/${encodeURIComponent(room)}`);
   signal.throwIfAborted();
-  return new LiveTable(signal, id, state).element;
+  watch(room, parts);
+  return new LiveTable(signal, room).element;
 }

@@ -1,25 +1,63 @@
 // The page's small parts: buttons, fields, dialogs, notices and keys.
 
 import { capital, h } from "../board/dom.js";
+import { patch } from "./patch.js";
 
 const NOTICE_MILLISECONDS = 5000;
+const LOCAL_NAMES = ["localhost", "127.0.0.1", "[::1]"];
+const PAGE_LENGTH = 50;
 let noticeTimer;
 
-export const button = (label, onclick, look = "", attributes = {}) =>
-  h(`button.button${look}`, { type: "button", onclick, ...attributes }, label);
+/** One that is `disabled` can still hold the focus, so that it has it again on the player's next turn. */
+export function button(label, press, look = "", { disabled, ...attributes } = {}) {
+  const element = h(
+    `button.button${look}`,
+    { type: "button", "aria-disabled": disabled && "true", ...attributes },
+    label,
+  );
+  // A property and not a listener, so that `patch` can hand it on.
+  element.onclick = disabled ? null : () => press();
+  return element;
+}
 export const link = (label, href, look = "") => h(`a.button${look}`, { href }, label);
 export const card = (...children) => h("section.card", {}, children);
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
-export const botTag = () => h("span.tag", {}, "bot");
+export const tag = (text) => h("span.tag", {}, text);
+export const botTag = () => tag("bot");
+export const nameTag = ({ name, account }) => [
+  h("bdi", {}, name),
+  account === false && h("span.tag.plain", {}, "guest"),
+];
+export const profileLink = (id, ...children) => (id ? h("a.person", { href: `#/profile/${id}` }, children) : children);
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const sheet = (look, title, ...children) => h(`div.sheet${look}`, {}, h("h1", {}, title), children);
+/** A line of a list, with its buttons at the end. */
+export const item = (key, text, ...buttons) =>
+  h("div.item", { "data-key": key }, h("div", {}, text), h("div.row.lesser", {}, buttons));
+export const figures = (pairs) =>
+  h(
+    "dl",
+    {},
+    Object.entries(pairs).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
+export const keptNote = () =>
+  h(
+    "p.small",
+    {},
+    "Games are kept on this server. Anyone here can replay a series, and whoever runs it can export games for research, without names.",
+  );
 export const message = (text) =>
   h("section.card.alone", {}, h("p", {}, `${capital(text)}.`), link("Back to the games", "#/", ".primary"));
 
-/** A drop-down list of [value, label] pairs. */
+/** A drop-down list of [value, label, disabled]. */
 export const choice = (name, options, chosen) =>
   h(
     "select",
     { name },
-    options.map(([value, label]) => h("option", { value, selected: `${value}` === `${chosen}` }, label)),
+    options.map(([value, label, disabled]) =>
+      h("option", { value, disabled, selected: !disabled && `${value}` === `${chosen}` }, label),
+    ),
   );
 
 export const dataTable = (headings, rows) =>
@@ -57,8 +95,9 @@ export function clockWords(seconds) {
   return `${Math.floor(whole / 60)}:${`${whole % 60}`.padStart(2, "0")}`;
 }
 
-export function notify(text) {
+export function notify(text, look = "") {
   const notice = document.querySelector("#notice");
+  notice.className = look;
   notice.textContent = `${capital(text)}.`;
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => notice.replaceChildren(), NOTICE_MILLISECONDS);
@@ -69,20 +108,22 @@ export function dialog(title, content, { action, submit, look = ".primary" } = {
   const refusal = h("p.refusal", { role: "alert" });
   const onsubmit = async (event) => {
     event.preventDefault();
-    event.submitter.disabled = true;
+    const submitter = event.target.querySelector("[type=submit]");
+    if (!submitter) return;
+    submitter.disabled = true;
     try {
       await submit(Object.fromEntries(new FormData(event.target)));
       element.close();
     } catch (error) {
       refusal.textContent = `${capital(error.message)}.`;
-      event.submitter.disabled = false;
+      submitter.disabled = false;
     }
   };
   const buttons = h(
     "div.row",
     {},
     button(action ? "Cancel" : "Close", () => element.close()),
-    action && h(`button.button${look}`, {}, action),
+    action && h(`button.button${look}`, { type: "submit" }, action),
   );
   const element = h(
     "dialog",
@@ -92,6 +133,30 @@ export function dialog(title, content, { action, submit, look = ".primary" } = {
   document.body.append(element);
   element.showModal();
   element.scrollTop = 0; // The focus may have gone to a button at the foot.
+  return element;
+}
+
+/** A button that asks first. */
+export const confirmedButton = (label, consequence, submit) =>
+  button(label, () => dialog(`${label}?`, h("p", {}, consequence), { action: label, look: ".danger", submit }));
+
+/** A link to pass on, with a warning if nobody else could follow it. */
+export function linkField(label, path) {
+  const address = h("input", { readonly: true, value: new URL(path, location), onfocus: () => address.select() });
+  const warning = "This link works on this computer only. For others, serve with --host and use the network address.";
+  return [field(label, address), LOCAL_NAMES.includes(location.hostname) && h("p.small", {}, warning)];
+}
+
+/** A table of a list that is fetched a page at a time. `fetch` takes the query for the older part. */
+export async function pagedTable(headings, fetch, cells, empty) {
+  const [element, items] = [h("div.stack"), []];
+  const extend = async () => {
+    const more = await fetch(items.length ? `before=${items.at(-1).id}` : "");
+    items.push(...more.filter(({ id }) => !items.some((known) => known.id === id)));
+    const older = more.length === PAGE_LENGTH && button("Show older", extend);
+    patch(element, items.length ? [dataTable(headings, items.map(cells)), older] : h("p.card", {}, empty));
+  };
+  await extend();
   return element;
 }
 
@@ -106,6 +171,8 @@ export function onKey(signal, press) {
       document.querySelector("dialog")
     )
       return;
+    // A key that is held down may move the selection on, but must not play move after move.
+    if (event.repeat && !event.key.startsWith("Arrow")) return;
     if (press(event.key.toLowerCase())) event.preventDefault();
   };
   document.addEventListener("keydown", listener, { signal });

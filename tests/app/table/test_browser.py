@@ -1,16 +1,11 @@
 """The page in Chromium, used as people use it: by its visible and accessible names."""
 
 import re
-import socket
-import threading
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
-from peaktower.app.table.server import create_app
 from peaktower.arena.history import list_series
-from peaktower.arena.practice import own_record
 
 MARKUP = "<img src=x>Ann"
 CARD_NAME = r"([2-9]|10|jack|queen|king|ace) of (clubs|diamonds|hearts|spades)"
@@ -18,45 +13,29 @@ PLAYABLE = ".pt-card[role=button]"
 
 
 @pytest.fixture
-def address(house):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(house), log_level="warning", timeout_graceful_shutdown=1))
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        server.should_exit = True
-        thread.join()
+def ann(arrive, address):
+    return arrive(address, "Ann")
 
 
 @pytest.fixture
-def page(new_page, address):
-    """The first screen, with the bots' pauses turned off in the settings."""
-    opened, requested = new_page(), []
-    opened.on("request", lambda request: requested.append(request.url))
-    opened.goto(address)
-    change_settings(opened, Animation="None")
-    yield opened
-    assert all(url.startswith(address) for url in requested)
+def page(ann):
+    return ann.page
 
 
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
+def start_series(person, **choices):
+    person.press("Play a bot")
+    person.fill_dialog("Deal", **choices)
+    person.enter()
 
 
-def fill_dialog(page, action, **choices):
-    for label, option in choices.items():
-        page.locator("dialog label", has=page.get_by_text(label, exact=True)).locator("select").select_option(option)
-    press(page.get_by_role("dialog"), action)
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
 
 
-def change_settings(page, **choices):
-    press(page, "Settings")
-    fill_dialog(page, "Save", **choices)
-
-
-def start_series(page, **choices):
-    press(page, "Play tower poker")
-    fill_dialog(page, "Deal", **choices)
+def is_in_sight(element):
+    return element.evaluate(
+        "it => { const box = it.getBoundingClientRect(); return box.top >= 0 && box.bottom <= innerHeight }"
+    )
 
 
 def play_to_the_end(page, act):
@@ -117,101 +96,158 @@ def tower_poker_by_keyboard(page):
 
 
 @pytest.mark.parametrize("hands", [tripeaks_by_mouse, tripeaks_by_keyboard])
-def test_a_whole_game_of_tripeaks(page, house, hands):
-    press(page, "Play TriPeaks")
+def test_a_whole_game_of_tripeaks(ann, page, hands):
+    ann.press("Play TriPeaks")
+    ann.enter()
     expect(page.get_by_label(re.compile(f"^{CARD_NAME}$"))).to_have_count(10)
     expect(page.get_by_role("img", name="face-down card")).to_have_count(18)
-    page.keyboard.press("d")
-    expect(page.get_by_label("stock, 22 left")).to_be_visible()
+    # The key is held down, and repeats.
+    for _ in range(4):
+        page.keyboard.down("d")
+        expect(page.get_by_label("stock, 22 left")).to_be_visible()
+    page.keyboard.up("d")
     page.keyboard.press("u")
     expect(page.get_by_label("stock, 23 left")).to_be_visible()
+    assert ann.look()["number"] == 2
     play_to_the_end(page, hands(page))
-    expect(page.get_by_role("status")).to_contain_text(f"{own_record(house.database, 'Player').best:,} points")
+    expect(page.locator(".status")).to_contain_text(f"{ann.look()['record']['best']:,} points")
 
 
 @pytest.mark.parametrize("hands", [tower_poker_by_mouse, tower_poker_by_keyboard])
-def test_a_whole_game_of_tower_poker_and_its_replay(page, house, hands):
-    start_series(page, Opponent="greedy", Mode="wild")
+def test_a_whole_game_of_tower_poker_and_its_replay(stopped_server, ann, page, hands):
+    start_series(ann, Mode="wild")
     expect(page.get_by_label("wild joker, in reserve")).to_have_count(2)
     play_to_the_end(page, hands(page))
-    (series,) = list_series(house.database)
+    (series,) = list_series(stopped_server.database)
     headline = {0: "You win", 1: "greedy wins", None: "A draw"}[series.winner]
     expect(page.locator(".pt-headline")).to_have_text(headline)
-    page.get_by_role("link", name="History").click()
-    page.get_by_role("link", name="Game 1").click()
-    expect(page.get_by_label("face-down card, in the hand")).to_have_count(10)
+    follow(page, "History")
+    follow(page, "Game 1")
+    expect(page.get_by_label("face-down card, in the hand")).to_have_count(5)
     for _ in range(2):
         page.keyboard.press("ArrowRight")
     expect(page.get_by_label("on tower")).to_have_count(1)
 
 
-def test_a_daily_challenge_reaches_the_leaderboard_on_a_phone(page, house, address):
+def test_a_daily_challenge_reaches_the_leaderboard_on_a_phone(stopped_server, ann, page):
     page.set_viewport_size({"width": 375, "height": 700})
-    press(page, "Today's deal")
-    page.get_by_label("Your name").fill(MARKUP)
-    press(page, "Start")
-    press(page, "Hint")
+    ann.press("Today's deal")
+    ann.press("Change name")
+    ann.fill_dialog("Save", Your_name=MARKUP)
+    expect(page.get_by_role("dialog")).to_have_count(1)
+    ann.press("Start")
+    ann.enter()
+    ann.press("Hint")
     expect(page.locator(".pt-card.pt-best")).to_have_count(1)
     expect(page.locator(".pt-advice button").first).to_contain_text(re.compile("Play|Draw"))
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    play_to_the_end(page, tripeaks_by_mouse(page))
-    page.get_by_role("link", name="See the leaderboard").click()
-    (entry,) = house.daily.leaderboard()
+    ann.play_out()
+    follow(page, "See the leaderboard")
+    (entry,) = stopped_server.house.daily.leaderboard()
     expect(page.get_by_role("cell")).to_have_text(["1", MARKUP, f"{entry.score:,}", "0:00", "0", "1"])
-    press(page, "Today's deal")
+    ann.press("Today's deal")
     expect(page.get_by_text("Your game is on the leaderboard")).to_be_visible()
 
 
-def test_a_series_outlasts_a_reload_and_a_lost_connection_and_resigning_is_confirmed(page):
-    start_series(page, Clock="blitz", Series="3")
-    page.get_by_role("button", name="hidden deck").click()
-    hand = page.get_by_label("in the hand of Player")
+def test_midnight_closes_the_attempt_and_yesterdays_date_can_be_typed(stopped_server, ann, page):
+    ann.sit("daily").visit(f"table/{ann.room}")
+    stopped_server.seconds += 12 * 60 * 60
+    expect(page.get_by_text("Not counted: the game was not finished by midnight UTC")).to_be_visible()
+    expect(page.locator(PLAYABLE)).to_have_count(0)
+    ann.press("Today's deal")
+    expect(page.get_by_role("dialog")).to_contain_text("2030-05-18")
+    ann.visit("daily")
+    page.get_by_label("Day").focus()
+    page.keyboard.type("04122029")
+    expect(page).to_have_url(re.compile("daily/2029-04-12$"))
+    expect(page.get_by_role("button", name="Practise this deal")).to_be_visible()
+
+
+def test_a_series_outlasts_a_reload_and_a_lost_connection_and_resigning_is_confirmed(stopped_server, ann, page):
+    start_series(ann, Clock="blitz", Series="3")
+    # Both clicks of a double click, before the first is answered.
+    page.get_by_role("button", name="hidden deck").evaluate("deck => [deck.click(), deck.click()]")
+    hand = page.get_by_label("in the hand of Ann")
     expect(hand).to_have_count(6)
     cards = sorted(card.get_attribute("aria-label") for card in hand.all())
     page.context.set_offline(True)
-    expect(page.locator(".offline")).to_be_visible()
+    expect(page.get_by_text("The connection is lost")).to_be_visible()
+    ann.press("Hint")
     page.context.set_offline(False)
-    expect(page.locator(".offline")).to_have_count(0)
+    expect(page.get_by_text("The connection is lost")).to_have_count(0)
+    assert page.locator("#notice").text_content() == ""
+    stopped_server.seconds += 30
     page.reload()
-    expect(page.locator(".pt-moving .pt-clock")).to_have_text(re.compile(r"^[0-2]:"))
+    expect(page.locator(".pt-moving .pt-clock")).to_have_text(re.compile(r"^2:[0-3]"))
     assert sorted(card.get_attribute("aria-label") for card in hand.all()) == cards
     for answer in ("Cancel", "Resign game"):
-        press(page, "Resign game")
-        fill_dialog(page, answer)
-    press(page, "Ready")
+        ann.press("Resign game")
+        expect(page.get_by_role("dialog")).to_contain_text(re.compile("greedy wins this game.*cannot be undone"))
+        ann.fill_dialog(answer)
+        expect(page.get_by_role("dialog")).to_have_count(0)
+    ann.press("Ready")
     expect(page.get_by_role("heading", name="Game 2 of 3")).to_be_visible()
-    press(page, "Resign series")
-    fill_dialog(page, "Resign series")
-    expect(page.get_by_role("heading", name="wins the series by resignation")).to_be_visible()
+    ann.press("Resign series")
+    ann.fill_dialog("Resign series")
+    expect(page.get_by_role("heading", name="greedy won: Ann resigned")).to_be_visible()
+    follow(page, "Replay")
+    ann.press("Previous game")
+    expect(page.get_by_role("heading", name="Game 1 of 2")).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".status")).to_have_text("greedy wins. You resigned.")
 
 
-def test_a_spectator_sees_no_hand_and_can_be_removed(page, new_page):
-    start_series(page)
-    press(page, "Spectators")
-    press(page, "Make a link")
-    guest = new_page()
-    guest.goto(page.get_by_label("Link", exact=True).input_value())
-    guest.get_by_label("Your name").fill(MARKUP)
-    press(guest, "Watch")
-    expect(guest.get_by_label("face-down card, in the hand")).to_have_count(10)
-    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
-    press(page, "Remove")
-    expect(guest.get_by_text("You have no place at this table")).to_be_visible()
+def test_a_click_and_the_focus_outlast_the_bots_moves(ann, page):
+    start_series(ann)
+    rankings = page.get_by_role("button", name="Hand rankings")
+    page.mouse.move(*middle(rankings))
+    page.mouse.down()
+    ann.do("move", ann.do("move", "draw")["scene"]["legal"][0])
+    expect(page.get_by_label("on tower")).to_have_count(2)
+    expect(rankings).to_be_focused()
+    page.mouse.up()
+    expect(page.get_by_role("dialog", name="Hand rankings")).to_be_visible()
 
 
-def test_the_tutorials_leave_no_history_and_the_settings_stay(page, house, address):
-    before = house.database.path.read_bytes()
-    change_settings(page, Deck="four", Hints="off")
+def test_the_tutorials_leave_no_history_and_the_settings_stay_and_apply_at_once(stopped_server, ann, page):
+    before = stopped_server.contents()
+    ann.change_settings(Deck="four", Hints="off")
     for game, keys in {"tripeaks": "Enter " * 5, "tower-poker": "Enter 3 Enter 3 3"}.items():
-        page.goto(f"{address}#/tutorial/{game}")
+        ann.visit(f"tutorial/{game}")
         for step, key in enumerate(keys.split(), 1):
             expect(page.locator(f"[data-game={game}] + aside h2")).to_have_text(f"Step {step} of 6")
             page.keyboard.press("ArrowRight")
             page.keyboard.press(key)
         expect(page.get_by_role("link", name="Choose a game")).to_be_visible()
-    assert house.database.path.read_bytes() == before
+    assert stopped_server.contents() == before
     page.reload()
     expect(page.locator(".pt-suit-d").first).to_have_css("color", "rgb(23, 98, 201)")
-    page.goto(address)
-    press(page, "Play TriPeaks")
+    ann.visit().press("Play TriPeaks")
     expect(page.get_by_role("button", name="Hint")).to_be_disabled()
+    ann.press("Settings")
+    ann.fill_dialog("Save", Your_name="...", Hints="rated")
+    expect(page.get_by_role("dialog")).to_contain_text("A name needs a letter or a digit")
+    ann.fill_dialog("Save", Your_name="Annie")
+    expect(page.get_by_role("button", name="Hint")).to_be_enabled()
+    expect(page.get_by_role("link", name="Annie")).to_be_visible()
+
+
+def test_small_screens_keep_what_matters_in_sight(ann, page):
+    page.set_viewport_size({"width": 320, "height": 600})
+    for screen, title in {"lobby": "Lobby", "ladder": "Ladder", "daily": "Daily", "profile": "Ann", "": "Take"}.items():
+        page.evaluate("scrollTo(0, 500)")
+        expect(ann.visit(screen).page.locator("h1")).to_contain_text(title)
+        assert page.evaluate("[document.documentElement.scrollWidth, scrollY]") == [320, 0]
+    page.set_viewport_size({"width": 390, "height": 664})
+    start_series(ann)
+    ann.do("move", "draw")
+    expect(page.get_by_label("in the hand of Ann")).to_have_count(6)
+    page.keyboard.press("h")
+    assert is_in_sight(page.locator(".pt-advice button").first)
+    page.set_viewport_size({"width": 844, "height": 390})
+    assert is_in_sight(page.locator(".pt-board"))
+    page.set_viewport_size({"width": 390, "height": 664})
+    ann.play_out(choose=lambda legal, moves: legal[-1])
+    ann.press("Review")
+    page.locator(".review .pt-advice button").last.click()
+    assert is_in_sight(page.locator(".review .pt-board"))

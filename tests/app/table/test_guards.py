@@ -1,25 +1,26 @@
 """Who is let in, and what is refused."""
 
+from contextlib import ExitStack
+
 import pytest
-from fastapi.testclient import TestClient
+from starlette.websockets import WebSocketDisconnect
 
-from peaktower.app.table import audience, lobby
-from peaktower.app.table.server import create_app
-from peaktower.app.table.tripeaks import PracticeTable
+from peaktower.app.table import parts, sweeper
+from peaktower.app.table.routes import stream
+from peaktower.app.table.streams import Farewell
 
-DAILY = {"kind": "daily", "player": "Ann"}
+JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture
-def nothing_stored(house):
-    before = house.database.path.read_bytes()
+def nothing_stored(server, ann):
+    before = server.contents()
     yield
-    assert house.database.path.read_bytes() == before
+    assert server.contents() == before
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [
+def test_another_sites_page_is_refused(server, ann, nothing_stored):
+    for foreign in [
         {"Origin": "https://other.example"},
         {"Origin": "http://127.0.0.1:9999"},
         {"Origin": "null"},
@@ -27,114 +28,137 @@ def nothing_stored(house):
         {"Host": "other.example:8052", "Origin": "http://other.example:8052"},
         {"Host": "localhost.other.example"},
         {"Host": "["},
-    ],
-)
-def test_another_sites_page_is_refused(client, nothing_stored, headers):
-    assert client.post("/api/tables", json=DAILY, headers=headers).status_code == 403
-    assert client.get("/api/series", headers=headers).status_code == 403
+    ]:
+        headers = ann.headers | foreign
+        assert server.client.post("/api/tables", json={"kind": "daily"}, headers=headers).status_code == 403
+        assert server.client.get("/api/series", headers=headers).status_code == 403
+        with (
+            pytest.raises(WebSocketDisconnect),
+            server.client.websocket_connect("ws://127.0.0.1:8052/api/stream", headers=headers),
+        ):
+            pass
 
 
-@pytest.mark.parametrize("host", ["localhost:8052", "[::1]:8052", "192.0.2.7", "Cards.Example"])
-def test_our_own_page_is_served_under_our_own_names(house, host):
-    response = TestClient(create_app(house, ["cards.example"])).get(
-        "/", headers={"Host": host, "Origin": f"http://{host}"}
-    )
-    assert "<title>Peaktower" in response.text
-    assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+def test_our_own_page_is_served_under_our_own_names(server):
+    for host in ["localhost:8052", "[::1]:8052", "192.0.2.7", "Cards.Example"]:
+        response = server.client.get("/", headers={"Host": host, "Origin": f"http://{host}"})
+        assert "<title>Peaktower" in response.text
+        assert "default-src 'self'" in response.headers["Content-Security-Policy"]
 
 
-def test_an_oversized_request_is_refused_with_or_without_a_length(client, nothing_stored):
-    body = b'{"kind": "daily", "player": "Ann"' + b" " * 20_000 + b"}"
+def test_an_oversized_request_is_refused_with_or_without_a_length(server, ann, nothing_stored):
+    body = b'{"kind": "daily"' + b" " * 20_000 + b"}"
     for content in (body, iter([body[:10_000], body[10_000:]])):
-        response = client.post("/api/tables", content=content, headers={"Content-Type": "application/json"})
-        assert response.status_code == 413
+        assert server.client.post("/api/tables", content=content, headers=ann.headers | JSON).status_code == 413
 
 
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        ('{"kind": "daily", "player": "Ann", "score": 3295}', "score"),
-        ('{"kind": "daily", "player": "..."}', "a letter or a digit"),
-        ('{"kind": "daily", "player": "A\\ud800"}', "unicode"),
-        ('{"kind": "chess"}', "chess"),
-        ('{"kind": "tower-poker", "player": {"name": "A"}, "opponent": "greedy", "mode": "x"}', "classic"),
-        ('{"kind": "tower-poker", "player": {"name": "A"}, "opponent": "greedy", "pause": NaN}', "pause"),
-        ('{"kind": "tower-poker", "player": {"name": "A"}, "opponent": "greedy", "games": 999}', "games"),
-        ("{", "JSON"),
-    ],
-)
-def test_a_bad_request_is_refused_with_its_cause(client, nothing_stored, body, cause):
-    response = client.post("/api/tables", content=body, headers={"Content-Type": "application/json"})
-    assert response.status_code == 400
-    assert cause in response.json()["detail"]
+def test_a_bad_request_is_refused_with_its_cause(server, ann, nothing_stored):
+    for path, body, cause in [
+        ("tables", '{"kind": "daily", "score": 3295}', "score"),
+        ("name", '{"name": "A\\ud800"}', "unicode"),
+        ("tables", '{"kind": "chess"}', "chess"),
+        ("tables", '{"kind": "tower-poker", "opponent": "greedy", "mode": "x"}', "classic"),
+        ("tables", '{"kind": "tower-poker", "opponent": "greedy", "pause": NaN}', "pause"),
+        ("tables", '{"kind": "tower-poker", "opponent": "greedy", "games": 999}', "games"),
+        ("challenges", '{"stake": -1, "clock": "blitz"}', "stake"),
+        ("challenges", '{"stake": 1.5, "clock": "blitz"}', "stake"),
+        ("challenges", '{"clock": "1+0"}', "bullet"),
+        ("challenges", '{"rival": 99999999999999999999}', "rival"),
+        ("mutes", '{"person": 77}', "no such player"),
+        ("tables", "{", "JSON"),
+    ]:
+        response = server.client.post(f"/api/{path}", content=body, headers=ann.headers | JSON)
+        assert response.status_code == 400 and cause in response.json()["detail"]
+    assert server.client.post("/api/tables", json={"kind": "daily"}).status_code == 401
 
 
-def test_a_page_chooses_only_among_the_bots_on_offer(client, sit, tmp_path):
+def test_a_page_chooses_only_among_the_bots_on_offer(ann, tmp_path):
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    ann.sit("tripeaks")
     for name in ("heuristic", "greedy@seed=1", str(tmp_path), f"{tmp_path}/mine.py:bot"):
-        seatings = [
-            {"player": {"name": "Ann"}, "opponent": name},
-            {"player": {"name": name, "bot": True}, "opponent": "greedy"},
-        ]
-        responses = [client.post("/api/tables", json={"kind": "tower-poker", **seating}) for seating in seatings]
-        for response in [*responses, sit("tripeaks").send("/bot-table", bot=name)]:
-            assert response.json()["detail"].endswith("the known ones are random, greedy")
+        seatings = [{"opponent": name}, {"player": name, "opponent": "greedy"}]
+        causes = [ann.refused("/tables", kind="tower-poker", **seating) for seating in seatings]
+        for cause in [*causes, ann.refused("bot-table", bot=name)]:
+            assert cause.endswith("the known ones are random, greedy")
     assert not (tmp_path / "ran").exists()
 
 
-def test_only_the_seats_token_moves_or_asks_for_advice(sit, nothing_stored):
-    ann, other = sit("tripeaks"), sit("tripeaks")
-    guest = ann.invite()
-    before = ann.look()
-    for token in (
-        guest.token,
-        other.token,
-        ann.id,
-        before["audience"]["link"],
-        before["audience"]["spectators"][0]["id"],
-        "",
-    ):
-        guest.token = token
-        assert guest.send("/commands", name="move", argument="draw").status_code == 403
-        assert {guest.send(path).status_code for path in ("/hint", "/review")} == {403}
-        assert guest.send("/bot-table", bot="greedy").status_code == 403
-    assert ann.look() == before
+def test_each_act_in_a_room_needs_its_role(server, ann, bob):
+    ann.start_series(bob, clock="blitz")
+    spectator, stranger = ann.invite(server.guest()), server.guest()
+    stranger.room = ann.room
+    ann.act("messages", text="hello")
+    for_anyone = {"messages": {"text": "hello"}, "reports": {"message": 1}}
+    for_players = {"commands": ann.command("resign-series"), "hint": {}, "review": {}, "rematch": {}}
+    for_players |= {"terms": {}, "confirm": {"version": 1}}
+    for_the_host = {"link": {"on": True}, "remove": {"person": spectator.me()["id"]}}
+    for_the_host |= {"deal": {"table": 1}, "bot-table": {"bot": "greedy"}}
+    paths = {path for path in server.app.openapi()["paths"] if path.startswith("/api/rooms/{room}/")}
+    assert {path.rpartition("/")[2] for path in paths} == set(for_anyone | for_players | for_the_host)
+    before = server.contents()
+    refusals = {
+        stranger: for_anyone | for_players | for_the_host,
+        spectator: for_players | for_the_host,
+        bob: for_the_host,
+    }
+    for visitor, acts in refusals.items():
+        for path, body in acts.items():
+            assert visitor.send(f"rooms/{ann.room}/{path}", body).status_code == 403, path
+    assert "not your turn" in bob.cannot("move", "draw")
+    assert all("cannot be done" in ann.cannot(name) for name in ("out-of-time", "absent", "fault", "abandon", "hint"))
+    assert stranger.send(f"rooms/{ann.room}").json() == stranger.send("rooms/none").json()
+    with stranger.page() as page:
+        page.socket.send_json({"watch": ann.room})
+        assert page.closing_code() == Farewell.NO_PLACE and set(page.parts) == {"house", "me"}
+    assert server.contents() == before
+    assert not {"link", "reports"} & {*bob.look("room"), *spectator.look("room")}
 
 
-def test_spectators_come_and_go_at_the_hosts_word(sit, client):
-    def join(link):
-        return client.post("/api/spectators", json={"link": link, "name": "Cy"}).status_code
+def test_spectators_come_and_go_at_the_hosts_word_and_their_streams_end_at_once(server, ann):
+    def is_let_in(link):
+        return server.guest().send(f"links/{link}").is_success
 
-    ann = sit("tower-poker")
-    bob, eve = ann.invite("Bob"), ann.invite("Eve")
-    assert "audience" not in bob.look()
-    assert (bob.look()["can"], bob.look()["scene"]["legal"]) == ([], [])
-    first = ann.look()["audience"]
-    second = ann.do("remove-spectator", first["spectators"][1]["id"])["audience"]
-    assert [bob.send().status_code, eve.send().status_code, join(first["link"])] == [200, 403, 404]
-    third = ann.do("rotate-link")["audience"]
-    assert [bob.send().status_code, join(second["link"])] == [403, 404]
-    late = ann.invite()
-    ann.do("close-link")
-    assert [late.send().status_code, join(third["link"]), join("")] == [403, 404, 404]
-
-
-def test_spectators_are_bounded(sit, client):
-    ann = sit("tripeaks")
-    for _ in range(audience.MAX_SPECTATORS):
-        ann.invite()
-    response = client.post("/api/spectators", json={"link": ann.look()["audience"]["link"], "name": "Cy"})
-    assert "already has 20 spectators" in response.json()["detail"]
+    cy, eve = (ann.sit("tower-poker").invite(server.guest("Cy")), ann.invite(server.guest("Eve")))
+    ann.invite(eve)
+    first = ann.look("room")
+    assert [spectator["name"] for spectator in first["spectators"]] == ["Cy", "Eve"]
+    assert (cy.look()["can"], cy.look()["scene"]["legal"]) == ([], [])
+    with cy.page(ann.room) as staying, eve.page(ann.room) as one_tab, eve.page(ann.room) as another:
+        ann.act("remove", person=eve.me()["id"])
+        ann.act("messages", text="after the removal")
+        assert one_tab.closing_code() == another.closing_code() == Farewell.NO_PLACE
+        assert staying.until("chat", len) and not one_tab.parts["chat"]
+        assert (eve.send(f"rooms/{ann.room}").status_code, is_let_in(first["link"])) == (403, False)
+        second = ann.look("room")["link"]
+        ann.act("link", on=True)
+        assert (staying.closing_code(), is_let_in(second)) == (Farewell.NO_PLACE, False)
+    late, third = ann.invite(server.guest()), ann.look("room")["link"]
+    ann.act("link", on=False)
+    assert (late.send(f"rooms/{ann.room}").status_code, is_let_in(third)) == (403, False)
 
 
-def test_tables_are_bounded_and_only_a_finished_or_deserted_one_makes_way(sit, client, monkeypatch):
-    monkeypatch.setattr(lobby, "MAX_TABLES", 3)
-    daily, deserted, finished = sit("daily", "Bob"), sit("tripeaks"), sit("tower-poker")
-    assert client.post("/api/tables", json=DAILY).status_code == 503
-    finished.do("resign-series")
-    # The refusal did not use up Ann's attempt.
-    sit("daily", "Ann")
-    assert [table.send().status_code for table in (daily, deserted, finished)] == [200, 200, 404]
-    monkeypatch.setattr(PracticeTable, "idle_seconds", 0)
-    sit("tower-poker")
-    assert [table.send().status_code for table in (daily, deserted)] == [200, 404]
+def test_only_spectators_who_are_here_take_up_places(server, ann, monkeypatch):
+    monkeypatch.setattr(parts, "MAX_SPECTATORS", 2)
+    ann.sit("tripeaks")
+    first, second, third = (ann.invite(server.guest()) for _ in range(3))
+    link = ann.look("room")["link"]
+    with first.page(ann.room), first.page(ann.room), ann.page(ann.room):
+        with second.page(ann.room), third.page() as page:
+            assert "already has 2 spectators" in server.guest().refused(f"/links/{link}")
+            page.socket.send_json({"watch": ann.room})
+            assert page.closing_code() == Farewell.NO_PLACE
+        assert server.guest().post(f"links/{link}") == {"room": ann.room}
+
+
+def test_idle_pages_make_way_and_players_do_not(server, ann, bob, monkeypatch):
+    monkeypatch.setattr(sweeper, "MAX_IDLE_PAGES", 2)
+    monkeypatch.setattr(stream, "MAX_PAGES_A_PERSON", 2)
+    ann.start_series(bob)
+    with ExitStack() as stack:
+        playing = stack.enter_context(bob.page(bob.room))
+        oldest, *_ = [stack.enter_context(server.guest().page("lobby")) for _ in range(3)]
+        assert oldest.closing_code() == Farewell.CROWDED and len(server.house.streams.all) == 3
+        ann.do("move", "draw")
+        playing.until("table", lambda table: table["number"] == 1)
+        tabs = [stack.enter_context(ann.page(ann.room)) for _ in range(3)]
+        assert tabs[0].closing_code() == Farewell.CROWDED

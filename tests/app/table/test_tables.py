@@ -1,210 +1,231 @@
-"""Each kind of table, through the page's API."""
+"""Each kind of table with one person at it, through the page's API."""
 
-import threading
-from types import SimpleNamespace
+import sqlite3
 
 import pytest
 
-from peaktower.app.scenes import scene
-from peaktower.app.table import pacing
-from peaktower.app.table.house import House
-from peaktower.arena.database import Database
+from peaktower.app.table.tables import log, openings, uptime
 from peaktower.arena.history import list_series
-from peaktower.envs import Bot
 from peaktower.envs.tower_poker.rules import MODES
 
-
-class Scripted(Bot):
-    def __init__(self, act):
-        self.act = act
+HALF_A_DAY = 12 * 60 * 60
 
 
-@pytest.fixture
-def stopwatch(monkeypatch):
-    """The clocks' time, which passes only in pauses and when a test says so."""
-    fake = SimpleNamespace(seconds=0.0, monotonic=lambda: fake.seconds)
-    fake.sleep = lambda seconds: setattr(fake, "seconds", fake.seconds + seconds)
-    monkeypatch.setattr(pacing, "time", fake)
-    return fake
+def deal_again(visitor, same_deal):
+    visitor.act("deal", table=visitor.look()["id"], same_deal=same_deal)
+    return visitor.look()
 
 
-def test_undo_restart_and_new_game(sit):
-    ann = sit("tripeaks")
-    deal = ann.look()["scene"]
-    assert "cannot be done" in ann.refused("undo")
+def test_undo_restart_and_new_game(ann):
+    deal = ann.sit("tripeaks").look()["scene"]
+    assert "cannot be done" in ann.cannot("undo")
     assert ann.do("move", "draw")["scene"]["stock"] == 22
     assert ann.do("undo")["scene"] == deal
     ann.do("move", "draw")
-    assert ann.do("restart")["scene"] == deal
-    assert ann.do("new-game")["scene"]["board"] != deal["board"]
+    assert deal_again(ann, same_deal=True)["scene"] == deal
+    assert deal_again(ann, same_deal=False)["scene"]["board"] != deal["board"]
+    assert ann.me()["games"] == []
 
 
-def test_own_record_counts_new_games_and_restarts_but_no_leaderboard_does(sit, house):
-    ann = sit("tripeaks")
-    ann.play_out()
-    ann.do("undo")
-    first = ann.play_out()["scene"]["score"]
-    ann.do("restart")
+def test_own_record_counts_new_games_and_restarts_under_any_name_but_no_leaderboard_does(server, ann):
+    first = ann.sit("tripeaks").play_out()["scene"]["score"]
+    deal_again(ann, same_deal=True)
+    ann.post("name", name="Annie")
     ann.do("move", "draw")
-    ann.do("new-game")
-    record = sit("tripeaks", "ann").look()["record"]
-    assert (record["played"], record["best"], record["mean"]) == (2, first, first)
-    assert sit("tripeaks", "Bob").look()["record"] == {"played": 0, "cleared": 0, "best": None, "mean": None}
-    assert house.daily.leaderboard() == []
+    table = deal_again(ann, same_deal=False)
+    assert (table["names"], table["record"]) == (
+        ["Annie"],
+        table["record"] | {"played": 2, "best": first, "mean": first},
+    )
+    namesake = server.guest("Ann").sit("tripeaks")
+    assert namesake.look()["record"] == {"played": 0, "cleared": 0, "best": None, "mean": None}
+    assert server.house.daily.leaderboard() == []
 
 
-def test_a_watched_bot_plays_the_same_deal_and_leaves_the_game_alone(sit, house, monkeypatch):
-    views = []
-    monkeypatch.setattr(house, "bot", lambda *_: Scripted(lambda view: views.append(view) or view.legal_actions()[0]))
-    ann = sit("tripeaks")
-    deal = ann.look()["scene"]
-    before = ann.do("move", "draw")
-    watched = ann.watch("greedy").after_bots()
-    assert scene(views[0]) == deal
-    assert watched["scene"]["over"]
-    assert watched["can"] == ["rotate-link", "close-link", "remove-spectator"]
+def test_a_worse_finish_after_an_undo_leaves_the_best_score(ann, monkeypatch):
+    monkeypatch.setattr(openings, "shuffled_deck", lambda: [*range(28, 0, -1), 0, *range(51, 28, -1)])
+    best = ann.sit("tripeaks").play_out(choose=lambda legal, moves: legal[0])["scene"]["score"]
+    while "undo" in ann.look()["can"]:
+        assert ann.do("undo")["record"]["best"] == best
+    end = ann.play_out(choose=lambda legal, moves: legal[-1])
+    assert end["scene"]["score"] < best
+    assert (end["record"]["played"], end["record"]["best"]) == (1, best)
+
+
+def test_every_unfinished_game_is_listed_and_outlasts_a_restart(server, ann):
+    tables = {}
+    for kind in ("tripeaks", "tripeaks", "daily", "tower-poker", "tower-poker"):
+        table = ann.sit(kind).do("move", "draw")
+        tables[ann.room] = table
+    server.restart(down=600)
+    assert [game["room"] for game in ann.me()["games"]] == list(tables)[::-1]
+    for ann.room, table in tables.items():
+        assert ann.look() | {"record": None} == table | {"record": None}
+
+
+def test_a_repeated_command_is_dropped_and_a_slip_is_refused_in_plain_words(ann):
+    draw = ann.sit("tower-poker").command("move", "draw")
+    ann.act("commands", **draw)
+    assert ann.send(f"rooms/{ann.room}/commands", draw).status_code == 409
+    assert ann.cannot("move", "draw") == "that move is not open to you now"
+    draw = ann.sit("tripeaks").command("move", "draw")
+    assert [ann.send(f"rooms/{ann.room}/commands", draw).status_code for _ in range(3)] == [200, 409, 409]
+    assert ann.look()["scene"]["stock"] == 22
+
+
+def test_a_watched_bot_plays_the_same_deal_and_leaves_the_game_alone(server, ann):
+    before, own = ann.sit("tripeaks").do("move", "draw"), ann.room
+    ann.room = ann.act("bot-table", bot="greedy")["room"]
+    watched = ann.after_bots()
+    assert (watched["scene"]["over"], watched["can"], watched["back"]) == (True, [], own)
+    assert server.sql("SELECT count(*), count(DISTINCT deals) FROM tables") == [(2, 1)]
+    ann.room = own
     assert ann.look() == before
 
 
-def test_a_daily_game_is_handed_in_with_its_time_undos_and_hints(sit, client, wall):
-    ann = sit("daily")
-    ann.do("move", "draw")
+def test_a_daily_game_is_handed_in_with_its_time_undos_and_hints(server, ann):
+    ann.sit("daily").do("move", "draw")
     ann.do("undo")
-    assert ann.send("/hint", basic=True).json()[0]["move"] in ann.look()["scene"]["legal"]
-    wall.seconds += 75
+    assert ann.act("hint", basic=True)[0]["move"] in ann.look()["scene"]["legal"]
+    server.wait(75)
+    server.restart(down=500)
     end = ann.play_out()
     entry = {"rank": 1, "player": "Ann", "bot": False, "score": end["scene"]["score"], "seconds": 75}
-    assert client.get("/api/daily").json()["entries"] == [entry | {"undos": 1, "hints": 1}]
-    assert end["daily"]["rank"] == 1
-    assert end["can"] == ["review"]
+    assert ann.get("daily")["entries"] == [entry | {"undos": 1, "hints": 1, "person": ann.me()["id"]}]
+    assert (end["daily"]["rank"], end["can"], ann.coins()) == (1, ["review"], (60, 0))
 
 
-def test_a_daily_game_across_midnight_is_refused_and_says_why(sit, client, wall):
-    ann = sit("daily")
-    wall.seconds += 12 * 60 * 60
-    assert "midnight" in ann.play_out()["daily"]["refusal"]
-    assert [client.get(f"/api/daily?day=2030-05-{day}").json()["count"] for day in (17, 18)] == [0, 0]
+def test_a_daily_rank_falls_when_it_is_beaten(server, ann, bob):
+    server.wait(1)
+    ann.sit("daily")
+    server.wait(5)
+    assert ann.play_out()["daily"]["rank"] == 1
+    with ann.page(ann.room) as page:
+        bob.sit("daily").play_out()
+        assert page.until("table", lambda table: table["daily"]["rank"] == 2)
+
+
+def test_a_browser_has_one_daily_attempt_whatever_it_calls_itself(server, ann):
+    guest = server.guest("Cy")
+    room = guest.sit("daily").room
+    server.restart()
+    guest.post("name", name="Di")
+    assert guest.sit("daily").room == guest.me()["daily"] == room
+    guest.post("account/sign-in", name="Ann", password="correct horse")
+    assert "in this browser" in guest.refused("/tables", kind="daily")
+    assert ann.sit("daily").room == guest.sit("daily").room != room
+    ann.post("account/sign-out")
+    assert "in this browser" in ann.refused("/tables", kind="daily")
+
+
+def test_a_failure_of_the_database_at_the_last_move_spends_nothing(server, ann, monkeypatch):
+    note_standing, failures = log._note_standing, []
+
+    def fail_once_at_the_end(sql, table):
+        if not table.unfinished and not failures:
+            failures.append(table.number)
+            raise sqlite3.OperationalError("disk I/O error")
+        note_standing(sql, table)
+
+    monkeypatch.setattr(log, "_note_standing", fail_once_at_the_end)
+    ann.sit("daily")
+    while not failures:
+        before = ann.look()
+        answer = ann.send(f"rooms/{ann.room}/commands", ann.command("move", before["scene"]["legal"][0]))
+    assert answer.status_code == 503 and str(server.database.folder) not in answer.text
+    assert (ann.look(), ann.get("daily")["count"], ann.coins()) == (before, 0, (50, 0))
+    assert (ann.play_out()["daily"]["rank"], ann.coins()) == (1, (60, 0))
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_midnight_closes_an_unfinished_attempt_and_offers_the_next(server, ann, is_down):
+    yesterday = ann.sit("daily").room
+    server.restart(HALF_A_DAY) if is_down else server.wait(HALF_A_DAY)
+    server.wait(0)
+    assert (ann.me()["games"], ann.me()["daily"]) == ([], None)
+    assert (ann.look()["daily"]["late"], ann.look()["can"], ann.look()["scene"]["legal"]) == (True, [], [])
+    assert [ann.get(f"daily?day=2030-05-{day}")["count"] for day in (17, 18)] == [0, 0]
+    assert ann.sit("daily").room != yesterday
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_a_game_in_each_mode_ends_in_the_history_with_its_replay(sit, client, mode):
-    end = sit("tower-poker", mode=mode).play_out()
-    assert end["scene"]["over"]
-    (stored,) = client.get("/api/series").json()
+def test_a_game_in_each_mode_ends_in_the_history_with_its_replay(ann, mode):
+    end = ann.sit("tower-poker", mode=mode).play_out()
+    assert end["scene"]["over"] and ann.coins() == (50, 0)
+    (stored,) = ann.get("series")
     assert (stored["players"], stored["mode"], stored["points"]) == (["Ann", "greedy"], mode, end["series"]["points"])
-    scenes = client.get(f"/api/series/{stored['id']}/games/1").json()["scenes"]
-    assert len(scenes) == end["scene"]["moves"] + 1
-    assert scenes[-1]["towers"] == end["scene"]["towers"]
-    assert client.get(f"/api/series/{stored['id']}/games/2").status_code == 400
+    assert not stored["rated"] and "play against a bot is practice" in end["series"]["unrated"]
+    scenes = ann.get(f"series/{stored['id']}/games/1")["scenes"]
+    assert (len(scenes), scenes[-1]) == (end["scene"]["moves"] + 1, end["scene"])
+    assert ann.send(f"series/{stored['id']}/games/2").status_code == 400
 
 
-def test_ready_resignations_and_alternating_seats(sit, house):
-    ann = sit("tower-poker", games=5)
-    assert "cannot be done" in ann.refused("ready")
+def test_ready_resignations_and_alternating_seats(server, ann):
+    assert "cannot be done" in ann.sit("tower-poker", games=5).cannot("ready")
     between = ann.do("resign-game")
     assert (between["series"]["phase"], between["series"]["points"]) == ("waiting", [0, 1])
-    assert between["scene"]["legal"] == []
+    assert (between["scene"]["legal"], between["result"]) == ([], {"headline": "greedy wins", "detail": "You resigned"})
     ann.do("ready")
     second = ann.after_bots()
     assert (second["names"], second["scene"]["seat"], second["scene"]["moves"]) == (["greedy", "Ann"], 1, 2)
     assert ann.do("resign-series")["series"]["winner"] == 1
-    assert [(series.resigned, series.played) for series in list_series(house.database)] == [(0, 2)]
+    assert [(series.resigned, series.played) for series in list_series(server.database)] == [(0, 2)]
 
 
-def test_the_clock_runs_while_nobody_looks(sit, stopwatch):
-    ann = sit("tower-poker", clock="bullet")
-    left = ann.look()["scene"]
-    stopwatch.seconds += 25
+def test_a_series_lost_on_time_is_stored_while_nobody_looks(server, ann):
+    left = ann.sit("tower-poker", clock="bullet").look()["scene"]
+    server.wait(25)
+    server.restart(down=3600)
     back = ann.look()
     assert (back["scene"], back["clocks"]) == (left, [{"seconds": 35, "rate": -1}, {"seconds": 60, "rate": 0}])
-    stopwatch.seconds += 35
-    ann.refused("move", "draw")
-    assert "Ann ran out of time" in ann.look()["series"]["results"][0]
+    server.restart()
+    server.wait(34.9)
+    assert list_series(server.database) == []
+    server.wait(0.2)
+    assert [series.winner for series in list_series(server.database)] == [1]
+    assert ann.get("series/1/games/1")["result"] == {"headline": "greedy wins", "detail": "You ran out of time"}
+    ann.cannot("move", "draw")
 
 
-def test_two_bots_play_and_their_pauses_cost_them_no_time(sit, stopwatch):
-    host = sit("tower-poker", player={"name": "random", "bot": True}, clock="bullet", pause=3, games=2)
-    end = host.after_bots()
-    assert end["scene"]["over"]
-    assert stopwatch.seconds > 120
-    assert all(clock["seconds"] > 60 for clock in end["clocks"])
-    assert not {"move", "hint", "review", "resign-series"} & set(end["can"])
-    host.do("ready")
-    assert host.after_bots()["series"]["phase"] == "over"
+def test_the_clocks_stand_while_the_server_is_stuck(server, ann, monkeypatch):
+    monkeypatch.setattr(uptime, "MAX_UNSAVED_SECONDS", 2)
+    ann.sit("tower-poker", clock="bullet")
+    server.wait(600)
+    assert ann.look()["clocks"][0]["seconds"] == 58
 
 
-def test_a_thinking_bot_blocks_no_table_and_its_late_move_is_dropped(sit, house, monkeypatch):
-    thinking, release = threading.Event(), threading.Event()
-
-    def ponder(view):
-        thinking.set()
-        release.wait(120)
-        return view.legal_actions()[0]
-
-    with monkeypatch.context() as patch:
-        patch.setattr(house, "bot", lambda game, name: Scripted(ponder))
-        ann = sit("tower-poker", games=5)
-    ann.do("move", ann.do("move", "draw")["scene"]["legal"][0])
-    assert thinking.wait(120)
-    assert sit("tower-poker", "Bob").play_out()["scene"]["over"]
-    assert ann.look()["bot_to_move"]
-    ann.do("resign-game")
+def test_a_bot_against_itself_is_told_apart_and_is_charged_only_its_thinking(server, ann):
+    ann.sit("tower-poker", player="greedy", clock="bullet", games=2)
+    server.wait(120)
+    end = ann.after_bots()
+    assert end["scene"]["over"] and all(clock["seconds"] > 60 for clock in end["clocks"])
+    assert (end["names"], end["can"]) == (["greedy (1)", "greedy (2)"], ["ready", "abandon"])
     ann.do("ready")
-    release.set()
-    assert ann.after_bots()["scene"]["moves"] == 2
-
-
-@pytest.mark.parametrize("act", [lambda view: 1 / 0, lambda view: 266, lambda view: None])
-def test_a_faulty_bot_forfeits(sit, house, monkeypatch, act):
-    monkeypatch.setattr(house, "bot", lambda game, name: Scripted(act))
-    end = sit("tower-poker").play_out()
-    assert (end["series"]["winner"], end["series"]["results"]) == (0, ["Ann beat greedy: greedy forfeited"])
-    assert sit("tripeaks").watch("greedy").after_bots()["failed"]
+    assert ann.after_bots()["series"]["phase"] == "over"
+    assert [(each["players"], each["rated"]) for each in ann.get("series")] == [(["greedy (1)", "greedy (2)"], False)]
 
 
 @pytest.mark.parametrize("kind", ["tripeaks", "tower-poker"])
-def test_hints_rate_every_legal_move_and_a_review_waits_for_the_end(sit, kind):
-    ann = sit(kind)
-    legal = ann.do("move", "draw")["scene"]["legal"]
-    advice = ann.send("/hint").json()
+def test_hints_rate_the_legal_moves_and_a_review_waits_for_the_end(ann, kind):
+    legal = ann.sit(kind).do("move", "draw")["scene"]["legal"]
+    advice = ann.act("hint")
     assert sorted(each["move"] for each in advice) == sorted(legal)
     assert all(each["reason"] and (each["tower_chances"] is None) == (kind == "tripeaks") for each in advice)
-    assert ann.send("/review").status_code == 400
+    ann.refused("review")
     # Drawing whenever it is allowed is bad enough to leave something to review.
-    while legal := ann.after_bots()["scene"]["legal"]:
-        ann.do("move", legal[-1])
-    mistakes = ann.send("/review").json()
+    ann.play_out(choose=lambda legal, moves: legal[-1])
+    mistakes = ann.act("review")
     assert mistakes
     assert all(each["best"]["value"] > each["played"]["value"] for each in mistakes)
     assert all(each["scene"]["moves"] == each["number"] - 1 for each in mistakes)
 
 
-def test_a_users_bot_is_offered_for_its_own_game_and_warmed_up(tmp_path):
-    source = tmp_path / "mine.py"
-    source.write_text(
-        "from peaktower.envs import Bot\n"
-        "class Mine(Bot):\n"
-        "    game, seen = 'tower-poker', []\n"
-        "    def act(self, view):\n"
-        "        self.seen.append(view)\n"
-        "        return view.legal_actions()[0]\n"
-    )
-    name = f"{source}:Mine"
-    house = House(Database(), ["random", name], "greedy")
-    assert house.bots == {"tripeaks": ["random"], "tower-poker": ["random", name]}
-    house.warm_up()
-    # A whole game, since the endgame may have kernels of its own.
-    assert len(house.bot("tower-poker", name).seen[-1].history) > 50
-    with pytest.raises(ValueError, match="unknown bot 'gready'"):
-        House(Database(), ["gready"], "greedy")
-
-
 @pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
-def test_a_tutorial_offers_one_move_a_step_and_stores_nothing(client, house, game):
-    before = house.database.path.read_bytes()
-    *steps, last = client.get(f"/api/tutorials/{game}").json()
+def test_a_tutorial_offers_one_move_a_step_and_stores_nothing(server, ann, game):
+    before = server.contents()
+    *steps, last = ann.get(f"tutorials/{game}")
     assert [len(step["scene"]["legal"]) for step in [*steps, last]] == [1] * len(steps) + [0]
-    assert house.database.path.read_bytes() == before
+    assert server.contents() == before
     if game == "tower-poker":
         assert [side["hand"] for side in last["scene"]["towers"][2]["sides"]] == ["four of a kind", "flush"]
     else:

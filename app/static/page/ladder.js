@@ -1,0 +1,45 @@
+// People's ratings at each clock, and how the bots do against people.
+
+import { capital, h, percent } from "../board/dom.js";
+import { request } from "./api.js";
+import { medal } from "./leaderboard.js";
+import { dataTable, profileLink, sheet } from "./ui.js";
+
+const RATED =
+  "A series is rated if both players have accounts, the mode is classic and it has a clock. A ? marks a provisional " +
+  "rating, which is listed after the others.";
+const SCORED =
+  "A win counts 1 and a draw a half. The brackets hold a 95% interval, which describes play against these people " +
+  "only. Games in which the person took a hint are left out.";
+
+function ladder([preset, rungs]) {
+  const rows = rungs.map(({ id, name, rating }, place) => [
+    medal(place + 1),
+    profileLink(id, h("bdi", {}, name)),
+    h("strong", {}, rating),
+  ]);
+  const list = rows.length ? dataTable(["Rank", "Player", "Rating"], rows) : h("p.card", {}, "Nobody is rated yet.");
+  return h("section.stack", { "aria-label": capital(preset) }, h("h2", {}, capital(preset)), list);
+}
+
+export async function ladderScreen() {
+  const { ladders, bots } = await request("ladders");
+  const rows = bots.map(({ bot, mode, games, people, score }) => [
+    bot,
+    capital(mode),
+    games,
+    people,
+    [h("strong", {}, percent(score.value)), ` [${percent(score.low)}, ${percent(score.high)}]`],
+  ]);
+  return sheet(
+    ".ladders",
+    "Ladder",
+    h("p", {}, RATED),
+    h("div.cards", {}, Object.entries(ladders).map(ladder)),
+    h("h2", {}, "Bots against people"),
+    rows.length
+      ? dataTable(["Bot", "Mode", "Games", "People", "Bot's score"], rows)
+      : h("p.card", {}, "Nobody has finished a game against a bot without hints."),
+    h("p", {}, SCORED),
+  );
+}

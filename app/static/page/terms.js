@@ -1,0 +1,38 @@
+// A series' terms, as fields and in words.
+
+import { capital, h } from "../board/dom.js";
+import { live } from "./live.js";
+import { choice, count, field } from "./ui.js";
+
+const MODE_WORDS = { classic: "no jokers", wild: "wild jokers", split: "one red, one black", random: "either colour" };
+const SERIES_LENGTHS = [1, 2, 3, 5, 7];
+
+const clockLabel = (name) => {
+  const { bank, increment } = live.house.clocks[name];
+  return `${capital(name)}: ${bank / 60} min + ${increment} s`;
+};
+
+export function termFields({ mode, clock, games }) {
+  const modes = live.house.modes.map((name) => [name, `${capital(name)}: ${MODE_WORDS[name]}`]);
+  const clocks = Object.keys(live.house.clocks).map((name) => [name, clockLabel(name)]);
+  const lengths = SERIES_LENGTHS.map((length) => [length, length > 1 ? `${length} games` : "One game"]);
+  return [
+    field("Mode", choice("mode", modes, mode)),
+    field("Clock", choice("clock", [["", "No clock"], ...clocks], clock ?? "")),
+    field("Series", choice("games", lengths, games)),
+  ];
+}
+
+export const stakeField = (stake = 0) => [
+  field("Stake", h("input", { name: "stake", type: "number", min: 0, step: 1, value: stake, required: true })),
+  h("p.small", {}, `You have ${count(live.me.coins.available, "coin")} available. A stake needs a clock.`),
+];
+
+export const termWords = ({ mode, clock, games, stake }) =>
+  [`${capital(mode)} mode`, clock ?? "no clock", games && count(games, "game"), stake && `${count(stake, "coin")} each`]
+    .filter(Boolean)
+    .join(", ");
+
+/** `unrated` holds the server's reasons. */
+export const ratedNote = ({ clock }, unrated) =>
+  h("p.rated", {}, unrated.length ? `Unrated: ${unrated.join(", and ")}.` : h("strong", {}, `Rated in ${clock}.`));

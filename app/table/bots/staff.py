@@ -1,0 +1,194 @@
+"""The bots on offer and the adviser. Each plays a practice game first, and is offered where it passes."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from peaktower.app.scenes import Json
+from peaktower.app.table.bots.thinker import Thinker
+from peaktower.app.table.bots.workers import MAX_WORKERS, Worker, Workers
+from peaktower.arena.players import told_apart, without_folders
+from peaktower.arena.referees.referee import Fault
+from peaktower.arena.series import Player
+from peaktower.arena.workers.processes import WorkerFailure
+from peaktower.envs.game import View
+from peaktower.envs.games import GAMES
+from peaktower.envs.records import Record
+from peaktower.evaluators.checks import known_name
+
+#: From the weakest to the strongest in both games, as docs/strength.md measures them.
+BUILT_IN_BOTS = {
+    "random": "plays at random",
+    "greedy": "easy, for a first game",
+    "ppo": "fairly strong",
+    "heuristic": "strong",
+    "search": "strong",
+    "value": "very strong",
+    "best": "the strongest",
+}
+DEFAULT_ADVISER = "best"
+#: For a move without a clock.
+MOVE_SECONDS = 30
+# Hints are got ready after so many bots, since those are enough for a first game and the others can wait.
+_BOTS_BEFORE_HINTS = 2
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Offer:
+    #: The name that loads the bot. It may be a path, so a page is told only the `label`.
+    source: str
+    label: str
+    state: Literal["waiting", "ready", "unable"] = "waiting"
+    #: Why it is unable, in words that a page may show.
+    why: str = ""
+
+
+class BotMove(NamedTuple):
+    """The parts of a table's event."""
+
+    event: Literal["move", "fault"]
+    argument: str
+    thinking: float
+
+
+class Staff:
+    def __init__(self, bots: Iterable[str], adviser: str = DEFAULT_ADVISER) -> None:
+        sources = [Player(name).name for name in dict.fromkeys(bots)]
+        labels = told_apart([without_folders(source) for source in sources])
+        self._offers = {game: [Offer(*names) for names in zip(sources, labels, strict=True)] for game in GAMES}
+        self._advisers = {game: Offer(adviser, without_folders(adviser)) for game in GAMES}
+        self._workers = Workers(Thinker())
+        # The seats whose bots each worker holds.
+        self._seats: WeakKeyDictionary[Worker, set[str]] = WeakKeyDictionary()
+        self._seating = threading.Lock()
+        self._threads = ThreadPoolExecutor(4 * MAX_WORKERS)
+        self.getting_ready = threading.Thread(target=self._get_ready, daemon=True)
+        self._closed = False
+
+    def start(self) -> None:
+        if self.getting_ready.ident is None:
+            self.getting_ready.start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._workers.close()
+        self._threads.shutdown(cancel_futures=True)
+
+    def menu(self) -> Json:
+        bots = {
+            game: [
+                {"name": each.label, "strength": BUILT_IN_BOTS.get(each.source), "state": each.state, "why": each.why}
+                for each in offers
+            ]
+            for game, offers in self._offers.items()
+        }
+        return {"bots": bots, "hints": {game: adviser.state for game, adviser in self._advisers.items()}}
+
+    def player(self, game: str, label: str) -> Player:
+        """A page's choice. It must be on offer, since loading any other name could read a file or run code."""
+        offers = {offer.label: offer for offer in self._offers[game]}
+        if (offer := offers[known_name(label, offers, "bot")]).state == "unable":
+            raise ValueError(f"{label} cannot play this game: {offer.why}")
+        return Player(offer.source, bot=True)
+
+    def offer_of(self, game: str, source: str) -> Offer:
+        gone = Offer(source, without_folders(source), "unable", "the server was started without it")
+        return next((offer for offer in self._offers[game] if offer.source == source), gone)
+
+    async def move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
+        """`seat` is any text that stays the same for one bot at one table."""
+        return await asyncio.wrap_future(self._threads.submit(self._move, seat, bot, view))
+
+    async def hint(self, view: View[Any]) -> list[Json]:
+        return await self._advise(view.name, "hint", view)
+
+    async def review(self, record: Record, seat: int) -> Any:
+        return await self._advise(record.game, "review", record, seat)
+
+    async def _advise(self, game: str, *request: Any) -> Any:
+        adviser = self._advisers[game]
+        # Waiting for the compiler would cost the player time.
+        if adviser.state != "ready":
+            raise ValueError(
+                "the adviser is still getting ready" if adviser.state == "waiting" else "there is no adviser"
+            )
+        answer = await asyncio.wrap_future(self._threads.submit(self._ask, *request, adviser.source))
+        if isinstance(answer, Fault):
+            self._tell("the adviser failed", answer)
+            raise ValueError("the adviser failed; the server's terminal says why")
+        return answer
+
+    def _ask(self, *request: Any) -> Any:
+        try:
+            return self._workers.call(self._workers.take(), request)
+        except WorkerFailure as failure:
+            return Fault("hang" if failure.hung else "crash", str(failure))
+
+    def _move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
+        # The extra second lets a bot that is only slow lose on time without being killed.
+        limit = MOVE_SECONDS if view.time_left is None else view.time_left + 1
+        try:
+            worker, is_new = self._take_worker(seat)
+            answer = self._workers.call(worker, ("move", seat, bot, view, limit, is_new))
+        except WorkerFailure as failure:
+            answer = Fault.of_process(failure, limit), limit * failure.hung
+        choice, thinking = (answer, 0) if isinstance(answer, Fault) else answer
+        if isinstance(choice, Fault):
+            # The fault may name the bot's cards or the server's files, so only its kind goes into the record.
+            self._tell(f"{bot} failed", choice)
+            return BotMove("fault", f"the bot's fault: {choice.cause}", thinking)
+        return BotMove("move", view.action_name(choice), thinking)
+
+    def _take_worker(self, seat: str) -> tuple[Worker, bool]:
+        """A seat stays with its worker, where its bot has its memory. Also returns whether it had to take another."""
+        with self._seating:
+            home = next((worker for worker, seats in self._seats.items() if seat in seats), None)
+        worker = self._workers.take(home)
+        with self._seating:
+            if home:
+                self._seats[home].discard(seat)
+            self._seats.setdefault(worker, set()).add(seat)
+        return worker, worker is not home
+
+    def _get_ready(self) -> None:
+        by_bot = list(zip(*self._offers.values(), strict=True))
+        for offers in by_bot[:_BOTS_BEFORE_HINTS]:
+            self._try_bot(offers)
+        for game in GAMES:
+            self._try_adviser(game)
+        for offers in by_bot[_BOTS_BEFORE_HINTS:]:
+            self._try_bot(offers)
+
+    def _try_bot(self, offers: Iterable[Offer]) -> None:
+        for game, offer in zip(GAMES, offers, strict=True):
+            if fault := self._ask("load", game, offer.source):
+                offer.why = "it cannot be loaded for this game"
+            elif fault := self._ask("rehearse", game, offer.source):
+                offer.why = "it failed in a practice game"
+            if fault:
+                self._tell(
+                    f"{offer.source} is not offered for {GAMES[game].title}, as {offer.why}", fault, briefly=True
+                )
+            offer.state = "unable" if fault else "ready"
+
+    def _try_adviser(self, game: str) -> None:
+        """A run plays one game, so the default adviser takes over in the other."""
+        adviser = self._advisers[game]
+        for source in dict.fromkeys([adviser.source, DEFAULT_ADVISER]):
+            if not (fault := self._ask("rehearse_advice", game, source)):
+                adviser.source, adviser.state = source, "ready"
+                return
+            instead = "" if source == DEFAULT_ADVISER else f", so {DEFAULT_ADVISER} does"
+            self._tell(f"{source} cannot advise in {GAMES[game].title}{instead}", fault, briefly=True)
+        adviser.state = "unable"
+
+    def _tell(self, what: str, fault: Fault, *, briefly: bool = False) -> None:
+        if not self._closed:
+            log.warning("%s: %s", what, fault.reason if briefly else fault.traceback or fault.reason)

@@ -1,0 +1,155 @@
+"""What a page is told, in parts that change independently. Each is made for one person, from what they may know."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+
+from peaktower.app.scenes import Json
+from peaktower.app.table.house import House
+from peaktower.app.table.streams import LOBBY, ROOM_PARTS, Part
+from peaktower.app.table.tables.base import Table
+from peaktower.app.table.tables.log import unfinished_tables
+from peaktower.arena.clocks import PRESETS
+from peaktower.arena.database import Sql
+from peaktower.arena.people import challenges, chat, coins, rooms
+from peaktower.arena.people.challenges import Challenge
+from peaktower.arena.people.identities import person_of
+from peaktower.arena.people.rooms import Place
+from peaktower.arena.players import without_folders
+from peaktower.arena.series import Player, why_unrated
+from peaktower.envs.tower_poker.rules import MODES
+
+MAX_SPECTATORS = 20
+_LISTED_REPORTS = 100
+
+
+def parts_for(house: House, person: int, watching: str | None, wanted: Collection[Part]) -> Json:
+    """Those of the wanted parts that go with what the page is watching.
+
+    Raises:
+        NoPlaceError: It is watching a room in which the person has no place.
+    """
+    parts: Json = {}
+    if "house" in wanted:
+        parts["house"] = _house(house)
+    if watching == LOBBY and LOBBY in wanted:
+        parts[LOBBY] = house.lobby
+    if "me" in wanted:
+        with house.database.transaction(write=False) as sql:
+            parts["me"] = _me(house, sql, person)
+    if watching and watching != LOBBY and any(part in wanted for part in ROOM_PARTS):
+        parts |= _room_parts(house, person, watching, wanted)
+    return parts
+
+
+def challenge_json(sql: Sql, challenge: Challenge, person: int) -> Json:
+    """For someone who has its link, it reads as if they had accepted it."""
+    rival_id = challenge.rival or (None if person == challenge.challenger else person)
+    challenger, rival = person_of(sql, challenge.challenger), rival_id and person_of(sql, rival_id)
+    players = [challenger.player, rival.player if rival else Player("whoever accepts", account=True)]
+    return {
+        "room": challenge.room if person in challenge.people else None,
+        "challenger": challenger.public(),
+        "rival": rival and rival.public(),
+        "link": challenge.link if person == challenge.challenger else None,
+        "terms": asdict(challenge.terms),
+        "unrated": why_unrated(players, challenge.terms.mode, challenge.terms.control),
+        "state": challenge.state,
+        "version": challenge.version,
+        "confirmed_by": challenge.confirmed_by,
+    }
+
+
+def require_free_place(house: House, sql: Sql, room: str, person: int) -> None:
+    """Only spectators whose page is open take up a place."""
+    present = house.streams.people_in(room)
+    players = {player.id for player in rooms.people_in(sql, room, "player")}
+    if person not in present | players and len(present - players) >= MAX_SPECTATORS:
+        raise rooms.NoPlaceError(f"this table already has {MAX_SPECTATORS} spectators")
+
+
+def _house(house: House) -> Json:
+    return house.staff.menu() | {
+        "open": house.is_open.is_set(),
+        "today": house.daily.today.isoformat(),
+        "modes": MODES,
+        "clocks": {name: asdict(control) for name, control in PRESETS.items()},
+    }
+
+
+def _me(house: House, sql: Sql, person: int) -> Json:
+    games = [
+        {
+            "table": table["id"],
+            "room": table["room"],
+            "kind": table["kind"],
+            "others": [
+                without_folders(player.name) if player.bot else player.name
+                for player in table["players"]
+                if player.person != person
+            ],
+            "terms": {name: table["settings"].get(name) for name in ("mode", "clock", "games", "stake", "day")},
+        }
+        for table in unfinished_tables(sql, person)
+    ]
+    return person_of(sql, person).public() | {
+        "coins": asdict(coins.balance(sql, person)),
+        "games": games,
+        "challenges": [challenge_json(sql, challenge, person) for challenge in challenges.open_for(sql, person)],
+        "daily": house.daily.room_of(person),
+        "muted": [sender.public() for sender in chat.muted_by(sql, person)],
+    }
+
+
+def _room_parts(house: House, person: int, room: str, wanted: Collection[Part]) -> Json:
+    with house.database.transaction(write=False) as sql:
+        place = rooms.place_in(sql, room, person)
+    # This may let a deadline pass, which is a write, so it comes between the two readings.
+    table = house.dealer.table_at(place) if place.table and house.is_open.is_set() else None
+    parts: Json = {}
+    with house.database.transaction(write=False) as sql:
+        if "room" in wanted:
+            parts["room"] = _room(house, sql, place)
+        if "table" in wanted:
+            parts["table"] = table and _table(house, sql, table, person)
+        if "chat" in wanted:
+            parts["chat"] = [vars(message) for message in chat.messages(sql, place)]
+    return parts
+
+
+def _room(house: House, sql: Sql, place: Place) -> Json:
+    present, challenge = house.streams.people_in(place.room), challenges.in_room(sql, place.room)
+    spectators = rooms.people_in(sql, place.room, "spectator")
+    # The host also sees the latest of those who have left, since they could come back unless they are removed.
+    away = [each for each in spectators if each.id not in present][-MAX_SPECTATORS:] if place.is_host else []
+    here = [each for each in spectators if each.id in present]
+    shown: Json = {
+        "role": place.role,
+        "host": place.host,
+        "players": [
+            each.public() | {"here": each.id in present} for each in rooms.people_in(sql, place.room, "player")
+        ],
+        "spectators": [each.public() | {"here": each.id in present} for each in here + away],
+        "challenge": challenge and challenge_json(sql, challenge, place.person),
+    }
+    if place.is_host:
+        reports = chat.room_reports(sql, place)[:_LISTED_REPORTS]
+        shown["link"] = rooms.link_of(sql, place.room)
+        shown["reports"] = [
+            {name: getattr(each, name) for name in ("sender", "name", "text", "at")} for each in reports
+        ]
+    return shown
+
+
+def _table(house: House, sql: Sql, table: Table, person: int) -> Json:
+    advice = {"hint": table.may_hint(person), "review": table.game_to_review(person) is not None}
+    waiting_for = None
+    if turn := table.bot_turn():
+        offer = house.staff.offer_of(turn.view.name, table.setup.players[turn.player].name)
+        waiting_for = {"name": offer.label, "state": offer.state, "why": offer.why}
+    return table.describe(sql, person, house.dealer.now(table)) | {
+        "id": table.setup.id,
+        "kind": table.kind,
+        "number": table.number,
+        "can": [*table.commands(person), *(name for name, is_allowed in advice.items() if is_allowed)],
+        "bot": waiting_for,
+    }

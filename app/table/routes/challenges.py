@@ -1,0 +1,109 @@
+"""Challenges between people, up to the start of their series."""
+
+from fastapi import APIRouter
+
+from peaktower.app.scenes import Json
+from peaktower.app.table import rate_limits, requests
+from peaktower.app.table.house import House
+from peaktower.app.table.parts import challenge_json
+from peaktower.app.table.routes.visitors import TheHouse, ThePlace, TheVisitor
+from peaktower.app.table.tables.openings import open_series
+from peaktower.arena.database import Sql
+from peaktower.arena.people import challenges
+from peaktower.arena.people.challenges import Challenge
+from peaktower.arena.people.identities import account_named, find_people, person_of
+from peaktower.arena.players import player_key
+
+router = APIRouter()
+
+
+@router.post("/challenges")
+async def send(house: TheHouse, visitor: TheVisitor, body: requests.NewChallenge) -> Json:
+    house.limits.count(rate_limits.CHALLENGES, visitor.person.id)
+    with house.database.transaction() as sql:
+        rival = _named(house, sql, body.name) if body.name.strip() else body.rival
+        challenge = challenges.send(sql, visitor.person.id, rival, body.terms(body.stake), house.now())
+    house.announce_challenge(challenge)
+    return {"room": challenge.room}
+
+
+@router.get("/invitations/{link}")
+async def preview(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
+    with house.database.transaction(write=False) as sql:
+        return challenge_json(sql, challenges.behind(sql, link, visitor.person.id), visitor.person.id)
+
+
+@router.post("/invitations/{link}")
+async def accept_by_link(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
+    with house.database.transaction(write=False) as sql:
+        challenge = challenges.behind(sql, link, visitor.person.id)
+    return _accept(house, challenge, visitor.person.id)
+
+
+@router.post("/challenges/{room}/accept")
+async def accept(house: TheHouse, visitor: TheVisitor, room: str) -> Json:
+    with house.database.transaction(write=False) as sql:
+        challenge = challenges.addressed_to(sql, room, visitor.person.id)
+    return _accept(house, challenge, visitor.person.id)
+
+
+@router.post("/challenges/{room}/call-off")
+async def call_off(house: TheHouse, visitor: TheVisitor, room: str) -> None:
+    with house.database.transaction() as sql:
+        challenge = challenges.addressed_to(sql, room, visitor.person.id)
+        challenges.call_off(sql, challenge, visitor.person.id)
+    house.announce_challenge(challenge)
+
+
+@router.post("/rooms/{room}/terms")
+async def change_terms(house: TheHouse, place: ThePlace, body: requests.StakedTerms) -> None:
+    with house.database.transaction() as sql:
+        challenge = challenges.addressed_to(sql, place.room, place.person)
+        challenges.change_terms(sql, challenge, body.terms(body.stake))
+    house.announce_challenge(challenge)
+
+
+@router.post("/rooms/{room}/confirm")
+async def confirm(house: TheHouse, place: ThePlace, body: requests.Confirmation) -> None:
+    with house.database.transaction() as sql:
+        challenge, table = challenges.addressed_to(sql, place.room, place.person), None
+        if challenges.confirm(sql, challenge, place.person, body.version):
+            players = [person_of(sql, person).player for person in challenges.seating(sql, challenge)]
+            table = open_series(house, sql, place.room, players, challenge.terms)
+    house.announce_challenge(challenge)
+    if table:
+        house.dealer.announce(table)
+
+
+@router.post("/rooms/{room}/rematch")
+async def rematch(house: TheHouse, place: ThePlace, body: requests.StakedTerms) -> None:
+    place.require_player()
+    house.limits.count(rate_limits.CHALLENGES, place.person)
+    if house.dealer.table_at(place).unfinished:
+        raise ValueError("the series is not over")
+    with house.database.transaction() as sql:
+        challenge = challenges.rematch(sql, place, body.terms(body.stake), house.now())
+    house.announce_challenge(challenge)
+
+
+def _accept(house: House, challenge: Challenge, person: int) -> Json:
+    with house.database.transaction() as sql:
+        challenges.accept(sql, challenge, person)
+    for stream in house.streams.watching(challenge.room):
+        stream.is_player |= stream.person == person  # they may have been watching
+    house.announce_challenge(challenge, person)
+    return {"room": challenge.room}
+
+
+def _named(house: House, sql: Sql, name: str) -> int:
+    """An account, or a guest who is here. Guests' names need not be unique."""
+    if account := account_named(sql, name):
+        return account.id
+    namesakes = find_people(sql, "WHERE name_key = ? AND NOT deleted", player_key(name))
+    guests = [guest.id for guest in namesakes if house.streams.of_person(guest.id)]
+    if len(guests) != 1:
+        cause = (
+            "several guests here have that name" if guests else "no account, and no guest who is here, has that name"
+        )
+        raise ValueError(f"{cause}; send a link instead")
+    return guests[0]

@@ -1,0 +1,91 @@
+"""Opening tables and playing at them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body
+
+from peaktower.agents.hints import basic_hint
+from peaktower.app.scenes import Json
+from peaktower.app.table import rate_limits, requests
+from peaktower.app.table.house import House
+from peaktower.app.table.routes.visitors import OpenHouse, TheHouse, ThePlace, TheVisitor
+from peaktower.app.table.tables import openings
+from peaktower.app.table.tables.dealer import StaleError
+from peaktower.envs.tripeaks.game import TriPeaksView
+
+router = APIRouter()
+
+
+@router.post("/tables")
+async def open_table(house: OpenHouse, visitor: TheVisitor, body: Annotated[requests.NewTable, Body()]) -> Json:
+    house.limits.count(rate_limits.TABLES, visitor.person.id)
+    if body.kind == "tripeaks":
+        return {"room": openings.open_practice(house, visitor.person, body.day)}
+    if body.kind == "daily":
+        return {"room": openings.open_daily(house, visitor)}
+    return {
+        "room": openings.open_bot_series(house, visitor.person, [body.player, body.opponent], body.terms(), body.pause)
+    }
+
+
+@router.post("/rooms/{room}/commands")
+async def command(house: TheHouse, place: ThePlace, body: requests.Command) -> Json:
+    """The answer, which is the event's number, is sent once the event is stored."""
+    return {"number": house.dealer.command(place, body.table, body.seen, body.name, body.argument).number}
+
+
+@router.post("/rooms/{room}/deal")
+async def deal_again(house: TheHouse, place: ThePlace, visitor: TheVisitor, body: requests.NewDeal) -> None:
+    house.limits.count(rate_limits.TABLES, place.person)
+    openings.deal_again(house, place, visitor.person, body.table, same_deal=body.same_deal)
+
+
+@router.post("/rooms/{room}/bot-table")
+async def watch_bot(house: TheHouse, place: ThePlace, body: requests.WatchBot) -> Json:
+    house.limits.count(rate_limits.TABLES, place.person)
+    return {"room": openings.open_bot_table(house, place, body.bot, body.pause)}
+
+
+@router.post("/rooms/{room}/hint")
+async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> list[Json]:
+    """Rated moves, or the basic hint where the game has one. A hint counts only once it is there to be given."""
+    place.require_player()
+    table = house.dealer.table_at(place)
+    if (view := table.own_view(place.person)) is None:
+        raise StaleError
+    if not table.may_hint(place.person):
+        raise ValueError("there are no hints in a series between two people")
+    if body.basic and isinstance(view, TriPeaksView):
+        advice = [{"move": view.action_name(basic_hint(view))}]
+    else:
+        with asking(house, place.person):
+            advice = await house.staff.hint(view)
+        if (table := house.dealer.table_at(place)).own_view(place.person) != view:
+            raise StaleError
+    house.dealer.happen(table, "hint", table.player_of(place.person))
+    return advice
+
+
+@router.post("/rooms/{room}/review")
+async def review(house: TheHouse, place: ThePlace) -> Any:
+    place.require_player()
+    if (finished := house.dealer.table_at(place).game_to_review(place.person)) is None:
+        raise ValueError(
+            "a review is of a game that you have finished, and between two people it waits for the series' end"
+        )
+    with asking(house, place.person):
+        return await house.staff.review(*finished)
+
+
+@contextmanager
+def asking(house: House, person: int) -> Iterator[None]:
+    """Each person has one question at a time, so that nobody can keep the adviser from the others."""
+    if person in house.asking:
+        raise ValueError("the adviser is still busy with your last question")
+    house.asking.add(person)
+    try:
+        yield
+    finally:
+        house.asking.remove(person)

@@ -1,0 +1,78 @@
+"""Who is asking, and with which place in a room. Every handler learns it from here, and never from a request's body."""
+
+from typing import Annotated, Literal
+
+from fastapi import Depends, HTTPException, Request, Response, status
+from starlette.requests import HTTPConnection
+
+from peaktower.app.table.guard import is_encrypted, is_private
+from peaktower.app.table.house import House
+from peaktower.arena.people.identities import Visitor, recognise
+from peaktower.arena.people.rooms import Place, place_in
+
+Cookie = Literal["browser", "sign-in"]
+
+# The longest that browsers allow. Each visit renews it.
+_COOKIE_SECONDS = 400 * 24 * 60 * 60
+
+
+def house_of(connection: HTTPConnection) -> House:
+    return connection.app.state.house
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def cookie(connection: HTTPConnection, kind: Cookie) -> str:
+    """A sign-in counts only on a private connection."""
+    return (
+        connection.cookies.get(_cookie_name(connection, kind), "")
+        if kind == "browser" or is_private(connection)
+        else ""
+    )
+
+
+def set_cookie(request: Request, response: Response, kind: Cookie, token: str) -> None:
+    """An empty token deletes it. Scripts cannot read it, and other sites' pages cannot have it sent."""
+    seconds, name = _COOKIE_SECONDS if token else 0, _cookie_name(request, kind)
+    response.set_cookie(name, token, seconds, secure=is_encrypted(request), httponly=True, samesite="strict")
+
+
+def _cookie_name(connection: HTTPConnection, kind: Cookie) -> str:
+    # Browsers share cookies among a host's ports, where another database may be served.
+    return f"peaktower-{house_of(connection).id}-{kind}"
+
+
+def known_visitor(connection: HTTPConnection) -> Visitor | None:
+    with house_of(connection).database.transaction(write=False) as sql:
+        return recognise(sql, cookie(connection, "browser"), cookie(connection, "sign-in"))
+
+
+async def _house(request: Request) -> House:
+    return house_of(request)
+
+
+async def _open_house(request: Request) -> House:
+    await (house := house_of(request)).is_open.wait()
+    return house
+
+
+async def current_visitor(request: Request) -> Visitor:
+    if (visitor := known_visitor(request)) is None:
+        raise HTTPException(status.HTTP_401_UNAUTHORIZED, "the table needs cookies; allow them and reload the page")
+    return visitor
+
+
+async def _place(request: Request, room: str) -> Place:
+    house = await _open_house(request)
+    visitor = await current_visitor(request)
+    with house.database.transaction(write=False) as sql:
+        return place_in(sql, room, visitor.person.id)
+
+
+TheHouse = Annotated[House, Depends(_house)]
+#: The house, once its rules are compiled.
+OpenHouse = Annotated[House, Depends(_open_house)]
+TheVisitor = Annotated[Visitor, Depends(current_visitor)]
+ThePlace = Annotated[Place, Depends(_place)]

@@ -1,0 +1,130 @@
+"""The server's one background task. It ends what nobody watches, and does all else that is due by the clock."""
+
+import asyncio
+import functools
+import logging
+import threading
+from datetime import date
+
+from peaktower.app.scenes import Json, scene
+from peaktower.app.table.house import House
+from peaktower.app.table.streams import LOBBY, Farewell, Stream
+from peaktower.app.table.tables.log import due_tables, mark_past_days_due, rooms_in_play
+from peaktower.arena.people import challenges
+from peaktower.arena.people.identities import find_people
+from peaktower.arena.practice import shuffled_deck
+from peaktower.arena.ratings import Rating
+from peaktower.envs.games import GAMES
+from peaktower.envs.records import Record
+
+SWEEP_SECONDS = 0.2
+#: Beyond so many pages that are not at an unfinished game of their own, those idle for longest are disconnected.
+MAX_IDLE_PAGES = 1_000
+LISTED_PEOPLE = 100
+# The lobby is sent to only so many pages in a sweep, so that a crowd there cannot hold up a move.
+_LOBBY_PAGES_A_SWEEP = 25
+_SWEEPS_BETWEEN_TIDYINGS = 300
+
+log = logging.getLogger(__name__)
+
+
+class Sweeper:
+    def __init__(self, house: House) -> None:
+        self._house, self._sweeps = house, 0
+        self._day: date | None = None
+        self._menu: Json = {}
+        self._lobby_of = -1
+        self._lobby_queue: list[Stream] = []
+
+    async def run(self) -> None:
+        # A daemon, so that Ctrl-C need not wait for the compiler.
+        (compiling := threading.Thread(target=compile_rules, daemon=True)).start()
+        while compiling.is_alive():
+            await asyncio.sleep(0.01)
+        self._house.staff.start()
+        self._house.is_open.set()
+        while True:
+            try:
+                await self.sweep()
+            except OSError as error:
+                log.error("the clocks stand until the database works again: %s", error)
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def sweep(self) -> None:
+        house = self._house
+        house.uptime.save()
+        self._follow_day_and_staff()
+        with house.database.transaction() as sql:
+            expired, due = challenges.expire(sql, house.now()), due_tables(sql, house.uptime())
+        for challenge in expired:
+            house.announce_challenge(challenge)
+        for table_id in due:
+            try:
+                house.dealer.current(table_id)
+            except ValueError:
+                self._set_aside(table_id)
+            await asyncio.sleep(0)
+        self._turn_away_idle_pages()
+        self._show_lobby()
+        self._sweeps += 1
+        if self._sweeps % _SWEEPS_BETWEEN_TIDYINGS == 0:
+            rooms = {table.setup.room for table in house.log.copies()}
+            house.log.drop_copies({room for room in rooms if not house.streams.watching(room)})
+
+    def _set_aside(self, table_id: int) -> None:
+        """A table whose events no longer replay, as after an edit to the rules, must not stop the others."""
+        log.exception("table %d cannot be rebuilt", table_id)
+        with self._house.database.transaction() as sql:
+            sql.execute("UPDATE tables SET due = NULL WHERE id = ?", [table_id])
+
+    def _follow_day_and_staff(self) -> None:
+        house = self._house
+        day, menu = house.daily.today, house.staff.menu()
+        if day != self._day:
+            with house.database.transaction() as sql:
+                mark_past_days_due(sql, day.isoformat())
+        if (day, menu) != (self._day, self._menu):
+            self._day, self._menu = day, menu
+            for stream in house.streams.all:
+                stream.touch("house", "me", "table")
+
+    def _turn_away_idle_pages(self) -> None:
+        streams = self._house.streams
+        if len(streams.all) > MAX_IDLE_PAGES:
+            seated = {stream.watching for stream in streams.all if stream.is_player and stream.watching}
+            with self._house.database.transaction(write=False) as sql:
+                in_play = rooms_in_play(sql, seated)
+            idle = streams.where(lambda stream: not (stream.is_player and stream.watching in in_play))
+            streams.end(idle[:-MAX_IDLE_PAGES], Farewell.CROWDED)
+
+    def _show_lobby(self) -> None:
+        house, streams = self._house, self._house.streams
+        if not self._lobby_queue and self._lobby_of != streams.comings_and_goings:
+            self._lobby_of, self._lobby_queue = streams.comings_and_goings, streams.watching(LOBBY)
+            playing = {stream.person for stream in streams.all if stream.is_player}
+            here = streams.people_here()
+            # Those who are free come first, and among them the latest to arrive.
+            listed = sorted(here[::-1], key=lambda person: person in playing)[:LISTED_PEOPLE]
+            with house.database.transaction(write=False) as sql:
+                people = find_people(sql, "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY name_key", str(listed))
+            shown = [person.public() | {"playing": person.id in playing} for person in people]
+            house.lobby = {"count": len(here), "people": shown}
+        for stream in self._lobby_queue[:_LOBBY_PAGES_A_SWEEP]:
+            stream.touch(LOBBY)
+        del self._lobby_queue[:_LOBBY_PAGES_A_SWEEP]
+
+
+@functools.cache
+def compile_rules() -> None:
+    """Do once all that a table does to a game, so that nothing is compiled or imported while a clock runs."""
+    for spec in GAMES.values():
+        game = spec.new(deck=shuffled_deck(), **({"mode": "wild"} if spec.modes else {}))
+        game.play(game.legal_actions()[0])
+        game.undo()
+        while not game.over:
+            game.play(game.action_name(game.legal_actions()[-1]))
+        for position in Record.of(game).positions()[::9]:
+            scene(position.view())
+            scene(position.view("spectator"))
+        scene(game.view())
+    Rating().after([(Rating(), 1)])

@@ -1,0 +1,1 @@
+"""The tables. Each is its setup and a log of timed events in the database, and is rebuilt from them."""

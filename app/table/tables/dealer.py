@@ -1,0 +1,115 @@
+"""Runs the tables: takes people's commands, lets deadlines pass, asks the bots, and has the pages told."""
+
+import asyncio
+import logging
+from typing import Any
+
+from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.streams import Streams
+from peaktower.app.table.tables.base import BotTurn, Event, Table
+from peaktower.app.table.tables.log import Log
+from peaktower.app.table.tables.uptime import Uptime
+from peaktower.arena.people.rooms import Place
+from peaktower.envs.game import View
+
+log = logging.getLogger(__name__)
+
+
+class StaleError(ValueError):
+    """A command that repeats an earlier one, or was meant for a position that is gone. The page drops it quietly."""
+
+    def __init__(self) -> None:
+        super().__init__("the table has moved on")
+
+
+class Dealer:
+    def __init__(self, log: Log, uptime: Uptime, streams: Streams, staff: Staff) -> None:
+        self._log, self._uptime, self._streams, self._staff = log, uptime, streams, staff
+        self._bot_turns: dict[int, tuple[BotTurn, asyncio.Task[None]]] = {}
+
+    def now(self, table: Table) -> float:
+        # After a kill, the uptime goes on from its last saving, which may lie just before the table's last event.
+        return max(self._uptime(), table.last_at)
+
+    def current(self, table_id: int) -> Table:
+        """The table as it stands now, with any deadline that has passed played out, and its bot set going."""
+        table = self._log.table(table_id)
+        while (deadline := table.deadline()) and deadline.at <= self.now(table):
+            self._record(table, deadline)
+        self._attend_to_bot(table)
+        return table
+
+    def table_at(self, place: Place) -> Table:
+        if place.table is None:
+            raise ValueError("no game has begun here")
+        return self.current(place.table)
+
+    def command(self, place: Place, table_id: int, seen: int, name: str, argument: str = "") -> Table:
+        """Carry out a command from a page that has seen so many events of that table."""
+        place.require_player()
+        table = self.table_at(place)
+        player = table.player_of(place.person)
+        if table_id != table.setup.id or table.is_stale(player, seen):
+            raise StaleError
+        if name not in table.commands(place.person):
+            raise ValueError(
+                "it is not your turn" if name == "move" and table.unfinished else "that cannot be done now"
+            )
+        if name == "move" and argument not in _legal_moves(table.own_view(place.person)):
+            raise ValueError("that move is not open to you now")
+        self.happen(table, name, player, argument if name == "move" else "")
+        return table
+
+    def happen(self, table: Table, name: str, player: int | None, argument: str = "", thinking: float = 0) -> None:
+        """Record an event that is known to be allowed at a `current` table."""
+        self._record(table, Event(self.now(table), name, player, argument, thinking))
+        self._attend_to_bot(table)
+
+    def announce(self, table: Table) -> None:
+        """Show a table that has just been opened."""
+        self._streams.touch_room(table.setup.room, "room", "table")
+        self._touch_players(table)
+        self.current(table.setup.id)
+
+    def stop(self) -> None:
+        for _, task in self._bot_turns.values():
+            task.cancel()
+
+    def _record(self, table: Table, event: Event) -> None:
+        was_unfinished = table.unfinished
+        self._log.append(table, event)
+        self._streams.touch_room(table.setup.room, "table")
+        if table.unfinished != was_unfinished:
+            self._touch_players(table)
+            if table.kind == "daily":  # the others' ranks may have changed
+                for other in self._log.copies():
+                    if other.kind == table.kind and not other.unfinished:
+                        self._streams.touch_room(other.setup.room, "table")
+
+    def _touch_players(self, table: Table) -> None:
+        self._streams.touch_people([table.setup.host, *(player.person for player in table.setup.players)], "me")
+
+    def _attend_to_bot(self, table: Table) -> None:
+        """Have one task for the present turn of a bot, and none for a turn that is gone."""
+        turn, number = table.bot_turn(), table.setup.id
+        if number in self._bot_turns:
+            if self._bot_turns[number][0] == turn:
+                return
+            self._bot_turns.pop(number)[1].cancel()
+        if turn and self._staff.offer_of(turn.view.name, table.setup.players[turn.player].name).state == "ready":
+            self._bot_turns[number] = turn, asyncio.create_task(self._play_bot(table, turn))
+
+    async def _play_bot(self, table: Table, turn: BotTurn) -> None:
+        setup = table.setup
+        await asyncio.sleep(setup.settings["pause"])
+        seat = f"{setup.room} {setup.id} {turn.player}"
+        move = await self._staff.move(seat, setup.players[turn.player].name, turn.view)
+        del self._bot_turns[setup.id]
+        try:
+            self.happen(self._log.table(setup.id), move.event, turn.player, move.argument, move.thinking)
+        except OSError as error:
+            log.error("a bot's move was not stored, and it will be asked again: %s", error)
+
+
+def _legal_moves(view: View[Any] | None) -> list[str]:
+    return [view.action_name(action) for action in view.legal_actions()] if view else []

@@ -1,0 +1,104 @@
+"""Opening each kind of table. Every deck comes from the operating system's generator."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+
+from peaktower.app.table.house import House
+from peaktower.app.table.tables.base import Table
+from peaktower.app.table.tables.dealer import StaleError
+from peaktower.app.table.tables.log import unfinished_tables
+from peaktower.arena.database import Sql
+from peaktower.arena.people import coins, rooms
+from peaktower.arena.people.challenges import Terms
+from peaktower.arena.people.identities import Person, Visitor, new_token
+from peaktower.arena.people.rooms import Place
+from peaktower.arena.practice import shuffled_deck
+from peaktower.arena.series import Player
+from peaktower.envs.tower_poker.game import JOKER_PAIRS
+
+MAX_UNFINISHED = 100
+
+
+def open_practice(house: House, person: Person, day: date | None) -> str:
+    """Free play on a fresh deal or on that of a past Daily Challenge. Like the other openings, it returns the room."""
+    deck = house.daily.deck(day) if day else shuffled_deck()
+    with house.database.transaction() as sql:
+        table = _practice(house, sql, _new_room(sql, person), person, deck, repeated=day is not None)
+    return _announced(house, table)
+
+
+def deal_again(house: House, place: Place, person: Person, table_id: int, *, same_deal: bool) -> str:
+    """New Game and Restart deal. The room stays, and so do its spectators."""
+    old = _own_practice(house, place)
+    if old.setup.id != table_id:
+        raise StaleError
+    if "abandon" in old.commands(person.id):
+        house.dealer.happen(old, "abandon", 0)
+    deck = old.setup.deals[0]["deck"] if same_deal else shuffled_deck()
+    with house.database.transaction() as sql:
+        table = _practice(house, sql, place.room, person, deck, repeated=same_deal)
+    return _announced(house, table)
+
+
+def open_bot_table(house: House, place: Place, bot: str, pause: float) -> str:
+    """A room of its own, in which a bot plays the deal of a table of free play."""
+    deals, player = _own_practice(house, place).setup.deals, house.staff.player("tripeaks", bot)
+    with house.database.transaction() as sql:
+        room, settings = rooms.open_room(sql, place.person), {"pause": pause, "back": place.room}
+        table = house.log.open(sql, room, "tripeaks-bot", [player], settings, deals, house.uptime())
+    return _announced(house, table)
+
+
+def open_daily(house: House, visitor: Visitor) -> str:
+    """Starting again leads back to the attempt, so a reply that gets lost costs nothing."""
+    person = visitor.person
+    if room := house.daily.room_of(person.id):
+        return room
+    with house.database.transaction() as sql:
+        room = rooms.open_room(sql, person.id)
+        attempt = house.daily.start_in_room(visitor, room)
+        settings, deals = {"token": attempt.token, "day": attempt.day.isoformat()}, [attempt.timed.game.deal]
+        table = house.log.open(sql, room, "daily", [person.player], settings, deals, house.uptime())
+    return _announced(house, table)
+
+
+def open_bot_series(house: House, person: Person, bots: Sequence[str | None], terms: Terms, pause: float) -> str:
+    """`bots` has the name of each player that is a bot, and `None` for the person."""
+    players = [house.staff.player("tower-poker", bot) if bot else person.player for bot in bots]
+    with house.database.transaction() as sql:
+        table = open_series(house, sql, _new_room(sql, person), players, terms, pause)
+    return _announced(house, table)
+
+
+def open_series(house: House, sql: Sql, room: str, players: Sequence[Player], terms: Terms, pause: float = 0) -> Table:
+    """Start the first game and set the stakes aside, in the caller's transaction."""
+    token = new_token()
+    coins.set_aside(sql, [player.person for player in players if player.person], terms.stake, token, house.now())
+    deals = [{"deck": shuffled_deck(), "jokers": secrets.choice(JOKER_PAIRS[terms.mode])} for _ in range(terms.games)]
+    settings = asdict(terms) | {"token": token, "pause": pause}
+    return house.log.open(sql, room, "tower-poker", players, settings, deals, house.uptime())
+
+
+def _practice(house: House, sql: Sql, room: str, person: Person, deck: list[int], *, repeated: bool) -> Table:
+    settings = {"token": new_token(), "repeated": repeated}
+    return house.log.open(sql, room, "tripeaks", [person.player], settings, [{"deck": deck}], house.uptime())
+
+
+def _own_practice(house: House, place: Place) -> Table:
+    place.require_host()
+    if (table := house.dealer.table_at(place)).kind != "tripeaks":
+        raise ValueError("that can be done only in free play of TriPeaks")
+    return table
+
+
+def _new_room(sql: Sql, person: Person) -> str:
+    if len(unfinished_tables(sql, person.id)) >= MAX_UNFINISHED:
+        raise ValueError(f"you have {MAX_UNFINISHED} unfinished games, which is the most; finish one or put one away")
+    return rooms.open_room(sql, person.id)
+
+
+def _announced(house: House, table: Table) -> str:
+    house.dealer.announce(table)
+    return table.setup.room

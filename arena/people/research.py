@@ -1,0 +1,107 @@
+"""What people's games are worth to a researcher: each bot's score against them, and the games without their names."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from peaktower.arena.daily import DailyChallenge
+from peaktower.arena.database import Database, Sql
+from peaktower.arena.people.identities import ANONYMOUS
+from peaktower.arena.players import without_folders
+from peaktower.arena.practice import TimedGame
+from peaktower.arena.series import seat_in_game
+from peaktower.arena.statistics.intervals import Estimate, Mean
+from peaktower.envs.records import Record
+
+#: A record, after a text that tells its game from every other.
+Games = Iterator[tuple[str, Record]]
+
+# Once both have drawn and placed a card, a game says something about both players.
+_FEWEST_MOVES = 4
+
+
+@dataclass(frozen=True)
+class BotScore:
+    """A bot's games of tower poker against people, in one mode."""
+
+    bot: str
+    mode: str
+    games: int
+    people: int
+    #: The bot's mean result, with 1 for a win and half for a draw.
+    score: Estimate
+
+
+def bot_scores(sql: Sql) -> list[BotScore]:
+    """Games in which the person took a hint are left out, as are those that ended before both had had a turn."""
+    query = """SELECT bot_1, iif(bot_1, name_1, name_0), mode, coalesce(person_0, person_1, name_0), number,
+                      json_extract(record, '$.result.winner')
+               FROM series JOIN series_games ON series = id
+               WHERE bot_0 != bot_1 AND json_extract(record, '$.notes.hints') IS NULL
+                     AND json_array_length(record, '$.moves') >= ?"""
+    half_points, people = defaultdict(list), defaultdict(set)
+    for player, bot, mode, person, number, winner in sql.execute(query, [_FEWEST_MOVES]):
+        half_points[bot, mode].append(1 if winner is None else 2 * (winner == seat_in_game(player, number)))
+        people[bot, mode].add(person)
+    return [
+        BotScore(bot, mode, len(results), len(people[bot, mode]), Mean(0, 2).add(results).estimate().scaled(1 / 2))
+        for (bot, mode), results in sorted(half_points.items())
+    ]
+
+
+def export(database: Database, folder: Path) -> Counter[str]:
+    """Write each finished game that a person played into a folder for its game, and count them by that game.
+
+    A file's name is a digest that stays the same, so a later export to the same folder repeats no game.
+    """
+    written = Counter[str]()
+    for source, record in chain(_series_records(database), _practice_records(database), _daily_records(database)):
+        record.save(folder / record.game / f"{hashlib.sha256(source.encode()).hexdigest()[:16]}.json")
+        written[record.game] += 1
+    return written
+
+
+def _rows(database: Database, query: str, *values: object) -> list[Any]:
+    """Read at once, so that a long export holds no lock."""
+    with database.transaction(write=False) as sql:
+        return sql.execute(query, values).fetchall()
+
+
+def _series_records(database: Database) -> Games:
+    query = """SELECT token, record, number, iif(bot_0, name_0, NULL), iif(bot_1, name_1, NULL), pool NOT NULL
+               FROM series JOIN series_games ON series = id WHERE NOT (bot_0 AND bot_1)"""
+    for token, text, number, *bots, rated in _rows(database, query):
+        record = Record.from_json(text)
+        seated = [bots[seat_in_game(seat, number)] for seat in (0, 1)]
+        yield (
+            f"{token} {number}",
+            record.model_copy(
+                update={
+                    "players": tuple(without_folders(bot) if bot else ANONYMOUS for bot in seated),
+                    "notes": record.notes | {"rated": bool(rated)},
+                }
+            ),
+        )
+
+
+def _practice_records(database: Database) -> Games:
+    for token, text in _rows(database, "SELECT id, record FROM practice_games WHERE record NOT NULL"):
+        yield token, Record.from_json(text)
+
+
+def _daily_records(database: Database) -> Games:
+    """Today's games wait until midnight, since a record holds the deck."""
+    daily = DailyChallenge(database)
+    query = """SELECT token, day, moves, hints, seconds FROM daily_results JOIN daily_attempts USING (token)
+               WHERE NOT is_bot AND day < ?"""
+    for token, day, moves, hints, seconds in _rows(database, query, daily.today.isoformat()):
+        timed = TimedGame(daily.deck(date.fromisoformat(day)))
+        for move in moves.split():
+            timed.play(move)
+        notes = {"daily": True, "hints": hints, "seconds": seconds}
+        yield token, Record.of(timed.game, [ANONYMOUS], moves=timed.moves, notes=notes)
