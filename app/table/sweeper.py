@@ -103,8 +103,8 @@ class Sweeper:
             self._lobby_of, self._lobby_queue = streams.comings_and_goings, streams.watching(LOBBY)
             playing = {stream.person for stream in streams.all if stream.is_player}
             here = streams.people_here()
-            # Those who are free come first, and among them the latest to arrive.
-            listed = sorted(here[::-1], key=lambda person: person in playing)[:LISTED_PEOPLE]
+            # Of too many, those who are free are listed, and among them the latest to arrive.
+            listed = sorted(here, key=lambda person: person not in playing)[-LISTED_PEOPLE:]
             with house.database.transaction(write=False) as sql:
                 people = find_people(sql, "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY name_key", str(listed))
             shown = [person.public() | {"playing": person.id in playing} for person in people]

@@ -101,7 +101,7 @@ with TestClient(create_app(House(Database(), staff)), "http://localhost/api") as
     client.post("/hello", json={})
     client.get("/tutorials/none")
     with event.install_recorder("numba:compiler_lock") as compiled:
-        for table in {"kind": "daily"}, {"kind": "tower-poker", "opponent": "random", "mode": "split", "clock": "rapid"}:
+        for table in {"kind": "daily"}, {"kind": "tower-poker", "opponent": "random", "mode": "split"}:
             room = "/rooms/" + client.post("/tables", json=table).json()["room"]
             while (table := client.get(room).json()["table"])["can"] != ["review"]:
                 for move in table["scene"]["legal"][:1]:

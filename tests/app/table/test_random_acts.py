@@ -1,4 +1,4 @@
-"""Seeded runs of random acts, repeats, failed transactions and restarts, held against the rules of coins and ratings."""
+"""Seeded runs of random acts, repeats, failed transactions and restarts, held against the rules of the books."""
 
 import json
 import random
