@@ -1,6 +1,7 @@
 // The page's small parts: buttons, fields, dialogs, notices and keys.
 
 import { capital, h } from "../board/dom.js";
+import { isShortcut } from "../board/keys.js";
 import { patch } from "./patch.js";
 
 const NOTICE_MILLISECONDS = 5000;
@@ -164,15 +165,11 @@ export async function pagedTable(headings, fetch, cells, empty) {
 export function onKey(signal, press) {
   const listener = (event) => {
     if (
-      event.ctrlKey ||
-      event.metaKey ||
-      event.altKey ||
+      isShortcut(event) ||
       event.target.matches("input, select") ||
       document.querySelector("dialog")
     )
       return;
-    // A key that is held down may move the selection on, but must not play move after move.
-    if (event.repeat && !event.key.startsWith("Arrow")) return;
     if (press(event.key.toLowerCase())) event.preventDefault();
   };
   document.addEventListener("keydown", listener, { signal });

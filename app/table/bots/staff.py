@@ -109,7 +109,7 @@ class Staff:
     async def hint(self, view: View[Any]) -> list[Json]:
         return await self._advise(view.name, "hint", view)
 
-    async def review(self, record: Record, seat: int) -> Any:
+    async def review(self, record: Record, seat: int) -> Json:
         return await self._advise(record.game, "review", record, seat)
 
     async def _advise(self, game: str, *request: Any) -> Any:

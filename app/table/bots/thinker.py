@@ -5,8 +5,7 @@ from typing import Any
 
 from peaktower.agents.hints import hint
 from peaktower.agents.loading import load
-from peaktower.agents.review import review
-from peaktower.app.scenes import Json, advice_json, scene
+from peaktower.app.scenes import Json, advice_json, review_json
 from peaktower.arena.referees.entrants import bot_seed
 from peaktower.arena.referees.referee import BOT_ERRORS, LOADING_SECONDS, Fault, Referee
 from peaktower.arena.referees.rehearsal import rehearse
@@ -65,15 +64,6 @@ class Thinker:
         watch(HINT_SECONDS)
         return [advice_json(advice) for advice in hint(view, adviser)]
 
-    def review(self, record: Record, seat: int, adviser: str) -> list[Json]:
+    def review(self, record: Record, seat: int, adviser: str) -> Json:
         watch(REVIEW_SECONDS)
-        positions = record.positions()
-        return [
-            {
-                "number": mistake.move,
-                "scene": scene(positions[mistake.move - 1].view(seat), playable=False),
-                "played": advice_json(mistake.played),
-                "best": advice_json(mistake.best),
-            }
-            for mistake in review(record, seat=seat, adviser=adviser)
-        ]
+        return review_json(record, seat, adviser)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
@@ -106,7 +106,7 @@ def replay(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: Id) -> 
 
 
 @router.post("/series/{series_id}/games/{number}/review")
-async def review(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: Id) -> Any:
+async def review(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: Id) -> Json:
     _, record, player = _stored_game(house, visitor.person.id, series_id, number)
     if player is None:
         raise ValueError("a review is of a game of your own")

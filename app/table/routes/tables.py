@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body
 
@@ -69,7 +69,7 @@ async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> lis
 
 
 @router.post("/rooms/{room}/review")
-async def review(house: TheHouse, place: ThePlace) -> Any:
+async def review(house: TheHouse, place: ThePlace) -> Json:
     place.require_player()
     if (finished := house.dealer.table_at(place).game_to_review(place.person)) is None:
         raise ValueError(

@@ -249,5 +249,5 @@ def test_small_screens_keep_what_matters_in_sight(ann, page):
     page.set_viewport_size({"width": 390, "height": 664})
     ann.play_out(choose=lambda legal, moves: legal[-1])
     ann.press("Review")
-    page.locator(".review .pt-advice button").last.click()
-    assert is_in_sight(page.locator(".review .pt-board"))
+    page.locator(".pt-review .pt-advice button").last.click()
+    assert is_in_sight(page.locator(".pt-review .pt-board"))

@@ -137,7 +137,11 @@ def test_a_staked_and_rated_series_pays_and_rates_once(server, ann, bob, monkeyp
     assert ladders["bullet"] == ladders["rapid"] == []
     profile = loser.get(f"people/{winner.me()['id']}")
     assert (profile["ratings"]["blitz"], profile["against_people"]) == ("1662?", {"won": 1, "drawn": 0, "lost": 0})
-    assert "coins" not in profile and winner.post("series/1/games/1/review") and "review" in winner.look()["can"]
+    assert (
+        "coins" not in profile
+        and winner.post("series/1/games/1/review")["summary"]
+        and "review" in winner.look()["can"]
+    )
 
 
 def test_a_drawn_series_returns_the_stakes(ann, bob, level_deal):

@@ -214,7 +214,7 @@ def test_hints_rate_the_legal_moves_and_a_review_waits_for_the_end(ann, kind):
     ann.refused("review")
     # Drawing whenever it is allowed is bad enough to leave something to review.
     ann.play_out(choose=lambda legal, moves: legal[-1])
-    mistakes = ann.act("review")
+    mistakes = ann.act("review")["mistakes"]
     assert mistakes
     assert all(each["best"]["value"] > each["played"]["value"] for each in mistakes)
     assert all(each["scene"]["moves"] == each["number"] - 1 for each in mistakes)
