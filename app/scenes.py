@@ -21,14 +21,25 @@ Json = dict[str, Any]
 _WASTE_SHOWN = 3
 
 
-def scene(view: View[Any], *, playable: bool = True) -> Json:
-    """Cards and moves go by name. A scene that is not `playable` offers no move."""
+def scene(view: View[Any], *, playable: bool = True, towers: list[Json] | None = None) -> Json:
+    """Cards and moves go by name. A scene that is not `playable` offers no move.
+
+    `towers` are this position's `public_towers`, for a caller that has them already.
+    """
     legal = [view.action_name(action) for action in view.legal_actions()] if playable else []
     common = {"game": view.name, "over": view.over, "moves": len(view.history), "legal": legal}
     if isinstance(view, TriPeaksView):
         return common | _tripeaks(view)
     assert isinstance(view, TowerPokerView)
-    return common | _tower_poker(view)
+    return common | _tower_poker(view) | {"towers": towers or public_towers(view)}
+
+
+def public_towers(view: TowerPokerView) -> list[Json]:
+    """Most of the work of a scene. They are the same for every viewer, and change only with a placement."""
+    return [
+        {"sides": [_side(view, seat, tower) for seat in range(poker.SEATS)], "points": view.tower_points(tower)}
+        for tower in range(poker.TOWERS)
+    ]
 
 
 def advice_json(advice: Advice) -> Json:
@@ -76,7 +87,6 @@ def _tripeaks(view: TriPeaksView) -> Json:
 
 
 def _tower_poker(view: TowerPokerView) -> Json:
-    seats = range(poker.SEATS)
     return {
         "seat": view.seat,
         "to_move": view.to_move,
@@ -84,11 +94,7 @@ def _tower_poker(view: TowerPokerView) -> Json:
         "winner": view.winner,
         "hidden_left": view.hidden_left,
         "face_up": _name(view.face_up),
-        "players": [_player(view, seat) for seat in seats],
-        "towers": [
-            {"sides": [_side(view, seat, tower) for seat in seats], "points": view.tower_points(tower)}
-            for tower in range(poker.TOWERS)
-        ],
+        "players": [_player(view, seat) for seat in range(poker.SEATS)],
         "last": _last_turn(view),
     }
 

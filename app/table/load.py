@@ -5,6 +5,7 @@ while idle visitors pour into the lobby. At the end the server is killed in mid-
 """
 
 import asyncio
+import gc
 import json
 import os
 import random
@@ -20,7 +21,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
 from peaktower.app.commands.play import allow_many_sockets
@@ -69,7 +70,6 @@ class Client:
     async def watch(self, target: str) -> None:
         """Follow the pushes until the server ends the stream."""
         address, headers = f"ws://{HOST}:{self.port}/api/stream", {"Cookie": self._cookie}
-        socket: ClientConnection
         with suppress(*_LOST_SERVER):
             async with connect(address, additional_headers=headers, proxy=None, open_timeout=None) as socket:
                 await socket.send(json.dumps({"watch": target}))
@@ -181,14 +181,13 @@ async def _measure(folder: str, tables: int, seconds: float, interval: float, id
             await pair.meet()
             streams += [asyncio.create_task(client.watch(pair.room)) for client in pair.clients]
             await pair.deal()
+        gc.disable()  # a pause of this script's own would be taken for the server's
         playing = [asyncio.create_task(pair.play(interval, rng)) for pair in pairs]
         began = time.perf_counter()
         for number, client in enumerate(clients[2 * tables :]):
             await asyncio.sleep(began + seconds * number / idle / 2 - time.perf_counter())
             streams.append(asyncio.create_task(client.watch("lobby")))
         stopped, _ = await asyncio.wait(playing, timeout=began + seconds - time.perf_counter())
-        for task in stopped:
-            task.result()
         cut_off = [stream.done() for stream in streams]
         server.kill()
         # The answers that were on their way at the kill count as acknowledged too.
@@ -196,6 +195,10 @@ async def _measure(folder: str, tables: int, seconds: float, interval: float, id
         for task in (*playing, *streams):
             task.cancel()
         await asyncio.gather(*playing, *streams, return_exceptions=True)
+        for client in clients:
+            client.hang_up()
+        for task in stopped:
+            task.result()
     delays = 1000 * np.concatenate([pair.delays for pair in pairs])
     return {
         "tables": tables,
@@ -217,9 +220,7 @@ async def _count_losses(folder: str, pairs: list[Pair]) -> int:
     losses = 0
     with _server(folder) as (_, port):
         for pair in pairs:
-            for client in pair.clients:
-                client.hang_up()
-                client.port = port
+            (client := pair.clients[0]).port = port
             losses += _progress(await client.request(f"rooms/{pair.room}")) < pair.acknowledged
             client.hang_up()
     return losses

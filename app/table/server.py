@@ -82,6 +82,8 @@ def create_server(app: FastAPI, proxies: Collection[str] = (), **options: Any) -
         ws_max_size=MAX_REQUEST_BYTES,
         # Compressing each push would cost more time than sending it.
         ws_per_message_deflate=False,
+        # A player who thinks for a while should not need a new connection for the move.
+        timeout_keep_alive=60,
         timeout_graceful_shutdown=1,
         **options,
     )

@@ -50,7 +50,7 @@ class Streams:
 
     def __init__(self, on_leaving: Callable[[str, int], None]) -> None:
         self._on_leaving = on_leaving
-        # Dictionaries serve as ordered sets. The first stream of `all` has gone longest without a change of screen.
+        # Dictionaries serve as ordered sets. The first stream of `all` has been idle for longest.
         self.all: dict[Stream, None] = {}
         self._by_person: defaultdict[int, dict[Stream, None]] = defaultdict(dict)
         self._by_watching: defaultdict[str, dict[Stream, None]] = defaultdict(dict)
@@ -75,7 +75,7 @@ class Streams:
             if not self._by_watching[left]:
                 del self._by_watching[left]
         stream.watching, stream.is_player, stream.told = target, is_player, {}
-        self.all[stream] = self.all.pop(stream)
+        self._note_activity(stream)
         if target is not None:
             self._by_watching[target][stream] = None
             stream.touch(LOBBY, *ROOM_PARTS)
@@ -111,8 +111,12 @@ class Streams:
     def touch_room(self, room: str, *parts: Part) -> None:
         for stream in self.watching(room):
             stream.touch(*parts)
+            self._note_activity(stream)
 
     def touch_people(self, people: Iterable[int | None], *parts: Part) -> None:
         for person in people:
             for stream in self.of_person(person) if person else ():
                 stream.touch(*parts)
+
+    def _note_activity(self, stream: Stream) -> None:
+        self.all[stream] = self.all.pop(stream)

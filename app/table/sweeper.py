@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import logging
 import threading
 from datetime import date
@@ -95,6 +96,8 @@ class Sweeper:
             with self._house.database.transaction(write=False) as sql:
                 in_play = rooms_in_play(sql, seated)
             idle = streams.where(lambda stream: not (stream.is_player and stream.watching in in_play))
+            # Players who are between two series go last.
+            idle.sort(key=lambda stream: stream.is_player)
             streams.end(idle[:-MAX_IDLE_PAGES], Farewell.CROWDED)
 
     def _show_lobby(self) -> None:
@@ -128,3 +131,6 @@ def compile_rules() -> None:
             scene(position.view("spectator"))
         scene(game.view())
     Rating().after([(Rating(), 1)])
+    # The garbage collector would stop every table while it looks through the compiler's many objects.
+    gc.collect()
+    gc.freeze()

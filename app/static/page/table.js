@@ -3,6 +3,7 @@
 import { Board } from "../board/board.js";
 import { adviceList, gameResult, situation } from "../board/commentary.js";
 import { h } from "../board/dom.js";
+import { isHeld } from "../board/keys.js";
 import { inRoom, request } from "./api.js";
 import { Chat } from "./chat.js";
 import { follow, live, watch } from "./live.js";
@@ -73,9 +74,9 @@ class LiveTable {
   }
 
   #pressKey(key) {
-    if (key === "h") this.hint();
-    else if (key === "u" && this.can("undo")) this.command("undo");
-    else return this.board.pressKey(key);
+    const act = { h: this.hint, u: this.can("undo") && (() => this.command("undo")) }[key];
+    if (!act) return this.board.pressKey(key);
+    if (!isHeld()) act();
     return true;
   }
 

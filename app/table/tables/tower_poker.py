@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from peaktower.app.scenes import Json, scene
+from peaktower.app.scenes import Json, public_towers, scene
 from peaktower.app.table.tables.base import DAY_SECONDS, Books, BotTurn, Event, Setup, Table
 from peaktower.app.table.verdicts import game_banner, game_summary, series_banner, series_verdict
 from peaktower.arena.clocks import PRESETS
@@ -32,6 +32,8 @@ class SeriesTable(Table):
         self._series.token = settings["token"]
         self._between_people = not any(player.bot for player in setup.players)
         self._hints = Counter[int]()
+        self._towers: list[Json] = []
+        self._towers_of: object = None
         self._series.ready(0)
         self._series.ready(1)
 
@@ -98,7 +100,7 @@ class SeriesTable(Table):
         ]
         stored = find_series(sql, "token = ?", [series.token], 1)[0] if phase == "over" else None
         return {
-            "scene": scene(series.view("spectator" if player is None else player), playable=phase == "playing"),
+            "scene": self._scene(player, playable=phase == "playing"),
             "names": [self.names[each] for each in by_seat],
             "near": series.seat_of(player or 0),
             "clocks": series.control and clocks,
@@ -155,6 +157,12 @@ class SeriesTable(Table):
                 series.lose_by_absence(player)
             case "abandon", _:
                 series.lapse()
+
+    def _scene(self, player: int | None, *, playable: bool) -> Json:
+        view = self._series.view("spectator" if player is None else player)
+        if (placed := (view.game_id, view.state["side"].tobytes())) != self._towers_of:
+            self._towers, self._towers_of = public_towers(view), placed
+        return scene(view, playable=playable, towers=self._towers)
 
     def _with_hints(self, record: Record, number: int) -> Record:
         hints = self._hints[number]

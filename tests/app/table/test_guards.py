@@ -160,5 +160,10 @@ def test_idle_pages_make_way_and_players_do_not(server, ann, bob, monkeypatch):
         assert oldest.closing_code() == Farewell.CROWDED and len(server.house.streams.all) == 3
         ann.do("move", "draw")
         playing.until("table", lambda table: table["number"] == 1)
+        ann.do("resign-series")
+        stack.enter_context(server.guest().page("lobby"))
+        server.wait(0)
+        ann.act("messages", text="another?")
+        assert playing.until("chat", len)
         tabs = [stack.enter_context(ann.page(ann.room)) for _ in range(3)]
         assert tabs[0].closing_code() == Farewell.CROWDED
