@@ -26,6 +26,8 @@ nav:
       - speed.md
   - Playing and storing:
       - table.md
+      - people.md
+      - serving.md
       - formats.md
   - architecture.md
   - API reference:

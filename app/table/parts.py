@@ -109,7 +109,7 @@ def _room_parts(house: House, person: int, room: str, wanted: Collection[Part]) 
     with house.database.transaction(write=False) as sql:
         if "room" in wanted:
             parts["room"] = _room(house, sql, place)
-        if "table" in wanted:
+        if "table" in wanted and house.is_open.is_set():
             parts["table"] = table and _table(house, sql, table, person)
         if "chat" in wanted:
             parts["chat"] = [vars(message) for message in chat.messages(sql, place)]

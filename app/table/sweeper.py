@@ -49,6 +49,8 @@ class Sweeper:
                 await self.sweep()
             except OSError as error:
                 log.error("the clocks stand until the database works again: %s", error)
+            except Exception:
+                log.exception("a sweep failed")  # no clock would run again if this task ended
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def sweep(self) -> None:
@@ -62,7 +64,7 @@ class Sweeper:
         for table_id in due:
             try:
                 house.dealer.current(table_id)
-            except ValueError:
+            except (ValueError, LookupError):
                 self._set_aside(table_id)
             await asyncio.sleep(0)
         self._turn_away_idle_pages()

@@ -31,10 +31,16 @@ def game_banner(record: Record, names: Sequence[str], number: int, viewer: int |
 def series_banner(
     names: Sequence[str], winner: int | None, ending: Ending, points: Sequence[float], viewer: int | None
 ) -> Json:
+    """A player's headline has no name in it, since a long one would crowd out the rest."""
+    if winner is None:
+        headline = "A drawn series"
+    elif viewer is None:
+        headline = f"{names[winner]} wins"
+    else:
+        headline = f"You {'win' if winner == viewer else 'lose'} the series"
     score = f"{_halves(max(points))}–{_halves(min(points))} in games"
-    detail = _cause(names, winner, ending, viewer) or score
-    headline = "A drawn series" if winner is None else f"{_wins(names, winner, viewer)} the series"
-    return {"headline": headline, "detail": detail[0].upper() + detail[1:] if ending == "lapsed" else detail}
+    detail = f"Scored as it stood, {score}" if ending == "lapsed" else _cause(names, winner, ending, viewer)
+    return {"headline": headline, "detail": detail or score}
 
 
 def series_verdict(names: Sequence[str], winner: int | None, ending: Ending) -> str:

@@ -83,8 +83,8 @@ def behind(sql: Sql, link: str, person: int) -> Challenge:
 
 
 def open_for(sql: Sql, person: int) -> list[Challenge]:
-    """The open challenges from and to a person, but for invitations from those whom they have muted."""
-    unwanted = "state = 'sent' AND challenger IN (SELECT sender FROM mutes WHERE person = ?1)"
+    """The open challenges from and to a person, but for those from senders whom they have muted."""
+    unwanted = "challenger IN (SELECT sender FROM mutes WHERE person = ?1)"
     return _find(sql, f"(challenger = ?1 OR rival = ?1) AND {_IS_OPEN} AND NOT ({unwanted})", person)
 
 

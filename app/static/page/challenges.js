@@ -44,7 +44,7 @@ export function challengeItem(challenge) {
     state === "accepted" ? [name, ": confirm the terms"] : isInvited ? [name, " challenges you"] : ["To ", name];
   return item(
     room,
-    [h("strong", {}, title), h("p", {}, termWords(terms)), ratedNote(terms, unrated)],
+    [h("strong", {}, title), h("p", {}, termWords(terms)), ratedNote(terms, unrated, challenge.rival)],
     isInvited
       ? button("Accept", async () => enter(await answer(challenge, "accept")), ".primary")
       : link("Open", `#/table/${room}`, state === "accepted" ? ".primary" : ""),
@@ -91,7 +91,7 @@ export function challengeCard({ challenge, role, players }) {
     {},
     h("h2", {}, live.table ? "A rematch" : rival ? `${challenger.name} v ${rival.name}` : "Your challenge"),
     h("p.terms", {}, termWords(terms)),
-    ratedNote(terms, unrated),
+    ratedNote(terms, unrated, rival),
     terms.stake > 0 && h("p.small", {}, stakeWords),
     state === "accepted"
       ? [players.map(standing), h("p.small", {}, "The first game starts as soon as both have confirmed.")]

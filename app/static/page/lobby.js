@@ -60,5 +60,6 @@ export async function lobbyScreen(signal) {
   const lists = h("div.stack");
   follow(signal, () => patch(lists, waitingLists(), peopleList()));
   const start = button("Challenge by name or link", challengeDialog, ".primary");
-  return sheet("", "Lobby", h("div.row", {}, start), lists, keptNote());
+  const account = !live.me.account && live.accounts && link("Sign in or create an account", "#/profile");
+  return sheet("", "Lobby", h("div.row", {}, start, account), lists, keptNote());
 }

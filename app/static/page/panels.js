@@ -192,6 +192,7 @@ export function panel(table) {
   const keys = KEYS[state.scene.game].filter(([, use]) => use !== "hint" || table.can("hint"));
   return {
     upper: [
+      challenge,
       h(
         "div.row",
         {},
@@ -200,7 +201,6 @@ export function panel(table) {
         table.can("review") && button("Review", table.review),
       ),
       table.advice.length > 0 && h("section.card.hint", {}, h("h2", {}, "Hint"), table.adviceList()),
-      challenge,
       about,
     ],
     lower: [

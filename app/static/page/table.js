@@ -84,7 +84,10 @@ class LiveTable {
     this.element.classList.toggle("before-play", !live.table);
     if (live.table) this.#drawBoard();
     const { upper, lower } = panel(this);
+    const offer = this.#upper.querySelector(".challenge");
     patch(this.#upper, upper);
+    // On a phone, the offer of a rematch would otherwise arrive below the screen.
+    if (!offer) this.#upper.querySelector(".challenge")?.scrollIntoView({ block: "nearest" });
     patch(this.#lower, lower);
     this.chat.draw();
     this.#tick();

@@ -33,6 +33,9 @@ export const termWords = ({ mode, clock, games, stake }) =>
     .filter(Boolean)
     .join(", ");
 
-/** `unrated` holds the server's reasons. */
-export const ratedNote = ({ clock }, unrated) =>
-  h("p.rated", {}, unrated.length ? `Unrated: ${unrated.join(", and ")}.` : h("strong", {}, `Rated in ${clock}.`));
+/** `unrated` holds the server's reasons. It takes a rival who is not yet known to have an account. */
+export function ratedNote({ clock }, unrated, isRivalKnown = true) {
+  const proviso = isRivalKnown ? "" : ", if your rival has an account";
+  const reasons = new Intl.ListFormat("en").format(unrated);
+  return h("p.rated", {}, reasons ? `Unrated: ${reasons}.` : h("strong", {}, `Rated in ${clock}${proviso}.`));
+}

@@ -164,12 +164,7 @@ export async function pagedTable(headings, fetch, cells, empty) {
 /** Calls `press` with each plain key, in lower case, until the screen is left. It returns true for a key that it used. */
 export function onKey(signal, press) {
   const listener = (event) => {
-    if (
-      isShortcut(event) ||
-      event.target.matches("input, select") ||
-      document.querySelector("dialog")
-    )
-      return;
+    if (isShortcut(event) || event.target.matches("input, select") || document.querySelector("dialog")) return;
     if (press(event.key.toLowerCase())) event.preventDefault();
   };
   document.addEventListener("keydown", listener, { signal });

@@ -24,7 +24,7 @@ from peaktower.evaluators.checks import known_name
 #: From the weakest to the strongest in both games, as docs/strength.md measures them.
 BUILT_IN_BOTS = {
     "random": "plays at random",
-    "greedy": "easy, for a first game",
+    "greedy": "easy",
     "ppo": "fairly strong",
     "heuristic": "strong",
     "search": "strong",

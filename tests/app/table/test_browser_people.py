@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.manual
+
 MARKUP = "<img src=x>Cy"
 PASSWORD = "correct horse"
 
@@ -40,7 +42,6 @@ def sees(person, text):
     expect(person.page.get_by_text(text).first).to_be_visible()
 
 
-@pytest.mark.manual
 def test_two_people_and_a_spectator_play_a_staked_and_rated_series_across_a_kill(serve_apart, arrive):
     server, address = serve_apart()
     ann, bob, cy = arrive(address), arrive(address), arrive(address, MARKUP)

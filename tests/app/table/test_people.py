@@ -121,7 +121,7 @@ def test_a_staked_and_rated_series_pays_and_rates_once(server, ann, bob, monkeyp
     ann.act("commands", **ready[0])
     bob.act("commands", **ready[1])
     end = loser.do("resign-game")
-    assert end["result"] == {"headline": f"{winner.me()['name']} wins the series", "detail": "2–0 in games"}
+    assert end["result"] == {"headline": "You lose the series", "detail": "2–0 in games"}
     server.restart()
     server.wait(2 * DAY)
     start = 50 if winner is ann else 30
@@ -169,7 +169,7 @@ def test_an_unrated_series_says_why_beforehand(ann, bob, terms, reasons):
 def test_resigning_while_ahead_reads_as_a_loss(ann, bob):
     ann.start_series(bob, games=5)
     bob.do("resign-game")
-    assert ann.do("resign-series")["result"] == {"headline": "Bob wins the series", "detail": "You resigned"}
+    assert ann.do("resign-series")["result"] == {"headline": "You lose the series", "detail": "You resigned"}
     assert [(each["points"], each["verdict"]) for each in ann.get("series")] == [([1, 0], "Bob won: Ann resigned")]
 
 
