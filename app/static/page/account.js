@@ -76,7 +76,7 @@ function deleteDialog() {
   dialog("Delete your account?", fields, { action: "Delete", look: ".danger", submit });
 }
 
-export function accountButtons() {
+export function accountButtons(look = ".primary") {
   // No form is offered on a connection that would carry its password in the clear.
   if (!live.accounts)
     return h("p", {}, "This server has no HTTPS, so it has no accounts for other machines. You can play as a guest.");
@@ -89,6 +89,6 @@ export function accountButtons() {
           button("Change password", passwordDialog),
           button("Delete account", deleteDialog),
         ]
-      : [button("Create an account", createDialog, ".primary"), button("Sign in", signInDialog)],
+      : [button("Create an account", createDialog, look), button("Sign in", signInDialog)],
   );
 }

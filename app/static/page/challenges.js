@@ -1,6 +1,7 @@
 // Challenges: sending one, the lists of open ones, a link's screen, and the terms that both players confirm.
 
 import { h } from "../board/dom.js";
+import { accountButtons } from "./account.js";
 import { enter, inRoom, request } from "./api.js";
 import { live } from "./live.js";
 import { playingAs } from "./settings.js";
@@ -65,6 +66,7 @@ export async function invitationScreen(signal, token) {
     h("p", {}, "Accepting commits no coins. You both confirm the terms before play."),
     playingAs(signal, "You play as"),
     button("Accept", async () => enter(await request(path, {})), ".primary"),
+    !live.me.account && live.accounts && h("div.lesser", {}, accountButtons("")),
     keptNote(),
   );
 }

@@ -13,7 +13,7 @@ const [NEW_IDENTITY, NO_PLACE, CROWDED] = [4401, 4403, 4429];
  * what the page watches. `condition` is "online", "offline" or "resting", and `tableAt` is when the table arrived.
  */
 export const live = { condition: "online" };
-/** Fires "change" after any change to `live` or the settings, "identity" for a new person, and "refused". */
+/** Fires "change" after any change to `live` or the settings, "identity" after signing in or out, and "refused". */
 export const events = new EventTarget();
 export const announceChange = () => events.dispatchEvent(new Event("change"));
 
@@ -63,7 +63,7 @@ export async function connect() {
     // A new stream begins with everything, so that is the way to catch up.
     if (push.number !== ++number) return connect();
     const { house, me } = push.parts;
-    const isAnother = me && live.me && me.id !== live.me.id;
+    const isAnother = me && live.me && (me.id !== live.me.id || me.account !== live.me.account);
     live.condition = "online";
     receive(push.watching === watching ? push.parts : { ...(house && { house }), ...(me && { me }) });
     arrived();
