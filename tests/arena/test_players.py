@@ -1,6 +1,6 @@
 import pytest
 
-from peaktower.arena.players import player_key, shown_name
+from peaktower.arena.players import player_key, shown_name, without_folders
 
 
 @pytest.mark.parametrize(
@@ -38,3 +38,16 @@ def test_a_name_that_could_not_be_shown_or_told_apart_is_refused(name, cause):
 
 def test_a_shown_name_cannot_turn_the_text_around_it():
     assert shown_name("Ann\u202e\n Lee") == "Ann Lee"
+
+
+@pytest.mark.parametrize(
+    ("bot", "shown"),
+    [
+        ("search@samples=500", "search@samples=500"),
+        ("/home/ann/runs/mine/", "mine"),
+        (r"C:\Users\ann\bots.py:Mine", "bots.py:Mine"),
+        ("~/a b/net.py:Net@weights=/data/w.npz,depth=2", "net.py:Net@weights=w.npz,depth=2"),
+    ],
+)
+def test_a_bots_name_is_shown_without_its_folders(bot, shown):
+    assert without_folders(bot) == shown

@@ -239,6 +239,9 @@ def test_milestones_for_wins_and_for_a_rating_that_is_no_longer_provisional(serv
         bob.do("resign-series")
         assert ("10 games won" in milestones(ann)) == (wins == 10)
     assert ann.coins() == (50 + 3 * 25, 0)
+    assert [series["id"] for series in ann.get(f"series?person={ann.me()['id']}&before=3")] == [2, 1]
+    newest, *older = ann.get("ledger")
+    assert ann.get(f"ledger?before={newest['id']}") == older
 
 
 @pytest.mark.parametrize(

@@ -20,14 +20,15 @@ class Run:
         self.server, self.rng, self.sent, self.is_doomed = server, rng, [], False
         self.people = [server.account("Ann", 40), server.account("Bob", 25), server.account("Cy", 10), server.guest()]
         self.ids = {visitor.me()["id"]: visitor for visitor in self.people}
-        self.acknowledged = Counter()
+        self.acknowledged, self.carried_out = Counter(), []
 
     def send(self, visitor, path, **body):
         self.sent.append((visitor, path, body))
         answer = visitor.send(path, body)
         assert answer.status_code in (200, 400, 403, 409, 503), answer.text
         if answer.is_success and "table" in body:
-            assert answer.json()["number"] > self.acknowledged[body["table"]], "a command was carried out twice"
+            assert (visitor, body) not in self.carried_out, "a command was carried out twice"
+            self.carried_out.append((visitor, body))
             self.acknowledged[body["table"]] = answer.json()["number"]
 
     def terms(self):
@@ -83,7 +84,7 @@ class Run:
 
     def repeat(self):
         if self.sent:
-            visitor, path, body = self.rng.choice(self.sent[-8:])
+            visitor, path, body = self.rng.choice(self.sent[-self.rng.choice([1, 8, 40]) :])
             self.send(visitor, path, **body)
 
     def wait(self):

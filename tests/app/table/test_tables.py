@@ -61,6 +61,11 @@ def test_every_unfinished_game_is_listed_and_outlasts_a_restart(server, ann):
     assert [game["room"] for game in ann.me()["games"]] == list(tables)[::-1]
     for ann.room, table in tables.items():
         assert ann.look() | {"record": None} == table | {"record": None}
+    oldest = ann.me()["games"][-1]
+    ann.post(f"rooms/{oldest['room']}/commands", table=oldest["table"], name="abandon")
+    assert len(ann.me()["games"]) == 4
+    server.wait(30 * 2 * HALF_A_DAY)
+    assert ann.me()["games"] == []
 
 
 def test_a_repeated_command_is_dropped_and_a_slip_is_refused_in_plain_words(ann):
