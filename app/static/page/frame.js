@@ -29,7 +29,8 @@ export function startFrame() {
 
     const waiting = live.me.challenges.filter(awaitsAnswer);
     for (const badge of document.querySelectorAll("header .count")) badge.textContent = waiting.length || "";
-    const news = known && waiting.find(({ room }) => !known.includes(room) && !location.hash.endsWith(room));
+    const isInView = (room) => location.hash.endsWith(room) || location.hash.startsWith("#/challenge/");
+    const news = known && waiting.find(({ room }) => !known.includes(room) && !isInView(room));
     if (news) notify(`${opponentName(news)} is waiting for you in the lobby`, "news");
     known = waiting.map(({ room }) => room);
 

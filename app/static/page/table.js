@@ -26,6 +26,7 @@ class LiveTable {
   #position;
   #asked;
   #drawn;
+  #game;
 
   constructor(signal, room) {
     this.room = room;
@@ -94,7 +95,9 @@ class LiveTable {
   }
 
   #drawBoard() {
-    const { id, scene, names, near, clocks } = live.table;
+    const { id, scene, names, near, clocks, series } = live.table;
+    // A game starts its clock, so its board must not be out of sight.
+    if (this.#game !== (this.#game = `${id} ${series?.game}`)) scrollTo(0, 0);
     const position = JSON.stringify([id, scene, settings().hints, this.hints]);
     if (position !== this.#position) {
       [this.#position, this.advice] = [position, []];
