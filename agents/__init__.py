@@ -7,6 +7,8 @@ from peaktower.agents.loading import load
 
 if TYPE_CHECKING:
     from peaktower.agents.advice import Advice
+    from peaktower.agents.exact.equilibrium import solve_equilibrium
+    from peaktower.agents.exact.responses import best_response
     from peaktower.agents.hints import basic_hint, hint
     from peaktower.agents.tower_poker.endgame import solve_endgame
     from peaktower.agents.tree.evaluators import PlayoutEvaluator, ValueEvaluator
@@ -20,10 +22,12 @@ __all__ = [
     "TreeSearchBot",
     "ValueEvaluator",
     "basic_hint",
+    "best_response",
     "hint",
     "load",
     "solve",
     "solve_endgame",
+    "solve_equilibrium",
     "tree_search",
 ]
 
@@ -32,6 +36,7 @@ _MODULES = dict.fromkeys(("basic_hint", "hint"), "hints")
 _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "tree.search")
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "tree.evaluators")
 _MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
+_MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 
 def __getattr__(name: str) -> Any:

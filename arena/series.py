@@ -147,11 +147,6 @@ class Series:
         return self.phase == "over"
 
     @property
-    def is_ready(self) -> tuple[bool, ...]:
-        """Whether each player has declared themselves ready for the next game."""
-        return tuple(self._ready)
-
-    @property
     def resigned(self) -> int | None:
         """The player who resigned the series."""
         return self._loser if self.ending == "resigned" else None
@@ -193,6 +188,11 @@ class Series:
         if self.control and player != "spectator":
             view.time_left, view.increment = self.time_left(player), self.control.increment
         return view
+
+    @property
+    def is_ready(self) -> tuple[bool, ...]:
+        """Whether each player has declared themselves ready for the next game."""
+        return tuple(self._ready)
 
     def ready(self, player: int) -> None:
         """Declare a player ready. The next game, and its clock, start when both are."""

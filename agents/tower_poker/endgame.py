@@ -14,6 +14,7 @@ from peaktower.envs.state import UNHIDDEN, Integers, State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
 from peaktower.envs.tower_poker.rules import JOKER, MAX_MOVES, SEATS, SIDE_SIZE, TOWERS, WINNING_HALF_POINTS
+from peaktower.envs.tower_poker.variants import require_full_size
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD
 from peaktower.evaluators.cards.strength import STRONGEST, UNFINISHED, strength_of
 from peaktower.evaluators.casts import int64
@@ -74,6 +75,7 @@ def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NO
     """
     if not isinstance(position, TowerPoker | TowerPokerView):
         raise ValueError(f"the endgame takes a game or a view of tower poker, not a {type(position).__name__}")
+    require_full_size(position.states, "the endgame solver")
     if isinstance(position, TowerPokerView):
         if not is_determined(position.state):
             raise ValueError("a view fixes the deal only for a player, once the hidden deck is empty")
@@ -123,7 +125,7 @@ def exact_results(game: State, actions: Integers, results: Doubles, work: Endgam
     for index in range(len(actions)):
         copy_record(work.states[0], game)
         rules.play(work.states[0], actions[index])
-        results[index] = _solve_root(work, int64(game.to_move), nodes)
+        results[index] = _solve_root(work, game.to_move, nodes)
 
 
 @kernel
@@ -133,8 +135,8 @@ def _solve_root(work: EndgameWorkspace, seat: int, nodes: int) -> float:
     counters.nodes_left = nodes
     for player in range(SEATS):
         _find_limits(root, player, work.limits[0])
-    wins = _can_force(work, int64(0), int64(WINNING_HALF_POINTS))
-    result = 1.0 if wins else 0.5 if _can_force(work, int64(0), int64(TOWERS)) else 0.0
+    wins = _can_force(work, 0, WINNING_HALF_POINTS)
+    result = 1.0 if wins else 0.5 if _can_force(work, 0, TOWERS) else 0.0
     if counters.nodes_left < 0:
         return UNSOLVED
     return result if seat == root.to_move else 1 - result
@@ -245,7 +247,7 @@ def _half_point_range(limits: Limits, seat: int) -> tuple[int, int, int]:
 def _position_key(state: State, contested: int, lacking: int) -> int:
     """A hash that leaves out the cards on settled towers, so that the order of discards does not change it."""
     counts = (int64(state.moves) << 16) | (contested << 8) | lacking
-    key = fold(counts, int64(state.face_up))
+    key = fold(counts, state.face_up)
     for seat in range(SEATS):
         key = fold(key, state.hand[seat] | (state.in_reserve[seat] << JOKER))
         for tower in each_bit(contested):
