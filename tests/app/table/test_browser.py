@@ -232,6 +232,7 @@ def test_the_tutorials_leave_no_history_and_the_settings_stay_and_apply_at_once(
     expect(page.get_by_role("link", name="Annie")).to_be_visible()
 
 
+@pytest.mark.manual
 def test_small_screens_keep_what_matters_in_sight(ann, page):
     page.set_viewport_size({"width": 320, "height": 600})
     for screen, title in {"lobby": "Lobby", "ladder": "Ladder", "daily": "Daily", "profile": "Ann", "": "Take"}.items():

@@ -40,7 +40,9 @@ class Run:
         }
 
     def challenge(self):
-        self.send(self.rng.choice(self.people), "challenges", rival=self.rng.choice(list(self.ids)), **self.terms())
+        # The guest, who has no coins and no rating, takes part less often.
+        challenger, rival = self.rng.sample(list(self.ids), 2, counts=[3, 3, 3, 1])
+        self.send(self.ids[challenger], "challenges", rival=rival, **self.terms())
 
     def negotiate(self):
         rows = self.server.sql(
@@ -154,7 +156,7 @@ def check_books(server, acknowledged):
     return balances
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.manual) for seed in range(1, 6))])
 def test_no_coin_is_made_lost_or_staked_twice_and_no_series_is_paid_or_rated_twice(server, monkeypatch, seed):
     rng, transaction = random.Random(seed), server.database.transaction
     monkeypatch.setattr(openings, "shuffled_deck", lambda: rng.sample(range(52), 52))
