@@ -342,8 +342,9 @@ class Person(Player):
         return response.json()
 
     def press(self, name):
-        dialogs = self.page.get_by_role("dialog")
-        (dialogs.last if dialogs.count() else self.page).get_by_role("button", name=name, exact=True).click()
+        """The button of the foremost dialog or, once there is none, of the screen."""
+        foremost = self.page.locator("dialog[open]:not(:has(~ dialog[open])), body:not(:has(dialog[open]))")
+        foremost.get_by_role("button", name=name, exact=True).click()
 
     def fill_dialog(self, action, **fields):
         dialog = self.page.get_by_role("dialog").last
