@@ -1,7 +1,6 @@
 """`peaktower play`: serve the browser table."""
 
 import ipaddress
-import socket
 import ssl
 import sys
 import threading
@@ -45,13 +44,12 @@ def play(
     """Play both games in the browser, against people or bots and with hints."""
     from peaktower.app.table.bots.staff import BUILT_IN_BOTS, Staff
     from peaktower.app.table.house import House
-    from peaktower.app.table.server import create_app, create_server
+    from peaktower.app.table.server import create_app, create_server, listen
 
     tls, proxies = _tls_files(certificate, key), [_proxy_address(address) for address in proxy or ()]
     allow_many_sockets()
     with ExitStack() as stack:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=2048))
+        listener = stack.enter_context(listen(host, port))
         database = Database()
         _claim(database, stack)
         staff = stack.enter_context(closing(Staff([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))

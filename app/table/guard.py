@@ -1,5 +1,6 @@
 """Keeps other sites' pages away from the server, other sites' content out of the page, and passwords off the wire."""
 
+import functools
 import ipaddress
 from collections.abc import Collection
 from urllib.parse import urlsplit
@@ -75,6 +76,7 @@ def _host_name(connection: HTTPConnection) -> str:
         return ""
 
 
+@functools.lru_cache(maxsize=1024)  # it is asked three times for each request
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(name)

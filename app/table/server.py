@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import mimetypes
+import socket
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -69,6 +70,13 @@ def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
         return JSONResponse({"detail": detail}, status.HTTP_503_SERVICE_UNAVAILABLE)
 
     return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # Connections inherit this. Without it, the second of two small writes can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def create_server(app: FastAPI, proxies: Collection[str] = (), **options: Any) -> uvicorn.Server:

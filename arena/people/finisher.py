@@ -26,12 +26,12 @@ def finish_series(database: Database, series: Series, records: Sequence[Record],
             return
         winner = None if done.winner is None else people[done.winner]
         coins.settle(sql, people, winner, done.token, now)
-        for player, person in enumerate(people):
-            if any(record.result.ending == "played" for record in records):
+        if any(record.result.ending == "played" for record in records):
+            for person in people:
                 coins.earn(sql, person, "series", done.token, now)
-                if person == winner:
-                    coins.earn(sql, person, "win", done.token, now)
-            milestones.award(sql, done, records, player, now)
+            if winner is not None:
+                coins.earn(sql, winner, "win", done.token, now)
+        milestones.award(sql, done, records, people, now)
 
 
 def finish_daily(

@@ -1,12 +1,14 @@
 """Milestones, which only series between two people count toward."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from peaktower.arena.database import Sql
 from peaktower.arena.history import FinishedSeries, rating_of
 from peaktower.arena.people import coins
 from peaktower.arena.players import person_key
 from peaktower.arena.series import PEOPLE_POOL, seat_in_game
+from peaktower.envs.game import Game
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import TOWERS
@@ -29,28 +31,29 @@ def reached(sql: Sql, person: int) -> dict[str, float]:
     return dict(sql.execute("SELECT name, at FROM milestones WHERE person = ?", [person]).fetchall())
 
 
-def award(sql: Sql, series: FinishedSeries, records: Sequence[Record], player: int, now: float) -> None:
-    """Enter and pay the new milestones of one player of a series that has just been stored."""
-    person = series.people[player]
-    assert person is not None
-    for name in _shown(sql, series, records, player, person):
-        if name in MILESTONES and name not in reached(sql, person):
-            sql.execute("INSERT INTO milestones VALUES (?, ?, ?)", [person, name, now])
-            coins.reward_milestone(sql, person, name, now)
+def award(sql: Sql, series: FinishedSeries, records: Sequence[Record], people: Sequence[int], now: float) -> None:
+    """Enter and pay the new milestones of both people of a series that has just been stored."""
+    games = [(record, record.final()) for record in records]
+    for player, person in enumerate(people):
+        for name in _achieved(sql, series, games, player, person):
+            if name in MILESTONES and name not in reached(sql, person):
+                sql.execute("INSERT INTO milestones VALUES (?, ?, ?)", [person, name, now])
+                coins.reward_milestone(sql, person, name, now)
 
 
-def _shown(sql: Sql, series: FinishedSeries, records: Sequence[Record], player: int, person: int) -> Iterator[str]:
+def _achieved(
+    sql: Sql, series: FinishedSeries, games: Sequence[tuple[Record, Game[Any]]], player: int, person: int
+) -> Iterator[str]:
     """The names of all that the person has achieved, be it a milestone or not."""
-    wins = _games_won(sql, person)
-    yield from (f"wins-{count}" for count in range(max(wins - len(records), 1), wins + 1))
-    games = [(record, seat_in_game(player, number)) for number, record in enumerate(records, 1)]
-    for record, seat in games:
-        game = record.final()
+    wins, lost_one = _games_won(sql, person), False
+    yield from (f"wins-{count}" for count in range(max(wins - len(games), 1), wins + 1))
+    for number, (record, game) in enumerate(games, 1):
         assert isinstance(game, TowerPoker)
+        seat = seat_in_game(player, number)
+        lost_one |= record.result.winner == 1 - seat
         for tower in range(TOWERS):
             if game.tower_points(tower)[seat] == 1 and (hand := game.side_hand(seat, tower)):
                 yield hand.category.label.replace(" ", "-")
-    lost_one = any(record.result.winner == 1 - seat for record, seat in games)
     if series.winner == player and series.games >= _UNBEATEN_LENGTH and not lost_one:
         yield "unbeaten"
     if (rating := rating_of(sql, PEOPLE_POOL, str(series.clock), person_key(person))) and not rating.provisional:

@@ -1,6 +1,5 @@
 import json
 import re
-import socket
 import subprocess
 import sys
 import threading
@@ -13,9 +12,9 @@ import pytest
 from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
+from peaktower.app.table import server as web
 from peaktower.app.table.bots.staff import Staff
 from peaktower.app.table.house import House
-from peaktower.app.table.server import create_app, create_server
 from peaktower.app.table.tables import openings, uptime
 from peaktower.arena.database import Database
 from peaktower.arena.people import accounts
@@ -46,7 +45,7 @@ class Server:
 
     def new_app(self):
         self.house = House(self.database, self.staff, lambda: NOON + self.seconds, lambda: self.seconds)
-        self.app = create_app(self.house, ["cards.example"])
+        self.app = web.create_app(self.house, ["cards.example"])
         return self.app
 
     def start(self):
@@ -281,8 +280,8 @@ def listen():
     with ExitStack() as stack:
 
         def serve(app, *proxies, **options):
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            running = create_server(app, proxies, **options)
+            listener = stack.enter_context(web.listen("127.0.0.1", 0))
+            running = web.create_server(app, proxies, **options)
             (thread := threading.Thread(target=running.run, args=[[listener]])).start()
             stack.callback(thread.join)
             stack.callback(setattr, running, "should_exit", True)
