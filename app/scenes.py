@@ -38,7 +38,7 @@ def public_towers(view: TowerPokerView) -> list[Json]:
     """Most of the work of a scene. They are the same for every viewer, and change only with a placement."""
     return [
         {"sides": [_side(view, seat, tower) for seat in range(poker.SEATS)], "points": view.tower_points(tower)}
-        for tower in range(poker.TOWERS)
+        for tower in range(view.variant.towers)
     ]
 
 
