@@ -11,6 +11,7 @@ from peaktower.app.commands.shared.console import errors
 
 COMMANDS = (
     "train",
+    "sweep",
     "match",
     "tournament",
     "series",

@@ -1,17 +1,20 @@
-"""One script for each training method or benchmark, and a picture that compares their runs."""
+"""One script for each training method or benchmark, a search over their settings, and a picture of their runs."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from peaktower.experiments.runs.comparison import plot_curves
+    from peaktower.experiments.runs.spaces import Between
+    from peaktower.experiments.runs.sweeps import sweep
 
-__all__ = ["plot_curves"]
+__all__ = ["Between", "plot_curves", "sweep"]
+
+# Imported on first use, or every command would wait for Matplotlib and torch.
+_MODULES = {"Between": "spaces", "plot_curves": "comparison", "sweep": "sweeps"}
 
 
 def __getattr__(name: str) -> Any:
-    # On demand, or every command would wait for Matplotlib.
-    if name != "plot_curves":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from peaktower.experiments.runs.comparison import plot_curves
-
-    return plot_curves
+    return getattr(importlib.import_module(f"{__name__}.runs.{_MODULES[name]}"), name)

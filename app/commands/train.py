@@ -26,11 +26,9 @@ _TEST_DEALS = {"tripeaks": 10_000, "tower-poker": 1000}
 def train(
     variant: VariantFlags,
     game: Annotated[str, typer.Argument(help="tripeaks or tower-poker.")],
-    method: Annotated[
-        str | None, typer.Option(help="ppo, value, or one that you have added.", show_default="ppo")
-    ] = None,
-    config: Annotated[str | None, typer.Option(help="quick, shipped or a TOML file.", show_default="quick")] = None,
-    mode: Annotated[str | None, typer.Option(help="classic, wild, split, random or all.", show_default="all")] = None,
+    method: shared.MethodOption = None,
+    config: shared.ConfigOption = None,
+    mode: shared.ModeOption = None,
     steps: shared.StepsOption = None,
     seed: shared.SeedOption = None,
     device: shared.DeviceOption = None,

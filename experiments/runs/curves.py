@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from pydantic import BaseModel
@@ -109,7 +110,11 @@ def draw_curve(
     over = f"{len(seeds)} seeds and " * bool(seeds) + f"{settings.validation_deals:,} validation deals"
     axes.set_title(f"{settings.title}: mean and 95% interval over {over}", wrap=True)
     label_axes(axes, settings)
-    for target in (path, path.with_suffix(".pdf")) if seeds else (path,):
+    save_figure(figure, path, *[path.with_suffix(".pdf")] * bool(seeds))
+
+
+def save_figure(figure: Figure, *paths: Path) -> None:
+    for target in paths:
         # Windows cannot replace a picture that is open in a viewer, which is no reason to stop training.
         with contextlib.suppress(PermissionError), replacing(target) as file:
             figure.savefig(file, format=target.suffix.removeprefix("."), dpi=130)

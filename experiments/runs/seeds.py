@@ -1,6 +1,6 @@
 """One training with several seeds, side by side on local cores or a Dask cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -59,21 +59,28 @@ def train_seeds(
         replace(training, settings=settings.model_copy(update={"seed": seed}), folder=parent.resolve() / f"seed-{seed}")
         for seed in range(settings.seed, settings.seed + count)
     ]
-    records = {}
     with Workers(workers, cluster) as pool:
         parent.mkdir(parents=True, exist_ok=True)
         remove_partials(parent)
         SeedsRecord(count=count).write(parent / SEEDS_FILE)
         RunRecord(method=training.method, settings=settings.model_dump()).write(parent / RECORD_FILE)
-        # A cluster's workers need not share this machine's disk, so each run's folder travels with it.
-        parcels = ((job, _contents(job.folder)) for job in jobs)
-        for job, contents in zip(jobs, pool.map(partial(_train, command), parcels), strict=True):
-            _unpack(contents, folder := parent / job.folder.name)
-            records[folder] = read_record(folder)
-            watch(folder, records[folder])
+        records = train_all(pool, jobs, parent, command, watch)
     curves = [record.curve for record in records.values()]
     mean = mean_curve(settings.game, curves, list(map(read_scores, records)))
     draw_curve(parent / CURVE_FILE, mean, settings, curves)
+    return records
+
+
+def train_all(
+    pool: Workers, jobs: Sequence[Training], parent: Path, command: str, watch: Callable[[Path, RunRecord], None]
+) -> dict[Path, RunRecord]:
+    """Run trainings side by side, whose folders are absolute paths below the parent."""
+    # A cluster's workers need not share this machine's disk, so each run's folder travels with it.
+    parcels, records = ((job, _contents(job.folder)) for job in jobs), {}
+    for job, contents in zip(jobs, pool.map(partial(_train, command), parcels), strict=True):
+        _unpack(contents, folder := parent / job.folder.relative_to(parent.resolve()))
+        records[folder] = read_record(folder)
+        watch(folder, records[folder])
     return records
 
 

@@ -1,4 +1,4 @@
-"""What `train` and `exploit` share: their options, and a run with a progress bar."""
+"""What `train`, `sweep` and `exploit` share: their options, and a run with a progress bar."""
 
 import sys
 import tomllib
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from peaktower.experiments.runs.folder import Run, RunRecord
     from peaktower.experiments.runs.training import Training
 
+MethodOption = Annotated[str | None, typer.Option(help="ppo, value, or one that you have added.", show_default="ppo")]
+ConfigOption = Annotated[str | None, typer.Option(help="quick, shipped or a TOML file.", show_default="quick")]
+ModeOption = Annotated[str | None, typer.Option(help="classic, wild, split, random or all.", show_default="all")]
 StepsOption = Annotated[int | None, typer.Option(help="Moves to learn from.", show_default="the config's")]
 SeedOption = Annotated[int | None, typer.Option(help="Seeds the network and the training deals.", show_default="0")]
 DeviceOption = Annotated[str | None, typer.Option(help="Where torch computes.", show_default="cpu")]
@@ -39,11 +42,16 @@ def changed_settings(assignments: list[str] | None, **options: Any) -> dict[str,
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise ValueError(f"write --set NAME=VALUE, not {assignment!r}")
-        try:
-            changes[name] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):  # a bare word
-            changes[name] = text
+        changes[name] = typed_value(text)
     return changes | {name: value for name, value in options.items() if value is not None}
+
+
+def typed_value(text: str) -> Any:
+    """As TOML reads it, or else the text itself."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):  # a bare word
+        return text.strip()
 
 
 def run_folder(out: Path | None, stem: str, resume: bool) -> Path:

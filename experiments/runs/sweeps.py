@@ -1,0 +1,179 @@
+"""A search over training settings, which is judged on the validation deals alone."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from peaktower.agents.weights import Stored
+from peaktower.arena.statistics.intervals import Estimate
+from peaktower.arena.workers.pool import Workers
+from peaktower.envs.tower_poker.variants import VariantOptions
+from peaktower.evaluators.checks import user_path, whole_number
+from peaktower.evaluators.files import remove_partials, write_whole
+from peaktower.experiments.runs.comparison import plot_curves
+from peaktower.experiments.runs.curves import Point, exploitability_curve, mean_curve, save_figure
+from peaktower.experiments.runs.folder import RunRecord, read_scores, refuse_used
+from peaktower.experiments.runs.seeds import MAX_SEEDS, train_all
+from peaktower.experiments.runs.spaces import Space, trials_of
+from peaktower.experiments.runs.training import Training
+
+PLAN_FILE, TABLE_FILE, FIGURE_FILE = "sweep.json", "results.csv", "curves.png"
+#: Trials that differed in one of these could not be compared.
+_SHARED = {"game", "mode", "seed", "validation_deals", "validation_opponent", *VariantOptions.__annotations__}
+# They change how a run is computed, and not what it is.
+_FREE_ON_RESUME = {"device", "threads"}
+_MOST_CURVES = 7
+
+
+class SweepPlan(Stored):
+    """`sweep.json`."""
+
+    method: str
+    #: Each trial's settings, for its first seed.
+    trials: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One choice of settings. Its figures are the means of its seeds' last checkpoints, with 95% intervals."""
+
+    number: int
+    #: The settings that were varied.
+    settings: dict[str, Any]
+    #: The run folder of each seed.
+    runs: list[Path]
+    #: On the validation deals.
+    score: Estimate
+    #: In a small variant of tower poker.
+    exploitability: Estimate | None
+
+
+def sweep(
+    game: str,
+    space: Space,
+    out: str | Path,
+    *,
+    trials: int | None = None,
+    seeds: int = 1,
+    method: str = "ppo",
+    config: str | Path = "quick",
+    settings: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    cluster: Any = None,
+    resume: bool = False,
+    command: str = "",
+    watch: Callable[[Path, RunRecord], None] = lambda folder, record: None,
+) -> list[Trial]:
+    """Train with many settings, and rank them. No test deal is played.
+
+    Args:
+        game: "tripeaks" or "tower-poker".
+        space: For each setting to vary, a list of values or a `Between`.
+        out: A new folder for the runs, `results.csv`, and the best trials' learning curves as `curves.png` and `.pdf`.
+        trials: The number of trials of a random search. By default, every combination is tried.
+        seeds: The number of runs of each trial. All trials have the same seeds.
+        method: The training method.
+        config: "quick", "shipped" or a TOML file.
+        settings: Changes to the config that all trials share. Their `seed` also seeds a random search.
+        workers: The number of runs at a time; by default one per core.
+        cluster: A Dask scheduler's address, or a client.
+        resume: Go on with the sweep in `out`. It may be given more `trials` or `seeds` than before.
+        command: What the run folders record as their command.
+        watch: Told of each finished run.
+
+    Returns:
+        The trials from the best down: by exploitability where the runs have one, and else by score.
+
+    Raises:
+        ValueError: A trial's settings are wrong, which is found before any training. Or `out` holds other files.
+    """
+    folder, shared = user_path(out), {**(settings or {}), "game": game}
+    if clashes := sorted(space.keys() & (_SHARED | shared.keys())):
+        raise ValueError(f"{clashes[0]} is the same for all trials, so it cannot be varied")
+    seeds = whole_number(seeds, 1, MAX_SEEDS, "seeds")
+    varied = trials_of(space, trials, whole_number(shared.get("seed", 0), 0, 1 << 63, "the seed"))
+    firsts = [_training(folder, shared, changes, method, config) for changes in varied]
+    plan = SweepPlan(method=method, trials=[first.settings.model_dump(exclude=_FREE_ON_RESUME) for first in firsts])
+    if resume:
+        _check_resumable(folder, plan)
+    else:
+        refuse_used(folder)
+    jobs = [
+        replace(
+            first,
+            settings=first.settings.model_copy(update={"seed": seed}),
+            folder=folder.resolve() / f"trial-{number}" / f"seed-{seed}",
+            resume=resume,
+        )
+        for number, first in enumerate(firsts)
+        for seed in range(first.settings.seed, first.settings.seed + seeds)
+    ]
+    with Workers(workers, cluster) as pool:
+        folder.mkdir(parents=True, exist_ok=True)
+        remove_partials(folder)
+        plan.write(folder / PLAN_FILE)
+        records = list(train_all(pool, jobs, folder, command, watch).items())
+    ranked = sorted(
+        (
+            _judged(game, number, changes, dict(records[number * seeds :][:seeds]))
+            for number, changes in enumerate(varied)
+        ),
+        key=lambda trial: trial.exploitability.value if trial.exploitability else -trial.score.value,
+    )
+    write_whole(folder / TABLE_FILE, _as_csv(ranked))
+    best = {f"{trial.number}: {_described(trial.settings)}": trial.runs for trial in ranked[:_MOST_CURVES]}
+    figure = plot_curves(best, measure="exploitability" if ranked[0].exploitability else "score")
+    save_figure(figure, folder / FIGURE_FILE, (folder / FIGURE_FILE).with_suffix(".pdf"))
+    return ranked
+
+
+def _training(
+    folder: Path, shared: dict[str, Any], changes: dict[str, Any], method: str, config: str | Path
+) -> Training:
+    try:
+        return Training.new(folder, shared | changes, method, config)
+    except ValueError as error:
+        raise ValueError(f"with {_described(changes)}: {error}") from None
+
+
+def _check_resumable(folder: Path, plan: SweepPlan) -> None:
+    if not (folder / PLAN_FILE).is_file():
+        raise ValueError(f"{folder} holds no sweep to resume: it has no {PLAN_FILE}")
+    begun = SweepPlan.read(folder / PLAN_FILE)
+    if begun.method != plan.method or len(plan.trials) < len(begun.trials):
+        raise ValueError(f"the sweep in {folder} has {len(begun.trials)} trials of {begun.method}: resume them all")
+    for number, (before, now) in enumerate(zip(begun.trials, plan.trials, strict=False)):
+        for name in sorted(before.keys() & now.keys()):
+            if before[name] != now[name]:
+                raise ValueError(
+                    f"trial {number} in {folder} has {name} {before[name]!r}, which cannot become {now[name]!r}"
+                )
+
+
+def _judged(game: str, number: int, changes: dict[str, Any], records: dict[Path, RunRecord]) -> Trial:
+    def estimate(curve: list[Point]) -> Estimate:
+        return Estimate(curve[0].score, *curve[0].interval)
+
+    ends = [record.curve[-1:] for record in records.values()]
+    score, exact = mean_curve(game, ends, list(map(read_scores, records))), exploitability_curve(ends)
+    return Trial(number, changes, list(records), estimate(score), estimate(exact) if exact else None)
+
+
+def _described(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def _as_csv(trials: list[Trial]) -> str:
+    """Settings are written as JSON, so that a spreadsheet never takes a bot's name for a formula."""
+    measures = ["score", "exploitability"] if trials[0].exploitability else ["score"]
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(["trial", *trials[0].settings, *(name + end for name in measures for end in ("", "_low", "_high"))])
+    for trial in trials:
+        estimates: list[Estimate] = [getattr(trial, name) for name in measures]
+        figures = [figure for estimate in estimates for figure in (estimate.value, *estimate.interval)]
+        writer.writerow([trial.number, *map(json.dumps, trial.settings.values()), *figures])
+    return text.getvalue()
