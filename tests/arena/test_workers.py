@@ -51,17 +51,22 @@ def test_compiling_does_not_count_against_a_time_limit(workers):
     assert workers.run(compiles, 2) == "finished"
 
 
+def worker_processes():
+    return {child.pid for child in psutil.Process().children() if "serve" in " ".join(child.cmdline())}
+
+
 def test_a_cluster_of_two_workers_agrees_with_one_process(workers):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     options = {"deals": 24, "block_size": 2, "mode": "split"}
+    alone = match("tower-poker", unruly(), "random", workers=workers, **options)
+    before = worker_processes()
     with distributed.LocalCluster(2, threads_per_worker=1, processes=False, protocol="tcp", **local) as cluster:
         spread = match("tower-poker", unruly(), "random", cluster=cluster.scheduler_address, **options)
         assert all(worker.state.executed_count > 1 for worker in cluster.workers.values())
-    alone = match("tower-poker", unruly(), "random", workers=workers, **options)
     assert spread.per_deal.tolist() == alone.per_deal.tolist()
     assert (spread.tower_points, spread.forfeits) == (alone.tower_points, [])
-    assert len([child for child in psutil.Process().children() if "serve" in " ".join(child.cmdline())]) == 1
+    assert before and worker_processes() <= before, "the cluster's processes end with it"
 
 
 def test_a_bot_that_cannot_reach_a_worker_is_an_error(workers):

@@ -72,9 +72,11 @@ def test_the_table_serves_a_game_and_refuses_bad_requests():
             (address,) = re.findall(r"http://127\.0\.0\.1:\d+", server.stdout.readline())
             with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
                 assert "Peaktower" in client.get("/").text
-                keys = client.post("/api/tables", json={"kind": "tripeaks", "player": "Ann"}).json()
-                draw, host = {"name": "move", "argument": "draw"}, {"Authorization": f"Bearer {keys['token']}"}
-                assert client.post(f"/api/tables/{keys['id']}/commands", json=draw, headers=host).status_code == 200
+                client.post("/api/hello", json={})
+                room = "/api/rooms/" + client.post("/api/tables", json={"kind": "tripeaks"}).json()["room"]
+                table = client.get(room).json()["table"]
+                draw = {"table": table["id"], "seen": table["number"], "name": "move", "argument": "draw"}
+                assert client.post(f"{room}/commands", json=draw).status_code == 200
                 assert "chess" in client.post("/api/tables", json={"kind": "chess"}).json()["detail"]
                 assert client.post("/api/tables", json={"player": "A" * 20_000}).status_code == 413
         finally:
