@@ -149,6 +149,12 @@ def ask_again(sql: Sql, room: str) -> None:
     sql.execute("UPDATE challenges SET version = version + 1, confirmed_by = NULL WHERE room = ?", [room])
 
 
+def ask_all_again(sql: Sql, person: int) -> None:
+    """In each open challenge of a person's, even one from a sender whom they have muted."""
+    for challenge in _all_open(sql, person):
+        ask_again(sql, challenge.room)
+
+
 def confirm(sql: Sql, challenge: Challenge, person: int, version: int) -> bool:
     """Returns whether both have now confirmed. The caller then starts the series in the same transaction."""
     if challenge.state != "accepted":
@@ -188,10 +194,14 @@ def expire(sql: Sql, now: float) -> list[Challenge]:
 
 def call_off_all(sql: Sql, person: int) -> list[Challenge]:
     """Withdraw or decline each open challenge of a person's, and return them."""
-    found = _find(sql, f"(challenger = ?1 OR rival = ?1) AND {_IS_OPEN}", person)
+    found = _all_open(sql, person)
     for challenge in found:
         call_off(sql, challenge, person)
     return found
+
+
+def _all_open(sql: Sql, person: int) -> list[Challenge]:
+    return _find(sql, f"(challenger = ?1 OR rival = ?1) AND {_IS_OPEN}", person)
 
 
 def _require_present(sql: Sql, rival: int) -> None:

@@ -75,8 +75,7 @@ async def create(
         renamed = accounts.create(sql, visitor, body.name, password_hash)
         token = accounts.sign_in(sql, visitor.person.id)
         # Their series may now be rated, which the other player has not agreed to.
-        for challenge in challenges.open_for(sql, visitor.person.id):
-            challenges.ask_again(sql, challenge.room)
+        challenges.ask_all_again(sql, visitor.person.id)
     house.announce_names(renamed)
     _change_identity(request, response, house, visitor, token)
 

@@ -111,6 +111,16 @@ def test_a_confirmation_ends_when_its_player_leaves_or_the_series_becomes_rated(
     assert (ann.look(), ann.look("room")["challenge"]["unrated"]) == (None, [])
 
 
+def test_a_muted_challenger_too_is_asked_again_when_the_series_becomes_rated(server, ann):
+    guest = server.guest("Cy")
+    ann.challenge(guest, clock="blitz")
+    guest.post("mutes", person=ann.me()["id"])
+    ann.confirm()
+    guest.post("account", name="Cy", password="correct horse")
+    guest.confirm()
+    assert ann.look() is None
+
+
 def test_a_staked_and_rated_series_pays_and_rates_once(server, ann, bob, monkeypatch):
     monkeypatch.setattr(openings, "shuffled_deck", lambda: TowerPoker(seed=0).deck)
     ann.start_series(bob, clock="blitz", games=3, stake=20)
