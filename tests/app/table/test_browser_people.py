@@ -137,6 +137,9 @@ def test_a_spectator_sees_no_hand_and_can_be_removed_and_a_dead_link_asks_for_no
     expect(cy.page.get_by_label("face-down card, in the hand")).to_have_count(10)
     say(cy, "<b>hello</b>")
     expect(ann.page.get_by_role("log")).to_contain_text(f"{MARKUP} <b>hello</b>")
+    say(cy, "Z" + "\u0489" * 300)  # one letter, far wider than the panel
+    expect(ann.page.get_by_role("button", name="Mute or report")).to_have_count(2)
+    assert ann.page.get_by_role("log").evaluate("log => log.scrollWidth <= log.clientWidth")
     ann.press("Spectators (1)")
     ann.press("Remove")
     sees(cy, "You have no place at this table")
