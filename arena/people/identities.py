@@ -17,7 +17,7 @@ from peaktower.arena.series import Player
 ANONYMOUS = "person"
 DELETED_NAME = "Deleted player"
 
-_COLUMNS = "people.id, name, password_hash NOT NULL, former_name"
+_COLUMNS = "people.id, name, password_hash NOT NULL, former_name, deleted"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Person:
     account: bool
     #: The name that the person's browser had saved when records went by name, in version 1 of the database.
     former_name: str | None = None
+    deleted: bool = False
 
     @property
     def key(self) -> str:
@@ -42,7 +43,7 @@ class Person:
 
     def public(self) -> dict[str, object]:
         """All that others may be told."""
-        return {"id": self.id, "name": self.name, "account": self.account}
+        return {"id": self.id, "name": self.name, "account": self.account, "deleted": self.deleted}
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ def token_hash(token: str) -> str:
 def find_people(sql: Sql, clauses: str, *values: object) -> list[Person]:
     """The people that the clauses after `FROM people` select."""
     rows = sql.execute(f"SELECT {_COLUMNS} FROM people {clauses}", values)
-    return [Person(number, name, bool(account), former_name) for number, name, account, former_name in rows]
+    return [
+        Person(number, name, bool(account), former, bool(deleted)) for number, name, account, former, deleted in rows
+    ]
 
 
 def person_of(sql: Sql, person: int) -> Person:

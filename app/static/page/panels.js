@@ -98,6 +98,7 @@ const replayLink = ({ stored, results }) =>
 
 function againButton(table, series) {
   if (series.players.some(({ bot }) => bot)) return button("New series", seriesDialog, ".primary");
+  if (live.room.players.some(({ deleted }) => deleted)) return link("Lobby", "#/lobby", ".primary");
   const offer = () => termsDialog("A rematch", "Offer", series, (form) => inRoom(table.room, "rematch", form));
   return !isOpen(live.room.challenge) && button("Rematch", offer, ".primary");
 }

@@ -65,6 +65,7 @@ export async function profileScreen(signal, chosen) {
   ]);
   const top = h("div.stack");
   const others = () =>
+    !profile.deleted &&
     h(
       "div.row",
       {},

@@ -25,9 +25,9 @@ export const card = (...children) => h("section.card", {}, children);
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 export const tag = (text) => h("span.tag", {}, text);
 export const botTag = () => tag("bot");
-export const nameTag = ({ name, account }) => [
+export const nameTag = ({ name, account, deleted }) => [
   h("bdi", {}, name),
-  account === false && h("span.tag.plain", {}, "guest"),
+  account === false && !deleted && h("span.tag.plain", {}, "guest"),
 ];
 export const profileLink = (id, ...children) => (id ? h("a.person", { href: `#/profile/${id}` }, children) : children);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -160,3 +160,16 @@ def test_an_account_is_used_in_another_browser_until_its_password_changes(addres
     first.press("Delete account")
     first.fill_dialog("Delete", Password="a new one!")
     expect(first.page.locator("h1")).to_contain_text("Guest")
+
+
+def test_a_deleted_account_is_offered_no_rematch_and_no_challenge(address, arrive):
+    ann, bob = arrive(address, "Ann"), arrive(address)
+    create_account(bob, "Bob")
+    ann.start_series(bob)
+    profile = f"profile/{ann.look('room')['players'][1]['id']}"
+    ann.visit(f"table/{ann.room}")
+    bob.post("account/delete", password=PASSWORD)
+    expect(ann.page.get_by_role("main").get_by_role("link", name="Lobby")).to_be_visible()
+    expect(ann.page.get_by_role("button", name="Rematch")).to_have_count(0)
+    expect(ann.visit(profile).page.locator("h1")).to_have_text("Deleted player")
+    expect(ann.page.get_by_role("main").get_by_role("button")).to_have_count(0)
