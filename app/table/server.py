@@ -25,6 +25,8 @@ from peaktower.arena.people.rooms import NoPlaceError
 MAX_REQUEST_BYTES = 16_384
 #: All tables wait while another program writes to the database, so the server gives up sooner than a command does.
 LOCK_SECONDS = 1
+# Pydantic's errors that a person can cause, by a number or a date in a form or an address. The rest are a program's.
+_SLIPS = ("int_", "date_", "greater_than", "less_than")
 # Python takes these from the registry on Windows, where a script may be called text, which browsers refuse to run.
 _FILE_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 _STATUSES: dict[type, int] = {NoPlaceError: status.HTTP_403_FORBIDDEN, StaleError: status.HTTP_409_CONFLICT}
@@ -61,7 +63,9 @@ def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     async def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        return await refuse(request, ValueError(f"{first['loc'][-1]!r}: {first['msg']}"))
+        field, is_slip = first["loc"][-1], first["type"].startswith(_SLIPS)
+        cause = f"that is not a valid {field}".replace("_", " ") if is_slip else f"{field!r}: {first['msg']}"
+        return await refuse(request, ValueError(cause))
 
     @app.exception_handler(OSError)
     async def apologise(request: Request, error: OSError) -> JSONResponse:

@@ -72,6 +72,12 @@ def test_a_bad_request_is_refused_with_its_cause(server, ann, nothing_stored):
     assert server.client.post("/api/tables", json={"kind": "daily"}).status_code == 401
 
 
+def test_a_mistyped_number_or_date_is_refused_in_plain_words(ann):
+    assert ann.refused("/challenges", clock="blitz", stake="1e1") == "that is not a valid stake"
+    for path, field in {"daily?day=2030-02-30": "day", "people/-1": "person id"}.items():
+        assert ann.send(path).json() == {"detail": f"that is not a valid {field}"}
+
+
 def test_a_page_chooses_only_among_the_bots_on_offer(ann, tmp_path):
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     ann.sit("tripeaks")
