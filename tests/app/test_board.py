@@ -173,6 +173,13 @@ def test_a_replay_that_was_cut_short_ends_on_how_it_stopped(page):
         expect(page.locator(".pt-moving")).to_have_count(0)
 
 
+def test_a_long_name_does_not_crowd_the_result_out_of_the_banner(page):
+    page.set_viewport_size({"width": 390, "height": 730})
+    show(page, placing(), result={"headline": f"{'W' * 24} wins", "detail": "3 towers to 0"})
+    banner, word = (each.bounding_box() for each in (page.locator(".pt-banner"), page.get_by_text("wins", exact=True)))
+    assert banner["x"] < word["x"] < word["x"] + word["width"] < banner["x"] + banner["width"]
+
+
 @pytest.mark.parametrize("size", [(390, 730), (320, 568), (844, 390)], ids=str)
 def test_a_reviews_board_stays_in_sight_and_its_numbers_leave_out_undos(page, size):
     game, bot = TowerPoker(seed=0), load("tower-poker", "random")

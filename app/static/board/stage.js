@@ -48,6 +48,11 @@ export const bannerPiece = (result, place) =>
       ["headline", result.headline],
       ["detail", result.detail],
     ],
+    // The last word stands apart, so that a long name is cut short and "wins" is not.
+    content: () => {
+      const words = result.headline.split(/(?= \S+$)/).map((part) => h("span", {}, part));
+      return [h("span.pt-headline", {}, words), h("span.pt-detail", {}, result.detail)];
+    },
   });
 
 export class Stage {
