@@ -137,6 +137,9 @@ def test_a_spectator_sees_no_hand_and_can_be_removed_and_a_dead_link_asks_for_no
     expect(cy.page.get_by_label("face-down card, in the hand")).to_have_count(10)
     say(cy, "<b>hello</b>")
     expect(ann.page.get_by_role("log")).to_contain_text(f"{MARKUP} <b>hello</b>")
+    say(cy, "Z" + "\u0489" * 300)  # one letter, far wider than the panel
+    expect(ann.page.get_by_role("button", name="Mute or report")).to_have_count(2)
+    assert ann.page.get_by_role("log").evaluate("log => log.scrollWidth <= log.clientWidth")
     ann.press("Spectators (1)")
     ann.press("Remove")
     sees(cy, "You have no place at this table")
@@ -157,3 +160,16 @@ def test_an_account_is_used_in_another_browser_until_its_password_changes(addres
     first.press("Delete account")
     first.fill_dialog("Delete", Password="a new one!")
     expect(first.page.locator("h1")).to_contain_text("Guest")
+
+
+def test_a_deleted_account_is_offered_no_rematch_and_no_challenge(address, arrive):
+    ann, bob = arrive(address, "Ann"), arrive(address)
+    create_account(bob, "Bob")
+    ann.start_series(bob)
+    profile = f"profile/{ann.look('room')['players'][1]['id']}"
+    ann.visit(f"table/{ann.room}")
+    bob.post("account/delete", password=PASSWORD)
+    expect(ann.page.get_by_role("main").get_by_role("link", name="Lobby")).to_be_visible()
+    expect(ann.page.get_by_role("button", name="Rematch")).to_have_count(0)
+    expect(ann.visit(profile).page.locator("h1")).to_have_text("Deleted player")
+    expect(ann.page.get_by_role("main").get_by_role("button")).to_have_count(0)
