@@ -116,6 +116,8 @@ def run_command(words):
     # A later option overrides an earlier one.
     options = re.findall(r"--[\w-]+", run_module(module, [*subcommand, "--help"]))
     sizes = [word for option in SMALL_OPTIONS.items() if option[0] in options for word in option]
+    if subcommand == ["exploit"] and "--variant" in arguments:
+        sizes = []  # an exact figure trains nothing
     assert run_module(module, [*arguments, *sizes]), f"{shlex.join(words)} printed nothing"
 
 

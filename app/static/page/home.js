@@ -24,6 +24,7 @@ export async function homeScreen(signal) {
     {},
     h("h1", {}, "Take a seat"),
     h("p.lead", {}, "Two card games, people and bots to play against, and hints that give their reasons."),
+    waiting, // first, since a clock may be running there
     h(
       "div.tiles",
       {},
@@ -50,7 +51,6 @@ export async function homeScreen(signal) {
         link("Tutorial", "#/tutorial/tower-poker"),
       ),
     ),
-    waiting,
     keptNote(),
   );
 }
