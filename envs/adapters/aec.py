@@ -56,7 +56,8 @@ class TowerPokerAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         mover, now = self.agent_selection, self._now
         self._cumulative_rewards[mover] = 0.0
         self.rewards = {AGENTS[0]: now.rewards.item(0), AGENTS[1]: now.rewards.item(1)}
-        self._accumulate_rewards()
+        if self.rewards[mover]:  # they are zero-sum, and mostly zero
+            self._accumulate_rewards()
         self.infos[mover] = {"illegal_action": now.illegal.item()}
         if now.done.item():
             self.terminations = dict.fromkeys(AGENTS, True)

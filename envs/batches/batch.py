@@ -43,8 +43,8 @@ class Batch(FixedSettings, Generic[GameType]):
 
     # With slots, assigning to a misspelt setting is an error.
     __slots__ = (
-        *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_first_game_id", "_has_extras", "_opponent"),
-        *("_queue", "_ready", "_rows", "_settings", "_sharing", "_template", "_warned", "states"),
+        *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_first_game_id", "_has_extras", "_observation_size"),
+        *("_opponent", "_queue", "_ready", "_rows", "_settings", "_sharing", "_template", "_warned", "states"),
     )
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
@@ -67,7 +67,7 @@ class Batch(FixedSettings, Generic[GameType]):
         self._rows = np.arange(whole_number(num_envs, 1, MAX_ENVS, "num_envs"))
         self._template, self._blocks, self._has_extras = template, flags(blocks), any(blocks.values())
         self._settings = template.settings | self._blocks
-        self._settings["reward"] = reward
+        self._settings["reward"], self._observation_size = reward, self.layout.size
         self._settings["autoreset"] = known_name(autoreset, AUTORESETS, "autoreset mode")
         self._settings["on_illegal"] = known_name(on_illegal, ("forfeit", "raise"), "on_illegal")
         self._settings["threads"] = whole_number(
@@ -240,9 +240,9 @@ class Batch(FixedSettings, Generic[GameType]):
     # A single environment cannot afford new arrays for each move, so it uses the next four directly.
 
     def empty_step(self) -> Step:
-        rules, count = self.kernels.rules, self.num_envs
+        rules, count = self.kernels.rules, len(self._rows)
         return Step(
-            np.empty((count, self.layout.size), np.int8),
+            np.empty((count, self._observation_size), np.int8),
             np.empty((count, rules.ACTIONS), np.int8),
             np.empty(count, np.int64),
             np.empty((count, rules.SEATS), np.float32),
