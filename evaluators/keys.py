@@ -23,6 +23,7 @@ Keys = NDArray[np.int64]
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIX = np.uint64(0x94D049BB133111EB)
+_SURE_STEPS = 6
 
 
 def seed_key(seed: int | None, stream: str = "deal") -> int:
@@ -74,7 +75,10 @@ def uniform(key: int) -> float:
 @kernel
 def nth_bit(mask: int, skipped: int) -> int:
     """The index of the set bit that has `skipped` set bits below it."""
-    for _ in range(skipped):
+    # The first few steps are always taken, since a loop of random length costs a mispredicted branch.
+    for step in range(_SURE_STEPS):
+        mask &= mask - (step < skipped)
+    for _ in range(skipped - _SURE_STEPS):
         mask &= mask - 1
     return lowest_bit(mask)
 

@@ -7,6 +7,7 @@ stops at LLVM's intermediate code. Only the kernel that Python calls becomes mac
 
 import copy
 import functools
+import gc
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -67,6 +68,16 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
         super().__init__(function, local_types, options)
         self.callee = Callee(function, local_types, options)
+
+    def compile(self, sig: Any) -> Any:
+        """The compiler makes millions of objects, and the garbage collector would search them again and again."""
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if was_enabled:
+                gc.enable()
 
     @property
     def _numba_type_(self) -> Any:
