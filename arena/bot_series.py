@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from peaktower.agents.loading import label
 from peaktower.arena.clocks import MAX_SECONDS, TimeControl
@@ -17,6 +17,7 @@ from peaktower.arena.workers.pool import pack
 from peaktower.arena.workers.processes import Job, Process, WorkerFailure, watch
 from peaktower.envs.records import MAX_REASON_LENGTH, Record
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import positive_number
 from peaktower.evaluators.keys import fold, seed_key
 
@@ -32,6 +33,7 @@ def play_series(
     names: Sequence[str] | None = None,
     time_limit: float = 30,
     on_game: Callable[[Record], None] | None = None,
+    **variant: Unpack[VariantOptions],
 ) -> Series:
     """Play a series of tower poker between two bots, each in a process of its own.
 
@@ -48,6 +50,7 @@ def play_series(
         names: The two names under which the bots are rated.
         time_limit: Without a clock, the seconds for one move, after which a bot forfeits.
         on_game: Called with each game's record when that game ends.
+        **variant: As `TowerPoker` takes it. Only the full game is rated.
 
     Returns:
         The finished series. It is stored and rated only if you pass it to `history.save_series`.
@@ -59,8 +62,9 @@ def play_series(
     control = TimeControl.parse(clock) if isinstance(clock, str) else clock
     players = [Player(name, bot=True) for name in names or (label(first), label(second))]
     key = seed_key(seed, "series bots")
-    bots = [_DistantBot(bot, fold(~key, player), mode, time_limit) for player, bot in enumerate((first, second))]
-    series = Series(players, games, mode, control, seed=seed, now=lambda: sum(bot.seconds for bot in bots))
+    practice = TowerPoker(mode, seed=0, **variant)
+    bots = [_DistantBot(bot, fold(~key, player), practice, time_limit) for player, bot in enumerate((first, second))]
+    series = Series(players, games, mode, control, seed=seed, now=lambda: sum(bot.seconds for bot in bots), **variant)
     try:
         for bot in bots:
             bot.start()  # a bot that cannot be loaded is the user's mistake, not a forfeit
@@ -93,23 +97,23 @@ def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -
 class _DistantBot:
     """The series' handle on a bot that runs in another process. After a hang or a crash, it starts a new process."""
 
-    def __init__(self, bot: Any, key: int, mode: str, time_limit: float) -> None:
+    def __init__(self, bot: Any, key: int, practice: TowerPoker, time_limit: float) -> None:
         #: All its thinking so far.
         self.seconds = 0.0
         try:
             self._job = Job("series", pack(_Thinker(bot, key)), str(Path.cwd()), sys.path.copy())
         except (TypeError, pickle.PicklingError) as error:
             raise ValueError(f"cannot send {label(bot)} to its process ({error}): name it as module:factory") from error
-        self._mode, self._time_limit = mode, time_limit
+        self._practice, self._time_limit = practice, time_limit
         self._process: Process | None = None
         self._practises = True
 
     def start(self) -> None:
         self._process = Process()
-        self._call("load", LOADING_SECONDS)
+        self._call("load", LOADING_SECONDS, self._practice)
         if self._practises:
             try:
-                self._call("practise", self._time_limit, self._mode)
+                self._call("practise", self._time_limit, self._practice)
             except WorkerFailure:
                 self._practises = False
                 self.start()
@@ -155,12 +159,12 @@ class _Thinker:
         watch(limit)
         return getattr(self, method)(*arguments)
 
-    def load(self) -> None:
+    def load(self, game: TowerPoker) -> None:
         self._entrant = Entrant(TowerPoker.name, self._source, self._key)
+        self._entrant.bot.check_variant(game.states)
 
-    def practise(self, mode: str) -> None:
+    def practise(self, game: TowerPoker) -> None:
         """Play one untimed turn, so that the bot's late imports and its own compiling happen before its clock runs."""
-        game = TowerPoker(mode, seed=0)
         while game.to_move == 0 and isinstance(action := self.choose(game.view(), 0)[0], int):
             game.play(action)
 

@@ -7,14 +7,15 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex, Unpack
 
 from peaktower.arena.clocks import Clock, TimeControl, TimeSource
 from peaktower.arena.players import told_apart
 from peaktower.envs.game import Viewer
 from peaktower.envs.records import MAX_NAME_LENGTH, Record, Stop
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
-from peaktower.envs.tower_poker.rules import DEFAULT_HAND_SIZE, FIRST_PLACEMENT
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT
+from peaktower.envs.tower_poker.variants import Variant, VariantOptions
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.keys import fold, seed_key
 
@@ -77,8 +78,8 @@ class Series:
         control: The clock, or `None` to play without one.
         seed: Repeats the deals. By default they are fresh.
         deals: In place of a seed, each game's `deck` and `jokers`, as `TowerPoker` takes them.
-        hand_size: The cards in a starting hand.
         now: A function that returns the time in seconds.
+        **variant: `hand_size`, or any other variant as `TowerPoker` takes it. Only the full game is rated.
 
     Raises:
         ValueError: There are not two players, or another argument is out of range.
@@ -93,12 +94,12 @@ class Series:
         *,
         seed: int | None = None,
         deals: Sequence[Mapping[str, Any]] | None = None,
-        hand_size: int = DEFAULT_HAND_SIZE,
         now: TimeSource = time.monotonic,
+        **variant: Unpack[VariantOptions],
     ) -> None:
         if len(players) != 2:
             raise ValueError(f"a series has two players, not {len(players)}")
-        self.players, self.mode, self.control, self.hand_size = tuple(players), mode, control, hand_size
+        self.players, self.mode, self.control, self.variant = tuple(players), mode, control, Variant.of(**variant)
         self.games = whole_number(games, 1, MAX_GAMES, "the number of games")
         if deals is not None and len(deals) < games:
             raise ValueError(f"{games} games need as many deals, not {len(deals)}")
@@ -110,7 +111,7 @@ class Series:
         self.ending: Ending = "played"
         self._loser: int | None = None
         self._key, self._deals, self._now = seed_key(seed, "series"), deals, now
-        self._game = self._deal()  # a bad mode or hand size is refused here, not when both are ready
+        self._game = self._deal()  # a bad mode is refused here, not when both are ready
         self._clock = Clock(control, now) if control else None
         self._ready = [False, False]
         self._records: list[Record] = []
@@ -162,7 +163,7 @@ class Series:
     @property
     def pool(self) -> str | None:
         """The pool of ratings that the series counts in; `None` if it is unrated."""
-        if self.hand_size != DEFAULT_HAND_SIZE or why_unrated(self.players, self.mode, self.control):
+        if self.variant != Variant() or why_unrated(self.players, self.mode, self.control):
             return None
         return BOT_POOL if self.players[0].bot else PEOPLE_POOL
 
@@ -254,8 +255,8 @@ class Series:
 
     def _deal(self) -> TowerPoker:
         if self._deals:
-            return TowerPoker(self.mode, hand_size=self.hand_size, **self._deals[self.game_number])
-        return TowerPoker(self.mode, seed=fold(self._key, self.game_number) % (1 << 64), hand_size=self.hand_size)
+            return TowerPoker(self.mode, **self.variant.settings, **self._deals[self.game_number])
+        return TowerPoker(self.mode, seed=fold(self._key, self.game_number) % (1 << 64), **self.variant.settings)
 
     def _finish_game(self, ending: Stop | None = None, loser: int | None = None, reason: str = "") -> None:
         if self._clock:

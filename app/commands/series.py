@@ -10,6 +10,8 @@ import typer
 from rich.table import Table
 
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
+from peaktower.app.commands.shared.contests import with_shared_options
+from peaktower.app.commands.shared.variants import VariantFlags
 from peaktower.arena import ForfeitWarning, play_series
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Database
@@ -23,7 +25,9 @@ from peaktower.evaluators.checks import user_path
 _ENDINGS = {"played": "", "resigned": ", by resignation", "absent": ", by absence", "lapsed": ", as it stood"}
 
 
+@with_shared_options
 def series(
+    variant: VariantFlags,
     bots: Annotated[list[str] | None, typer.Argument(help="Two bots: names, run folders or module:factory.")] = None,
     games: Annotated[int, typer.Option(help="Games at most; it ends once a lead cannot be tied.")] = 3,
     clock: Annotated[str, typer.Option(help="bullet, blitz, rapid, seconds as in 90+2, or none.")] = "blitz",
@@ -65,10 +69,16 @@ def series(
     else:
         # Each game is announced with its fault, so a warning would say nothing new.
         with errors.status("Playing"), warnings.catch_warnings(action="ignore", category=ForfeitWarning):
-            options = {"games": games, "mode": mode, "seed": seed, "names": names, "time_limit": time_limit}
+            options: dict[str, Any] = variant.given() | {
+                "games": games,
+                "mode": mode,
+                "seed": seed,
+                "names": names,
+                "time_limit": time_limit,
+            }
             control = None if clock.lower() == "none" else clock
             announce = partial(_announce, as_json=as_json)
-            finished = FinishedSeries.of(play_series(*bots, clock=control, on_game=announce, **options))  # type: ignore[arg-type]
+            finished = FinishedSeries.of(play_series(*bots, clock=control, on_game=announce, **options))
     series_id = _store(database, finished, records)
     played = series_games(database, series_id)
     _finish(series_id, _conclude(database, finished, series_id, as_json), played, records, as_json)
@@ -122,7 +132,9 @@ def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, 
         elif finished.pool:
             results.print("Unrated: these bots have been rated on these deals already. Choose another seed, or none.")
         else:
-            results.print("Unrated: a rating needs classic mode, a preset clock and two different names.")
+            results.print(
+                "Unrated: a rating needs the full game in classic mode, a preset clock and two different names."
+            )
     return {
         "players": finished.players,
         "mode": finished.mode,

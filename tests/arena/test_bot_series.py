@@ -60,3 +60,14 @@ def test_a_clock_charges_hanging_and_not_compiling():
 def test_a_bot_that_cannot_be_loaded_is_an_error_and_no_forfeit():
     with pytest.raises(ValueError, match="unknown bot 'nobody'"):
         play_series("nobody", "random")
+
+
+def test_a_series_of_a_variant_is_unrated_and_needs_bots_that_can_play_it():
+    series = play_series("greedy", "random", games=1, seed=0, variant="tiny")
+    assert (series.pool, series.records[0].final().variant.towers, series.records[0].result.ending) == (
+        None,
+        1,
+        "played",
+    )
+    with pytest.raises(ValueError, match="needs the full board"):
+        play_series("ppo", "random", variant="tiny")
