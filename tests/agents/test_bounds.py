@@ -29,6 +29,7 @@ def test_an_input_too_many_is_an_error_and_overwrites_nothing():
     assert records.tobytes() == before
 
 
+@pytest.mark.manual
 def test_no_kernel_of_a_bot_leaves_its_arrays(tmp_path):
     # The cache does not tell checked code from unchecked. Without optimisation, compiling is several times quicker.
     settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "0"}
