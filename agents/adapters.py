@@ -1,7 +1,6 @@
 """Users' players as bots: an object with `act`, a function of observation and mask, or an SB3 model."""
 
 import inspect
-import itertools
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -250,9 +249,11 @@ def _options_by_shape(game: str) -> dict[tuple[int, ...], dict[str, bool]]:
     """The observation options behind each shape that the game's environments can give."""
     spec = game_spec(game)
     names, settings = spec.observation_options, spec.new().settings
-    choices = (dict(zip(names, on, strict=True)) for on in itertools.product((False, True), repeat=len(names)))
     # An option that is also a setting of the game follows from the view, and is not asked for.
-    return {(spec.layout(**on).size,): {name: on[name] for name in names if name not in settings} for on in choices}
+    return {
+        (spec.layout(**on).size,): {name: on[name] for name in names if name not in settings}
+        for on in spec.option_choices
+    }
 
 
 def _check_call(function: Callable[..., Any], form: str, *arguments: Any, **keywords: Any) -> None:

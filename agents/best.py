@@ -77,9 +77,10 @@ class BestBot(ValueBot):
 
     def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Struct, int]:
         search = bots_of(self.game).best
-        if not hasattr(_scratches, self.game):
-            setattr(_scratches, self.game, search.new_scratch())
-        scratch = getattr(_scratches, self.game)
+        work, scratches = self._rater.workspace(self.network.dtype), vars(_scratches)
+        if (search, work) not in scratches:
+            scratches[search, work] = search.new_scratch(work)
+        scratch = scratches[search, work]
         return scratch.root[0], search.rate_moves(self.network[0], scratch, state, key, samples, thorough)
 
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from peaktower.agents.advice import Advice, Comparison, Fact
 from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs
 from peaktower.agents.moves import Moves
-from peaktower.envs.layout import Observations
+from peaktower.agents.sparse import FeatureTable
+from peaktower.envs.layout import Block, Observations
 from peaktower.envs.state import Integers, State
 
 
@@ -35,14 +36,34 @@ class MoveFeatures(Protocol):
     def describe(self, observations: Observations, masks: NDArray[Any]) -> Moves: ...
 
 
-class ValueNetwork(Protocol):
-    NETWORK: np.dtype[np.void]
-    WORKSPACE: np.dtype[np.void]
-    FINGERPRINT: str
+class AfterstateInputs(Protocol):
+    BLOCK: Block
+
+    def unpack(self, records: Structs) -> Any: ...
+
+
+class Actor(Protocol):
+    def layers(self, width: int) -> np.dtype[np.void]: ...
+    def workspace(self, width: int) -> np.dtype[np.void]: ...
+    def score_moves(self, network: Struct, work: Struct, view: State) -> int: ...
+
+
+class ValueRater(Protocol):
+    """What plays a kind of value network."""
+
+    FIRST_LAYER: str
+    TABLES: Sequence[FeatureTable]
+
+    def workspace(self, network: np.dtype[np.void]) -> np.dtype[np.void]: ...
+    def rate_moves(self, network: Struct, work: Struct, view: State) -> int: ...
+    def rate_favourites(self, network: Struct, work: Struct, view: State) -> int: ...
+
+
+class ValueNetwork(ValueRater, Protocol):
     OUTPUTS: int
     PARTS: int
 
-    def rate_moves(self, network: Struct, work: Struct, view: State) -> int: ...
+    def layers(self, width: int) -> np.dtype[np.void]: ...
     def describe(self, parts: Structs, work: Struct, view: State, action: int) -> float: ...
     def outcome(self, game: State, seat: int, outputs: Floats) -> None: ...
 
@@ -50,7 +71,7 @@ class ValueNetwork(Protocol):
 class ValueSearch(Protocol):
     DEFAULT_SAMPLES: int
 
-    def new_scratch(self) -> Any: ...
+    def new_scratch(self, work: np.dtype[np.void]) -> Any: ...
     def rate_moves(self, network: Struct, scratch: Any, view: State, key: int, samples: int, thorough: bool) -> int: ...
 
 
@@ -67,6 +88,8 @@ class Explainer(Protocol):
 class GameBots:
     rollouts: Rollouts
     ppo: MoveFeatures
+    afterstates: AfterstateInputs
+    actor: Actor
     value: ValueNetwork
     best: ValueSearch
     #: It is made from the mover's view.
@@ -76,15 +99,15 @@ class GameBots:
 
 
 def _tripeaks() -> GameBots:
-    from peaktower.agents.tripeaks import best, ppo, reasons, rollouts, value
+    from peaktower.agents.tripeaks import actor, afterstates, best, ppo, reasons, rollouts, value
 
-    return GameBots(rollouts, ppo, value, best, reasons.Reasons, smallest_cost=2.0)
+    return GameBots(rollouts, ppo, afterstates, actor, value, best, reasons.Reasons, smallest_cost=2.0)
 
 
 def _tower_poker() -> GameBots:
-    from peaktower.agents.tower_poker import best, ppo, reasons, rollouts, value
+    from peaktower.agents.tower_poker import actor, afterstates, best, ppo, reasons, rollouts, value
 
-    return GameBots(rollouts, ppo, value, best, reasons.Reasons, smallest_cost=0.005)
+    return GameBots(rollouts, ppo, afterstates, actor, value, best, reasons.Reasons, smallest_cost=0.005)
 
 
 @functools.cache

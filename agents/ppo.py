@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from peaktower.agents.afterstates import AfterstateBot
 from peaktower.agents.flat import FlatBot, apply_dense, checked_layers
 from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Floats
@@ -86,17 +87,23 @@ class PPOBot(Bot):
         return outputs
 
 
+#: The bot of each kind of network that PPO trains.
+TrainedPolicy = AfterstateBot | PPOBot | FlatBot
+
+
 def from_arrays(
     game: str, arrays: Arrays, observation: Mapping[str, bool], seed: int | None = 0, temperature: float | None = None
-) -> PPOBot | FlatBot:
+) -> TrainedPolicy:
     """By default a flat network samples in tower poker, where an agent that never mixes can be exploited."""
+    if "move_bias" in arrays:
+        return AfterstateBot(game, arrays, seed, 0 if temperature is None else _checked(temperature))
     if "input.bias" not in arrays:
         return PPOBot(game, arrays, observation, seed, 0 if temperature is None else temperature)
     default = float(game_spec(game).seats > 1)
     return FlatBot(game, arrays, observation, seed, default if temperature is None else _checked(temperature))
 
 
-def from_weights(weights: SavedWeights, seed: int | None = 0, temperature: float | None = None) -> PPOBot | FlatBot:
+def from_weights(weights: SavedWeights, seed: int | None = 0, temperature: float | None = None) -> TrainedPolicy:
     return from_arrays(weights.game, weights.arrays, weights.description.observation, seed, temperature)
 
 

@@ -5,7 +5,7 @@ one-hot features and ReLU activations, and its fixed order makes a result indepe
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -13,17 +13,27 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import Floats, Struct
+from peaktower.agents.kernel_types import Floats, Struct, Structs
 from peaktower.evaluators.casts import float32
 from peaktower.evaluators.compiling import kernel
 
-#: The most that any layer gets is 128, from the widest hidden layer. Features add up to at most 121 for a TriPeaks
-#: position, 89 for a tower, and 91 for the whole of a tower poker position with its pooled summaries.
+#: Features add up to at most 122 for a TriPeaks position, 89 for a tower, and 91 for the whole of a tower poker
+#: position with its pooled summaries. A wider hidden layer needs an `inputs_dtype` of its own.
 MAX_INPUTS = 160
-_TOO_MANY = f"a layer has more than {MAX_INPUTS} inputs that are not zero: raise MAX_INPUTS in agents/sparse.py"
-#: A layer's inputs that are not zero.
-INPUTS = np.dtype([("count", np.int64), ("index", np.int32, MAX_INPUTS), ("value", np.float32, MAX_INPUTS)])
+#: Of a hidden layer. Each width is compiled anew, and a wider one would take minutes.
+MAX_WIDTH = 1024
+_TOO_MANY = "a layer has more inputs that are not zero than there is room for: raise MAX_INPUTS in agents/sparse.py"
+
+
+def inputs_dtype(most: int = 0) -> np.dtype[np.void]:
+    """A record for a layer's inputs that are not zero, with room for so many, or for `MAX_INPUTS`."""
+    room = max(most, MAX_INPUTS)
+    return np.dtype([("count", np.int64), ("index", np.int32, room), ("value", np.float32, room)])
+
+
+INPUTS = inputs_dtype()
 Inputs = Struct
 
 # This many sums fit in the vector registers at once.
@@ -59,11 +69,21 @@ def network_dtype(**layers: tuple[int, int]) -> np.dtype[np.void]:
     return np.dtype([*((name, np.float32, shape) for name, shape in layers.items()), *biases])
 
 
+def network_from(arrays: Mapping[str, NDArray[Any]], dtype: np.dtype[np.void]) -> Structs:
+    """An array of one network record, filled from stored arrays."""
+    network = np.zeros(1, dtype)
+    for name in dtype.names or ():
+        if name not in arrays or arrays[name].shape != dtype[name].shape:
+            raise ValueError(f"the weights lack a layer {name!r} of the shape {dtype[name].shape}")
+        network[name] = arrays[name]
+    return network
+
+
 @kernel(forceinline=True)
 def emit(inputs: Inputs, index: int, value: float) -> None:
     """Append an input, unless it is zero."""
     count = np.uint64(inputs.count)
-    if count >= np.uint64(MAX_INPUTS):
+    if count >= np.uint64(len(inputs.index)):
         raise IndexError(_TOO_MANY)
     inputs.index[count], inputs.value[count] = index, value
     inputs.count += value != 0
@@ -72,7 +92,7 @@ def emit(inputs: Inputs, index: int, value: float) -> None:
 @kernel(forceinline=True)
 def emit_positive(inputs: Inputs, first: int, values: Floats) -> None:
     """Append a layer's outputs after a ReLU, as the inputs from `first` on."""
-    if inputs.count + len(values) > MAX_INPUTS:
+    if inputs.count + len(values) > len(inputs.index):
         raise IndexError(_TOO_MANY)
     count = np.uint64(inputs.count)
     for unit in range(len(values)):
@@ -92,9 +112,11 @@ def apply_layer(outputs: Floats, base: Floats, weights: Floats, inputs: Inputs) 
 def read_out(hidden: Floats, weights: Floats, bias: Floats) -> float:
     """A layer of one output, after a ReLU."""
     even = odd = float32(0)
-    for unit in range(0, len(hidden), 2):
+    for unit in range(0, len(hidden) - 1, 2):
         even += max(hidden[unit], float32(0)) * weights[unit, 0]
         odd += max(hidden[unit + 1], float32(0)) * weights[unit + 1, 0]
+    if len(hidden) % 2:
+        even += max(hidden[-1], float32(0)) * weights[-1, 0]
     return bias[0] + even + odd
 
 

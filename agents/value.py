@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
 import numpy as np
 
 from peaktower.agents.calibration import TowerCorrection
-from peaktower.agents.games import bots_of
+from peaktower.agents.games import ValueRater, bots_of
 from peaktower.agents.kernel_types import Struct, Structs
-from peaktower.agents.sparse import best_row
+from peaktower.agents.sparse import MAX_WIDTH, best_row, fingerprint, network_from
 from peaktower.agents.weights import Arrays, SavedWeights
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot, ByAction, checked_batch
@@ -25,22 +26,41 @@ _INPUTS = "inputs_fingerprint"
 RatedMove = tuple[int, list[float]]
 
 
+def has_actor(network: np.dtype[np.void]) -> bool:
+    return "move" in (network.names or ())
+
+
+def rater_of(game: str, network: np.dtype[np.void]) -> ValueRater:
+    """The module that plays a network of this type."""
+    return cast(ValueRater, _actor_critic()) if has_actor(network) else bots_of(game).value
+
+
+def network_type(game: str, width: int, actor_width: int = 0) -> np.dtype[np.void]:
+    return _actor_critic().layers(width, actor_width) if actor_width else bots_of(game).value.layers(width)
+
+
+def _actor_critic() -> ModuleType:
+    from peaktower.agents.tower_poker import actor_critic  # TriPeaks need not wait for it
+
+    return actor_critic
+
+
+def _fingerprint(game: str, network: np.dtype[np.void]) -> bytes:
+    return fingerprint(network, *rater_of(game, network).TABLES).encode()
+
+
 def to_arrays(game: str, network: Structs) -> Arrays:
     layers = {name: np.array(network[name][0]) for name in network.dtype.names or ()}
-    return layers | {_INPUTS: np.frombuffer(bots_of(game).value.FINGERPRINT.encode(), np.uint8)}
+    return layers | {_INPUTS: np.frombuffer(_fingerprint(game, network.dtype), np.uint8)}
 
 
 def from_arrays(game: str, arrays: Arrays) -> Structs:
-    """An array of one `NETWORK` record."""
-    model = bots_of(game).value
-    if _INPUTS not in arrays or arrays[_INPUTS].tobytes() != model.FINGERPRINT.encode():
+    """An array of one network record."""
+    width, actor_width = (np.size(arrays.get(f"{name}_bias", ())) for name in (bots_of(game).value.FIRST_LAYER, "move"))
+    network = network_type(game, width, actor_width) if width >= 2 and max(width, actor_width) <= MAX_WIDTH else None
+    if network is None or _INPUTS not in arrays or arrays[_INPUTS].tobytes() != _fingerprint(game, network):
         raise ValueError("these values were trained on another layout of inputs than this Peaktower's")
-    network = np.zeros(1, model.NETWORK)
-    for name in model.NETWORK.names or ():
-        if name not in arrays or arrays[name].shape != model.NETWORK[name].shape:
-            raise ValueError(f"the weights lack a layer {name!r} of the shape {model.NETWORK[name].shape}")
-        network[name] = arrays[name]
-    return network
+    return network_from(arrays, network)
 
 
 class ValueBot(Bot):
@@ -58,11 +78,15 @@ class ValueBot(Bot):
         self.check_game(view.name)
         self.check_variant(view.states)
         work = self._workspace()
-        return ranked(work, bots_of(self.game).value.rate_moves(self.network[0], work, view.state))
+        return ranked(work, self._rater.rate_moves(self.network[0], work, view.state))
+
+    @property
+    def _rater(self) -> ValueRater:
+        return rater_of(self.game, self.network.dtype)
 
     def _workspace(self) -> Struct:
         """A new one for each call, so that threads can share the bot."""
-        return np.zeros(1, bots_of(self.game).value.WORKSPACE)[0]
+        return np.zeros(1, self._rater.workspace(self.network.dtype))[0]
 
     @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
@@ -79,7 +103,7 @@ class ValueBot(Bot):
         self.check_variant(views.states)
         actions, estimates = np.empty(len(views), np.int64), np.empty(len(views), np.float32)
         merits = np.empty((0, 0), np.float32) if merits is None else merits
-        _batched(self.game)(self.network[0], self._workspace(), views.states, actions, estimates, merits)
+        _batched(self._rater)(self.network[0], self._workspace(), views.states, actions, estimates, merits)
         return actions, estimates
 
 
@@ -95,15 +119,16 @@ def from_weights(weights: SavedWeights, seed: int | None = 0) -> ValueBot:
 
 
 @functools.cache
-def _batched(game: str) -> Callable[[Struct, Struct, States, Integers, ByAction, ByAction], None]:
-    model = bots_of(game).value
-
+def _batched(model: Any) -> Callable[[Struct, Struct, States, Integers, ByAction, ByAction], None]:
     @kernel
     def assess_all(
         network: Struct, work: Struct, views: States, actions: Integers, estimates: ByAction, merits: ByAction
     ) -> None:
         for row in range(len(views)):
-            count = model.rate_moves(network, work, views[row])
+            if len(merits):
+                count = model.rate_moves(network, work, views[row])
+            else:
+                count = model.rate_favourites(network, work, views[row])
             best = best_row(work.merit, count)
             actions[row], estimates[row] = work.action[best], work.estimate[best, 0]
             for move in range(count if len(merits) else 0):

@@ -1,5 +1,6 @@
 """The description of each game, for all the code that serves both."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,6 +43,12 @@ class GameSpec:
     #: An interval leaves room for a score that no deal showed, which is taken to lie at most this far from the mean.
     score_reach: float = math.inf
 
+    @property
+    def option_choices(self) -> list[dict[str, bool]]:
+        """Every way to set the observation's options."""
+        choices = itertools.product((False, True), repeat=len(self.observation_options))
+        return [dict(zip(self.observation_options, choice, strict=True)) for choice in choices]
+
     def settings(self, **given: Any) -> dict[str, Any]:
         """All the game's settings, checked, from some of them and perhaps a preset."""
         known = [*self.new().settings, *self.presets]
@@ -61,7 +68,7 @@ TRIPEAKS = GameSpec(
     batch=TriPeaksBatch,
     parse_view=tripeaks_typed.parse_view,
     layout=tripeaks_observation.layout,
-    observation_options=("all_open", "lookahead", "history"),
+    observation_options=("all_open", "lookahead", "history", "afterstates"),
     most_score=3295,
     score_unit=1,
     score_format=".1f",
@@ -75,7 +82,7 @@ TOWER_POKER = GameSpec(
     batch=TowerPokerBatch,
     parse_view=tower_poker_typed.parse_view,
     layout=tower_poker_observation.layout,
-    observation_options=("history", "recall"),
+    observation_options=("history", "recall", "afterstates"),
     most_score=4,  # half points, from two games
     score_unit=1 / 4,
     score_format=".1%",

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,6 +62,12 @@ class Block:
             lines.append(f"| {offset} | `{field.name}` | {shape} | {field.high} | {field.meaning} |")
             offset += field.size
         return "\n".join(lines)
+
+
+def afterstates_block(package: str) -> Block:
+    """It holds the bots' own inputs, and so is found by name: this package imports nothing of theirs."""
+    block: Block = pkgutil.resolve_name(f"peaktower.agents.{package}.afterstates:BLOCK")
+    return block
 
 
 class Layout:

@@ -80,7 +80,7 @@ class MoveNetwork(nn.ModuleDict):
             ValueError: The observations have another shape, or were altered, as by normalising.
         """
         log_probabilities, position, action, values = self.legal_moves(observations, masks)
-        return _by_action(log_probabilities, position, action, masks.shape), values
+        return by_action(log_probabilities, position, action, masks.shape), values
 
     def legal_moves(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Like `forward`, but it lists only the M legal moves of all the positions, which is far less work.
@@ -129,7 +129,7 @@ def log_softmax_by_position(logits: Tensor, position: Tensor, values: Tensor) ->
     return logits - zeros.index_add(0, position, logits.exp()).index_select(0, position).log()
 
 
-def _by_action(numbers: Tensor, position: Tensor, action: Tensor, shape: Sequence[int]) -> Tensor:
+def by_action(numbers: Tensor, position: Tensor, action: Tensor, shape: Sequence[int]) -> Tensor:
     return numbers.new_full(tuple(shape), _FORBIDDEN).index_put((position, action), numbers)
 
 
@@ -162,7 +162,7 @@ class LegalMovePolicy(MaskableActorCriticPolicy):
         log_probabilities, position, action, values = self.network.legal_moves(obs, self._allowed(obs, action_masks))
         # The Gumbel-max trick: adding this noise and taking the largest entry samples from the policy.
         noise = 0 if deterministic else -torch.empty_like(log_probabilities).exponential_().log()
-        actions = _by_action(log_probabilities + noise, position, action, (len(obs), self._actions)).argmax(1)
+        actions = by_action(log_probabilities + noise, position, action, (len(obs), self._actions)).argmax(1)
         return actions, values[:, None], log_probabilities[action == actions[position]]
 
     def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -175,7 +175,7 @@ class LegalMovePolicy(MaskableActorCriticPolicy):
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         log_probabilities, position, action, _ = self.network.legal_moves(obs, self._allowed(obs, action_masks))
-        logits = _by_action(log_probabilities, position, action, (len(obs), self._actions))
+        logits = by_action(log_probabilities, position, action, (len(obs), self._actions))
         return self.action_dist.proba_distribution(action_logits=logits)
 
     def _allowed(self, obs: Tensor, masks: Rows | None) -> Tensor:

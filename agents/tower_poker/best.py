@@ -53,8 +53,8 @@ class Scratch(NamedTuple):
     solver: endgame.EndgameWorkspace
 
 
-def new_scratch() -> Scratch:
-    root, inner = np.zeros(1, value.WORKSPACE), np.zeros(1, value.WORKSPACE)
+def new_scratch(work: np.dtype[np.void]) -> Scratch:
+    root, inner = np.zeros(1, work), np.zeros(1, work)
     return Scratch(root, inner, np.zeros(3, rules.STATE), np.zeros(1, RACE), endgame.new_workspace())
 
 

@@ -37,9 +37,9 @@ class Scratch(NamedTuple):
     values: Floats
 
 
-def new_scratch() -> Scratch:
+def new_scratch(work: np.dtype[np.void]) -> Scratch:
     actions, values = np.zeros((_DEPTH, MOST_ACTIONS), np.int64), np.zeros((_DEPTH, MOST_ACTIONS), np.float32)
-    return Scratch(np.zeros(1, value.WORKSPACE), np.zeros(_DEPTH, rules.STATE), actions, values)
+    return Scratch(np.zeros(1, work), np.zeros(_DEPTH, rules.STATE), actions, values)
 
 
 @kernel

@@ -29,6 +29,8 @@ from peaktower.evaluators.keys import Keys, fold_many, seed_key
 Seeds = int | Sequence[int | None] | None
 
 MAX_ENVS, MAX_THREADS = 10_000_000, 1024
+# Describing a game's afterstates takes about so many times as long as stepping it, or longer.
+_AFTERSTATES_COST = 32
 AUTORESETS = ("same-step", "next-step", "disabled")
 _with_opponents: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -292,7 +294,9 @@ class Batch(FixedSettings, Generic[GameType]):
     def _in_shares(self, work: Callable[[slice], Result]) -> list[Result]:
         self._ready = False
         threads = self._settings["threads"] if self._opponent is None or self._opponent.stateless else 1
-        results = self._sharing.spread(work, len(self._rows), threads)
+        results = self._sharing.spread(
+            work, len(self._rows), threads, _AFTERSTATES_COST if self._blocks["afterstates"] else 1
+        )
         self._ready = True
         return results
 
@@ -341,7 +345,10 @@ class Batch(FixedSettings, Generic[GameType]):
         self.kernels.report(self.states, self._episodes, rows, scratch, *outputs)
         if self._has_extras:
             (position, *extras), views = self.layout.blocks, self._view_rows(rows)
-            step.observation[rows, position.record.itemsize :] = np.hstack([block.observe(views) for block in extras])
+            end = position.record.itemsize
+            for block in extras:
+                start, end = end, end + block.record.itemsize
+                step.observation[rows, start:end] = block.observe(views)
 
     def _replies(self, rows: Integers, views: States, keys: Keys) -> Integers:
         bot = self._opponent

@@ -8,9 +8,9 @@ import functools
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
@@ -41,9 +41,12 @@ class Sharing:
     def __init__(self) -> None:
         self._slow_calls = self._calls_alone = 0
 
-    def spread(self, work: Callable[[slice], Result], count: int, threads: int) -> list[Result]:
-        """The results of `work` on slices that cover `range(count)`, from at most that many threads with this one."""
-        shares = min(count // _MIN_SHARE, _SHARES_PER_THREAD * threads)
+    def spread(self, work: Callable[[slice], Result], count: int, threads: int, cost: int = 1) -> list[Result]:
+        """The results of `work` on slices that cover `range(count)`, from at most that many threads with this one.
+
+        `cost` is a game's work as a multiple of a plain step's.
+        """
+        shares = min(count * cost // _MIN_SHARE, _SHARES_PER_THREAD * threads)
         if threads < 2 or shares < 2 or self._calls_alone:
             self._calls_alone = max(self._calls_alone - 1, 0)
             return [work(slice(0, count))]
@@ -62,9 +65,17 @@ class Sharing:
         return list(results)
 
 
+def side_by_side(jobs: Sequence[Callable[[], Any]], threads: int) -> list[Any]:
+    """The results of jobs that change nothing that another reads, so that their order makes no difference."""
+    return _on_threads(lambda job: jobs[job](), len(jobs), min(threads, len(jobs)) - 1)
+
+
 def _on_threads(work: Callable[[int], Result], shares: int, helpers: int) -> list[Result]:
-    """Each thread takes the next share that nobody has begun, so the caller never waits for a sleeping one."""
-    waiting, results = deque(range(shares)), dict[int, Result]()
+    """The results of `work` on each number below `shares`. The caller does the first.
+
+    Each thread takes the next share that nobody has begun, so the caller never waits for a sleeping one.
+    """
+    waiting, results = deque(range(1, shares)), dict[int, Result]()
 
     def take_shares() -> None:
         while waiting:
@@ -76,6 +87,7 @@ def _on_threads(work: Callable[[int], Result], shares: int, helpers: int) -> lis
 
     helping = [_pool().submit(take_shares) for _ in range(helpers)]
     try:
+        results[0] = work(0)
         take_shares()
     finally:
         # Nothing may go on writing after this call has ended, even with an error.

@@ -7,7 +7,7 @@ from peaktower.envs.batches.episodes import RANDOM_SEAT, EpisodeKernels
 from peaktower.envs.bots import Bot
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.envs.tower_poker.variants import VariantOptions
+from peaktower.envs.tower_poker.variants import VariantOptions, require_full_size
 from peaktower.evaluators.checks import whole_number
 
 
@@ -22,6 +22,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
         full_board: Play on until the board is full, even after the winner is certain.
         history: Add the moves so far to the observation.
         recall: Add those, the order of the hidden draws and the variant, which gives perfect recall.
+        afterstates: Add what the learned bots know of the position after each legal move. It needs the full game.
         opponent: A bot, or its name, that plays the other seat. Without one, the caller plays both seats.
         seat: The caller's seat against the opponent: 0, 1 or, by default, a random one in each game.
         **options: The variant, as `TowerPoker` takes it, and those of `Batch`, such as `autoreset`.
@@ -45,13 +46,17 @@ class TowerPokerBatch(Batch[TowerPoker]):
         full_board: bool = False,
         history: bool = False,
         recall: bool = False,
+        afterstates: bool = False,
         opponent: Bot | str | None = None,
         seat: int | str | None = None,
         **options: Any,
     ) -> None:
         variant = {name: options.pop(name, None) for name in VariantOptions.__annotations__}
         game = TowerPoker(mode, seed=0, full_board=full_board, **variant)
-        super().__init__(num_envs, game, {"history": history, "recall": recall}, seed=seed, reward=reward, **options)
+        blocks = {"history": history, "recall": recall, "afterstates": afterstates}
+        super().__init__(num_envs, game, blocks, seed=seed, reward=reward, **options)
+        if afterstates:
+            require_full_size(game.states, "the option afterstates")
         if opponent is not None:
             drawn = seat in (None, "random")
             self._episodes["seating"] = RANDOM_SEAT if drawn else whole_number(seat, 0, rules.SEATS - 1, "a seat")

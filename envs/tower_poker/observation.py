@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from peaktower.envs.layout import Block, Field, Layout
+from peaktower.envs.layout import Block, Field, Layout, afterstates_block
 from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import (
@@ -160,6 +160,7 @@ RECALL = Block(
 
 
 @functools.cache
-def layout(*, history: bool = False, recall: bool = False) -> Layout:
+def layout(*, history: bool = False, recall: bool = False, afterstates: bool = False) -> Layout:
     """Perfect recall needs the moves too, so it brings `history` with it."""
-    return Layout(POSITION, *[HISTORY] * (history or recall), *[RECALL] * recall)
+    moves = [afterstates_block("tower_poker")] if afterstates else []
+    return Layout(POSITION, *[HISTORY] * (history or recall), *[RECALL] * recall, *moves)

@@ -17,6 +17,7 @@ class TriPeaksBatch(Batch[TriPeaks]):
         all_open: Every card is visible, the stock included.
         lookahead: Add to the observation the longest chain of plays that each card starts.
         history: Add the moves so far to the observation.
+        afterstates: Add to the observation what the learned bots know of the position after each legal move.
         **options: Those of `Batch`, such as `autoreset`, `on_illegal` and `threads`.
 
     Raises:
@@ -35,7 +36,8 @@ class TriPeaksBatch(Batch[TriPeaks]):
         all_open: bool = False,
         lookahead: bool = False,
         history: bool = False,
+        afterstates: bool = False,
         **options: Any,
     ) -> None:
-        blocks = {"all_open": all_open, "lookahead": lookahead, "history": history}
+        blocks = {"all_open": all_open, "lookahead": lookahead, "history": history, "afterstates": afterstates}
         super().__init__(num_envs, TriPeaks(0, all_open=all_open), blocks, seed=seed, reward=reward, **options)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.envs.layout import Block, Field, Layout
+from peaktower.envs.layout import Block, Field, Layout, afterstates_block
 from peaktower.envs.state import State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, MAX_MOVES, SLOTS, STOCK_SIZE, STOCK_START
@@ -132,6 +132,9 @@ HISTORY = Block(
 
 
 @functools.cache
-def layout(*, all_open: bool = False, lookahead: bool = False, history: bool = False) -> Layout:
+def layout(
+    *, all_open: bool = False, lookahead: bool = False, history: bool = False, afterstates: bool = False
+) -> Layout:
     options = ((STOCK, all_open), (LOOKAHEAD, lookahead), (HISTORY, history))
-    return Layout(POSITION, *(block for block, wanted in options if wanted))
+    moves = [afterstates_block("tripeaks")] if afterstates else []
+    return Layout(POSITION, *(block for block, wanted in options if wanted), *moves)

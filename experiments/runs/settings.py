@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from peaktower.agents.weights import explain
+from peaktower.envs.batches.threads import usable_cores
 from peaktower.envs.games import game_spec
 from peaktower.envs.tower_poker.variants import Variant, VariantOptions
 from peaktower.evaluators.checks import known_name, user_path
@@ -38,9 +39,12 @@ class RunSettings(BaseModel):
     #: Moves to learn from.
     steps: int = Field(gt=0, le=10**15)
     seed: int = Field(default=0, ge=0)
-    #: Where torch computes, and with how many threads.
+    #: Where torch computes.
     device: str = "cpu"
-    threads: int = Field(default=1, gt=0, le=1024)
+    #: The cores to play and learn on; by default all. It changes no result.
+    threads: int | None = Field(default=None, gt=0, le=1024)
+    #: How many threads share each of torch's operations. More speed up a wide network, and round differently.
+    torch_threads: int = Field(default=1, gt=0, le=1024)
     #: Evenly spaced. Each adds a point to the learning curve.
     checkpoints: int = Field(default=10, gt=0)
     validation_deals: int = Field(default=1000, gt=1, le=1_000_000)
@@ -50,6 +54,10 @@ class RunSettings(BaseModel):
     @property
     def has_opponent(self) -> bool:
         return game_spec(self.game).seats > 1
+
+    @property
+    def cores(self) -> int:
+        return self.threads or usable_cores()
 
     @property
     def modes(self) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_rec
 from peaktower.experiments.runs.settings import RunSettings, read_config, read_config_file
 
 #: The settings that a resumed run may change.
-_FREE_ON_RESUME = {"steps", "device", "threads", "checkpoints"}
+_FREE_ON_RESUME = {"steps", "device", "threads", "torch_threads", "checkpoints"}
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Training:
         _check_device(settings.device)
         with open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run:
             if not run.finished:
-                with _global_state(bot_seed(run.seed), settings.threads):
+                with _global_state(bot_seed(run.seed), settings.torch_threads):
                     _script(self.method).train(settings, run)
         return run.record
 

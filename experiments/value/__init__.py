@@ -1,108 +1,118 @@
 """Learn afterstate values by TD(λ) self-play: `peaktower train GAME --method value`.
 
-Each round plays a few hundred games with the present network, in compiled code, and then learns from each
-of their moves once. Fresh games cost no more than a second pass, so nothing is replayed.
+Each round plays a few hundred games in compiled code, while the network learns from each move of the last round once.
+Fresh games cost no more than a second pass, so nothing is replayed.
 """
 
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from pydantic import Field, model_validator
 
-from peaktower.agents.value import to_arrays
-from peaktower.envs.games import game_spec
+from peaktower.agents.games import bots_of
+from peaktower.agents.kernel_types import Structs
+from peaktower.agents.loading import load
+from peaktower.agents.value import network_type, to_arrays
+from peaktower.arena.referees.entrants import bot_seed
+from peaktower.envs.arrays import Games
+from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.state import States
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE
-from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.experiments.runs.folder import Run
-from peaktower.experiments.runs.settings import RunSettings
 from peaktower.experiments.runs.torch_state import restore_state, state_arrays
-from peaktower.experiments.value.models import MODELS
-from peaktower.experiments.value.self_play import SelfPlay
+from peaktower.experiments.value.actor_critic import ActorCriticPlay
+from peaktower.experiments.value.models import MODELS, ValueModel
+from peaktower.experiments.value.self_play import SelfPlay, joined
+from peaktower.experiments.value.settings import Settings
 
+__all__ = ["Settings", "train"]
 
-class Settings(RunSettings):
-    games_per_round: int = Field(default=256, gt=0, le=50_000)
-    batch_size: int = Field(default=1024, gt=0, le=100_000)
-    #: Adam's, at first. It falls to zero in a straight line.
-    learning_rate: float = Field(default=1e-3, gt=0)
-    weight_decay: float = Field(default=0.01, ge=0)
-    #: λ at the start and at the end. A better network can lean more on its own estimates.
-    first_trace: float = Field(default=0.85, ge=0, le=1)
-    last_trace: float = Field(default=0.6, ge=0, le=1)
-    #: The softmax temperature of self-play, in the unit of the values: points, or results from 0 to 1.
-    noise: float = Field(ge=0)
-    #: How much the tower poker `heuristic`'s opinion counts in the choice of a move. 0 is a pure learner.
-    prior: float = Field(default=0, ge=0)
-    #: The share of tower poker games whose hand size is drawn from 1 to 7.
-    other_hand_sizes: float = Field(default=0.05, ge=0, le=1)
-
-    @property
-    def idle(self) -> dict[str, str]:
-        return super().idle | ({} if self.has_opponent else {"other_hand_sizes": "TriPeaks has no hands"})
-
-    @model_validator(mode="after")
-    def _check_support(self) -> Self:
-        if self.device != "cpu":
-            raise ValueError("the value networks play in compiled code, and so train on the device 'cpu' only")
-        if self.is_resized:
-            raise ValueError("the value networks need the full board and deck; the method ppo trains on every variant")
-        if self.prior and not self.has_opponent:
-            raise ValueError("only tower poker has a prior")
-        return self
-
-
-def deal(settings: Settings, rng: np.random.Generator) -> States:
-    """A round's games. Tower poker is played to a full board, so that every tower has a winner to learn."""
-    games = np.zeros(settings.games_per_round, game_spec(settings.game).game.engine.rules.STATE)
-    for row, seed in enumerate(rng.integers(1 << 63, size=len(games))):
-        if not settings.has_opponent:
-            games[row] = TriPeaks(seed).state
-        else:
-            unusual = rng.random() < settings.other_hand_sizes
-            hands: dict[str, Any] = {"hand_size": int(rng.integers(MAX_HAND_SIZE)) + 1} if unusual else {}
-            games[row] = TowerPoker(
-                seed=seed, full_board=True, **settings.games[row % len(settings.games)] | hands
-            ).state
-    return games
-
-
-def players(network: NDArray[Any], settings: Settings) -> list[NDArray[Any]]:
-    """A third of the games are played without the prior, so that the network also knows other styles."""
-    if not settings.prior:
-        return [network]
-    unguided = network.copy()
-    network["prior"], unguided["prior"] = settings.prior, 0
-    return [network, network, unguided]
+# A round's games are shared out in so many parts, so that the learner's core can join in when it is done.
+_PARTS = 16
 
 
 def train(settings: Settings, run: Run) -> None:
-    model, self_play = MODELS[settings.game](), SelfPlay(settings.game)
-    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=settings.weight_decay, fused=True)
+    model = MODELS[settings.game](network_type(settings.game, settings.width, settings.actor_width))
+    optimizer = _optimizer(model, settings)
     if run.saved:
         restore_state(model, optimizer, run.saved)
+    else:
+        model.take_over(settings.first_layers())
+    if settings.prior:
+        model.network["prior"] = settings.prior
     rng = np.random.default_rng(run.seed)
+    opponent = load(settings.game, settings.opponent, bot_seed(run.seed)) if settings.opponent else None
+    self_play = (
+        ActorCriticPlay(settings.noise, settings.actor_trace, opponent)
+        if settings.actor_width
+        else SelfPlay(settings.game)
+    )
+    # Only a stateless bot may be asked from several threads.
+    parts = 1 if opponent and not opponent.stateless else min(_PARTS, settings.games_per_round)
+    play: Any = self_play.play if settings.actor_width else partial(self_play.play, noise=settings.noise)
 
-    while not run.finished:
+    def next_round() -> list[Callable[[], Any]]:
         td_lambda = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - run.progress)
-        keys = rng.integers(1 << 63, size=settings.games_per_round)
-        networks = players(model.network, settings)
-        moves = self_play.play(networks, deal(settings, rng), keys, noise=settings.noise, td_lambda=td_lambda)
+        networks, games = _players(model.network, settings), _deal(settings, rng)
+        keys = rng.integers(1 << 63, size=len(games))
+        shares = zip(np.array_split(games, parts), np.array_split(keys, parts), strict=True)
+        return [partial(play, networks, *share, td_lambda=td_lambda) for share in shares]
 
-        count = len(moves.actions)
-        losses = []
-        for rows in np.array_split(rng.permutation(count), max(count // settings.batch_size, 1)):
-            parts, targets = self_play.examples(moves, rows)
-            loss = model.loss(parts, torch.from_numpy(targets))
+    def learn(moves: Any, order: Any) -> dict[str, float]:
+        figures = defaultdict(list)
+        for rows in np.array_split(order, max(len(order) // settings.batch_size, 1)):
+            losses = self_play.losses(model, moves, rows)
             optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
-            losses.append(loss.item())
+            for name, loss in losses.items():
+                figures[f"train/{name}"].append(loss.item())
+        return {name: float(np.mean(values)) for name, values in figures.items()}
 
-        run.advance(count, {"train/loss": float(np.mean(losses))})
+    played = side_by_side(next_round(), settings.cores)
+    while not run.finished:
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * (1 - run.progress)
+        moves = type(played[0])(*map(joined, zip(*played, strict=True)))
+        order = rng.permutation(len(moves.views))
+        playing = next_round() if run.steps + len(order) < settings.steps else []
+        figures, *played = side_by_side([partial(learn, moves, order), *playing], settings.cores)
+        run.advance(len(order), figures)
         if run.checkpoint_due:
             run.checkpoint(to_arrays(settings.game, model.network), state_arrays(model, optimizer))
+
+
+def _optimizer(model: ValueModel, settings: Settings) -> torch.optim.Optimizer:
+    values = bots_of(settings.game).value.layers(settings.width).names or ()
+    groups = [
+        {
+            "params": [each for name, each in model.named_parameters() if (name in values) == decays],
+            "weight_decay": decay,
+        }
+        for decays, decay in ((True, settings.weight_decay), (False, 0.0))
+    ]
+    return torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
+
+
+def _deal(settings: Settings, rng: np.random.Generator) -> States:
+    """A round's games. Tower poker is played to a full board, so that every tower has a winner to learn."""
+    if not settings.has_opponent:
+        return Games.deal(settings.game, settings.games_per_round, seed=int(rng.integers(1 << 63))).states
+    games = []
+    for row, seed in enumerate(rng.integers(1 << 63, size=settings.games_per_round)):
+        unusual = rng.random() < settings.other_hand_sizes
+        hands: dict[str, Any] = {"hand_size": int(rng.integers(MAX_HAND_SIZE)) + 1} if unusual else {}
+        games.append(TowerPoker(seed=seed, full_board=True, **settings.games[row % len(settings.games)] | hands))
+    return Games.of(games).states
+
+
+def _players(network: Structs, settings: Settings) -> Structs:
+    """Copies that learning leaves alone. A third of the games go without any prior, so that other styles are known."""
+    copies = network.repeat(3 if settings.prior else 1)
+    if settings.prior:
+        copies["prior"][0] = 0
+    return copies

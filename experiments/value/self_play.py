@@ -1,10 +1,10 @@
 """Self-play for the `value` method: compiled games between a value network and itself, and their TD(λ) targets."""
 
-import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Floats, Struct, Structs
@@ -13,10 +13,11 @@ from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
-from peaktower.evaluators.keys import Keys, fold, uniform
+from peaktower.evaluators.keys import Keys, below, fold, uniform
+from peaktower.experiments.value.models import ValueModel
 
-# Each move keeps two estimates: that of the move that was played, and that of the one rated highest.
-_CHOSEN, _GREEDY = 0, 1
+#: Each move keeps two estimates: that of the move that was played, and that of the position before it.
+CHOSEN, BEFORE = 0, 1
 
 
 class Experience(NamedTuple):
@@ -26,6 +27,30 @@ class Experience(NamedTuple):
     actions: Integers
     #: (N, outputs): what the network should have said of the afterstate.
     targets: Floats
+
+
+def rows_of(array: Structs, rows: Any) -> Structs:
+    """`array[rows]`. NumPy would copy records field by field, which is many times slower than as plain bytes."""
+    return array.view(f"V{array.itemsize}")[rows].view(array.dtype)
+
+
+def joined(parts: Sequence[Structs]) -> Structs:
+    """`np.concatenate`, likewise."""
+    return np.concatenate([part.view(f"V{part.itemsize}") for part in parts]).view(parts[0].dtype)
+
+
+@kernel
+def fill_returns(views: States, estimates: Floats, seat: int, td_lambda: float, last: Floats, returns: Floats) -> None:
+    """Fill in the λ-return of each of a seat's moves in one game, from that seat's own estimates.
+
+    `last` holds the game's outcome, and is used up.
+    """
+    for move in range(len(views) - 1, -1, -1):
+        if views[move].to_move == seat:
+            for output in range(returns.shape[1]):
+                returns[move, output] = last[output]
+                td_error = last[output] - estimates[move, CHOSEN, output]
+                last[output] = estimates[move, BEFORE, output] + td_lambda * td_error
 
 
 class SelfPlay:
@@ -48,23 +73,28 @@ class SelfPlay:
                     work.merit[row] -= noise * np.log(-np.log(uniform(fold(fold(key, move), row))))
                 chosen = best_row(work.merit, count)
                 for output in range(model.OUTPUTS):
-                    estimates[move, _CHOSEN, output] = work.estimate[chosen, output]
-                    estimates[move, _GREEDY, output] = work.estimate[greedy, output]
+                    estimates[move, CHOSEN, output] = work.estimate[chosen, output]
+                    # It bootstraps from the greedy move, so that exploring does not lower the values.
+                    estimates[move, BEFORE, output] = work.estimate[greedy, output]
                 rules.play(game, work.action[chosen])
 
         @kernel(allocates=True)
-        def td_targets(game: State, td_lambda: float, views: States, estimates: Floats, targets: Floats) -> None:
-            """Fill in each move's λ-return, from the last move back. A seat learns from its own estimates only."""
-            target = np.empty(model.OUTPUTS, np.float32)
-            for seat in range(rules.SEATS):
-                model.outcome(game, seat, target)
-                for move in range(game.moves - 1, -1, -1):
-                    if views[move].to_move == seat:
-                        for output in range(model.OUTPUTS):
-                            targets[move, output] = target[output]
-                            td_error = target[output] - estimates[move, _CHOSEN, output]
-                            # It bootstraps from the greedy move, so that exploring does not lower the values.
-                            target[output] = estimates[move, _GREEDY, output] + td_lambda * td_error
+        def play_all(
+            networks: Structs, work: Struct, games: States, keys: Keys, noise: float, td_lambda: float, out: Experience
+        ) -> int:
+            estimates = np.empty((rules.MAX_MOVES, 2, model.OUTPUTS), np.float32)
+            outcome, first = np.empty(model.OUTPUTS, np.float32), 0
+            for row in range(len(games)):
+                game, network = games[row], networks[below(keys[row], len(networks))]
+                play(network, work, game, keys[row], noise, out.views[first:], estimates)
+                for seat in range(rules.SEATS):
+                    model.outcome(game, seat, outcome)
+                    played = out.views[first : first + game.moves]
+                    fill_returns(played, estimates, seat, td_lambda, outcome, out.targets[first:])
+                for move in range(game.moves):
+                    out.actions[first + move] = game.history[move]
+                first += game.moves
+            return first
 
         @kernel
         def describe(
@@ -73,28 +103,26 @@ class SelfPlay:
             for index, row in enumerate(rows):
                 won[index] = model.describe(parts[index], work, views[row], actions[row])
 
-        self._rules, self._model = rules, model
-        self._play, self._td_targets, self._describe = play, td_targets, describe
+        self._rules, self._model, self._play_all, self._describe = rules, model, play_all, describe
 
-    def play(
-        self, networks: Sequence[Structs], games: States, keys: Keys, *, noise: float, td_lambda: float
-    ) -> Experience:
-        """Play freshly dealt games to their ends. The networks take the games in turn."""
-        most_moves, outputs = self._rules.MAX_MOVES, self._model.OUTPUTS
-        views = np.zeros(len(games) * most_moves, games.dtype)
-        targets = np.zeros((len(views), outputs), np.float32)
-        estimates = np.zeros((most_moves, 2, outputs), np.float32)
-        work = np.zeros(1, self._model.WORKSPACE)[0]
-        actions: list[int] = []
-        for game, key, network in zip(games, keys, itertools.cycle(networks), strict=False):
-            first = len(actions)
-            self._play(network[0], work, game, key, noise, views[first:], estimates)
-            self._td_targets(game, td_lambda, views[first:], estimates, targets[first:])
-            actions += game["history"][: game["moves"]].tolist()
-        return Experience(views[: len(actions)], np.array(actions, np.int64), targets[: len(actions)])
+    def play(self, networks: Structs, games: States, keys: Keys, *, noise: float, td_lambda: float) -> Experience:
+        """Play freshly dealt games to their ends, each with one of the networks."""
+        most = len(games) * self._rules.MAX_MOVES
+        out = Experience(
+            np.empty(most, games.dtype), np.empty(most, np.int64), np.empty((most, self._model.OUTPUTS), np.float32)
+        )
+        count = self._play_all(networks, self._workspace(networks), games, keys, float(noise), float(td_lambda), out)
+        return Experience(*(array[:count] for array in out))
 
-    def examples(self, moves: Experience, rows: Integers) -> tuple[Structs, Floats]:
+    def examples(self, model: ValueModel, moves: Experience, rows: Integers) -> tuple[Structs, Floats]:
         """The (N, parts) inputs of these moves' afterstates, and targets less what was already won."""
         parts, won = np.empty((len(rows), self._model.PARTS), INPUTS), np.empty(len(rows), np.float32)
-        self._describe(np.zeros(1, self._model.WORKSPACE)[0], moves.views, moves.actions, rows, parts, won)
+        self._describe(self._workspace(model.network), moves.views, moves.actions, rows, parts, won)
         return parts, moves.targets[rows] - won[:, None]
+
+    def losses(self, model: ValueModel, moves: Any, rows: Integers) -> dict[str, torch.Tensor]:
+        parts, targets = self.examples(model, moves, rows)
+        return {"loss": model.loss(parts, torch.from_numpy(targets))}
+
+    def _workspace(self, networks: Structs) -> Struct:
+        return np.zeros(1, self._model.workspace(networks.dtype))[0]

@@ -30,7 +30,7 @@ _LEAST_DOUBT = 0.01
 _FULL_HIDDEN_DECK = 41
 
 #: How one seat sees the game: each player's supply, each opposing side, one own side at a time, and each tower.
-_SURVEY = record_dtype(supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS))
+SURVEY = record_dtype(supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS))
 Survey = Struct
 
 
@@ -110,7 +110,7 @@ def rate_actions(view: State, weights: Weights, actions: Integers, worths: Doubl
     if not view.placing and not rules.is_legal(view, DRAW):
         actions[0], worths[0] = TAKE, 0.0
         return 1
-    surveys = np.empty(1, _SURVEY)
+    surveys = np.empty(1, SURVEY)
     if view.placing:
         return _rate_placements(view, weights, surveys, actions, worths)
     seat, offered = int64(view.to_move), 1 << view.face_up
@@ -126,29 +126,35 @@ def rate_actions(view: State, weights: Weights, actions: Integers, worths: Doubl
 @kernel
 def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: Integers, worths: Doubles) -> int:
     seat, survey = int64(view.to_move), surveys[0]
-    _fill_survey(view, seat, weights, _NO_CARDS, _NO_CARDS, survey)
+    fill_survey(view, seat, weights, _NO_CARDS, _NO_CARDS, survey)
     supply, chances = survey.supply[seat], survey.chance
-    joker_share = supply.joker_share
-    blur, doubt = _now(weights.blur, view), _now(weights.doubt, view)
     count = 0
     for card in each_bit(rules.placeable_cards(view)):
-        placed = masks.reserve_of(view, seat) if card == JOKER else 1 << card
-        supply.held = view.hand[seat] & ~placed
-        supply.joker_share = 0.0 if card == JOKER else joker_share
-        _find_fresh_ranks(view, seat, weights, supply, placed)
+        placed = set_aside(view, weights, survey, card)
         for tower in range(TOWERS):
-            chances[tower] = _tower_chance(view.side[seat, tower], supply, survey, tower, blur, doubt)
+            chances[tower] = tower_chance(view, weights, survey, tower, _NO_CARDS)
         kept = _worth_in_hand(view, weights, supply, card)
         for tower in each_bit(view.open_towers[seat]):
             side, height = view.side[seat, tower], view.height[seat, tower]
             untouched = chances[tower]
-            chances[tower] = _tower_chance(side | placed, supply, survey, tower, blur, doubt)
+            chances[tower] = tower_chance(view, weights, survey, tower, placed)
             bonus = _now(weights.height, view) * height + _now(weights.filling, view) * (height == SIDE_SIZE - 1)
             bonus += _now(weights.matching, view) * (card != JOKER and count_rank(side, rank_of(card)) > 0)
-            actions[count], worths[count] = rules.placement(card, tower), _majority_log_odds(chances) + bonus - kept
+            actions[count], worths[count] = rules.placement(card, tower), majority_log_odds(chances) + bonus - kept
             chances[tower] = untouched
             count += 1
     return count
+
+
+@kernel(forceinline=True)
+def set_aside(view: State, weights: Weights, survey: Survey, card: int) -> int:
+    """Take a card out of the mover's supply to place it, and return its mask. The joker must be the last one tried."""
+    seat = int64(view.to_move)
+    supply, placed = survey.supply[seat], masks.reserve_of(view, seat) if card == JOKER else 1 << card
+    supply.held = view.hand[seat] & ~placed
+    supply.joker_share = 0.0 if card == JOKER else supply.joker_share
+    _find_fresh_ranks(view, seat, weights, supply, placed)
+    return placed
 
 
 @kernel(forceinline=True)
@@ -165,15 +171,14 @@ def _worth_in_hand(view: State, weights: Weights, supply: Supply, card: int) -> 
 def _judge(view: State, seat: int, weights: Weights, to_us: int, to_them: int, surveys: Structs) -> float:
     """The seat's log-odds of winning, if the face-up card went to us, to them or (both masks empty) to neither yet."""
     survey = surveys[0]
-    _fill_survey(view, seat, weights, to_us, to_them, survey)
-    blur, doubt = _now(weights.blur, view), _now(weights.doubt, view)
+    fill_survey(view, seat, weights, to_us, to_them, survey)
     for tower in range(TOWERS):
-        survey.chance[tower] = _tower_chance(view.side[seat, tower], survey.supply[seat], survey, tower, blur, doubt)
-    return _majority_log_odds(survey.chance)
+        survey.chance[tower] = tower_chance(view, weights, survey, tower, _NO_CARDS)
+    return majority_log_odds(survey.chance)
 
 
 @kernel
-def _fill_survey(view: State, seat: int, weights: Weights, to_us: int, to_them: int, survey: Survey) -> None:
+def fill_survey(view: State, seat: int, weights: Weights, to_us: int, to_them: int, survey: Survey) -> None:
     """Fill in both players' supplies, and the outlooks of the opponent's sides, as the seat sees them."""
     live = FULL_DECK & ~(view.hand[seat] | view.known[1 - seat] | to_us | to_them)
     for tower in range(TOWERS):
@@ -253,15 +258,16 @@ def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Supply, 
 
 
 @kernel(forceinline=True)
-def _tower_chance(side: int, supply: Supply, survey: Survey, tower: int, blur: float, doubt: float) -> float:
+def tower_chance(view: State, weights: Weights, survey: Survey, tower: int, added: int) -> float:
+    """The mover's chance at a tower, with the mask `added` on its side. That side's outlook stays in `survey.ours`."""
     ours, theirs = survey.ours[0], survey.theirs[tower]
-    fill_outlook(ours, side, supply)
-    doubt = min(max(doubt, _LEAST_DOUBT), 1.0) if ours.room + theirs.room else _LEAST_DOUBT
-    return 0.5 * doubt + (1 - doubt) * beats(ours, theirs, abs(blur))
+    fill_outlook(ours, view.side[view.to_move, tower] | added, survey.supply[view.to_move])
+    doubt = min(max(_now(weights.doubt, view), _LEAST_DOUBT), 1.0) if ours.room + theirs.room else _LEAST_DOUBT
+    return 0.5 * doubt + (1 - doubt) * beats(ours, theirs, abs(_now(weights.blur, view)))
 
 
 @kernel(forceinline=True)
-def _majority_log_odds(chances: Doubles) -> float:
+def majority_log_odds(chances: Doubles) -> float:
     """The log-odds of winning more than two towers, from the chances of winning none, one and two."""
     none, one, two = 1.0, 0.0, 0.0
     for won in chances:

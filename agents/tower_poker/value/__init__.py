@@ -1,6 +1,6 @@
 """The tower poker value network, which rates the position after each legal move.
 
-    each tower's inputs -> tower (128) -> summary (64) -> that tower's chance
+    each tower's inputs -> tower (128 by default) -> summary (64) -> that tower's chance
     the summaries' sum, the sorted chances and the whole's inputs -> whole (64) -> head (32) -> the result
 
 `experiments/value/models.py` is the same network in PyTorch.
@@ -9,13 +9,15 @@ Early in a game, moves differ by less than the network's own error. So a move's 
 `heuristic`'s opinion, with the weight `network.prior`. The estimates are the network's alone.
 """
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from peaktower.agents import sparse
 from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, record_dtype
-from peaktower.agents.sparse import INPUTS, apply_layer, best_row, emit, emit_positive, read_out
+from peaktower.agents.sparse import apply_layer, best_row, emit, emit_positive, read_out
 from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, V1_WEIGHTS, rate_actions
 from peaktower.agents.tower_poker.masks import reserve_of
 from peaktower.agents.tower_poker.value import features
@@ -26,23 +28,16 @@ from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 
-_TOWER_WIDTH, SUMMARY_WIDTH, _WHOLE_WIDTH, _HEAD_WIDTH = 128, 64, 64, 32
+SUMMARY_WIDTH, _WHOLE_WIDTH, _HEAD_WIDTH = 64, 64, 32
 #: Where the pooled summaries and the sorted chances follow the whole's own inputs.
 POOLED = features.WHOLE.size
 _SORTED = POOLED + SUMMARY_WIDTH
+WHOLE_INPUTS = _SORTED + TOWERS
 #: A tower's logit enters the whole within these bounds, divided by the scale.
 LOGIT_LIMIT, LOGIT_SCALE = 6.0, 3.0
 
-_LAYERS = sparse.network_dtype(
-    tower=(features.TOWER.size, _TOWER_WIDTH),
-    summary=(_TOWER_WIDTH, SUMMARY_WIDTH),
-    chance=(SUMMARY_WIDTH, 1),
-    whole=(_SORTED + TOWERS, _WHOLE_WIDTH),
-    head=(_WHOLE_WIDTH, _HEAD_WIDTH),
-    result=(_HEAD_WIDTH, 1),
-)
-NETWORK = np.dtype([*_LAYERS.descr, ("prior", np.float32)])
-FINGERPRINT = sparse.fingerprint(NETWORK, features.SIDE, features.TOWER, features.WHOLE)
+FIRST_LAYER = "tower"
+TABLES = features.SIDE, features.TOWER, features.WHOLE
 
 #: An estimate is the expected result, then the expected points of each tower if the board is played out.
 OUTPUTS = 1 + TOWERS
@@ -53,26 +48,49 @@ _TOWER_MERIT = 0.01
 # The first five summaries are of the towers as they stand. This one is of the tower that a placement changes.
 _CHANGED = TOWERS
 
-WORKSPACE = record_dtype(
-    after=(rules.STATE, 1),
-    context=(features.CONTEXT, 1),
-    inputs=(INPUTS, 1),
-    action=(np.int64, MOST_ACTIONS),
-    merit=(np.float32, MOST_ACTIONS),
-    worth=(np.float64, MOST_ACTIONS),
-    estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
-    setting=(np.float32, (TOWERS, _TOWER_WIDTH)),
-    tower=(np.float32, _TOWER_WIDTH),
-    summary=(np.float32, (TOWERS + 1, SUMMARY_WIDTH)),
-    logit=(np.float32, TOWERS + 1),
-    chance=(np.float32, TOWERS + 1),
-    ranked=(np.float32, TOWERS),
-    pooled=(np.float32, SUMMARY_WIDTH),
-    whole=(np.float32, _WHOLE_WIDTH),
-    head=(np.float32, _HEAD_WIDTH),
-)
 Network = Struct
 Workspace = Struct
+
+
+def layer_sizes(width: int) -> dict[str, tuple[int, int]]:
+    return {
+        "tower": (features.TOWER.size, width),
+        "summary": (width, SUMMARY_WIDTH),
+        "chance": (SUMMARY_WIDTH, 1),
+        "whole": (WHOLE_INPUTS, _WHOLE_WIDTH),
+        "head": (_WHOLE_WIDTH, _HEAD_WIDTH),
+        "result": (_HEAD_WIDTH, 1),
+    }
+
+
+def layers(width: int) -> np.dtype[np.void]:
+    return np.dtype([*sparse.network_dtype(**layer_sizes(width)).descr, ("prior", np.float32)])
+
+
+def workspace_fields(width: int) -> dict[str, Any]:
+    return {
+        "after": (rules.STATE, 1),
+        "context": (features.CONTEXT, 1),
+        "inputs": (sparse.inputs_dtype(width), 1),
+        "action": (np.int64, MOST_ACTIONS),
+        "merit": (np.float32, MOST_ACTIONS),
+        "worth": (np.float64, MOST_ACTIONS),
+        "estimate": (np.float32, (MOST_ACTIONS, OUTPUTS)),
+        "setting": (np.float32, (TOWERS, width)),
+        "tower": (np.float32, width),
+        "summary": (np.float32, (TOWERS + 1, SUMMARY_WIDTH)),
+        "logit": (np.float32, TOWERS + 1),
+        "chance": (np.float32, TOWERS + 1),
+        "ranked": (np.float32, TOWERS),
+        "pooled": (np.float32, SUMMARY_WIDTH),
+        "whole": (np.float32, _WHOLE_WIDTH),
+        "head": (np.float32, _HEAD_WIDTH),
+    }
+
+
+@functools.cache
+def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
+    return record_dtype(**workspace_fields(network["tower"].shape[1]))
 
 
 @kernel
@@ -89,16 +107,20 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
     return count
 
 
+#: Rating all the moves costs no more than finding the best.
+rate_favourites = rate_moves
+
+
 @kernel
 def _rate_draws(network: Network, work: Workspace, view: State) -> int:
     count = 0
     for action in range(FIRST_PLACEMENT):
         if rules.is_legal(view, action):
-            _prepare(network, work, view, action)
+            prepare(network, work, view, action)
             reserve = reserve_of(view, view.to_move)
             for tower in range(TOWERS):
-                _summarise(network, work, view, tower, 0, reserve)
-            _conclude(network, work, view, count, features.NO_TOWER, 0, reserve)
+                summarise(network, work, view, tower, 0, reserve)
+            conclude(network, work, view, count, features.NO_TOWER, 0, reserve)
             work.action[count] = action
             count += 1
     return count
@@ -106,7 +128,7 @@ def _rate_draws(network: Network, work: Workspace, view: State) -> int:
 
 @kernel
 def _rate_placements(network: Network, work: Workspace, view: State) -> int:
-    _prepare(network, work, view, features.PLACE)
+    prepare(network, work, view, features.PLACE)
     open_towers = int64(view.open_towers[view.to_move])
     count = 0
     for card in each_bit(rules.placeable_cards(view)):
@@ -114,19 +136,19 @@ def _rate_placements(network: Network, work: Workspace, view: State) -> int:
         # An open tower is summarised without the card if the card can go elsewhere. A full side is the same for all.
         for tower in range(TOWERS):
             if (count_bits(open_towers) > 1) if has_bit(open_towers, tower) else (count == 0):
-                _summarise(network, work, view, tower, 0, reserve)
+                summarise(network, work, view, tower, 0, reserve)
         for tower in each_bit(open_towers):
-            _summarise(network, work, view, tower, added, reserve)
-            _conclude(network, work, view, count, tower, added, reserve)
+            summarise(network, work, view, tower, added, reserve)
+            conclude(network, work, view, count, tower, added, reserve)
             work.action[count] = rules.placement(card, tower)
             if view.height[view.to_move, tower] == SIDE_SIZE - 1:
-                _settle(work, view, count, card, tower)
+                settle(work, view, count, card, tower)
             count += 1
     return count
 
 
 @kernel
-def _prepare(network: Network, work: Workspace, view: State, kind: int) -> None:
+def prepare(network: Network, work: Workspace, view: State, kind: int) -> None:
     features.set_context(work.context[0], view, kind)
     for tower in range(TOWERS):
         features.describe_setting(work.inputs[0], work.context[0], view, tower)
@@ -134,7 +156,7 @@ def _prepare(network: Network, work: Workspace, view: State, kind: int) -> None:
 
 
 @kernel
-def _summarise(network: Network, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
+def summarise(network: Network, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
     """Run one tower's layers, with the mask `added` on our side."""
     inputs = work.inputs[0]
     slot = _CHANGED if added else tower
@@ -147,7 +169,7 @@ def _summarise(network: Network, work: Workspace, view: State, tower: int, added
 
 
 @kernel
-def _conclude(network: Network, work: Workspace, view: State, row: int, changed: int, added: int, reserve: int) -> None:
+def conclude(network: Network, work: Workspace, view: State, row: int, changed: int, added: int, reserve: int) -> None:
     """Pool the towers' summaries, and run the remaining layers for the move in that row."""
     inputs = work.inputs[0]
     towers_expected = 0.0
@@ -175,7 +197,7 @@ def _conclude(network: Network, work: Workspace, view: State, row: int, changed:
 
 
 @kernel
-def _settle(work: Workspace, view: State, row: int, card: int, tower: int) -> None:
+def settle(work: Workspace, view: State, row: int, card: int, tower: int) -> None:
     """Put the true result in place of the estimate if this placement ends the game."""
     after = work.after[0]
     copy_record(after, view)

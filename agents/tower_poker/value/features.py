@@ -44,22 +44,22 @@ Context = Struct
 # A side's ranks, by [cards, cards of the main rank, distinct ranks]: empty, A, AA, AB, AAA, AAB, ABC, AAAA, ...
 _SHAPE_LIST = [(0, 0, 0), (1, 1, 1), (2, 2, 1), (2, 1, 2), (3, 3, 1), (3, 2, 2), (3, 1, 3)]
 _SHAPE_LIST += [(4, 4, 1), (4, 3, 2), (4, 2, 2), (4, 2, 3), (4, 1, 4)]
-_SHAPES = len(_SHAPE_LIST)
+SHAPES = len(_SHAPE_LIST)
 _SHAPE = np.zeros((SIDE_SIZE,) * 3, np.int64)
-_SHAPE[tuple(np.transpose(_SHAPE_LIST))] = range(_SHAPES)
+_SHAPE[tuple(np.transpose(_SHAPE_LIST))] = range(SHAPES)
 _CHANCE_BINS = 12
 
 SIDE = FeatureTable()
-_FORM = SIDE.add("form", _SHAPES * 8)  # shape, joker, flush and straight alive
+_FORM = SIDE.add("form", SHAPES * 8)  # shape, joker, flush and straight alive
 _FINISHED = SIDE.add("finished", masks.CATEGORIES)  # category of a full side
 _MAIN_RANK = SIDE.add("main_rank", RANKS)
 _RANK_LEVELS = SIDE.add("rank_levels", 4)  # height of the main, second, top and flush rank
-_MAIN_OUTS = SIDE.add("main_outs", _SHAPES * 2 * 16)  # shape, joker, held and unseen of the main rank
-_SECOND_OUTS = SIDE.add("second_outs", _SHAPES * 2 * 16)  # shape, joker, held and unseen of the second rank
-_SPARE_GROUP = SIDE.add("spare_group", _SHAPES * 4)  # shape and the largest other group held
+_MAIN_OUTS = SIDE.add("main_outs", SHAPES * 2 * 16)  # shape, joker, held and unseen of the main rank
+_SECOND_OUTS = SIDE.add("second_outs", SHAPES * 2 * 16)  # shape, joker, held and unseen of the second rank
+_SPARE_GROUP = SIDE.add("spare_group", SHAPES * 4)  # shape and the largest other group held
 _FLUSH_HELD = SIDE.add("flush_held", (SIDE_SIZE + 1) * (SIDE_SIZE + 1))  # room and held of the suit
 _FLUSH_OUTS = SIDE.add("flush_outs", (SIDE_SIZE + 1) * 9)  # short and unseen of the suit
-_OFFER_FITS = SIDE.add("offer_fits", _SHAPES * 3)  # shape and the face-up card's fit
+_OFFER_FITS = SIDE.add("offer_fits", SHAPES * 3)  # shape and the face-up card's fit
 _CHANCE = SIDE.add("chance", masks.CATEGORIES)
 _CERTAIN = SIDE.add("certain", masks.CATEGORIES)
 _JOKER_GAIN = SIDE.add("joker_gain", masks.CATEGORIES)  # what the joker in reserve adds to each chance
@@ -114,7 +114,7 @@ def set_context(context: Context, view: State, kind: int) -> None:
             context.sources[player].claimed |= context.collected[player, tower]
     for tower in range(TOWERS):
         plain, with_joker = context.theirs[2 * tower + _PLAIN], context.theirs[2 * tower + _WITH_JOKER]
-        _assess_both(plain, with_joker, view.side[other, tower], reserve_of(view, other), context.sources[THEM])
+        assess_both(plain, with_joker, view.side[other, tower], reserve_of(view, other), context.sources[THEM])
 
 
 @kernel
@@ -122,12 +122,12 @@ def set_aside(context: Context, view: State, card: int) -> tuple[int, int]:
     """Take a card out of the hand to place it. Returns its mask, and that of the joker left in reserve."""
     reserve = reserve_of(view, view.to_move)
     context.sources[US].held = view.hand[view.to_move] & ~(1 << card)
-    context.sources[US].claimed = ranks_held(1 << card) | _collected_elsewhere(context, US, NO_TOWER)
+    context.sources[US].claimed = ranks_held(1 << card) | collected_elsewhere(context, US, NO_TOWER)
     return (reserve, 0) if card == JOKER else (1 << card, reserve)
 
 
 @kernel(forceinline=True)
-def _collected_elsewhere(context: Context, player: int, tower: int) -> int:
+def collected_elsewhere(context: Context, player: int, tower: int) -> int:
     ranks = 0
     for each in range(TOWERS):
         ranks |= 0 if each == tower else context.collected[player, each]
@@ -137,21 +137,21 @@ def _collected_elsewhere(context: Context, player: int, tower: int) -> int:
 @kernel(forceinline=True)
 def _describe_rivals(inputs: Inputs, context: Context, player: int, tower: int, side: int, seen: Prospects) -> None:
     if (side & FULL_DECK) and room_on(side) > 0:
-        own, others = _collected_elsewhere(context, player, tower), _collected_elsewhere(context, 1 - player, NO_TOWER)
+        own, others = collected_elsewhere(context, player, tower), collected_elsewhere(context, 1 - player, NO_TOWER)
         for first, ranks in ((_CONTESTED + 4 * player, own), (_CONTESTED + 4 * player + 2, others)):
             emit(inputs, first, 1.0 * has_bit(ranks, seen.main_rank))
             emit(inputs, first + 1, 1.0 * (seen.second_rank != NO_RANK and has_bit(ranks, seen.second_rank)))
 
 
 @kernel(forceinline=True)
-def _can_use(side: int, reserve: int) -> bool:
+def can_use(side: int, reserve: int) -> bool:
     return reserve != 0 and room_on(side) > 0
 
 
 @kernel
-def _assess_both(plain: Prospects, with_joker: Prospects, side: int, reserve: int, sources: Sources) -> None:
+def assess_both(plain: Prospects, with_joker: Prospects, side: int, reserve: int, sources: Sources) -> None:
     odds.assess(plain, side, sources)
-    if _can_use(side, reserve):
+    if can_use(side, reserve):
         odds.assess(with_joker, side | reserve, sources)
 
 
@@ -166,7 +166,7 @@ def describe_setting(inputs: Inputs, context: Context, view: State, tower: int) 
     side = view.side[other, tower]
     _describe_side(inputs, _THEIR_SIDE, side, plain, context.sources[THEM], context.offered)
     _describe_rivals(inputs, context, THEM, tower, side, plain)
-    if _can_use(side, reserve_of(view, other)):
+    if can_use(side, reserve_of(view, other)):
         _describe_joker(inputs, _THEIR_SIDE, plain, with_joker)
 
 
@@ -176,8 +176,8 @@ def describe_contest(inputs: Inputs, context: Context, view: State, tower: int, 
     other = 1 - view.to_move
     their_side, their_reserve = view.side[other, tower], reserve_of(view, other)
     ours, theirs = context.ours[_PLAIN], context.theirs[2 * tower + _PLAIN]
-    _assess_both(ours, context.ours[_WITH_JOKER], side, reserve, context.sources[US])
-    we_can, they_can = int64(_can_use(side, reserve)), int64(_can_use(their_side, their_reserve))
+    assess_both(ours, context.ours[_WITH_JOKER], side, reserve, context.sources[US])
+    we_can, they_can = int64(can_use(side, reserve)), int64(can_use(their_side, their_reserve))
     our_best, their_best = context.ours[we_can], context.theirs[2 * tower + they_can]
     _describe_side(inputs, _OUR_SIDE, side, ours, context.sources[US], context.offered)
     _describe_rivals(inputs, context, US, tower, side, ours)
@@ -226,7 +226,7 @@ def _describe_side(inputs: Inputs, first: int, side: int, seen: Prospects, sourc
         emit(inputs, first + _FINISHED + seen.certain, 1.0)
         emit(inputs, first + _RANK_LEVELS + 2, highest_bit(seen.grade[seen.certain]) % (RANKS + 1) / 6 - 1)
         return
-    shape = _SHAPE[count_bits(cards), count_rank(cards, main), count_bits(present)]
+    shape = shape_of(cards, main)
     form = 2 * shape + has_joker(side)
     emit(inputs, first + _FORM + 4 * form + 2 * (seen.suit != NO_SUIT) + (seen.chance[masks.STRAIGHT] > 0), 1.0)
     emit(inputs, first + _MAIN_OUTS + 16 * form + _held_and_unseen(sources, main), 1.0)
@@ -249,6 +249,12 @@ def _describe_side(inputs: Inputs, first: int, side: int, seen: Prospects, sourc
     emit(inputs, first + _CERTAIN + seen.certain, 1.0)
     for category in range(seen.certain + 1, masks.CATEGORIES):
         emit(inputs, first + _CHANCE + category, seen.chance[category])
+
+
+@kernel(forceinline=True)
+def shape_of(cards: int, main_rank: int) -> int:
+    """Which of the `SHAPES` fewer than five cards have."""
+    return _SHAPE[count_bits(cards), count_rank(cards, main_rank), count_bits(ranks_held(cards))]
 
 
 @kernel(forceinline=True)

@@ -1,14 +1,16 @@
 """The TriPeaks value network, which rates the position after each legal move.
 
-    the position's inputs -> position (128) -> head (64) -> the points still to come
+    the position's inputs -> position (128 by default) -> head (half as wide) -> the points still to come
 
 `experiments/value/models.py` is the same network in PyTorch.
 """
 
+import functools
+
 import numpy as np
 
 from peaktower.agents.kernel_types import Floats, Struct, Structs, record_dtype
-from peaktower.agents.sparse import INPUTS, apply_layer, emit_positive, fingerprint, network_dtype, read_out
+from peaktower.agents.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
 from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import features
 from peaktower.envs.state import State
@@ -17,33 +19,37 @@ from peaktower.evaluators.cards import NO_CARD
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 
-_POSITION_WIDTH, _HEAD_WIDTH = 128, 64
 #: The network's output counts points in these.
 POINTS_UNIT = 300.0
 
-NETWORK = network_dtype(
-    position=(features.POSITION.size, _POSITION_WIDTH),
-    head=(_POSITION_WIDTH, _HEAD_WIDTH),
-    points=(_HEAD_WIDTH, 1),
-)
-FINGERPRINT = fingerprint(NETWORK, features.POSITION)
+FIRST_LAYER = "position"
+TABLES = (features.POSITION,)
 
 #: An estimate is the expected final score.
 OUTPUTS = 1
 PARTS = 1
 
-WORKSPACE = record_dtype(
-    after=(rules.STATE, 1),
-    tally=(features.TALLY, 1),
-    inputs=(INPUTS, 1),
-    action=(np.int64, MOST_ACTIONS),
-    merit=(np.float32, MOST_ACTIONS),
-    estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
-    position=(np.float32, _POSITION_WIDTH),
-    head=(np.float32, _HEAD_WIDTH),
-)
 Network = Struct
 Workspace = Struct
+
+
+def layers(width: int) -> np.dtype[np.void]:
+    return network_dtype(position=(features.POSITION.size, width), head=(width, width // 2), points=(width // 2, 1))
+
+
+@functools.cache
+def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
+    width = network["position"].shape[1]
+    return record_dtype(
+        after=(rules.STATE, 1),
+        tally=(features.TALLY, 1),
+        inputs=(inputs_dtype(width), 1),
+        action=(np.int64, MOST_ACTIONS),
+        merit=(np.float32, MOST_ACTIONS),
+        estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
+        position=(np.float32, width),
+        head=(np.float32, width // 2),
+    )
 
 
 @kernel
@@ -62,6 +68,10 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
         work.action[row] = action
         work.merit[row] = work.estimate[row, 0] = after.score + to_come
     return count_bits(rules.legal_bits(view))
+
+
+#: Rating all the moves costs no more than finding the best.
+rate_favourites = rate_moves
 
 
 @kernel

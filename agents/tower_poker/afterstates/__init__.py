@@ -1,0 +1,268 @@
+"""The `afterstates` option of tower poker's observation: a row of inputs for each legal move, and for each tower.
+
+Rows describe the position after the move, as the mover sees it. No input names a suit or a tower. A tower's chances
+come from two models that the other bots already use: the `heuristic`'s tuned one, and the *supply* model of the value
+network, which asks only whether the cards will come. The `heuristic`'s bonuses and its choice of move play no part.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.agents.digits import HIGHEST, level, listing_fields, write_digits
+from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs, record_dtype
+from peaktower.agents.tower_poker import heuristic
+from peaktower.agents.tower_poker.afterstates import rows
+from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE
+from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, majority_log_odds
+from peaktower.agents.tower_poker.masks import reserve_of
+from peaktower.agents.tower_poker.value import features
+from peaktower.envs.layout import Block, Field
+from peaktower.envs.state import Integers, State, States
+from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.rules import DRAW, JOKER, MOST_LEGAL, TAKE, TOWERS
+from peaktower.envs.tower_poker.variants import require_full_size
+from peaktower.evaluators.casts import int64
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.intrinsics import clear_record, copy_record, each_bit
+
+#: The block's bytes by the names of the single inputs.
+RECORD = np.dtype(
+    [
+        ("moves", np.int8),
+        ("action", np.int8, (MOST_LEGAL, 2)),
+        ("tower_of", np.int8, MOST_LEGAL),
+        ("whole", WHOLE, 1),
+        ("tower", TOWER, TOWERS),
+        ("move", MOVE, MOST_LEGAL),
+    ]
+)
+#: A network gets each byte times this.
+INPUT_SCALE = 0.01
+
+_TUNED, _SUPPLY = 0, 1
+_NO_CARDS = 0
+WORKSPACE = record_dtype(
+    survey=(heuristic.SURVEY, 1),
+    context=(features.CONTEXT, 1),
+    # By each model: the towers' chances as they stand and after a move, and each move's log-odds of a majority.
+    standing=(np.float64, (2, TOWERS)),
+    after=(np.float64, (2, TOWERS)),
+    log_odds=(np.float64, (2, MOST_LEGAL)),
+    tuned=(np.float32, (MOST_LEGAL, TOWERS)),  # each tower's tuned chance after each move, left for a critic
+)
+Workspace = Struct
+#: One `RECORD`.
+Described = Struct
+
+
+class Afterstates(NamedTuple):
+    """The M legal moves of N positions, in order of position and then of action. Inputs lie from 0 to 1.27."""
+
+    #: (M,) each move's position, its action, and the tower that it changes most.
+    position: Integers
+    action: Integers
+    tower: Integers
+    #: (M, move inputs), (N, 5, tower inputs) and (N, whole inputs).
+    moves: Floats
+    towers: Floats
+    whole: Floats
+
+
+@kernel
+def describe(out: Described, work: Workspace, view: State) -> int:
+    """Fill in a record for the mover's view, and count the moves. Rows past the last move are left as they were."""
+    seat, survey = int64(view.to_move), work.survey[0]
+    count = int64(0) if view.placing else _describe_draws(out, work, view)
+    heuristic.fill_survey(view, seat, V1_WEIGHTS, int64(_NO_CARDS), int64(_NO_CARDS), survey)
+    features.set_context(work.context[0], view, int64(features.PLACE if view.placing else DRAW))
+    for tower in range(TOWERS):
+        row = out.tower[tower]
+        clear_record(row)
+        _weigh_tower(work.standing, work, view, tower, int64(_NO_CARDS), reserve_of(view, seat))
+        rows.describe_ours(row, work, view, tower, int64(_NO_CARDS), reserve_of(view, seat), work.standing)
+        rows.describe_theirs(row.theirs, work, view, tower)
+    for tower in range(TOWERS):
+        out.tower[tower].pivotal = level(2 * _pivotal(work.standing[_TUNED], tower))
+        out.tower[tower].supply_pivotal = level(2 * _pivotal(work.standing[_SUPPLY], tower))
+    before, supply_before = majority_log_odds(work.standing[_TUNED]), majority_log_odds(work.standing[_SUPPLY])
+    rows.describe_whole(out.whole[0], work.context[0], view, _chance(before), _chance(supply_before))
+    if view.placing:
+        count = _describe_placements(out, work, view, before, supply_before)
+    else:
+        _finish_draws(out, work, view, count, before, supply_before)
+    _compare_moves(out, work, count)
+    out.moves = count
+    return count
+
+
+@kernel
+def _weigh_tower(chances: Doubles, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
+    """Put both models' chances in a (2, 5) array. What they found out about our side stays in the workspace."""
+    chances[_TUNED, tower] = heuristic.tower_chance(view, V1_WEIGHTS, work.survey[0], tower, added)
+    chances[_SUPPLY, tower] = rows.supply_chance(work.context[0], view, tower, added, reserve)
+
+
+@kernel
+def _describe_placements(out: Described, work: Workspace, view: State, before: float, supply_before: float) -> int:
+    context, after, count = work.context[0], work.after, int64(0)
+    for tower in range(TOWERS):  # The hand makes no difference to a full side.
+        after[_TUNED, tower], after[_SUPPLY, tower] = work.standing[_TUNED, tower], work.standing[_SUPPLY, tower]
+    for card in each_bit(rules.placeable_cards(view)):
+        heuristic.set_aside(view, V1_WEIGHTS, work.survey[0], card)
+        added, reserve = features.set_aside(context, view, card)
+        for tower in each_bit(view.open_towers[view.to_move]):
+            _weigh_tower(after, work, view, tower, int64(_NO_CARDS), reserve)
+        missed, supply_missed = (
+            before - majority_log_odds(after[_TUNED]),
+            supply_before - majority_log_odds(after[_SUPPLY]),
+        )
+        for tower in each_bit(view.open_towers[view.to_move]):
+            untouched, supply_untouched = after[_TUNED, tower], after[_SUPPLY, tower]
+            _weigh_tower(after, work, view, tower, added, reserve)
+            move = _list_move(out, count, rules.placement(card, tower), tower)
+            move.joker, move.missed, move.supply_missed = level(card == JOKER), _root(missed), _root(supply_missed)
+            rows.describe_ours(move, work, view, tower, added, reserve, after)
+            rows.describe_move(move, context, view, tower, added)
+            _note_change(move, work, count, tower)
+            after[_TUNED, tower], after[_SUPPLY, tower] = untouched, supply_untouched
+            count += 1
+    return count
+
+
+@kernel
+def _describe_draws(out: Described, work: Workspace, view: State) -> int:
+    """What depends on who gets the face-up card. Taking is described at the tower that gains most from the card."""
+    seat, survey, offered, nothing = int64(view.to_move), work.survey[0], 1 << view.face_up, int64(_NO_CARDS)
+    heuristic.fill_survey(view, seat, V1_WEIGHTS, nothing, offered, survey)
+    for tower in range(TOWERS):
+        survey.chance[tower] = heuristic.tower_chance(view, V1_WEIGHTS, survey, tower, nothing)
+    heuristic.fill_survey(view, seat, V1_WEIGHTS, offered, nothing, survey)
+    features.set_context(work.context[0], view, int64(TAKE))
+    most = int64(0)
+    for tower in range(TOWERS):
+        _weigh_tower(work.after, work, view, tower, nothing, reserve_of(view, seat))
+        if work.after[_TUNED, tower] - survey.chance[tower] > work.after[_TUNED, most] - survey.chance[most]:
+            most = tower
+    last = int64(rules.is_legal(view, DRAW))
+    take = _list_move(out, last, int64(TAKE), most)
+    take.takes = HIGHEST
+    _weigh_tower(work.after, work, view, most, nothing, reserve_of(view, seat))
+    rows.describe_ours(take, work, view, most, nothing, reserve_of(view, seat), work.after)
+    rows.describe_move(take, work.context[0], view, most, nothing)
+    return last + 1
+
+
+@kernel
+def _finish_draws(
+    out: Described, work: Workspace, view: State, count: int, before: float, supply_before: float
+) -> None:
+    """The rest, once the towers are described as they stand. A hidden draw leaves them so."""
+    take, tower = out.move[count - 1], int64(out.tower_of[count - 1])
+    _note_change(take, work, count - 1, tower)
+    take.denied = _root(before - majority_log_odds(work.survey[0].chance))
+    if count > 1:
+        draw = _list_move(out, int64(0), int64(DRAW), tower)
+        draw.draws = HIGHEST
+        copy_record(draw.ours, out.tower[tower].ours)
+        copy_record(draw.contest, out.tower[tower].contest)
+        rows.describe_move(draw, work.context[0], view, tower, int64(_NO_CARDS))
+        work.log_odds[_TUNED, 0], work.log_odds[_SUPPLY, 0] = before, supply_before
+        for each in range(TOWERS):
+            work.tuned[0, each] = work.standing[_TUNED, each]
+
+
+@kernel(forceinline=True)
+def _list_move(out: Described, row: int, action: int, tower: int) -> Struct:
+    write_digits(out.action[row], action)
+    out.tower_of[row] = tower
+    clear_record(out.move[row])
+    return out.move[row]
+
+
+@kernel
+def _note_change(move: Struct, work: Workspace, row: int, tower: int) -> None:
+    gain = work.after[_TUNED, tower] - work.standing[_TUNED, tower]
+    supply_gain = work.after[_SUPPLY, tower] - work.standing[_SUPPLY, tower]
+    move.gain, move.loss = _root(4 * gain), _root(-4 * gain)
+    move.supply_gain, move.supply_loss = _root(4 * supply_gain), _root(-4 * supply_gain)
+    for model in range(2):
+        work.log_odds[model, row] = majority_log_odds(work.after[model])
+    for each in range(TOWERS):
+        work.tuned[row, each] = work.after[_TUNED, each]
+
+
+@kernel
+def _compare_moves(out: Described, work: Workspace, count: int) -> None:
+    """Moves differ by less than a byte can show of a chance, so each also gets its distance from the highest."""
+    highest = supply_highest = -np.inf
+    for row in range(count):
+        highest, supply_highest = (
+            max(highest, work.log_odds[_TUNED, row]),
+            max(supply_highest, work.log_odds[_SUPPLY, row]),
+        )
+    for row in range(count):
+        move, tuned, supply = out.move[row], work.log_odds[_TUNED, row], work.log_odds[_SUPPLY, row]
+        move.majority, move.supply_majority = level(_chance(tuned)), level(_chance(supply))
+        move.near, move.behind = level(1 - (highest - tuned)), _root(highest - tuned)
+        move.supply_near, move.supply_behind = level(1 - (supply_highest - supply)), _root(supply_highest - supply)
+
+
+@kernel
+def _pivotal(chances: Doubles, tower: int) -> float:
+    """The chance that the other towers split two and two, so that this one decides the game."""
+    none, one, two = 1.0, 0.0, 0.0
+    for other in range(TOWERS):
+        won = 0.0 if other == tower else chances[other]
+        none, one, two = none * (1 - won), one * (1 - won) + none * won, two * (1 - won) + one * won
+    return two
+
+
+@kernel(forceinline=True)
+def _root(difference: float) -> int:
+    """A byte for a number from 0 to 4, with the finest steps near 0."""
+    return level(0.5 * math.sqrt(max(difference, 0.0)))
+
+
+@kernel(forceinline=True)
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+@kernel
+def _describe_all(views: States, records: Structs, work: Structs) -> None:
+    for row in range(len(views)):
+        if rules.can_move(views[row]):
+            describe(records[row], work[0], views[row])
+
+
+def _fill(views: States, records: NDArray[Any]) -> None:
+    require_full_size(views, "the option afterstates")
+    _describe_all(views, records.view(RECORD), np.zeros(1, WORKSPACE))
+
+
+BLOCK = Block(
+    (
+        *listing_fields(MOST_LEGAL),
+        Field("tower_of", (MOST_LEGAL,), TOWERS - 1, "the tower that each move changes most"),
+        Field(
+            "whole_inputs", (WHOLE.itemsize,), HIGHEST, "the time, the points, the hand and the chance of a majority"
+        ),
+        Field("tower_inputs", (TOWERS, TOWER.itemsize), HIGHEST, "each tower's two sides and chances, as they stand"),
+        Field(
+            "move_inputs", (MOST_LEGAL, MOVE.itemsize), HIGHEST, "that tower, the hand and the chances after the move"
+        ),
+    ),
+    _fill,
+)
+
+
+def unpack(records: Structs) -> Afterstates:
+    """For (N,) records of `BLOCK`, or with its fields and fewer rows."""
+    position, row = np.nonzero(np.arange(records["action"].shape[1]) < records["moves"][:, None])
+    action = records["action"][position, row].astype(np.int64) @ [HIGHEST + 1, 1]
+    inputs = (records["move_inputs"][position, row], records["tower_inputs"], records["whole_inputs"])
+    scaled = (np.multiply(some, INPUT_SCALE, dtype=np.float32) for some in inputs)
+    return Afterstates(position, action, records["tower_of"][position, row].astype(np.int64), *scaled)

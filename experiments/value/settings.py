@@ -1,0 +1,89 @@
+"""The settings of the method `value`."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from peaktower.agents.afterstates import AfterstateBot
+from peaktower.agents.games import bots_of
+from peaktower.agents.loading import load
+from peaktower.agents.sparse import MAX_WIDTH
+from peaktower.agents.value import ValueBot, has_actor, to_arrays
+from peaktower.agents.weights import Arrays
+from peaktower.experiments.runs.settings import RunSettings
+
+
+class Settings(RunSettings):
+    #: Units in the value network's first layer.
+    width: int = Field(default=128, ge=2, le=MAX_WIDTH)
+    #: Tower poker: units in the layers of an actor that learns on top of the values. With 0 there is none.
+    actor_width: int = Field(default=0, ge=0, le=MAX_WIDTH)
+    #: A `value` bot or run folder to begin from, which may be narrower, and a `ppo` one for the actor.
+    start_from: str = ""
+    actor_from: str = ""
+    #: With an actor: a bot to learn against, in place of self-play.
+    opponent: str = ""
+
+    games_per_round: int = Field(default=256, gt=0, le=50_000)
+    batch_size: int = Field(default=1024, gt=0, le=100_000)
+    #: Adam's, at first. It falls to zero in a straight line.
+    learning_rate: float = Field(default=1e-3, gt=0)
+    #: Of the value network, and not of an actor.
+    weight_decay: float = Field(default=0.01, ge=0)
+    #: λ at the start and at the end. A better network can lean more on its own estimates.
+    first_trace: float = Field(default=0.85, ge=0, le=1)
+    last_trace: float = Field(default=0.6, ge=0, le=1)
+    #: λ of an actor's advantages. It is higher, since the actor is there to mend the values' errors.
+    actor_trace: float = Field(default=0.93, ge=0, le=1)
+    #: The softmax temperature of self-play, in the unit of the values: points, or results from 0 to 1. An actor is
+    #: drawn toward it by a bonus for entropy.
+    noise: float = Field(ge=0)
+    #: How much the tower poker `heuristic`'s opinion counts in the choice of a move. 0 is a pure learner.
+    prior: float = Field(default=0, ge=0)
+    #: The share of tower poker games whose hand size is drawn from 1 to 7.
+    other_hand_sizes: float = Field(default=0.05, ge=0, le=1)
+
+    @property
+    def bots(self) -> list[str]:
+        return [*super().bots, *filter(None, [self.opponent])]
+
+    @property
+    def idle(self) -> dict[str, str]:
+        idle = super().idle | ({} if self.has_opponent else {"other_hand_sizes": "TriPeaks has no hands"})
+        return idle | ({} if self.actor_width else {"actor_trace": "there is no actor without an actor_width"})
+
+    def first_layers(self) -> Arrays:
+        """Those that `start_from` and `actor_from` bring."""
+        layers: Arrays = {}
+        if self.start_from:
+            if not isinstance(values := load(self.game, self.start_from), ValueBot):
+                raise ValueError(f"{self.start_from} has no learned values")
+            layers |= to_arrays(self.game, values.network)
+            if (width := layers[f"{bots_of(self.game).value.FIRST_LAYER}_bias"].size) > self.width:
+                raise ValueError(f"to begin from {self.start_from}, the width must be at least {width}")
+            if has_actor(values.network.dtype) and (width := layers["move_bias"].size) != self.actor_width:
+                raise ValueError(f"to begin from {self.start_from}, the actor_width must be {width}")
+        if self.actor_from:
+            if not isinstance(actor := load(self.game, self.actor_from), AfterstateBot):
+                raise ValueError(f"{self.actor_from} is not a ppo bot whose network reads the afterstates")
+            if actor.width != self.actor_width:
+                raise ValueError(f"to begin from {self.actor_from}, the actor_width must be {actor.width}")
+            layers |= actor.arrays
+        return layers
+
+    @model_validator(mode="after")
+    def _check_support(self) -> Self:
+        if self.device != "cpu":
+            raise ValueError("the value networks play in compiled code, and so train on the device 'cpu' only")
+        if self.is_resized:
+            raise ValueError("the value networks need the full board and deck; the method ppo trains on every variant")
+        if (self.prior or self.actor_width) and not self.has_opponent:
+            raise ValueError("only tower poker has a prior or an actor")
+        if self.prior and self.actor_width:
+            raise ValueError("an actor takes the place of the prior, so give only one of the two")
+        if self.opponent and not self.actor_width:
+            raise ValueError("only values with an actor learn against an opponent, so give an actor_width")
+        if self.actor_width == 1:
+            raise ValueError("actor_width is 0 for no actor, or at least 2")
+        self.first_layers()
+        return self
