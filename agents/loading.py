@@ -30,7 +30,9 @@ _FACTORIES = {
     "best-v1": "peaktower.agents.best:create",
 }
 # Each name's folder of shipped weights. A plain name stands for the newest version.
-_SHIPPED = {"ppo": "ppo-v2", "value": "value-v1"} | {name: name for name in ("ppo-v1", "ppo-v2", "value-v1", "value-v2")}
+_SHIPPED = {"ppo": "ppo-v2", "value": "value-v1"} | {
+    name: name for name in ("ppo-v1", "ppo-v2", "value-v1", "value-v2")
+}
 #: The built-in bots of both games.
 NAMES = (*_FACTORIES, *_SHIPPED)
 # The first plays only small variants of tower poker, and the second needs to be told its opponent.

@@ -53,7 +53,7 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
     if not thorough and _contenders(root.merit, count) == 1:
         return count
     copy_record(scratch.states[0], view)
-    _expected_score(network, scratch, int64(0), np.float64(samples))
+    expected_score(network, scratch, int64(0), np.float64(samples))
     for row in range(count):
         root.action[row] = scratch.actions[0, row]
         root.merit[row] = root.estimate[row, 0] = scratch.values[0, row]
@@ -61,7 +61,8 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
 
 
 @kernel
-def _expected_score(network: Network, scratch: Scratch, depth: int, budget: float) -> float:
+def expected_score(network: Network, scratch: Scratch, depth: int, budget: float) -> float:
+    """Of `scratch.states[depth]`, which may have cards still to turn up."""
     state, after, work = scratch.states[depth], scratch.states[depth + 1], scratch.root[0]
     place = _place_to_reveal(state)
     if place >= 0:
@@ -72,7 +73,7 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
             if chance:
                 copy_record(after, state)
                 _reveal(after, place, lowest_bit(unseen & (ONE_RANK << rank)))
-                total += chance * _expected_score(network, scratch, depth + 1, budget * chance)
+                total += chance * expected_score(network, scratch, depth + 1, budget * chance)
         return total
     if rules.has_ended(state):
         return float(state.score)
@@ -86,8 +87,8 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
     for row in range(count):
         if values[row] >= threshold:
             value.step_blind(after, state, actions[row])
-            if share >= _outcomes(after):
-                values[row] = _expected_score(network, scratch, depth + 1, share)
+            if share >= outcomes(after):
+                values[row] = expected_score(network, scratch, depth + 1, share)
     return values[best_row(values, count)]
 
 
@@ -118,6 +119,7 @@ def _reveal(state: State, place: int, card: int) -> None:
 
 
 @kernel
-def _outcomes(after: State) -> int:
+def outcomes(after: State) -> int:
+    """In how many ways the cards that a move shows can turn up, by rank."""
     unknown = count_bits(value.unknown_slots(after)) + (after.open_card == NO_CARD)
     return count_bits(ranks_held(rules.unseen_cards(after))) ** unknown

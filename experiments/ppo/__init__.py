@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
 from peaktower.agents.loading import load
@@ -55,8 +56,11 @@ def train(settings: Settings, run: Run) -> None:
         for env in envs if settings.has_opponent else ():
             env.opponent = pool.draw(network_arrays(network))
 
+    # Each call would make a callback of its own, whose reference cycle keeps a step's observations in memory.
+    callback = ConvertCallback(None)
+
     def play() -> None:
-        player.learn(rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        player.learn(rollout, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
     catch_up()
     play()

@@ -22,10 +22,12 @@ from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.state import States
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE
+from peaktower.evaluators.keys import Keys
 from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.torch_state import restore_state, state_arrays
 from peaktower.experiments.value.actor_critic import ActorCriticPlay
 from peaktower.experiments.value.models import MODELS, ValueModel
+from peaktower.experiments.value.search_targets import with_search_targets
 from peaktower.experiments.value.self_play import SelfPlay, joined
 from peaktower.experiments.value.settings import Settings
 
@@ -53,14 +55,19 @@ def train(settings: Settings, run: Run) -> None:
     )
     # Only a stateless bot may be asked from several threads.
     parts = 1 if opponent and not opponent.stateless else min(_PARTS, settings.games_per_round)
-    play: Any = self_play.play if settings.actor_width else partial(self_play.play, noise=settings.noise)
+
+    def play(networks: Structs, games: States, keys: Keys, td_lambda: float) -> Any:
+        if isinstance(self_play, ActorCriticPlay):
+            return self_play.play(networks, games, keys, td_lambda=td_lambda)
+        moves = self_play.play(networks, games, keys, noise=settings.noise, td_lambda=td_lambda)
+        return with_search_targets(moves, networks, settings.search_samples) if settings.search_samples else moves
 
     def next_round() -> list[Callable[[], Any]]:
         td_lambda = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
         networks, games = _players(model.network, settings), _deal(settings, rng)
         keys = rng.integers(1 << 63, size=len(games))
         shares = zip(np.array_split(games, parts), np.array_split(keys, parts), strict=True)
-        return [partial(play, networks, *share, td_lambda=td_lambda) for share in shares]
+        return [partial(play, networks, *share, td_lambda) for share in shares]
 
     def learn(moves: Any, order: Any) -> dict[str, float]:
         figures = defaultdict(list)
