@@ -7,6 +7,7 @@ from peaktower.agents.loading import load
 
 if TYPE_CHECKING:
     from peaktower.agents.advice import Advice
+    from peaktower.agents.afterstates import read_afterstates
     from peaktower.agents.exact.equilibrium import solve_equilibrium
     from peaktower.agents.exact.responses import best_response
     from peaktower.agents.hints import basic_hint, hint
@@ -25,6 +26,7 @@ __all__ = [
     "best_response",
     "hint",
     "load",
+    "read_afterstates",
     "solve",
     "solve_endgame",
     "solve_equilibrium",
@@ -36,6 +38,7 @@ _MODULES = dict.fromkeys(("basic_hint", "hint"), "hints")
 _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "tree.search")
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "tree.evaluators")
 _MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
+_MODULES |= {"read_afterstates": "afterstates"}
 _MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 

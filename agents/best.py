@@ -1,6 +1,7 @@
-"""The `best` bot: the shipped values with search on top. Each game's `best` module has the search."""
+"""The `best` bot: the shipped values with search on top. Each game has a module for each version's search."""
 
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from peaktower.agents.budget import MAX_SAMPLES, Budget
 from peaktower.agents.calibration import TowerCorrection
-from peaktower.agents.games import bots_of
+from peaktower.agents.games import ValueSearch, bots_of
 from peaktower.agents.kernel_types import Struct, Structs
-from peaktower.agents.value import RatedMove, ValueBot, from_arrays, ranked
+from peaktower.agents.value import RatedMove, ValueBot, from_arrays, has_actor, ranked
+from peaktower.agents.versions import NEWEST, pinned
 from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import ByAction, checked_batch
@@ -21,7 +23,7 @@ from peaktower.evaluators.keys import Keys
 # Against the time, the search starts small and is repeated with this many times the samples while that should fit.
 _FIRST_SAMPLES, _GROWTH = 16, 3
 
-# Each thread's scratch memory by game. It is too large to make for every move.
+# Each thread's scratch memory, by search and by the network's size. It is too large to make for every move.
 _scratches = threading.local()
 
 
@@ -35,9 +37,15 @@ class BestBot(ValueBot):
         *,
         samples: int | None = None,
         seconds: float | None = None,
+        version: int = NEWEST,
     ) -> None:
         super().__init__(game, network, seed, correction)
-        self.budget = Budget(bots_of(game).best.DEFAULT_SAMPLES, samples, seconds)
+        self.version = version
+        self.budget = Budget(self._search.DEFAULT_SAMPLES, samples, seconds)
+
+    @property
+    def _search(self) -> ValueSearch:
+        return bots_of(self.game).search_for(self.version, has_actor(self.network.dtype))
 
     @checked_batch
     def act_batch(self, views: Views, keys: Keys) -> Integers:
@@ -76,15 +84,16 @@ class BestBot(ValueBot):
             samples = min(samples * _GROWTH, most)
 
     def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Struct, int]:
-        search = bots_of(self.game).best
-        work, scratches = self._rater.workspace(self.network.dtype), vars(_scratches)
+        search = self._search
+        work, scratches = self._rater.workspace(self.network.dtype), vars(_scratches).setdefault("by_kind", {})
         if (search, work) not in scratches:
             scratches[search, work] = search.new_scratch(work)
         scratch = scratches[search, work]
         return scratch.root[0], search.rate_moves(self.network[0], scratch, state, key, samples, thorough)
 
 
-def create(
+def _create(
+    version: int,
     game: str,
     seed: int | None = 0,
     *,
@@ -93,8 +102,11 @@ def create(
     values: str | Path | None = None,
 ) -> BestBot:
     """`values` is the folder of a `value` run to search with, in place of the shipped network."""
-    weights = SavedWeights.load(game, SHIPPED / game / "value-v1" if values is None else values)
+    weights = SavedWeights.load(game, SHIPPED / game / pinned(game, "value", version) if values is None else values)
     if weights.description.kind != "value":
         raise ValueError(f"{values} holds a {weights.description.kind} policy, not learned values")
     network, correction = from_arrays(game, weights.arrays), weights.description.tower_correction
-    return BestBot(game, network, seed, correction, samples=samples, seconds=seconds)
+    return BestBot(game, network, seed, correction, samples=samples, seconds=seconds, version=version)
+
+
+version_1, version_2 = partial(_create, 1), partial(_create, 2)

@@ -52,8 +52,10 @@ class ValueRater(Protocol):
     """What plays a kind of value network."""
 
     FIRST_LAYER: str
-    TABLES: Sequence[FeatureTable]
 
+    @property
+    def TABLES(self) -> Sequence[FeatureTable]: ...
+    def __hash__(self) -> int: ...
     def workspace(self, network: np.dtype[np.void]) -> np.dtype[np.void]: ...
     def rate_moves(self, network: Struct, work: Struct, view: State) -> int: ...
     def rate_favourites(self, network: Struct, work: Struct, view: State) -> int: ...
@@ -91,7 +93,8 @@ class GameBots:
     afterstates: AfterstateInputs
     actor: Actor
     value: ValueNetwork
-    best: ValueSearch
+    #: The search of a version of `best`, for values with an actor or without.
+    search_for: Callable[[int, bool], ValueSearch]
     #: It is made from the mover's view.
     reasons: Callable[[Any], Explainer]
     #: A smaller difference between two moves' values lies within an adviser's own error.
@@ -99,15 +102,21 @@ class GameBots:
 
 
 def _tripeaks() -> GameBots:
-    from peaktower.agents.tripeaks import actor, afterstates, best, ppo, reasons, rollouts, value
+    from peaktower.agents.tripeaks import actor, afterstates, best, best_v2, ppo, reasons, rollouts, value
 
-    return GameBots(rollouts, ppo, afterstates, actor, value, best, reasons.Reasons, smallest_cost=2.0)
+    def search_for(version: int, has_actor: bool) -> ValueSearch:
+        return best if version == 1 else best_v2
+
+    return GameBots(rollouts, ppo, afterstates, actor, value, search_for, reasons.Reasons, smallest_cost=2.0)
 
 
 def _tower_poker() -> GameBots:
-    from peaktower.agents.tower_poker import actor, afterstates, best, ppo, reasons, rollouts, value
+    from peaktower.agents.tower_poker import actor, afterstates, best, best_v2, ppo, reasons, rollouts, value
 
-    return GameBots(rollouts, ppo, afterstates, actor, value, best, reasons.Reasons, smallest_cost=0.005)
+    def search_for(version: int, has_actor: bool) -> ValueSearch:
+        return best_v2 if has_actor else best
+
+    return GameBots(rollouts, ppo, afterstates, actor, value, search_for, reasons.Reasons, smallest_cost=0.005)
 
 
 @functools.cache

@@ -15,6 +15,7 @@ from typing import Any
 from peaktower.agents import user_code
 from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot, built_in_script
+from peaktower.agents.versions import VERSIONED, pinned
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import user_path
@@ -26,15 +27,13 @@ _FACTORIES = {
     "heuristic": "peaktower.agents.loading:_heuristic",
     "search": "peaktower.agents.search:SearchBot",
     "tree-search": "peaktower.agents.tree.search:TreeSearchBot",
-    "best": "peaktower.agents.best:create",
-    "best-v1": "peaktower.agents.best:create",
+    "best-v1": "peaktower.agents.best:version_1",
+    "best-v2": "peaktower.agents.best:version_2",
 }
-# Each name's folder of shipped weights. A plain name stands for the newest version.
-_SHIPPED = {"ppo": "ppo-v2", "value": "value-v1"} | {
-    name: name for name in ("ppo-v1", "ppo-v2", "value-v1", "value-v2")
-}
+# Each is a folder of shipped weights.
+_SHIPPED = ("ppo-v1", "ppo-v2", "value-v1", "value-v2")
 #: The built-in bots of both games.
-NAMES = (*_FACTORIES, *_SHIPPED)
+NAMES = (*_FACTORIES, *_SHIPPED, *VERSIONED)
 # The first plays only small variants of tower poker, and the second needs to be told its opponent.
 _FACTORIES["nash"] = "peaktower.agents.exact.nash:NashBot"
 _FACTORIES["response-search"] = "peaktower.agents.tower_poker.response:ResponseSearch"
@@ -93,7 +92,7 @@ def label(bot: Any) -> str:
 def fingerprint(bot: Any) -> str:
     """A digest of the one file that a name points to, which tells apart the same name in two folders."""
     source = _split(bot)[0] if is_name(bot) else "random"
-    if source in _FACTORIES or source in _SHIPPED:
+    if source in (*_FACTORIES, *NAMES):
         files = []
     elif Path(source).is_dir():
         files = list(Path(source).glob("policy.npz"))
@@ -122,16 +121,20 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
 
 
 def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
+    source = pinned(game, source)
     if isinstance(source, str) and source in _FACTORIES:
         return pkgutil.resolve_name(_FACTORIES[source])(game, seed=seed, **options)
     if source in _SHIPPED or isinstance(source, Path) or (source and user_path(source).is_dir()):
         from peaktower.agents import weights
 
-        folder = weights.SHIPPED / game / _SHIPPED[str(source)] if source in _SHIPPED else user_path(source)
+        folder = weights.SHIPPED / game / source if source in _SHIPPED else user_path(source)
+        if source in _SHIPPED and not folder.is_dir():
+            newest = pinned(game, str(source).partition("-")[0])
+            raise ValueError(f"{game} has no {source}, since no network has beaten {newest} there")
         return weights.SavedWeights.load(game, folder).bot(seed, **options)
     if not (module := source.rpartition(":")[0]):
         raise ValueError(
-            f"unknown bot {source!r}; the known ones are {', '.join(_FACTORIES | _SHIPPED)}; "
+            f"unknown bot {source!r}; the known ones are {', '.join([*_FACTORIES, *VERSIONED, *_SHIPPED])}; "
             "a run folder or module:factory works too"
         )
     try:

@@ -54,13 +54,13 @@ class MoveNetwork(nn.ModuleDict):
 
         Args:
             game: "tripeaks" or "tower-poker".
-            bot: "ppo", "ppo-v1" or the folder of a PPO run.
+            bot: "ppo-v1", or the folder of a PPO run with `network = "moves"`.
 
         Raises:
             ValueError: It cannot be loaded, or is another kind of bot.
         """
         if not isinstance(player := load(game, bot), PPOBot):
-            raise ValueError(f"{bot} is not a ppo bot with this kind of network")
+            raise ValueError(f"{bot} is not a ppo bot with this network; ppo-v1 is, and AfterstateNetwork loads ppo")
         with torch.random.fork_rng(devices=[]):
             network = cls(game, len(player.arrays["part.bias"]))
         network.load_state_dict({name: torch.tensor(array) for name, array in player.arrays.items()})

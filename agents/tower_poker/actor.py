@@ -14,7 +14,8 @@ from peaktower.agents.digits import Bytes, read_digits
 from peaktower.agents.kernel_types import Struct, record_dtype
 from peaktower.agents.sparse import Inputs, apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
 from peaktower.agents.tower_poker import afterstates
-from peaktower.agents.tower_poker.afterstates import INPUT_SCALE, MOVE, RECORD, TOWER, WHOLE
+from peaktower.agents.tower_poker.afterstates import INPUT_SCALE, RECORD
+from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker.rules import MOST_LEGAL, TOWERS
 from peaktower.evaluators.casts import float32

@@ -66,18 +66,20 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
     """
     count = value.rate_moves(network, scratch.root[0], view)
     if endgame.is_determined(view):
-        _solve(scratch, view, count, thorough)
+        solve_root(scratch.root[0], scratch.states[_GAME], scratch.solver, view, count, thorough)
     else:
         _race(network, scratch, view, count, key, samples)
     return count
 
 
 @kernel(allocates=True)
-def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
-    root, game = scratch.root[0], scratch.states[_GAME]
+def solve_root(
+    root: Workspace, game: State, solver: endgame.EndgameWorkspace, view: State, count: int, thorough: bool
+) -> None:
+    """Put exact results in place of the ratings of a view that fixes the deal. `game` is room to work in."""
     copy_record(game, view)
     rules.sample(game, 0)
-    attainable = endgame.exact_result(game, game.to_move, scratch.solver, _NODES)
+    attainable = endgame.exact_result(game, game.to_move, solver, _NODES)
     unsolved = root.merit.copy()
     # Among equals, the network's favourite is played, and gives an imperfect opponent the most room to go wrong.
     for place in range(count):
@@ -85,7 +87,7 @@ def _solve(scratch: Scratch, view: State, count: int, thorough: bool) -> None:
         unsolved[row] = -np.inf
         result = np.zeros(1)  # In a lost position every move loses, and needs no search.
         if attainable != 0:
-            endgame.exact_results(game, root.action[row : row + 1], result, scratch.solver, _NODES)
+            endgame.exact_results(game, root.action[row : row + 1], result, solver, _NODES)
         if result[0] != endgame.UNSOLVED:
             root.merit[row], root.estimate[row, 0] = result[0] + _TIE_BREAK * (count - place), result[0]
             if result[0] == attainable and not thorough:

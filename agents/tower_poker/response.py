@@ -21,6 +21,7 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, SEATS, TAKE
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, each_bit
@@ -139,7 +140,7 @@ def _recall_all(worlds: States, game: State, views: States, actions: Integers) -
                     copy_record(views[place], game)
                     rules.hide(views[place], game.to_move)
                     actions[place], count = world.history[move], count + 1
-                rules.play(game, np.int64(world.history[move]))
+                rules.play(game, int64(world.history[move]))
 
 
 @kernel

@@ -53,7 +53,7 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
     if not thorough and _contenders(root.merit, count) == 1:
         return count
     copy_record(scratch.states[0], view)
-    expected_score(network, scratch, int64(0), np.float64(samples))
+    _expected_score(network, scratch, int64(0), np.float64(samples))
     for row in range(count):
         root.action[row] = scratch.actions[0, row]
         root.merit[row] = root.estimate[row, 0] = scratch.values[0, row]
@@ -61,10 +61,10 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
 
 
 @kernel
-def expected_score(network: Network, scratch: Scratch, depth: int, budget: float) -> float:
+def _expected_score(network: Network, scratch: Scratch, depth: int, budget: float) -> float:
     """Of `scratch.states[depth]`, which may have cards still to turn up."""
     state, after, work = scratch.states[depth], scratch.states[depth + 1], scratch.root[0]
-    place = _place_to_reveal(state)
+    place = place_to_reveal(state)
     if place >= 0:
         unseen = rules.unseen_cards(state)
         total = 0.0
@@ -72,8 +72,8 @@ def expected_score(network: Network, scratch: Scratch, depth: int, budget: float
             chance = count_rank(unseen, rank) / count_bits(unseen)
             if chance:
                 copy_record(after, state)
-                _reveal(after, place, lowest_bit(unseen & (ONE_RANK << rank)))
-                total += chance * expected_score(network, scratch, depth + 1, budget * chance)
+                reveal(after, place, lowest_bit(unseen & (ONE_RANK << rank)))
+                total += chance * _expected_score(network, scratch, depth + 1, budget * chance)
         return total
     if rules.has_ended(state):
         return float(state.score)
@@ -88,7 +88,7 @@ def expected_score(network: Network, scratch: Scratch, depth: int, budget: float
         if values[row] >= threshold:
             value.step_blind(after, state, actions[row])
             if share >= outcomes(after):
-                values[row] = expected_score(network, scratch, depth + 1, share)
+                values[row] = _expected_score(network, scratch, depth + 1, share)
     return values[best_row(values, count)]
 
 
@@ -102,7 +102,7 @@ def _contenders(values: Floats, count: int) -> int:
 
 
 @kernel
-def _place_to_reveal(state: State) -> int:
+def place_to_reveal(state: State) -> int:
     """The place in the deck of a card that the last move showed and that is still unknown, or -1."""
     if state.open_card == NO_CARD:
         return DECK_SIZE - state.stock_left - 1
@@ -110,7 +110,7 @@ def _place_to_reveal(state: State) -> int:
 
 
 @kernel
-def _reveal(state: State, place: int, card: int) -> None:
+def reveal(state: State, place: int, card: int) -> None:
     state.deck[place] = card
     if place < rules.SLOTS:
         rules.index_ranks(state)

@@ -27,10 +27,11 @@ def dataset(
     history: Annotated[bool, typer.Option("--history", help="Observe the moves so far.")] = False,
     recall: Annotated[bool, typer.Option("--recall", help="Tower poker: observe with perfect recall.")] = False,
     lookahead: Annotated[bool, typer.Option("--lookahead", help="TriPeaks: observe chain lengths.")] = False,
+    afterstates: Annotated[bool, typer.Option("--afterstates", help="Observe the position after each move.")] = False,
     action_values: Annotated[bool, typer.Option(help="Keep the bot's values of the moves, if it has any.")] = True,
 ) -> None:
     """Write a bot's games, or a folder of records, as a Minari dataset."""
-    given = {"reward": reward, "history": history, "recall": recall, "lookahead": lookahead}
+    given = {"reward": reward, "history": history, "recall": recall, "lookahead": lookahead, "afterstates": afterstates}
     options = shared.keywords()
     options.update({name: value for name, value in given.items() if value not in (None, False)})
     with redirect_stdout(sys.stderr), warnings.catch_warnings():

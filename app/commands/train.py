@@ -1,5 +1,7 @@
 """`peaktower train`."""
 
+import operator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,12 +15,15 @@ from peaktower.app.commands.shared.contests import with_shared_options
 from peaktower.app.commands.shared.variants import VariantFlags
 from peaktower.arena.contests.measuring import measure
 from peaktower.arena.statistics.intervals import Estimate
+from peaktower.arena.workers.pool import Workers
 from peaktower.envs.games import game_spec
 
 if TYPE_CHECKING:
     from peaktower.experiments.runs.settings import RunSettings
 
 _SCRIPTED = ("heuristic", "greedy", "random")
+# Starting a worker takes seconds, which a smaller test would not win back.
+_DEALS_FOR_WORKERS = 500
 _TEST_DEALS = {"tripeaks": 10_000, "tower-poker": 1000}
 
 
@@ -101,12 +106,18 @@ def train(
 def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
     """Scores by row and column. The agent's are means over the seeds, where there are several."""
 
-    def agent(opponent: str | None = None, **variant: Any) -> "Estimate":
-        return measure(settings.game, folders, opponent, deals=deals, deal_set="test", **variant)
-
     if not settings.has_opponent:
-        scripted = {bot: measure(settings.game, bot, deals=deals, deal_set="test") for bot in _SCRIPTED}
-        return {bot: {"mean score": score} for bot, score in ({"agent": agent()} | scripted).items()}
-    # The heuristic needs the full board and deck.
-    rivals = _SCRIPTED[settings.is_resized :]
-    return {game["mode"]: {f"against {bot}": agent(bot, **game) for bot in rivals} for game in settings.games}
+        players: dict[str, Any] = {"agent": folders} | {bot: bot for bot in _SCRIPTED}
+        cells = {(row, "mean score"): partial(measure, settings.game, bot) for row, bot in players.items()}
+    else:
+        cells = {
+            (game["mode"], f"against {bot}"): partial(measure, settings.game, folders, bot, **game)
+            for game in settings.games
+            for bot in _SCRIPTED[settings.is_resized :]  # The heuristic needs the full board and deck.
+        }
+    jobs = [partial(cell, deals=deals, deal_set="test") for cell in cells.values()]
+    with Workers(0 if deals < _DEALS_FOR_WORKERS else settings.threads) as pool:
+        scores: dict[str, dict[str, Estimate]] = {}
+        for (row, column), score in zip(cells, pool.map(operator.call, jobs), strict=True):
+            scores.setdefault(row, {})[column] = score
+    return scores

@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from peaktower.agents.loading import NAMES, fingerprint, is_name, label, load
+from peaktower.agents.versions import NEWEST, pinned
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.contests.blocks import BlockPlayer, DealBlock, Forfeit, Played
 from peaktower.arena.contests.deals import Deals
@@ -175,7 +176,7 @@ class Contest:
             workers = self._options.get("workers")
             if not isinstance(workers, Workers):
                 workers = stack.enter_context(Workers(workers, self._options.get("cluster")))
-            player = self._player(isolated=workers.count > 0)
+            player = self._player(journal.bots_version if journal else NEWEST, isolated=workers.count > 0)
             repeated = self._blocks_to_repeat(islice(blocks(), _BLOCKS)) & saved
             missing = (block for number, block in enumerate(blocks()) if number not in saved or number in repeated)
             results = stack.enter_context(closing(workers.map(player, missing, player.rescue)))
@@ -204,8 +205,11 @@ class Contest:
                 checked.update(block.lineup)
         return numbers
 
-    def _player(self, *, isolated: bool) -> BlockPlayer:
-        bots = [bot if is_name(bot) or isinstance(bot, type) else self._loaded(bot) for bot in self.bots]
+    def _player(self, version: int, *, isolated: bool) -> BlockPlayer:
+        bots = [
+            pinned(self.deals.game, bot, version) if is_name(bot) or isinstance(bot, type) else self._loaded(bot)
+            for bot in self.bots
+        ]
         for number, bot in enumerate(bots):
             try:
                 # One by one, so that a bot entered twice becomes two.

@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 
 from peaktower.agents.user_code import digest
+from peaktower.agents.versions import FIRST, NEWEST
 from peaktower.arena.contests.blocks import Forfeit, Played
 from peaktower.arena.contests.lockstep import OUTCOME
+from peaktower.evaluators.checks import whole_number
 
 FILE, VERSION = "progress.sqlite", 2
 # Damage can leave a value of any type in a column.
 _WHOLE = "checksum = checksum_of(number, CAST(outcomes AS BLOB), CAST(details AS BLOB))"
+_BOTS_VERSION = "version of the learned bots"
 
 
 class Journal:
@@ -32,6 +35,8 @@ class Journal:
         self._files: dict[str, str] = {}
         #: The numbers of the saved blocks. One whose bytes were damaged is left out, and so is played again.
         self.saved: set[int] = set()
+        #: What plain names such as `best` meant when the run began. It goes on with those bots.
+        self.bots_version = NEWEST
 
     def resume(self) -> None:
         """Read what was saved, and refuse it if it is that of another run or of bots that have changed since."""
@@ -95,7 +100,7 @@ class Journal:
             sql.execute(
                 "CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL)"
             )
-            sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan)])
+            sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan | {_BOTS_VERSION: NEWEST})])
         if version < 2:
             sql.execute("ALTER TABLE blocks ADD COLUMN checksum INTEGER")
             sql.execute("UPDATE blocks SET details = substr(details, 1, length(details) - 1) || ', {}]'")
@@ -103,6 +108,7 @@ class Journal:
             sql.execute(f"PRAGMA user_version = {VERSION}")
         [stored] = sql.execute("SELECT CAST(max(plan) AS TEXT) FROM run").fetchone()
         stored = self._assumed | json.loads(stored or "")
+        self.bots_version = whole_number(stored.get(_BOTS_VERSION, FIRST), FIRST, NEWEST, "the saved bots' version")
         for name, value in self._plan.items():
             if stored.get(name) != value:
                 cause = _difference(name, stored.get(name), value, stored["names"])

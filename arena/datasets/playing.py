@@ -145,6 +145,6 @@ class Collection(Contest):
             for start, lineup in zip(range(0, len(numbers), share), lineups, strict=False):
                 yield DealBlock(numbers[start : start + share], lineup)
 
-    def _player(self, *, isolated: bool) -> BlockPlayer:
-        plain = super()._player(isolated=isolated)
+    def _player(self, version: int, *, isolated: bool) -> BlockPlayer:
+        plain = super()._player(version, isolated=isolated)
         return _Packer(**vars(plain), form=self._form, teachers=self._teachers, wants_values=self._values)

@@ -20,7 +20,7 @@ from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.sb3 import make_vec_env
 from peaktower.experiments.afterstates import AfterstatePolicy
 from peaktower.experiments.flat import FlatPolicy
-from peaktower.experiments.policy import MovePolicy
+from peaktower.experiments.policy import LegalMovePolicy, MovePolicy
 from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
 from peaktower.experiments.ppo.settings import Settings
 from peaktower.experiments.runs.folder import Run
@@ -28,7 +28,7 @@ from peaktower.experiments.runs.torch_state import network_arrays, restore_state
 
 __all__ = ["Settings", "train"]
 
-_POLICIES = {"afterstates": AfterstatePolicy, "moves": MovePolicy, "flat": FlatPolicy}
+_POLICIES: dict[str, type[LegalMovePolicy]] = {"afterstates": AfterstatePolicy, "moves": MovePolicy, "flat": FlatPolicy}
 
 
 def train(settings: Settings, run: Run) -> None:

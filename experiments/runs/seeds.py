@@ -8,6 +8,7 @@ from typing import Any
 
 from peaktower.agents.weights import Stored
 from peaktower.arena.workers.pool import Workers
+from peaktower.envs.batches.threads import usable_cores
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.files import is_partial, remove_partials, write_whole
 from peaktower.experiments.runs.curves import draw_curve, mean_curve
@@ -76,12 +77,17 @@ def train_all(
 ) -> dict[Path, RunRecord]:
     """Run trainings side by side, whose folders are absolute paths below the parent."""
     # A cluster's workers need not share this machine's disk, so each run's folder travels with it.
-    parcels, records = ((job, _contents(job.folder)) for job in jobs), {}
+    parcels, records = ((_sharing_cores(job, min(pool.count, len(jobs))), _contents(job.folder)) for job in jobs), {}
     for job, contents in zip(jobs, pool.map(partial(_train, command), parcels), strict=True):
         _unpack(contents, folder := parent / job.folder.relative_to(parent.resolve()))
         records[folder] = read_record(folder)
         watch(folder, records[folder])
     return records
+
+
+def _sharing_cores(job: Training, at_once: int) -> Training:
+    threads = job.settings.threads or max(usable_cores() // max(at_once, 1), 1)
+    return replace(job, settings=job.settings.model_copy(update={"threads": threads}))
 
 
 #: A run folder's files, by their paths within it.

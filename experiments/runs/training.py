@@ -15,6 +15,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from peaktower.agents.loading import load
+from peaktower.agents.versions import FIRST, NEWEST, pinned
 from peaktower.arena.referees.entrants import bot_seed
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.variants import Variant
@@ -24,6 +25,7 @@ from peaktower.experiments.runs.settings import RunSettings, read_config, read_c
 
 #: The settings that a resumed run may change.
 _FREE_ON_RESUME = {"steps", "device", "threads", "torch_threads", "checkpoints"}
+_BOT_SETTINGS = {"validation_opponent", "opponents", "opponent", "start_from", "actor_from"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Training:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
         script = _script(method)
         fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config, changes)
-        settings = script.Settings.of(fields | changes)
+        settings = script.Settings.of(_pinned(changes["game"], fields | changes))
         settings.refuse_idle(changes.keys() | read_config_file(config).keys())
         return cls(method, settings, user_path(folder))
 
@@ -66,7 +68,10 @@ class Training:
             raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
         if config:
             changes = read_config(record.method, record.settings["game"], config, record.settings) | changes
-        # A run of an earlier release lacks the newer settings, and had their defaults.
+        # A run of an earlier release lacks the newer settings, and had their defaults. Only it has plain names of bots.
+        game = record.settings["game"]
+        version = NEWEST if _pinned(game, record.settings) == record.settings else FIRST
+        record.settings, changes = _pinned(game, record.settings, version), _pinned(game, changes, version)
         settings = _script(record.method).Settings.of(record.settings)
         stored = settings.model_dump() | Variant.of(**settings.sizes).settings
         if changes.get("open_hands") is not None:
@@ -84,6 +89,15 @@ class Training:
                 with _global_state(bot_seed(run.seed), settings.torch_threads):
                     _script(self.method).train(settings, run)
         return run.record
+
+
+def _pinned(game: str, fields: dict[str, Any], version: int = NEWEST) -> dict[str, Any]:
+    """A run stores the numbered names of its bots, so that it goes on with the same ones after an upgrade."""
+    return fields | {
+        name: [pinned(game, bot, version) for bot in bots] if isinstance(bots, list) else pinned(game, bots, version)
+        for name, bots in fields.items()
+        if name in _BOT_SETTINGS
+    }
 
 
 @contextmanager

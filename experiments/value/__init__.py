@@ -27,7 +27,6 @@ from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.torch_state import restore_state, state_arrays
 from peaktower.experiments.value.actor_critic import ActorCriticPlay
 from peaktower.experiments.value.models import MODELS, ValueModel
-from peaktower.experiments.value.search_targets import with_search_targets
 from peaktower.experiments.value.self_play import SelfPlay, joined
 from peaktower.experiments.value.settings import Settings
 
@@ -59,8 +58,7 @@ def train(settings: Settings, run: Run) -> None:
     def play(networks: Structs, games: States, keys: Keys, td_lambda: float) -> Any:
         if isinstance(self_play, ActorCriticPlay):
             return self_play.play(networks, games, keys, td_lambda=td_lambda)
-        moves = self_play.play(networks, games, keys, noise=settings.noise, td_lambda=td_lambda)
-        return with_search_targets(moves, networks, settings.search_samples) if settings.search_samples else moves
+        return self_play.play(networks, games, keys, noise=settings.noise, td_lambda=td_lambda)
 
     def next_round() -> list[Callable[[], Any]]:
         td_lambda = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)

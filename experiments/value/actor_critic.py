@@ -17,7 +17,7 @@ from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, reco
 from peaktower.agents.sparse import INPUTS
 from peaktower.agents.tower_poker import actor, actor_critic, afterstates, tells, value
 from peaktower.agents.tower_poker.actor_critic import FIRST_TRUST, SHORTLIST, Network, Workspace
-from peaktower.agents.tower_poker.afterstates import MOVE, TOWER, WHOLE
+from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE
 from peaktower.agents.tower_poker.value import OUTPUTS, PARTS
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.bots import Bot
@@ -87,11 +87,9 @@ class ActorCriticPlay:
     def play(self, networks: Structs, games: States, keys: Keys, *, td_lambda: float) -> Experience:
         """Play freshly dealt games to their ends. Moves are drawn from the softmax of their scores."""
         shape = len(games), MAX_MOVES
-        arrays = (np.empty(shape, kind) for kind in (games.dtype, CHOICE, NOTE))
-        out, estimates = (
-            Experience(*arrays, np.empty((*shape, OUTPUTS), np.float32)),
-            np.empty((*shape, 2, OUTPUTS), np.float32),
-        )
+        views, choices, notes = (np.empty(shape, kind) for kind in (games.dtype, CHOICE, NOTE))
+        out = Experience(views, choices, notes, np.empty((*shape, OUTPUTS), np.float32))
+        estimates = np.zeros((*shape, 2, OUTPUTS), np.float32)
         out.views["to_move"] = _NOT_RECORDED
         if self.opponent is None:
             _play_all(networks[0], _workspace(networks), games, keys, out, estimates)

@@ -112,7 +112,7 @@ class SelfPlay:
             np.empty(most, games.dtype), np.empty(most, np.int64), np.empty((most, self._model.OUTPUTS), np.float32)
         )
         count = self._play_all(networks, self._workspace(networks), games, keys, float(noise), float(td_lambda), out)
-        return Experience(*(array[:count] for array in out))
+        return Experience(out.views[:count], out.actions[:count], out.targets[:count])
 
     def examples(self, model: ValueModel, moves: Experience, rows: Integers) -> tuple[Structs, Floats]:
         """The (N, parts) inputs of these moves' afterstates, and targets less what was already won."""

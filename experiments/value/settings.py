@@ -35,8 +35,6 @@ class Settings(RunSettings):
     last_trace: float = Field(default=0.6, ge=0, le=1)
     #: λ of an actor's advantages. It is higher, since the actor is there to mend the values' errors.
     actor_trace: float = Field(default=0.93, ge=0, le=1)
-    #: TriPeaks: take the targets from a search of about so many positions. With 0 they are those of TD(λ).
-    search_samples: int = Field(default=0, ge=0, le=1_000_000)
     #: The softmax temperature of self-play, in the unit of the values: points, or results from 0 to 1. An actor is
     #: drawn toward it by a bonus for entropy.
     noise: float = Field(ge=0)
@@ -81,8 +79,6 @@ class Settings(RunSettings):
             raise ValueError("the value networks need the full board and deck; the method ppo trains on every variant")
         if (self.prior or self.actor_width) and not self.has_opponent:
             raise ValueError("only tower poker has a prior or an actor")
-        if self.search_samples and self.has_opponent:
-            raise ValueError("search_samples belongs to TriPeaks")
         if self.prior and self.actor_width:
             raise ValueError("an actor takes the place of the prior, so give only one of the two")
         if self.opponent and not self.actor_width:

@@ -3,17 +3,20 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from peaktower.agents import best_response, hint, load, solve, solve_endgame, solve_equilibrium
+from peaktower.agents.afterstates import read_afterstates
 from peaktower.agents.games import bots_of
 from peaktower.agents.loading import NAMES
 from peaktower.agents.sparse import INPUTS, MAX_INPUTS, emit, emit_positive
 from peaktower.agents.tower_poker import best, rollouts
-from peaktower.envs import TowerPoker, TriPeaks
+from peaktower.envs import Games, TowerPoker, TriPeaks
 from peaktower.evaluators.compiling import kernel
+from peaktower.experiments.value.actor_critic import ActorCriticPlay
 from peaktower.experiments.value.self_play import SelfPlay
 
 
@@ -57,8 +60,8 @@ def new_games():
 def play_every_bot():
     # Where a bot has versions, its plain name is one of them.
     for name in (name for name in NAMES if f"{name}-v1" not in NAMES):
-        options = {"search": {"samples": 1}, "best-v1": {"samples": 8}}.get(name, {})
-        for game in new_games():
+        options = {"search": {"samples": 1}, "best-v1": {"samples": 8}, "best-v2": {"samples": 8}}.get(name, {})
+        for game in (game for game in new_games() if (game.name, name) != (TriPeaks.name, "value-v2")):
             bot = load(game.name, name, **options)
             while not game.over:
                 game.play(bot.act(game.view()))
@@ -86,16 +89,33 @@ def solve_a_variant():
 def describe_for_training():
     self_plays = {name: SelfPlay(name) for name in (TriPeaks.name, TowerPoker.name)}
     for game in new_games():
-        self_play, network = self_plays[game.name], load(game.name, "value").network
+        self_play, network = self_plays[game.name], load(game.name, "value-v1").network
         # So much noise plays at random, which reaches positions that no good bot would.
-        moves = self_play.play([network], np.repeat(game.states, 3), np.arange(3), noise=1e4, td_lambda=0.5)
-        parts, _ = self_play.examples(moves, np.arange(len(moves.actions)))
+        moves = self_play.play(network, np.repeat(game.states, 3), np.arange(3), noise=1e4, td_lambda=0.5)
+        parts, _ = self_play.examples(SimpleNamespace(network=network), moves, np.arange(len(moves.actions)))
         # numba does not check the hand-written code that looks up a row of weights for each input.
         features = bots_of(game.name).value.features
         tables = [features.POSITION] if game.name == TriPeaks.name else [features.TOWER] * 5 + [features.WHOLE]
         for part, table in zip(parts.T, tables, strict=True):
             indices = part["index"][np.arange(MAX_INPUTS) < part["count"][:, None]]
             assert 0 <= indices.min() <= indices.max() < table.size
+
+
+def train_an_actor_and_answer_a_bot():
+    games, network = (
+        Games.of([game for game in new_games() if game.name == TowerPoker.name]),
+        load(TowerPoker.name, "value").network,
+    )
+    for opponent in None, load(TowerPoker.name, "random"):
+        self_play = ActorCriticPlay(0.003, 0.9, opponent)
+        moves = self_play.play(network, games.copy().states, np.arange(len(games)), td_lambda=0.5)
+        parts = self_play.examples(SimpleNamespace(network=network), moves, np.arange(len(moves.views)))
+        for part, layer in zip(parts.T, ["tower"] * 5 + ["whole"], strict=True):
+            indices = part["index"][np.arange(MAX_INPUTS) < part["count"][:, None]]
+            assert 0 <= indices.min() <= indices.max() < len(network[layer][0])
+    games.play_out([load(TowerPoker.name, "response-search", target="random", guide="greedy", samples=2), "random"])
+    for game in new_games():
+        read_afterstates(game.name, game.view().observe(afterstates=True)[None])
 
 
 if __name__ == "__main__":
@@ -106,3 +126,4 @@ if __name__ == "__main__":
     ask_for_hints_and_solutions()
     solve_a_variant()
     describe_for_training()
+    train_an_actor_and_answer_a_bot()

@@ -6,7 +6,7 @@ import pytest
 from peaktower.agents import basic_hint, hint, load, solve
 from peaktower.agents.review import assess, review
 from peaktower.agents.symmetries import symmetries
-from peaktower.agents.tower_poker import value
+from peaktower.agents.tower_poker import actor_critic
 from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.arena import Workers
 from peaktower.envs import TowerPoker, TriPeaks
@@ -68,8 +68,8 @@ def test_the_seats_chances_of_a_tower_add_up_to_about_one(mode):
 def test_a_hint_gives_the_advisers_own_move_and_its_networks_own_values():
     game, bot, outranked = TowerPoker("wild", seed=1), load("tower-poker", "value"), 0
     while not game.over:
-        work = np.zeros(1, value.WORKSPACE)[0]
-        count = value.rate_moves(bot.network[0], work, game.view().state)
+        work = np.zeros(1, actor_critic.workspace(bot.network.dtype))[0]
+        count = actor_critic.rate_moves(bot.network[0], work, game.view().state)
         own = dict(zip(work["action"][:count].tolist(), work["estimate"][:count, 0].tolist(), strict=True))
         advice = hint(game.view(), bot)
         assert {each.action: each.value for each in advice} == own and advice[0].action == bot.act(game.view())

@@ -26,16 +26,18 @@ def play_out(bot, games):
     return shown
 
 
-def test_the_tripeaks_bot_is_strong():
-    assert measure("tripeaks", "ppo", deals=4000, deal_set="test").low > 930
+@pytest.mark.parametrize(("name", "least"), [("ppo-v1", 930), ("ppo-v2", 960)])
+def test_the_tripeaks_bot_is_strong(name, least):
+    assert measure("tripeaks", name, deals=4000, deal_set="test").low > least
 
 
 @pytest.mark.parametrize("mode", MODES)
 def test_the_tower_poker_bot_is_strong(mode):
-    assert measure("tower-poker", "ppo", "greedy", deals=200, deal_set="test", mode=mode).low > 0.75
+    assert measure("tower-poker", "ppo-v1", "greedy", deals=200, deal_set="test", mode=mode).low > 0.75
+    assert measure("tower-poker", "ppo-v2", "ppo-v1", deals=100, deal_set="test", mode=mode).low > 0.55
 
 
-@pytest.mark.parametrize("name", ["ppo", "ppo@temperature=1"])
+@pytest.mark.parametrize("name", ["ppo-v1", "ppo-v1@temperature=1", "ppo", "ppo@temperature=1"])
 @pytest.mark.parametrize("mode", [None, "random"])
 def test_a_move_does_not_depend_on_the_batch(mode, name):
     games = new_games(mode, 16)
@@ -50,7 +52,7 @@ def test_a_move_does_not_depend_on_the_batch(mode, name):
 @pytest.mark.parametrize("mode", [None, "split"])
 def test_hidden_cards_do_not_change_a_move(mode):
     games = new_games(mode, 2)
-    bot = load(games[0].name, "ppo")
+    bot = load(games[0].name, "ppo-v1")
     for view in play_out(bot, games):
         assert bot.act(view.sample(1).view()) == bot.act(view)
 
@@ -58,7 +60,7 @@ def test_hidden_cards_do_not_change_a_move(mode):
 def test_sampling_follows_the_policy():
     game = TowerPoker(seed=1)
     game.play("draw")
-    view, bot = game.view(), load("tower-poker", "ppo", temperature=3)
+    view, bot = game.view(), load("tower-poker", "ppo-v1", temperature=3)
     odds = np.exp(bot.logits(describe(view.observation[None], view.action_mask[None])) / 3)
     chosen = bot.act_batch(Views.of([view] * 4000), np.arange(4000))
     shares = np.bincount(chosen, minlength=267)[view.legal_actions()] / 4000
@@ -68,7 +70,7 @@ def test_sampling_follows_the_policy():
 def test_other_settings_of_the_games_are_played_legally():
     games = [TowerPoker("wild", seed=0, hand_size=size, full_board=True) for size in (1, 7)]
     for game in [*games, TriPeaks(seed=0, all_open=True)]:
-        play_out(load(game.name, "ppo"), [game])
+        play_out(load(game.name, "ppo-v1"), [game])
         assert game.over
 
 

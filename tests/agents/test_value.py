@@ -61,19 +61,20 @@ def test_weights_for_other_inputs_are_refused():
         from_arrays("tripeaks", arrays | {"head": arrays["head"][1:]})
 
 
-def fingerprint_after(game, edit):
-    """The fingerprint that a game's network would have if the source of its features were edited."""
+def tables_after(game, edit):
+    """The tables of inputs that a game's network would have if the source of its features were edited."""
     model, edited = bots_of(game).value, {"__name__": "edited"}
     source = Path(model.features.__file__).read_text(encoding="utf-8")
     assert edit(source) != source
     exec(edit(source), edited)
-    return fingerprint(model.NETWORK, *(table for table in edited.values() if isinstance(table, FeatureTable)))
+    return [table for table in edited.values() if isinstance(table, FeatureTable)]
 
 
 @pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
 def test_rewording_the_features_keeps_stored_weights_valid(game):
     stored = SavedWeights.load(game, SHIPPED / game / "value-v1").arrays["inputs_fingerprint"].tobytes().decode()
-    assert fingerprint_after(game, lambda source: re.sub(r"(\.add\(.*  # ).*", r"\1other words", source)) == stored
+    tables = tables_after(game, lambda source: re.sub(r"(\.add\(.*  # ).*", r"\1other words", source))
+    assert fingerprint(bots_of(game).value.layers(128), *tables) == stored
 
 
 @pytest.mark.parametrize(
@@ -86,16 +87,21 @@ def test_rewording_the_features_keeps_stored_weights_valid(game):
     ids=["sizes", "order"],
 )
 def test_weights_are_refused_once_the_inputs_change(game, pattern, replacement, monkeypatch):
-    changed = fingerprint_after(game, lambda source: re.sub(pattern, replacement, source))
-    monkeypatch.setattr(bots_of(game).value, "FINGERPRINT", changed)
+    changed = tables_after(game, lambda source: re.sub(pattern, replacement, source))
+    monkeypatch.setattr(bots_of(game).value, "TABLES", changed)
     with pytest.raises(ValueError, match="another layout"):
         from_arrays(game, SavedWeights.load(game, SHIPPED / game / "value-v1").arrays)
 
 
-def test_version_1_does_not_follow_a_retuned_heuristic():
+def test_no_numbered_version_follows_a_retuned_heuristic():
     # Kernels freeze their globals when they are compiled, so `WEIGHTS` cannot be changed within a test.
     folder = Path(tower_poker.__file__).parent
-    for file in (folder / "best.py", *folder.glob("value/*.py")):
+    for file in (
+        *folder.glob("best*.py"),
+        *folder.glob("actor*.py"),
+        *folder.glob("value/*.py"),
+        *folder.glob("afterstates/*.py"),
+    ):
         assert not re.search(r"\b(WEIGHTS|choose|rollouts)\b", file.read_text(encoding="utf-8")), file
 
 

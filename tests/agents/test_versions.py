@@ -14,13 +14,12 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.games import bots_of
-from peaktower.agents.value import ValueBot
+from peaktower.agents.value import ValueBot, rater_of
 from peaktower.agents.weights import SHIPPED
 from peaktower.envs import TowerPoker, TriPeaks, Views
 
 FOLDER = Path(__file__).parent / "playthroughs"
-BOTS = ("heuristic", "search", "ppo-v1", "value-v1", "best-v1")
+BOTS = ("heuristic", "search", "ppo-v1", "value-v1", "best-v1", "ppo-v2", "value-v2", "best-v2")
 JOKER_MODES = ("wild", "split", "random")
 MODES = ("tripeaks", "classic", *JOKER_MODES)
 
@@ -62,8 +61,8 @@ def are_tied(bot, view, first, second):
     """Whether only rounding tells two moves apart. The value networks round otherwise without fused multiply-add."""
     if not isinstance(bot, ValueBot):
         return False
-    model = bots_of(view.name).value
-    work = np.zeros(1, model.WORKSPACE)[0]
+    model = rater_of(view.name, bot.network.dtype)
+    work = np.zeros(1, model.workspace(bot.network.dtype))[0]
     count = model.rate_moves(bot.network[0], work, view.state)
     merits = dict(zip(work["action"][:count].tolist(), work["merit"][:count].tolist(), strict=True))
     return merits[first] == pytest.approx(merits[second], rel=1e-6, abs=1e-6)
@@ -72,6 +71,10 @@ def are_tied(bot, view, first, second):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", BOTS)
 def test_a_bot_plays_as_recorded(name, mode):
+    if (name, mode) == ("value-v2", "tripeaks"):
+        with pytest.raises(ValueError, match="no network has beaten value-v1"):
+            load(mode, name)
+        return
     recorded = playthroughs(name, mode)
     assert recorded
     for (seed, opening), moves in recorded.items():
@@ -97,5 +100,5 @@ def test_the_playthroughs_tell_the_joker_modes_apart(name):
 
 def test_shipped_weights_are_small():
     sizes = [file.stat().st_size for file in SHIPPED.glob("*/*/policy.npz")]
-    assert len(sizes) == 4
+    assert len(sizes) == 7
     assert max(sizes) < 3_000_000

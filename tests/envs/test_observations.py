@@ -107,8 +107,8 @@ def test_a_tower_poker_position_can_be_read_back(mode, seat):
 @pytest.mark.parametrize(
     ("page", "layout"),
     [
-        ("tripeaks.md", tripeaks.layout(all_open=True, lookahead=True, history=True)),
-        ("tower-poker.md", tower_poker.layout(recall=True)),
+        ("tripeaks.md", tripeaks.layout(all_open=True, lookahead=True, history=True, afterstates=True)),
+        ("tower-poker.md", tower_poker.layout(recall=True, afterstates=True)),
     ],
 )
 def test_the_manuals_tables_are_current(page, layout):

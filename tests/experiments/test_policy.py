@@ -24,13 +24,13 @@ def positions(game):
 def test_the_bot_and_the_torch_network_agree(game):
     observations, masks = positions(game)
     moves, logits = bots_of(game).ppo.describe(observations, masks), torch.full(masks.shape, -1e8)
-    logits[moves.position, moves.action] = torch.tensor(load(game, "ppo").logits(moves))
-    log_probabilities, _ = MoveNetwork.load(game, "ppo")(observations, masks)
+    logits[moves.position, moves.action] = torch.tensor(load(game, "ppo-v1").logits(moves))
+    log_probabilities, _ = MoveNetwork.load(game, "ppo-v1")(observations, masks)
     torch.testing.assert_close(log_probabilities.exp(), logits.softmax(1), atol=1e-4, rtol=0)
 
 
 def test_the_network_is_symmetric_in_suits_and_towers():
-    network, symmetry = MoveNetwork.load("tower-poker", "ppo"), Symmetry((2, 0, 3, 1), (3, 0, 4, 1, 2))
+    network, symmetry = MoveNetwork.load("tower-poker", "ppo-v1"), Symmetry((2, 0, 3, 1), (3, 0, 4, 1, 2))
     observations, masks = positions("tower-poker")
     with torch.no_grad():
         policy, values = network(observations, masks)
@@ -41,7 +41,7 @@ def test_the_network_is_symmetric_in_suits_and_towers():
 
 def test_the_policy_gives_what_sb3s_own_distribution_would():
     policy = MaskablePPO(MovePolicy, make_vec_env("tower-poker", 2), device="cpu").policy
-    policy.network = MoveNetwork.load("tower-poker", "ppo")
+    policy.network = MoveNetwork.load("tower-poker", "ppo-v1")
     observations, masks = map(torch.tensor, positions("tower-poker"))
     actions, values, sampled = policy(observations, action_masks=masks)
     _, log_probabilities, entropy = policy.evaluate_actions(observations, actions, masks)

@@ -34,7 +34,7 @@ def test_ppo_learns_and_the_folder_describes_the_run(tmp_path):
     stored = json.loads((tmp_path / "run.json").read_text())
     assert stored["settings"]["steps"] == 160_000 and stored["versions"][0]["numpy"] == np.__version__
     made = SavedWeights.load("tripeaks", tmp_path).description
-    assert (made.command, made.steps, made.observation) == ("the command", record.steps, {})
+    assert (made.command, made.steps, made.observation) == ("the command", record.steps, {"afterstates": True})
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
     logged = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("validation/score")
     assert [event.step for event in logged] == [point.steps for point in record.curve]
@@ -42,9 +42,9 @@ def test_ppo_learns_and_the_folder_describes_the_run(tmp_path):
 
 def test_a_seed_gives_one_result_and_leaves_the_global_generators_alone(tmp_path):
     before = torch.get_rng_state()
-    for name, seed in ("a", 0), ("b", 0), ("c", 1):
-        tiny(tmp_path / name, "tower-poker", seed=seed).run()
-    a, b, c = (read_arrays(tmp_path / name / "policy.npz")["move.weight"] for name in "abc")
+    for name, seed, threads in ("a", 0, 1), ("b", 0, 3), ("c", 1, 1):
+        tiny(tmp_path / name, "tower-poker", seed=seed, threads=threads, envs=512, steps=10_000).run()
+    a, b, c = (read_arrays(tmp_path / name / "policy.npz")["move"] for name in "abc")
     assert (a == b).all() and (a != c).any()
     assert torch.equal(before, torch.get_rng_state())
 
@@ -66,7 +66,7 @@ def test_a_stopped_run_resumes_from_its_checkpoint_on_new_deals(tmp_path):
     assert [point.steps for point in record.curve] == [128, 256] and record.cpu_seconds >= first.cpu_seconds
     assert SavedWeights.load("tower-poker", tmp_path).description.command == "first; second"
     state = read_arrays(tmp_path / "checkpoint.npz")
-    assert state["optimizer/0/step"] == 4 and "pool3/move.weight" in state
+    assert state["optimizer/0/step"] == 4 and "pool3/move" in state
 
 
 def test_a_run_is_not_resumed_against_an_edited_opponent(tmp_path, monkeypatch):
@@ -77,6 +77,17 @@ def test_a_run_is_not_resumed_against_an_edited_opponent(tmp_path, monkeypatch):
     bot.write_text("play = lambda view: view.legal_actions()[-1]")
     with pytest.raises(ValueError, match=r"rival\.py, a file of its opponent, has changed"):
         Training.resumed(tmp_path / "run", {"steps": 384}).run()
+
+
+def test_a_run_keeps_the_version_of_a_bot_that_it_began_with(tmp_path):
+    changes = {"opponents": ["ppo@temperature=1", "greedy"], "start_from": "ppo-v1", "width": 48}
+    stored = tiny(tmp_path, "tower-poker", **changes).run().settings
+    assert stored["opponents"] == ["ppo-v2@temperature=1", "greedy"]
+    # The first release stored the plain names, which then meant version 1.
+    file = tmp_path / "run.json"
+    file.write_text(file.read_text().replace("ppo-v1", "ppo").replace("ppo-v2", "ppo"))
+    resumed = Training.resumed(tmp_path, {"steps": 320, "start_from": "ppo"}).run()
+    assert (resumed.settings["start_from"], resumed.settings["opponents"][0]) == ("ppo-v1", "ppo-v1@temperature=1")
 
 
 def test_more_steps_extend_a_run_and_other_changes_are_refused(tmp_path):
@@ -116,6 +127,8 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
         ({"opponents": ["heuristic"]}, "opponents would have no effect"),
         ({"validation_opponent": "random"}, "validation_opponent would have no effect"),
         ({"snapshots": 3}, "snapshots would have no effect"),
+        ({"lookahead": True}, "the afterstates hold all that lookahead adds"),
+        ({"width": 2000}, "a width of at most 1,024"),
         ({"start_from": "ppo"}, "width would have no effect"),
         ({"validation_deals": 10**11}, "validation_deals: Input should be less"),
         ({"device": "abacus"}, "cannot use the device"),
@@ -156,7 +169,7 @@ def test_seeds_train_apart_and_resume_with_more(tmp_path):
     records = train_seeds(Training.resumed(tmp_path, {}), 3, workers=0)
     assert [folder.name for folder in records] == ["seed-5", "seed-6", "seed-7"] and stored_seeds(tmp_path) == 3
     assert all(records[folder].curve == record.curve for folder, record in first.items())
-    assert len({read_arrays(folder / "policy.npz")["move.weight"].tobytes() for folder in records}) == 3
+    assert len({read_arrays(folder / "policy.npz")["move"].tobytes() for folder in records}) == 3
     assert (tmp_path / "curve.png").exists()
 
 

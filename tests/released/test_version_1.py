@@ -86,6 +86,19 @@ def test_a_journal_gives_the_results_that_were_stored_with_it(stored, blocks):
     assert _rounded({name: after[name] for name in before}) == _rounded(before)
 
 
+def test_a_match_that_was_begun_with_a_plain_name_goes_on_with_version_1(tmp_path):
+    options = {"deals": 8, "block_size": 4, "workers": 0, "out": tmp_path}
+    before = match("tripeaks", "ppo-v1", names=["ppo"], **options).per_deal
+    # This is the journal as the first release would have left it after one block.
+    with closing(sqlite3.connect(tmp_path / "progress.sqlite")) as sql, sql:
+        plan = json.loads(sql.execute("SELECT plan FROM run").fetchone()[0]) | {"bots": ["ppo"]}
+        del plan["version of the learned bots"]
+        sql.execute("UPDATE run SET plan = ?", [json.dumps(plan)])
+        sql.execute("DELETE FROM blocks WHERE number > 0")
+    assert (match("tripeaks", "ppo", resume=True, **options).per_deal == before).all()
+    assert (match("tripeaks", "ppo", deals=8, workers=0).per_deal != before).any()
+
+
 def _rounded(figures):
     return json.loads(json.dumps(figures), parse_float=lambda text: float(f"{float(text):.9g}"))
 

@@ -262,7 +262,9 @@ BLOCK = Block(
 def unpack(records: Structs) -> Afterstates:
     """For (N,) records of `BLOCK`, or with its fields and fewer rows."""
     position, row = np.nonzero(np.arange(records["action"].shape[1]) < records["moves"][:, None])
-    action = records["action"][position, row].astype(np.int64) @ [HIGHEST + 1, 1]
+    high, low = records["action"][position, row].astype(np.int64).T
     inputs = (records["move_inputs"][position, row], records["tower_inputs"], records["whole_inputs"])
     scaled = (np.multiply(some, INPUT_SCALE, dtype=np.float32) for some in inputs)
-    return Afterstates(position, action, records["tower_of"][position, row].astype(np.int64), *scaled)
+    return Afterstates(
+        position, (HIGHEST + 1) * high + low, records["tower_of"][position, row].astype(np.int64), *scaled
+    )

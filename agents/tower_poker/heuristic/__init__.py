@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Doubles, Struct, Structs, record_dtype
+from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs, record_dtype
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.heuristic.odds import OUTLOOK, SUPPLY, Supply, beats, fill_outlook, rank_chance
 from peaktower.envs.state import Integers, State
@@ -267,7 +267,7 @@ def tower_chance(view: State, weights: Weights, survey: Survey, tower: int, adde
 
 
 @kernel(forceinline=True)
-def majority_log_odds(chances: Doubles) -> float:
+def majority_log_odds(chances: Doubles | Floats) -> float:
     """The log-odds of winning more than two towers, from the chances of winning none, one and two."""
     none, one, two = 1.0, 0.0, 0.0
     for won in chances:
