@@ -25,6 +25,7 @@ nav:
       - series.md
       - papers.md
       - strength.md
+      - baselines.md
       - speed.md
   - Playing and storing:
       - table.md

@@ -30,7 +30,7 @@ _TOO_MANY = "a layer has more inputs that are not zero than there is room for: r
 def inputs_dtype(most: int = 0) -> np.dtype[np.void]:
     """A record for a layer's inputs that are not zero, with room for so many, or for `MAX_INPUTS`."""
     room = max(most, MAX_INPUTS)
-    return np.dtype([("count", np.int64), ("index", np.int32, room), ("value", np.float32, room)])
+    return np.dtype([("count", np.int64), ("index", np.int32, room), ("value", np.float32, room)], align=True)
 
 
 INPUTS = inputs_dtype()

@@ -60,11 +60,12 @@ def layers(width: int, actor_width: int) -> np.dtype[np.void]:
 @functools.cache
 def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
     return record_dtype(
-        **value.workspace_fields(network["tower"].shape[1]),
         actor=(actor.workspace(network["move"].shape[1]), 1),
         listed=np.int64,  # a bit for each row on the shortlist
         log_odds=(np.float32, MOST_ACTIONS),
         score=(np.float32, MOST_ACTIONS),
+        # Last, or numba would take this for a subtype of the value network's workspace, and warn.
+        **value.workspace_fields(network["tower"].shape[1]),
     )
 
 

@@ -5,6 +5,7 @@ it plays out its guide's favourite moves, with the guide in its own seat and the
 only through their batched methods and shows them only views, so any bot can be either, in any variant.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,11 @@ class ResponseSearch(Bot):
         self.check_game(game)
         self.target, self.guide = load(game, target), load(game, guide)
         self.samples = whole_number(samples, 1, 10_000, "samples")
+        self._given = {"target": target, "guide": guide, "samples": samples}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker loads named bots for itself, since what a user's file makes may not be fit to send."""
+        return partial(type(self), **self._given), (self.game,), {"_key": self._key}
 
     def check_variant(self, states: States) -> None:
         self.target.check_variant(states)

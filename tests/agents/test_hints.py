@@ -90,7 +90,7 @@ def test_a_correction_belongs_to_the_weights_that_it_was_fitted_to(tmp_path):
     for adviser in tmp_path, load("tower-poker", "best", values=tmp_path, samples=1):
         assert hint(view, adviser)[0].tower_chances == pytest.approx(outputs)
     odds = (np.array(outputs) / (1 - np.array(outputs))) ** 0.89 / np.exp(0.06 + 0.27)
-    assert hint(view, "value")[0].tower_chances == pytest.approx(odds / (1 + odds))
+    assert hint(view, "value-v1")[0].tower_chances == pytest.approx(odds / (1 + odds))
 
     fitted = fit_correction(str(tmp_path), 60, Workers(0))
     assert load("tower-poker", tmp_path).correction == fitted

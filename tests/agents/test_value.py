@@ -41,16 +41,20 @@ def test_the_chance_of_four_of_a_kind_is_hypergeometric():
     assert assessed("7c 7d", held="7h 7s")["certain"] == Category.FOUR_OF_A_KIND
 
 
+@pytest.mark.parametrize("name", ["value-v1", "value-v2"])
 @pytest.mark.parametrize("mode", ["classic", "wild"])
-def test_values_ignore_the_names_of_suits_and_towers(mode):
-    bot, game = load("tower-poker", "value"), TowerPoker(mode, seed=1)
+def test_values_ignore_the_names_of_suits_and_towers(mode, name):
+    bot, game = load("tower-poker", name), TowerPoker(mode, seed=1)
     twin = TowerPoker(mode, deck=[(card + 26) % 52 for card in game.deck])
     while not game.over:
-        (action, estimate), (_, twin_estimate) = bot.rate(game.view(), 0)[0], bot.rate(twin.view(), 0)[0]
-        assert twin_estimate[0] == pytest.approx(estimate[0], abs=0.01)
+        (action, estimate), twins = bot.rate(game.view(), 0)[0], bot.rate(twin.view(), 0)
         card, tower = divmod(action - 2, 5)
+        twin_action = action if action < 2 else 2 + 5 * (card if card == 52 else (card + 26) % 52) + 4 - tower
+        assert dict(twins)[twin_action][0] == pytest.approx(estimate[0], abs=0.01)
+        # An actor's inputs break ties between suits and between towers, so only the values alone choose alike.
+        assert name == "value-v2" or twins[0][1][0] == pytest.approx(estimate[0], abs=0.01)
         game.play(action)
-        twin.play(action if action < 2 else 2 + 5 * (card if card == 52 else (card + 26) % 52) + 4 - tower)
+        twin.play(twin_action)
 
 
 def test_weights_for_other_inputs_are_refused():

@@ -74,7 +74,7 @@ class Weights(NamedTuple):
     keep_live: tuple[float, float] = (-0.025, 0.045)
 
 
-#: `value-v1`, `best-v1` and stored value runs consult the heuristic with these.
+#: The learned bots and the afterstates use the heuristic's model with these.
 V1_WEIGHTS = Weights()
 #: `heuristic` and `search` play with these. To retune them, give the lines that `tune_heuristic` prints as arguments.
 WEIGHTS = Weights()

@@ -25,7 +25,7 @@ from peaktower.evaluators.checks import known_name
 BUILT_IN_BOTS = {
     "random": "plays at random",
     "greedy": "easy",
-    "ppo": "fairly strong",
+    "ppo": "strong",
     "heuristic": "strong",
     "search": "strong",
     "value": "very strong",
