@@ -4,6 +4,7 @@ A line is followed for as long as its share of the budget covers every rank that
 lines go deep, and an endgame with few unseen cards is solved exactly. Nothing is random.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,6 @@ from peaktower.evaluators.intrinsics import copy_record, count_bits, lowest_bit
 
 DEFAULT_SAMPLES = 1000
 
-# The network is seldom wrong by more points than this, so a move that trails by more is not searched.
-_MARGIN = 16.0
 # The search goes one level deeper for each move, and for each card that turns up.
 _DEPTH = rules.MAX_MOVES + DECK_SIZE
 
@@ -35,11 +34,15 @@ class Scratch(NamedTuple):
     states: States
     actions: Integers
     values: Floats
+    #: A move that trails by more points than the margin is not searched. Within it, a move's share of the budget
+    #: falls by a factor of e for every `scale` points.
+    margin: float
+    scale: float
 
 
-def new_scratch(work: np.dtype[np.void]) -> Scratch:
+def new_scratch(work: np.dtype[np.void], margin: float = 16.0, scale: float = math.inf) -> Scratch:
     actions, values = np.zeros((_DEPTH, MOST_ACTIONS), np.int64), np.zeros((_DEPTH, MOST_ACTIONS), np.float32)
-    return Scratch(np.zeros(1, work), np.zeros(_DEPTH, rules.STATE), actions, values)
+    return Scratch(np.zeros(1, work), np.zeros(_DEPTH, rules.STATE), actions, values, margin, scale)
 
 
 @kernel
@@ -50,7 +53,7 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
     """
     root: Workspace = scratch.root[0]
     count = value.rate_moves(network, root, view)
-    if not thorough and _contenders(root.merit, count) == 1:
+    if not thorough and _contenders(root.merit, count, scratch.margin) == 1:
         return count
     copy_record(scratch.states[0], view)
     _expected_score(network, scratch, int64(0), np.float64(samples))
@@ -62,9 +65,8 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
 
 @kernel
 def _expected_score(network: Network, scratch: Scratch, depth: int, budget: float) -> float:
-    """Of `scratch.states[depth]`, which may have cards still to turn up."""
     state, after, work = scratch.states[depth], scratch.states[depth + 1], scratch.root[0]
-    place = place_to_reveal(state)
+    place = _place_to_reveal(state)
     if place >= 0:
         unseen = rules.unseen_cards(state)
         total = 0.0
@@ -72,7 +74,7 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
             chance = count_rank(unseen, rank) / count_bits(unseen)
             if chance:
                 copy_record(after, state)
-                reveal(after, place, lowest_bit(unseen & (ONE_RANK << rank)))
+                _reveal(after, place, lowest_bit(unseen & (ONE_RANK << rank)))
                 total += chance * _expected_score(network, scratch, depth + 1, budget * chance)
         return total
     if rules.has_ended(state):
@@ -82,19 +84,26 @@ def _expected_score(network: Network, scratch: Scratch, depth: int, budget: floa
     actions, values = scratch.actions[depth], scratch.values[depth]
     for row in range(count):
         actions[row], values[row] = work.action[row], work.merit[row]
-    threshold = values[best_row(values, count)] - _MARGIN
-    share = budget / _contenders(values, count)
+    highest, claims = values[best_row(values, count)], 0.0
     for row in range(count):
-        if values[row] >= threshold:
+        claims += _claim(scratch, values[row], highest)
+    for row in range(count):
+        share = budget * _claim(scratch, values[row], highest) / claims
+        if share >= 1:
             value.step_blind(after, state, actions[row])
-            if share >= outcomes(after):
+            if share >= _outcomes(after):
                 values[row] = _expected_score(network, scratch, depth + 1, share)
     return values[best_row(values, count)]
 
 
+@kernel(forceinline=True)
+def _claim(scratch: Scratch, merit: float, highest: float) -> float:
+    return math.exp(-(highest - merit) / scratch.scale) if merit >= highest - scratch.margin else 0.0
+
+
 @kernel
-def _contenders(values: Floats, count: int) -> int:
-    threshold = values[best_row(values, count)] - _MARGIN
+def _contenders(values: Floats, count: int, margin: float) -> int:
+    threshold = values[best_row(values, count)] - margin
     contenders = 0
     for row in range(count):
         contenders += values[row] >= threshold
@@ -102,7 +111,7 @@ def _contenders(values: Floats, count: int) -> int:
 
 
 @kernel
-def place_to_reveal(state: State) -> int:
+def _place_to_reveal(state: State) -> int:
     """The place in the deck of a card that the last move showed and that is still unknown, or -1."""
     if state.open_card == NO_CARD:
         return DECK_SIZE - state.stock_left - 1
@@ -110,7 +119,7 @@ def place_to_reveal(state: State) -> int:
 
 
 @kernel
-def reveal(state: State, place: int, card: int) -> None:
+def _reveal(state: State, place: int, card: int) -> None:
     state.deck[place] = card
     if place < rules.SLOTS:
         rules.index_ranks(state)
@@ -119,7 +128,7 @@ def reveal(state: State, place: int, card: int) -> None:
 
 
 @kernel
-def outcomes(after: State) -> int:
+def _outcomes(after: State) -> int:
     """In how many ways the cards that a move shows can turn up, by rank."""
     unknown = count_bits(value.unknown_slots(after)) + (after.open_card == NO_CARD)
     return count_bits(ranks_held(rules.unseen_cards(after))) ** unknown

@@ -91,6 +91,9 @@ class RunSettings(BaseModel):
         """The settings that have no effect beside the others, each with the reason."""
         return {} if self.has_opponent else {"validation_opponent": "TriPeaks has no opponent"}
 
+    def check_start(self) -> None:
+        """Raise if what a new run begins from is amiss. A resumed run no longer needs it."""
+
     def refuse_idle(self, given: Iterable[str]) -> None:
         for name in given:
             if name in self.idle and getattr(self, name) != type(self).model_fields[name].default:

@@ -56,6 +56,7 @@ class Training:
         fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config, changes)
         settings = script.Settings.of(_pinned(changes["game"], fields | changes))
         settings.refuse_idle(changes.keys() | read_config_file(config).keys())
+        settings.check_start()
         return cls(method, settings, user_path(folder))
 
     @classmethod

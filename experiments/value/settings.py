@@ -52,6 +52,9 @@ class Settings(RunSettings):
         idle = super().idle | ({} if self.has_opponent else {"other_hand_sizes": "TriPeaks has no hands"})
         return idle | ({} if self.actor_width else {"actor_trace": "there is no actor without an actor_width"})
 
+    def check_start(self) -> None:
+        self.first_layers()
+
     def first_layers(self) -> Arrays:
         """Those that `start_from` and `actor_from` bring."""
         layers: Arrays = {}
@@ -85,5 +88,4 @@ class Settings(RunSettings):
             raise ValueError("only values with an actor learn against an opponent, so give an actor_width")
         if self.actor_width == 1:
             raise ValueError("actor_width is 0 for no actor, or at least 2")
-        self.first_layers()
         return self

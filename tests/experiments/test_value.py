@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -136,3 +138,11 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, game, chan
 def test_settings_that_do_not_fit_together_are_named(tmp_path, changes, cause):
     with pytest.raises(ValueError, match=cause):
         Training.new(tmp_path, {"game": "tower-poker"} | changes, "value")
+
+
+def test_a_run_resumes_after_the_one_that_it_began_from_is_gone(tmp_path):
+    settings = {"game": "tripeaks", "steps": 100, "games_per_round": 2, "checkpoints": 1, "validation_deals": 4}
+    Training.new(tmp_path / "first", settings, "value").run()
+    steps = Training.new(tmp_path / "second", settings | {"start_from": str(tmp_path / "first")}, "value").run().steps
+    shutil.rmtree(tmp_path / "first")
+    assert Training.resumed(tmp_path / "second", {"steps": steps + 1}).run().steps > steps
