@@ -1,7 +1,8 @@
 """Learn afterstate values by TD(λ) self-play: `peaktower train GAME --method value`.
 
-Each round plays a few hundred games in compiled code, while the network learns from each move of the last round once.
-Fresh games cost no more than a second pass, so nothing is replayed.
+Half a round's games are played in compiled code while the network learns from each move of the half before, once. So no
+target is more than a round old; older ones make the values swing. Fresh games cost no more than a second pass, so
+nothing is replayed.
 """
 
 from collections import defaultdict
@@ -32,7 +33,7 @@ from peaktower.experiments.value.settings import Settings
 
 __all__ = ["Settings", "train"]
 
-# A round's games are shared out in so many parts, so that the learner's core can join in when it is done.
+# The games are shared out in so many parts, so that the learner's core can join in when it is done.
 _PARTS = 16
 
 
@@ -53,14 +54,14 @@ def train(settings: Settings, run: Run) -> None:
         else SelfPlay(settings.game)
     )
     # Only a stateless bot may be asked from several threads.
-    parts = 1 if opponent and not opponent.stateless else min(_PARTS, settings.games_per_round)
+    parts = 1 if opponent and not opponent.stateless else min(_PARTS, settings.games_at_once)
 
     def play(networks: Structs, games: States, keys: Keys, td_lambda: float) -> Any:
         if isinstance(self_play, ActorCriticPlay):
             return self_play.play(networks, games, keys, td_lambda=td_lambda)
         return self_play.play(networks, games, keys, noise=settings.noise, td_lambda=td_lambda)
 
-    def next_round() -> list[Callable[[], Any]]:
+    def next_games() -> list[Callable[[], Any]]:
         td_lambda = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
         networks, games = _players(model.network, settings), _deal(settings, rng)
         keys = rng.integers(1 << 63, size=len(games))
@@ -78,13 +79,13 @@ def train(settings: Settings, run: Run) -> None:
                 figures[f"train/{name}"].append(loss.item())
         return {name: float(np.mean(values)) for name, values in figures.items()}
 
-    played = side_by_side(next_round(), settings.cores)
+    played = side_by_side(next_games(), settings.cores)
     while not run.finished:
         for group in optimizer.param_groups:
             group["lr"] = settings.learning_rate * (1 - run.progress)
         moves = type(played[0])(*map(joined, zip(*played, strict=True)))
         order = rng.permutation(len(moves.views))
-        playing = next_round() if run.steps + len(order) < settings.steps else []
+        playing = next_games() if run.steps + len(order) < settings.steps else []
         figures, *played = side_by_side([partial(learn, moves, order), *playing], settings.cores)
         run.advance(len(order), figures)
         if run.checkpoint_due:
@@ -104,14 +105,17 @@ def _optimizer(model: ValueModel, settings: Settings) -> torch.optim.Optimizer:
 
 
 def _deal(settings: Settings, rng: np.random.Generator) -> States:
-    """A round's games. Tower poker is played to a full board, so that every tower has a winner to learn."""
+    """The next games. Tower poker is played to a full board, so that every tower has a winner to learn."""
     if not settings.has_opponent:
-        return Games.deal(settings.game, settings.games_per_round, seed=int(rng.integers(1 << 63))).states
+        return Games.deal(settings.game, settings.games_at_once, seed=int(rng.integers(1 << 63))).states
     games = []
-    for row, seed in enumerate(rng.integers(1 << 63, size=settings.games_per_round)):
+    first_mode = int(rng.integers(len(settings.games))) if settings.games_at_once % len(settings.games) else 0
+    for row, seed in enumerate(rng.integers(1 << 63, size=settings.games_at_once)):
         unusual = rng.random() < settings.other_hand_sizes
         hands: dict[str, Any] = {"hand_size": int(rng.integers(MAX_HAND_SIZE)) + 1} if unusual else {}
-        games.append(TowerPoker(seed=seed, full_board=True, **settings.games[row % len(settings.games)] | hands))
+        games.append(
+            TowerPoker(seed=seed, full_board=True, **settings.games[(first_mode + row) % len(settings.games)] | hands)
+        )
     return Games.of(games).states
 
 

@@ -24,6 +24,7 @@ class Settings(RunSettings):
     #: With an actor: a bot to learn against, in place of self-play.
     opponent: str = ""
 
+    #: Half of them are played while the other half are learned from. Too many for one `batch_size` unsettle the values.
     games_per_round: int = Field(default=256, gt=0, le=50_000)
     batch_size: int = Field(default=1024, gt=0, le=100_000)
     #: Adam's, at first. It falls to zero in a straight line.
@@ -42,6 +43,10 @@ class Settings(RunSettings):
     prior: float = Field(default=0, ge=0)
     #: The share of tower poker games whose hand size is drawn from 1 to 7.
     other_hand_sizes: float = Field(default=0.05, ge=0, le=1)
+
+    @property
+    def games_at_once(self) -> int:
+        return max(self.games_per_round // 2, 1)
 
     @property
     def bots(self) -> list[str]:

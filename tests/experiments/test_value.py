@@ -112,7 +112,7 @@ def test_against_an_opponent_only_the_networks_own_moves_are_learned_from(actor_
     ],
 )
 def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, game, changes):
-    settings = {"game": game, "steps": 1200, "games_per_round": 6, "checkpoints": 1, "validation_deals": 4} | changes
+    settings = {"game": game, "steps": 1200, "games_per_round": 12, "checkpoints": 1, "validation_deals": 4} | changes
     for threads in 1, 3:
         Training.new(tmp_path / str(threads), settings | {"threads": threads}, "value").run()
     alone, shared = (read_arrays(tmp_path / name / "policy.npz") for name in "13")
@@ -146,3 +146,11 @@ def test_a_run_resumes_after_the_one_that_it_began_from_is_gone(tmp_path):
     steps = Training.new(tmp_path / "second", settings | {"start_from": str(tmp_path / "first")}, "value").run().steps
     shutil.rmtree(tmp_path / "first")
     assert Training.resumed(tmp_path / "second", {"steps": steps + 1}).run().steps > steps
+
+
+def test_no_game_is_learned_from_later_than_a_round_after_its_network_was_copied(tmp_path):
+    # With a whole round played ahead, the quick config's score fell by up to 150 points in mid-run.
+    steps = []
+    settings = {"game": "tripeaks", "steps": 3000, "games_per_round": 20, "checkpoints": 1, "validation_deals": 4}
+    Training.new(tmp_path, settings, "value").run(watch=lambda run: steps.append(run.steps))
+    assert 0 < np.diff(steps).max() <= 10 * TriPeaks.engine.rules.MAX_MOVES
