@@ -122,14 +122,18 @@ def _curve_of(name: str, runs: list[_StoredRun], measure: str) -> list[Point]:
         return runs[0].curve if measure == "score" else exploitability_curve([runs[0].curve])
     _check_alike(runs, "validation_deals")
 
+    def due(point: Point, run: _StoredRun) -> int:
+        """A run's last rollout goes past its steps, by a number that differs from seed to seed."""
+        return min(point.steps, run.settings.steps)
+
     def everyone_has(steps: int) -> bool:
-        return all(any(abs(point.steps - steps) <= _SAME_CHECKPOINT * steps for point in run.curve) for run in runs)
+        return all(any(abs(due(point, run) - steps) <= _SAME_CHECKPOINT * steps for point in run.curve) for run in runs)
 
     # The sparsest run leads, so that none of its points is counted twice.
     leader, *others = sorted(runs, key=lambda run: len(run.curve))
-    if not (shared := [point for point in leader.curve if everyone_has(point.steps)]):
+    if not (shared := [point for point in leader.curve if everyone_has(due(point, leader))]):
         raise ValueError(f"the runs of {name} have no checkpoint at the same steps: draw them as separate methods")
-    if not everyone_has(longest := max(run.curve[-1].steps for run in runs)):
+    if not everyone_has(longest := max(due(run.curve[-1], run) for run in runs)):
         ending = f"the curve of {name} ends at {shared[-1].steps:,} steps, since not all its runs reach {longest:,}"
         warnings.warn(ending, stacklevel=3)
     curves = [shared, *(run.curve for run in others)]

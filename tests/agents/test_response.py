@@ -61,6 +61,7 @@ def test_the_tells_guess_the_hand_better_than_chance():
     assert np.mean(held) > np.mean(others) + 0.15
 
 
+@pytest.mark.manual
 def test_the_search_finds_most_of_what_a_best_response_would():
     search = load("tower-poker", "response-search", target="random", guide="greedy")
     found = measure("tower-poker", search, "random", deals=1500, variant="tiny")

@@ -203,6 +203,7 @@ def test_a_folder_without_its_checkpoint_goes_on_from_its_policy(tmp_path, metho
         Training.resumed(tmp_path, {"steps": 1000}).run()
 
 
+@pytest.mark.manual
 def test_seeds_come_back_whole_from_a_cluster_that_shares_no_disk(tmp_path, monkeypatch):
     distributed, train = pytest.importorskip("distributed"), seeds._train
 

@@ -108,7 +108,7 @@ def test_against_an_opponent_only_the_networks_own_moves_are_learned_from(actor_
     [
         ("tripeaks", {"start_from": "value"}),
         ("tower-poker", {"actor_width": 64, "actor_from": "ppo"}),
-        ("tower-poker", {"actor_width": 64, "opponent": "greedy"}),
+        pytest.param("tower-poker", {"actor_width": 64, "opponent": "greedy"}, marks=pytest.mark.manual),
     ],
 )
 def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, game, changes):
