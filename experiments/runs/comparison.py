@@ -124,7 +124,8 @@ def _curve_of(name: str, runs: list[_StoredRun], measure: str) -> list[Point]:
 
     def due(point: Point, run: _StoredRun) -> int:
         """A run's last rollout goes past its steps, by a number that differs from seed to seed."""
-        return min(point.steps, run.settings.steps)
+        past_the_end = [each for each in run.curve if each.steps >= run.settings.steps]
+        return run.settings.steps if past_the_end == [point] else point.steps
 
     def everyone_has(steps: int) -> bool:
         return all(any(abs(due(point, run) - steps) <= _SAME_CHECKPOINT * steps for point in run.curve) for run in runs)
