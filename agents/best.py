@@ -102,7 +102,7 @@ def _create(
     values: str | Path | None = None,
 ) -> BestBot:
     """`values` is the folder of a `value` run to search with, in place of the shipped network."""
-    weights = SavedWeights.load(game, SHIPPED / game / pinned(game, "value", version) if values is None else values)
+    weights = SavedWeights.load(game, SHIPPED / game / pinned("value", version) if values is None else values)
     if weights.description.kind != "value":
         raise ValueError(f"{values} holds a {weights.description.kind} policy, not learned values")
     network, correction = from_arrays(game, weights.arrays), weights.description.tower_correction

@@ -121,16 +121,13 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
 
 
 def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
-    source = pinned(game, source)
+    source = pinned(source)
     if isinstance(source, str) and source in _FACTORIES:
         return pkgutil.resolve_name(_FACTORIES[source])(game, seed=seed, **options)
     if source in _SHIPPED or isinstance(source, Path) or (source and user_path(source).is_dir()):
         from peaktower.agents import weights
 
         folder = weights.SHIPPED / game / source if source in _SHIPPED else user_path(source)
-        if source in _SHIPPED and not folder.is_dir():
-            newest = pinned(game, str(source).partition("-")[0])
-            raise ValueError(f"{game} has no {source}, since no network has beaten {newest} there")
         return weights.SavedWeights.load(game, folder).bot(seed, **options)
     if not (module := source.rpartition(":")[0]):
         raise ValueError(

@@ -11,7 +11,7 @@ import typer
 from peaktower.arena import ForfeitWarning, Workers, match
 from peaktower.envs.tower_poker.rules import MODES
 
-BOTS = ("random", "greedy", "heuristic", "search", "ppo-v1", "ppo-v2", "value-v1", "best-v1", "best-v2")
+BOTS = ("random", "greedy", "heuristic", "search", "ppo-v1", "ppo-v2", "value-v1", "value-v2", "best-v1", "best-v2")
 REFERENCE = "best-v1"
 #: Each bot of tower poker with its opponent. Those that search play fewer deals.
 QUICK_PAIRS = (

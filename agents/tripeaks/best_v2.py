@@ -10,5 +10,5 @@ from peaktower.agents.tripeaks.best import rate_moves
 
 __all__ = ["DEFAULT_SAMPLES", "new_scratch", "rate_moves"]
 
-DEFAULT_SAMPLES = 4000
+DEFAULT_SAMPLES = 8000
 new_scratch = partial(best.new_scratch, margin=48.0, scale=16.0)

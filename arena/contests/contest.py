@@ -207,8 +207,7 @@ class Contest:
 
     def _player(self, version: int, *, isolated: bool) -> BlockPlayer:
         bots = [
-            pinned(self.deals.game, bot, version) if is_name(bot) or isinstance(bot, type) else self._loaded(bot)
-            for bot in self.bots
+            pinned(bot, version) if is_name(bot) or isinstance(bot, type) else self._loaded(bot) for bot in self.bots
         ]
         for number, bot in enumerate(bots):
             try:

@@ -147,7 +147,7 @@ def write_dataset(
         if player is not None:
             raise ValueError(f"`player` picks seats from a folder of records, but {label(source)} is a bot")
         origin = {"bot": label(source), "opponent": None if opponent is None else label(opponent), "seed": seed}
-        rival = _built_in(pinned(form.game, source if opponent is None else opponent))
+        rival = _built_in(pinned(source if opponent is None else opponent))
     with ExitStack() as stack:
         spaces = stack.enter_context(gymnasium.make(form.env_spec("random")))
         draft = stack.enter_context(drafting(out, form.env_spec(rival), spaces))

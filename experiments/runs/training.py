@@ -54,7 +54,7 @@ class Training:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
         script = _script(method)
         fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config, changes)
-        settings = script.Settings.of(_pinned(changes["game"], fields | changes))
+        settings = script.Settings.of(_pinned(fields | changes))
         settings.refuse_idle(changes.keys() | read_config_file(config).keys())
         settings.check_start()
         return cls(method, settings, user_path(folder))
@@ -70,9 +70,8 @@ class Training:
         if config:
             changes = read_config(record.method, record.settings["game"], config, record.settings) | changes
         # A run of an earlier release lacks the newer settings, and had their defaults. Only it has plain names of bots.
-        game = record.settings["game"]
-        version = NEWEST if _pinned(game, record.settings) == record.settings else FIRST
-        record.settings, changes = _pinned(game, record.settings, version), _pinned(game, changes, version)
+        version = NEWEST if _pinned(record.settings) == record.settings else FIRST
+        record.settings, changes = _pinned(record.settings, version), _pinned(changes, version)
         settings = _script(record.method).Settings.of(record.settings)
         stored = settings.model_dump() | Variant.of(**settings.sizes).settings
         if changes.get("open_hands") is not None:
@@ -92,10 +91,10 @@ class Training:
         return run.record
 
 
-def _pinned(game: str, fields: dict[str, Any], version: int = NEWEST) -> dict[str, Any]:
+def _pinned(fields: dict[str, Any], version: int = NEWEST) -> dict[str, Any]:
     """A run stores the numbered names of its bots, so that it goes on with the same ones after an upgrade."""
     return fields | {
-        name: [pinned(game, bot, version) for bot in bots] if isinstance(bots, list) else pinned(game, bots, version)
+        name: [pinned(bot, version) for bot in bots] if isinstance(bots, list) else pinned(bots, version)
         for name, bots in fields.items()
         if name in _BOT_SETTINGS
     }

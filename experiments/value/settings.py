@@ -1,6 +1,6 @@
 """The settings of the method `value`."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -8,15 +8,16 @@ from peaktower.agents.afterstates import AfterstateBot
 from peaktower.agents.games import bots_of
 from peaktower.agents.loading import load
 from peaktower.agents.sparse import MAX_WIDTH
-from peaktower.agents.value import ValueBot, has_actor, to_arrays
+from peaktower.agents.value import ValueBot, to_arrays
 from peaktower.agents.weights import Arrays
 from peaktower.experiments.runs.settings import RunSettings
 
 
 class Settings(RunSettings):
-    #: Units in the value network's first layer.
+    #: Units in the value network's first layer. Left out, it is as in any network that the run begins from.
     width: int = Field(default=128, ge=2, le=MAX_WIDTH)
     #: Tower poker: units in the layers of an actor that learns on top of the values. With 0 there is none.
+    #: Left out, it too follows `start_from` and `actor_from`.
     actor_width: int = Field(default=0, ge=0, le=MAX_WIDTH)
     #: A `value` bot or run folder to begin from, which may be narrower, and a `ppo` one for the actor.
     start_from: str = ""
@@ -62,22 +63,22 @@ class Settings(RunSettings):
 
     def first_layers(self) -> Arrays:
         """Those that `start_from` and `actor_from` bring."""
-        layers: Arrays = {}
-        if self.start_from:
-            if not isinstance(values := load(self.game, self.start_from), ValueBot):
-                raise ValueError(f"{self.start_from} has no learned values")
-            layers |= to_arrays(self.game, values.network)
-            if (width := layers[f"{bots_of(self.game).value.FIRST_LAYER}_bias"].size) > self.width:
-                raise ValueError(f"to begin from {self.start_from}, the width must be at least {width}")
-            if has_actor(values.network.dtype) and (width := layers["move_bias"].size) != self.actor_width:
-                raise ValueError(f"to begin from {self.start_from}, the actor_width must be {width}")
-        if self.actor_from:
-            if not isinstance(actor := load(self.game, self.actor_from), AfterstateBot):
-                raise ValueError(f"{self.actor_from} is not a ppo bot whose network reads the afterstates")
-            if actor.width != self.actor_width:
-                raise ValueError(f"to begin from {self.actor_from}, the actor_width must be {actor.width}")
-            layers |= actor.arrays
+        layers = _layers_of(self.game, self.start_from, self.actor_from)
+        widths = _widths(self.game, layers)
+        if widths.get("width", 0) > self.width:
+            raise ValueError(f"to begin from {self.start_from}, the width must be at least {widths['width']}")
+        if (needed := widths.get("actor_width", self.actor_width)) != self.actor_width:
+            raise ValueError(f"to begin from {self.actor_from or self.start_from}, the actor_width must be {needed}")
         return layers
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_widths_from_the_start(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A stored run has both widths, and so does not need what it began from."""
+        game, sources = fields.get("game"), [fields.get(name, "") for name in ("start_from", "actor_from")]
+        if fields.keys() >= {"width", "actor_width"} or not isinstance(game, str):
+            return fields
+        return _widths(game, _layers_of(game, *map(str, sources))) | fields
 
     @model_validator(mode="after")
     def _check_support(self) -> Self:
@@ -94,3 +95,21 @@ class Settings(RunSettings):
         if self.actor_width == 1:
             raise ValueError("actor_width is 0 for no actor, or at least 2")
         return self
+
+
+def _layers_of(game: str, start_from: str, actor_from: str) -> Arrays:
+    layers: Arrays = {}
+    if start_from:
+        if not isinstance(values := load(game, start_from), ValueBot):
+            raise ValueError(f"{start_from} has no learned values")
+        layers |= to_arrays(game, values.network)
+    if actor_from:
+        if not isinstance(actor := load(game, actor_from), AfterstateBot):
+            raise ValueError(f"{actor_from} is not a ppo bot whose network reads the afterstates")
+        layers |= actor.arrays
+    return layers
+
+
+def _widths(game: str, layers: Arrays) -> dict[str, int]:
+    biases = {"width": f"{bots_of(game).value.FIRST_LAYER}_bias", "actor_width": "move_bias"}
+    return {setting: layers[bias].size for setting, bias in biases.items() if bias in layers}

@@ -61,7 +61,7 @@ def play_every_bot():
     # Where a bot has versions, its plain name is one of them.
     for name in (name for name in NAMES if f"{name}-v1" not in NAMES):
         options = {"search": {"samples": 1}, "best-v1": {"samples": 8}, "best-v2": {"samples": 8}}.get(name, {})
-        for game in (game for game in new_games() if (game.name, name) != (TriPeaks.name, "value-v2")):
+        for game in new_games():
             bot = load(game.name, name, **options)
             while not game.over:
                 game.play(bot.act(game.view()))

@@ -71,10 +71,6 @@ def are_tied(bot, view, first, second):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", BOTS)
 def test_a_bot_plays_as_recorded(name, mode):
-    if (name, mode) == ("value-v2", "tripeaks"):
-        with pytest.raises(ValueError, match="no network has beaten value-v1"):
-            load(mode, name)
-        return
     recorded = playthroughs(name, mode)
     assert recorded
     for (seed, opening), moves in recorded.items():
@@ -100,5 +96,5 @@ def test_the_playthroughs_tell_the_joker_modes_apart(name):
 
 def test_shipped_weights_are_small():
     sizes = [file.stat().st_size for file in SHIPPED.glob("*/*/policy.npz")]
-    assert len(sizes) == 7
+    assert len(sizes) == 8
     assert max(sizes) < 3_000_000

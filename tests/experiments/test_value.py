@@ -122,13 +122,26 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, game, chan
 
 
 @pytest.mark.parametrize(
+    ("game", "changes", "widths"),
+    [
+        ("tripeaks", {"start_from": "value-v2"}, (192, 0)),
+        ("tripeaks", {"start_from": "value-v2", "width": 200}, (200, 0)),
+        ("tower-poker", {"start_from": "value-v1", "actor_from": "ppo-v2"}, (128, 64)),
+    ],
+)
+def test_a_run_has_the_widths_of_what_it_begins_from(tmp_path, game, changes, widths):
+    settings = Training.new(tmp_path, {"game": game} | changes, "value").settings
+    assert (settings.width, settings.actor_width) == widths
+
+
+@pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"game": "tripeaks", "actor_width": 8}, "only tower poker has"),
         ({"actor_width": 8, "prior": 0.2}, "only one of the two"),
         ({"actor_width": 8, "actor_from": "ppo"}, "actor_width must be 64"),
         ({"actor_width": 64, "actor_from": "ppo-v1"}, "reads the afterstates"),
-        ({"start_from": "value"}, "actor_width must be 64"),
+        ({"start_from": "value", "actor_width": 0}, "actor_width must be 64"),
         ({"start_from": "value-v1", "width": 64}, "at least 128"),
         ({"start_from": "greedy"}, "no learned values"),
         ({"opponent": "greedy"}, "give an actor_width"),
