@@ -26,7 +26,7 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit, lowest_bit
 from peaktower.evaluators.keys import fold
 
-DEFAULT_SAMPLES = 176
+DEFAULT_SAMPLES = 240
 
 # With more hidden cards than the first, nothing is searched. With more than the second, a move gets half the samples,
 # and a playout lasts for so many of the mover's placements.
