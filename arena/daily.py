@@ -14,7 +14,6 @@ import numpy as np
 
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.database import Database
-from peaktower.arena.people.identities import Visitor
 from peaktower.arena.players import person_key, player_key, shown_name
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.referees.rehearsal import rehearse
@@ -99,14 +98,16 @@ class DailyChallenge:
         name, key = (player, player) if bot else (shown_name(player), player_key(player))
         return self._start(name, key, bot, [None, None, None])
 
-    def start_in_room(self, visitor: Visitor, room: str) -> Attempt:
-        """Begin the attempt of a person at the browser table. It is also the one attempt of their browser."""
-        person = visitor.person
+    def start_in_room(self, name: str, person: int, browser: int, room: str, former_key: str | None) -> Attempt:
+        """Begin the attempt of a person at the browser table.
+
+        It is also the one attempt of their browser, and of `former_key`, under which they may have played by name.
+        """
         query = "SELECT 1 FROM daily_attempts WHERE day = ? AND (browser = ? OR (player_key = ? AND NOT is_bot))"
         with self._database.transaction() as sql:
-            if sql.execute(query, [self.today.isoformat(), visitor.browser, person.former_key]).fetchone():
+            if sql.execute(query, [self.today.isoformat(), browser, former_key]).fetchone():
                 raise RefusalError("today's deal has been started in this browser, and only the first attempt counts")
-            return self._start(person.name, person.key, False, [person.id, visitor.browser, room])
+            return self._start(name, person_key(person), False, [person, browser, room])
 
     def room_of(self, person: int) -> str | None:
         """The room of a person's attempt at today's deal."""

@@ -1,14 +1,11 @@
-"""A timed game of TriPeaks with its log of moves, and a player's own record of such games."""
+"""A timed game of TriPeaks with its log of moves."""
 
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import SupportsIndex
 
 from peaktower.arena.clocks import TimeSource
-from peaktower.arena.database import Sql
-from peaktower.arena.people.identities import ANONYMOUS, Person
 from peaktower.envs.records import MAX_MOVES, UNDO, Record
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import DECK_SIZE
@@ -54,33 +51,3 @@ class TimedGame:
     def _elapsed(self) -> float:
         # The wall clock may be set back.
         return max([0.0, *self.times[-1:], self._now() - self._started])
-
-
-@dataclass(frozen=True)
-class OwnRecord:
-    """A game counts as played from its first move. The scores are the best finish of each finished game."""
-
-    played: int
-    cleared: int
-    best: int | None
-    mean: float | None
-
-
-def count_game(sql: Sql, game_id: str, person: Person, timed: TimedGame, **notes: object) -> None:
-    """Put a game in the person's record. It may be finished again after an undo, and then keeps its best finish."""
-    sql.execute("INSERT OR IGNORE INTO practice_games VALUES (?, ?, 0, FALSE, FALSE, NULL)", [game_id, person.key])
-    if timed.game.over:
-        cleared, score = timed.game.cleared, timed.game.score
-        sql.execute("UPDATE practice_games SET cleared = cleared OR ? WHERE id = ?", [cleared, game_id])
-        sql.execute(
-            """UPDATE practice_games SET score = ?, record = ?, finished = TRUE
-               WHERE id = ? AND (score < ? OR NOT finished)""",
-            [score, timed.record(ANONYMOUS, **notes).to_json(), game_id, score],
-        )
-
-
-def own_record(sql: Sql, person: Person) -> OwnRecord:
-    query = """SELECT count(*), count(*) FILTER (WHERE cleared),
-                      max(score) FILTER (WHERE finished), avg(score) FILTER (WHERE finished)
-               FROM practice_games WHERE player_key IN (?, ?)"""
-    return OwnRecord(*sql.execute(query, [person.key, person.former_key]).fetchone())

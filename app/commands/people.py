@@ -7,8 +7,8 @@ import typer
 from rich.table import Column, Table
 
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
+from peaktower.app.people import research
 from peaktower.arena.database import Database
-from peaktower.arena.people import research
 from peaktower.evaluators.checks import user_path
 
 

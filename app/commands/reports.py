@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from rich.table import Column, Table
 
 from peaktower.app.commands.shared.console import JsonOption, print_json, printable, results
+from peaktower.app.people.chat import all_reports
 from peaktower.arena.database import Database
-from peaktower.arena.people.chat import all_reports
 
 
 def reports(as_json: JsonOption = False) -> None:

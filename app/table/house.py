@@ -4,6 +4,8 @@ import asyncio
 import time
 from contextlib import suppress
 
+from peaktower.app.people import challenges, rooms
+from peaktower.app.people.challenges import Challenge
 from peaktower.app.scenes import Json
 from peaktower.app.table.bots.staff import Staff
 from peaktower.app.table.rate_limits import RateLimits
@@ -15,8 +17,6 @@ from peaktower.app.table.tables.uptime import Uptime
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database
-from peaktower.arena.people import challenges, rooms
-from peaktower.arena.people.challenges import Challenge
 
 
 class House:

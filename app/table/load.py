@@ -26,9 +26,9 @@ from websockets.exceptions import WebSocketException
 
 from peaktower.app.commands.play import allow_many_sockets
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
+from peaktower.app.people import accounts, identities
 from peaktower.app.scenes import Json
 from peaktower.arena.database import Database
-from peaktower.arena.people import accounts, identities
 
 HOST = "127.0.0.1"
 TERMS = {"clock": "rapid"}

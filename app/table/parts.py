@@ -3,6 +3,10 @@
 from collections.abc import Collection
 from dataclasses import asdict
 
+from peaktower.app.people import challenges, chat, coins, rooms
+from peaktower.app.people.challenges import Challenge
+from peaktower.app.people.identities import person_of
+from peaktower.app.people.rooms import Place
 from peaktower.app.scenes import Json
 from peaktower.app.table.house import House
 from peaktower.app.table.streams import LOBBY, ROOM_PARTS, Part
@@ -10,10 +14,6 @@ from peaktower.app.table.tables.base import Table
 from peaktower.app.table.tables.log import unfinished_tables
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Sql
-from peaktower.arena.people import challenges, chat, coins, rooms
-from peaktower.arena.people.challenges import Challenge
-from peaktower.arena.people.identities import person_of
-from peaktower.arena.people.rooms import Place
 from peaktower.arena.players import without_folders
 from peaktower.arena.series import Player, why_unrated
 from peaktower.envs.tower_poker.rules import MODES

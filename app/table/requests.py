@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from peaktower.app.people.challenges import Terms
 from peaktower.arena.database import LARGEST_INTEGER
-from peaktower.arena.people.challenges import Terms
 
 Text = Annotated[str, Field(max_length=200)]
 #: Text whose real limit is checked, and explained, where it is used.

@@ -15,12 +15,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from peaktower.app.people.rooms import NoPlaceError
 from peaktower.app.table.guard import Guard
 from peaktower.app.table.house import House
 from peaktower.app.table.routes import accounts, challenges, records, rooms, stream, tables
 from peaktower.app.table.sweeper import Sweeper
 from peaktower.app.table.tables.dealer import StaleError
-from peaktower.arena.people.rooms import NoPlaceError
 
 MAX_REQUEST_BYTES = 16_384
 #: All tables wait while another program writes to the database, so the server gives up sooner than a command does.

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Final, Literal
 
+from peaktower.app.people.identities import Visitor
 from peaktower.app.scenes import Json
-from peaktower.arena.people.identities import Visitor
 
 Part = Literal["house", "me", "lobby", "room", "table", "chat"]
 ROOM_PARTS: tuple[Part, ...] = "room", "table", "chat"

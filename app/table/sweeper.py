@@ -7,12 +7,12 @@ import logging
 import threading
 from datetime import date
 
+from peaktower.app.people import challenges
+from peaktower.app.people.identities import find_people
 from peaktower.app.scenes import Json, scene
 from peaktower.app.table.house import House
 from peaktower.app.table.streams import LOBBY, Farewell, Stream
 from peaktower.app.table.tables.log import due_tables, mark_past_days_due, rooms_in_play
-from peaktower.arena.people import challenges
-from peaktower.arena.people.identities import find_people
 from peaktower.arena.practice import shuffled_deck
 from peaktower.arena.ratings import Rating
 from peaktower.envs.games import GAMES

@@ -14,11 +14,11 @@ from pathlib import Path
 import pytest
 
 from peaktower.agents.weights import read_arrays
+from peaktower.app.people.identities import recognise, welcome
+from peaktower.app.people.own_records import own_record
 from peaktower.arena import Database, match, measure
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.history import list_series, ratings, series_games
-from peaktower.arena.people.identities import recognise, welcome
-from peaktower.arena.practice import own_record
 from peaktower.arena.schema import VERSIONS
 from peaktower.envs.records import Record
 from peaktower.experiments.runs.seeds import train_seeds

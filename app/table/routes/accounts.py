@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, status
 
+from peaktower.app.people import accounts, challenges, identities
+from peaktower.app.people.identities import Person, Visitor
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
 from peaktower.app.table.guard import is_private
@@ -21,8 +23,6 @@ from peaktower.app.table.routes.visitors import (
 )
 from peaktower.app.table.streams import Farewell
 from peaktower.app.table.tables.log import unfinished_tables
-from peaktower.arena.people import accounts, challenges, identities
-from peaktower.arena.people.identities import Person, Visitor
 
 # One hash at a time, since each takes 64 MB and the players need the other cores.
 _hashing = ThreadPoolExecutor(1)

@@ -2,6 +2,9 @@
 
 from fastapi import APIRouter
 
+from peaktower.app.people import challenges
+from peaktower.app.people.challenges import Challenge
+from peaktower.app.people.identities import account_named, find_people, person_of
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
 from peaktower.app.table.house import House
@@ -9,9 +12,6 @@ from peaktower.app.table.parts import challenge_json
 from peaktower.app.table.routes.visitors import TheHouse, ThePlace, TheVisitor
 from peaktower.app.table.tables.openings import open_series
 from peaktower.arena.database import Sql
-from peaktower.arena.people import challenges
-from peaktower.arena.people.challenges import Challenge
-from peaktower.arena.people.identities import account_named, find_people, person_of
 from peaktower.arena.players import player_key
 
 router = APIRouter()

@@ -6,6 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
+from peaktower.app.people import coins, milestones, standings
+from peaktower.app.people.identities import person_of
+from peaktower.app.people.own_records import own_record
+from peaktower.app.people.research import bot_scores
 from peaktower.app.scenes import Json, replay_scenes
 from peaktower.app.table.house import House
 from peaktower.app.table.routes.tables import asking
@@ -15,11 +19,7 @@ from peaktower.app.table.verdicts import game_banner, names_by_seat, series_verd
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import LARGEST_INTEGER
 from peaktower.arena.history import StoredSeries, find_series, series_game, stored_series
-from peaktower.arena.people import coins, milestones, standings
-from peaktower.arena.people.identities import person_of
-from peaktower.arena.people.research import bot_scores
 from peaktower.arena.players import told_apart, without_folders
-from peaktower.arena.practice import own_record
 from peaktower.arena.series import seat_in_game
 from peaktower.envs.records import Record
 

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter
 
+from peaktower.app.people import chat, rooms
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
 from peaktower.app.table.house import House
 from peaktower.app.table.parts import parts_for, require_free_place
 from peaktower.app.table.routes.visitors import TheHouse, ThePlace, TheVisitor
 from peaktower.app.table.streams import ROOM_PARTS, Farewell
-from peaktower.arena.people import chat, rooms
 
 router = APIRouter()
 

@@ -13,13 +13,13 @@ from contextlib import suppress
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from pydantic import ValidationError
 
+from peaktower.app.people import rooms
+from peaktower.app.people.rooms import NoPlaceError
 from peaktower.app.table import requests
 from peaktower.app.table.house import House
 from peaktower.app.table.parts import parts_for, require_free_place
 from peaktower.app.table.routes.visitors import house_of, known_visitor
 from peaktower.app.table.streams import LOBBY, Farewell, Stream
-from peaktower.arena.people import rooms
-from peaktower.arena.people.rooms import NoPlaceError
 
 MAX_PAGES_A_PERSON = 20
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from fastapi import Depends, HTTPException, Request, Response, status
 from starlette.requests import HTTPConnection
 
+from peaktower.app.people.identities import Visitor, recognise
+from peaktower.app.people.rooms import Place, place_in
 from peaktower.app.table.guard import is_encrypted, is_private
 from peaktower.app.table.house import House
-from peaktower.arena.people.identities import Visitor, recognise
-from peaktower.arena.people.rooms import Place, place_in
 
 Cookie = Literal["browser", "sign-in"]
 

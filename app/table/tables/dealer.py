@@ -4,12 +4,12 @@ import asyncio
 import logging
 from typing import Any
 
+from peaktower.app.people.rooms import Place
 from peaktower.app.table.bots.staff import Staff
 from peaktower.app.table.streams import Streams
 from peaktower.app.table.tables.base import BotTurn, Event, Table
 from peaktower.app.table.tables.log import Log
 from peaktower.app.table.tables.uptime import Uptime
-from peaktower.arena.people.rooms import Place
 from peaktower.envs.game import View
 
 log = logging.getLogger(__name__)

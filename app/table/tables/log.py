@@ -3,12 +3,12 @@
 import json
 from collections.abc import Collection, Sequence
 
+from peaktower.app.people.identities import person_of
 from peaktower.app.scenes import Json
 from peaktower.app.table.tables.base import Books, Event, Setup, Table
 from peaktower.app.table.tables.tower_poker import SeriesTable
 from peaktower.app.table.tables.tripeaks import BotTable, DailyTable, PracticeTable
 from peaktower.arena.database import Sql
-from peaktower.arena.people.identities import person_of
 from peaktower.arena.series import Player
 
 _KINDS = {kind.kind: kind for kind in (SeriesTable, PracticeTable, DailyTable, BotTable)}

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
 
+from peaktower.app.people import coins, rooms
+from peaktower.app.people.challenges import Terms
+from peaktower.app.people.identities import Person, Visitor, new_token
+from peaktower.app.people.rooms import Place
 from peaktower.app.table.house import House
 from peaktower.app.table.tables.base import Table
 from peaktower.app.table.tables.dealer import StaleError
 from peaktower.app.table.tables.log import unfinished_tables
 from peaktower.arena.database import Sql
-from peaktower.arena.people import coins, rooms
-from peaktower.arena.people.challenges import Terms
-from peaktower.arena.people.identities import Person, Visitor, new_token
-from peaktower.arena.people.rooms import Place
 from peaktower.arena.practice import shuffled_deck
 from peaktower.arena.series import Player
 from peaktower.envs.tower_poker.game import JOKER_PAIRS
@@ -58,7 +58,7 @@ def open_daily(house: House, visitor: Visitor) -> str:
         return room
     with house.database.transaction() as sql:
         room = rooms.open_room(sql, person.id)
-        attempt = house.daily.start_in_room(visitor, room)
+        attempt = house.daily.start_in_room(person.name, person.id, visitor.browser, room, person.former_key)
         settings, deals = {"token": attempt.token, "day": attempt.day.isoformat()}, [attempt.timed.game.deal]
         table = house.log.open(sql, room, "daily", [person.player], settings, deals, house.uptime())
     return _announced(house, table)

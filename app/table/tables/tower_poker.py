@@ -2,13 +2,13 @@
 
 from collections import Counter
 
+from peaktower.app.people.finisher import finish_series
 from peaktower.app.scenes import Json, public_towers, scene
 from peaktower.app.table.tables.base import DAY_SECONDS, Books, BotTurn, Event, Setup, Table
 from peaktower.app.table.verdicts import game_banner, game_summary, series_banner, series_verdict
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Sql
 from peaktower.arena.history import find_series
-from peaktower.arena.people.finisher import finish_series
 from peaktower.arena.series import Series, why_unrated
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker.game import TowerPokerView

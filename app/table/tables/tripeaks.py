@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from datetime import date
 
+from peaktower.app.people.finisher import finish_daily
+from peaktower.app.people.identities import person_of
+from peaktower.app.people.own_records import count_game, own_record
 from peaktower.app.scenes import Json, scene
 from peaktower.app.table.tables.base import DAY_SECONDS, Books, BotTurn, Event, Setup, Table
 from peaktower.arena.database import Sql
-from peaktower.arena.people.finisher import finish_daily
-from peaktower.arena.people.identities import person_of
-from peaktower.arena.practice import TimedGame, count_game, own_record
+from peaktower.arena.practice import TimedGame
 from peaktower.envs.records import UNDO, Record
 from peaktower.envs.tripeaks.game import TriPeaksView
 

@@ -12,12 +12,12 @@ import pytest
 from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
+from peaktower.app.people import accounts
 from peaktower.app.table import server as web
 from peaktower.app.table.bots.staff import Staff
 from peaktower.app.table.house import House
 from peaktower.app.table.tables import openings, uptime
 from peaktower.arena.database import Database
-from peaktower.arena.people import accounts
 from peaktower.evaluators import CARD_NAMES
 
 NOON = datetime(2030, 5, 17, 12, tzinfo=UTC).timestamp()

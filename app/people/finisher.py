@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 
+from peaktower.app.people import coins, milestones
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database
 from peaktower.arena.history import FinishedSeries, save_series
-from peaktower.arena.people import coins, milestones
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.series import Series
 from peaktower.envs.records import Record

@@ -5,9 +5,8 @@ import unicodedata
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from peaktower.arena.database import Sql
-from peaktower.arena.people import chat, coins
-from peaktower.arena.people.identities import (
+from peaktower.app.people import chat, coins
+from peaktower.app.people.identities import (
     DELETED_NAME,
     Person,
     Visitor,
@@ -16,6 +15,7 @@ from peaktower.arena.people.identities import (
     rename,
     token_hash,
 )
+from peaktower.arena.database import Sql
 from peaktower.arena.series import PEOPLE_POOL, seat_in_game
 from peaktower.envs.records import Record
 

@@ -6,11 +6,11 @@ A room has one challenge at a time, and a rematch is a new one in the same room.
 from dataclasses import astuple, dataclass
 from typing import Literal
 
+from peaktower.app.people import coins, rooms
+from peaktower.app.people.identities import find_people, new_token
+from peaktower.app.people.rooms import Place
 from peaktower.arena.clocks import PRESETS, TimeControl
 from peaktower.arena.database import Sql
-from peaktower.arena.people import coins, rooms
-from peaktower.arena.people.identities import find_people, new_token
-from peaktower.arena.people.rooms import Place
 from peaktower.envs.tower_poker.rules import MODES
 from peaktower.evaluators.checks import known_name, whole_number
 

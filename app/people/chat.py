@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
+from peaktower.app.people.identities import Person, find_people, person_of
+from peaktower.app.people.rooms import Place
 from peaktower.arena.database import Sql
-from peaktower.arena.people.identities import Person, find_people, person_of
-from peaktower.arena.people.rooms import Place
 
 MAX_MESSAGE_LENGTH = 500
 SHOWN_MESSAGES = 200

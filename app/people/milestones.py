@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from peaktower.app.people import coins
 from peaktower.arena.database import Sql
 from peaktower.arena.history import FinishedSeries, rating_of
-from peaktower.arena.people import coins
 from peaktower.arena.players import person_key
 from peaktower.arena.series import PEOPLE_POOL, seat_in_game
 from peaktower.envs.game import Game

@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from peaktower.app.people.identities import ANONYMOUS
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database, Sql
-from peaktower.arena.people.identities import ANONYMOUS
 from peaktower.arena.players import without_folders
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.series import seat_in_game

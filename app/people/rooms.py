@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from peaktower.app.people.identities import Person, find_people, new_token
 from peaktower.arena.database import Sql
-from peaktower.arena.people.identities import Person, find_people, new_token
 
 Role = Literal["player", "spectator"]
 

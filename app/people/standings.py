@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from peaktower.app.people.identities import Person
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Sql
 from peaktower.arena.history import StoredSeries, find_series, rating_of
-from peaktower.arena.people.identities import Person
 from peaktower.arena.ratings import PROVISIONAL_DEVIATION, Rating
 from peaktower.arena.series import PEOPLE_POOL
 
