@@ -7,15 +7,16 @@ import inspect
 import operator
 import os
 import pkgutil
+import re
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from peaktower.agents import user_code
+from peaktower.agents import user_code, versions
 from peaktower.agents.adapters import adapt
 from peaktower.agents.compiled import RandomBot, ScriptedBot, built_in_script
-from peaktower.agents.versions import VERSIONED, pinned
+from peaktower.agents.versions import VERSIONED
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import user_path
@@ -84,6 +85,25 @@ def is_name(bot: Any) -> bool:
     return isinstance(bot, str | os.PathLike)
 
 
+def names_code(name: str | os.PathLike[str]) -> bool:
+    """Whether loading this name runs a user's code, be it only as an option. No stored file may make that happen."""
+    source, options = _split(name)
+    is_code = isinstance(source, str) and ":" in source and not user_path(source).is_dir()
+    return is_code or any(
+        ":" in option and names_code(option) for option in options.values() if isinstance(option, str)
+    )
+
+
+def pinned(bot: Any) -> Any:
+    """A name with the version of each built-in bot in it, so that it keeps its meaning when stored. Others stay."""
+    if not isinstance(bot, str):
+        return bot
+    source, at, options = bot.partition("@")
+    if source in _FACTORIES:
+        options = re.sub(r"(?<==)[^,]+", lambda value: versions.pinned(value[0].strip()), options)
+    return f"{versions.pinned(source)}{at}{options}"
+
+
 def label(bot: Any) -> str:
     """What reports call a bot that was given no name."""
     return os.fspath(bot) if is_name(bot) else getattr(bot, "__name__", type(bot).__name__)
@@ -121,7 +141,7 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
 
 
 def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
-    source = pinned(source)
+    source = versions.pinned(source)
     if isinstance(source, str) and source in _FACTORIES:
         return pkgutil.resolve_name(_FACTORIES[source])(game, seed=seed, **options)
     if source in _SHIPPED or isinstance(source, Path) or (source and user_path(source).is_dir()):
