@@ -174,4 +174,15 @@ _VERSION_2 = (
     "ALTER TABLE practice_games ADD record TEXT",
 )
 
-VERSIONS = (_VERSION_1, _VERSION_2)
+_VERSION_3 = (
+    # In seconds since the epoch, whereas `opened` is in uptime. It is not known of a table from before this version.
+    "ALTER TABLE tables ADD began REAL",
+    # Who has yet to dismiss the news that the challenge came to nothing.
+    "ALTER TABLE challenges ADD news_for INTEGER REFERENCES people",
+    "CREATE INDEX challenges_by_news ON challenges (news_for) WHERE news_for NOT NULL",
+    "ALTER TABLE milestones ADD series_token TEXT",
+    "ALTER TABLE reports ADD dismissed INTEGER NOT NULL DEFAULT 0",
+    "CREATE TABLE former_links (link TEXT PRIMARY KEY, room TEXT NOT NULL REFERENCES rooms)",
+)
+
+VERSIONS = (_VERSION_1, _VERSION_2, _VERSION_3)

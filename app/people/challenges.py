@@ -218,7 +218,7 @@ def _store(sql: Sql, challenge: Challenge, now: float) -> Challenge:
     _check_stake(sql, challenge, challenge.terms)
     row = [challenge.room, challenge.challenger, challenge.rival, challenge.link, *astuple(challenge.terms)]
     row += [challenge.state, challenge.version, challenge.confirmed_by, now]
-    sql.execute(f"REPLACE INTO challenges VALUES (?{', ?' * (len(row) - 1)})", row)
+    sql.execute(f"REPLACE INTO challenges VALUES (?{', ?' * (len(row) - 1)}, NULL)", row)
     return challenge
 
 

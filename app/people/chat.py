@@ -80,7 +80,7 @@ def report(sql: Sql, place: Place, message: int) -> None:
         raise ValueError("there is no such message in this room")
     if found["sender"] == place.person:
         raise ValueError("you cannot report your own message")
-    sql.execute("INSERT OR IGNORE INTO reports VALUES (?, ?)", [message, place.person])
+    sql.execute("INSERT OR IGNORE INTO reports VALUES (?, ?, FALSE)", [message, place.person])
 
 
 def all_reports(sql: Sql) -> list[Report]:

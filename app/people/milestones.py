@@ -37,7 +37,7 @@ def award(sql: Sql, series: FinishedSeries, records: Sequence[Record], people: S
     for player, person in enumerate(people):
         for name in _achieved(sql, series, games, player, person):
             if name in MILESTONES and name not in reached(sql, person):
-                sql.execute("INSERT INTO milestones VALUES (?, ?, ?)", [person, name, now])
+                sql.execute("INSERT INTO milestones VALUES (?, ?, ?, ?)", [person, name, now, series.token])
                 coins.reward_milestone(sql, person, name, now)
 
 

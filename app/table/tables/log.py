@@ -26,8 +26,8 @@ class Log:
         seated = [
             {"bot": each.name} if each.bot else {"person": each.person, "account": each.account} for each in players
         ]
-        row = [room, kind, json.dumps(seated), json.dumps(settings), json.dumps(deals), now]
-        table_id = sql.execute("INSERT INTO tables VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE, NULL)", row).lastrowid
+        row = [room, kind, json.dumps(seated), json.dumps(settings), json.dumps(deals), now, self._books.now()]
+        table_id = sql.execute("INSERT INTO tables VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE, NULL, ?)", row).lastrowid
         assert table_id is not None
         # No copy is kept yet, as the caller's transaction may still fail.
         table = self._build(sql, table_id)
@@ -85,8 +85,8 @@ def players_of(sql: Sql, stored: str) -> list[Player]:
 
 
 def unfinished_tables(sql: Sql, person: int) -> list[Json]:
-    """The `id`, `room`, `kind`, `players` and `settings` of each table that waits for a person, newest first."""
-    query = """SELECT id, room, kind, players, settings FROM places JOIN tables USING (room)
+    """The `id`, `room`, `kind`, `players`, `settings` and `began` of the tables that await a person, newest first."""
+    query = """SELECT id, room, kind, players, settings, began FROM places JOIN tables USING (room)
                WHERE person = ? AND role = 'player' AND unfinished ORDER BY id DESC"""
     return [
         dict(row) | {"players": players_of(sql, row["players"]), "settings": json.loads(row["settings"])}
