@@ -26,6 +26,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         _move(partial, path)
+        _flush_folder(path.parent)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -38,6 +39,16 @@ def _move(partial: Path, path: Path) -> None:
             return
         time.sleep(pause)
     raise PermissionError(f"cannot replace {path}: close any program that has it open")
+
+
+def _flush_folder(folder: Path) -> None:
+    """A power cut could otherwise undo the move. Windows and some network drives have no way to ask for this."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
