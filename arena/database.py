@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -11,12 +12,20 @@ import platformdirs
 
 from peaktower.arena.schema import VERSIONS
 from peaktower.evaluators.checks import user_path
-
-Sql = sqlite3.Connection
+from peaktower.evaluators.files import replacing
 
 SCHEMA_VERSION = len(VERSIONS)
+OLDEST_SQLITE = (3, 32)  # for `iif`
 LOCK_SECONDS = 30
 LARGEST_INTEGER = (1 << 63) - 1
+
+
+class Sql(sqlite3.Connection):
+    """A connection to the database."""
+
+    #: If set, a commit calls this in place of waiting for the disk.
+    flush_later: Callable[[], None] | None = None
+
 
 # The connection that a thread has open, by the thread and the file.
 _connections: dict[tuple[int, Path], Sql] = {}
@@ -32,13 +41,12 @@ class Database:
 
     Raises:
         ValueError: A newer version of Peaktower wrote the file.
-        OSError: The file is damaged, stays locked or cannot be written.
+        OSError: The file is damaged, stays locked or cannot be written, or Python's SQLite is older than 3.32.
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        chosen = folder or os.environ.get("PEAKTOWER_DATA") or platformdirs.user_data_path("peaktower", appauthor=False)
-        self.folder = user_path(chosen).absolute()
-        self.path = self.folder / "peaktower.sqlite3"
+        self.path = database_path(folder)
+        self.folder = self.path.parent
         # The file holds decks that other users of the machine must not see.
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.path.exists():
@@ -52,7 +60,8 @@ class Database:
             if version > SCHEMA_VERSION:
                 raise ValueError(f"{self.path} has schema {version}, newer than {SCHEMA_VERSION}: upgrade peaktower")
             if 0 < version < SCHEMA_VERSION:
-                self._back_up(version)
+                # The write lock is held and nothing has changed, so the copy is what the migration starts from.
+                copy_database(self.path, self._backup_of(version))
             for number in range(version, SCHEMA_VERSION):
                 for statement in (*VERSIONS[number], f"PRAGMA user_version = {number + 1}"):
                     sql.execute(statement)
@@ -75,21 +84,28 @@ class Database:
                 yield sql
                 return
             if write:
-                sql.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                # FULL is not enough: a power cut could bring back the deleted journal, which would undo the commit.
+                sql.execute(f"PRAGMA synchronous = {'EXTRA' if flush and not sql.flush_later else 'NORMAL'}")
+            changes = sql.total_changes
             # A writer takes the lock before it reads, so that no update is based on a stale row.
             sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             with sql:
                 yield sql
+            if flush and sql.flush_later and sql.total_changes > changes:
+                sql.flush_later()
 
     @contextmanager
-    def held_open(self, lock_seconds: float) -> Iterator[None]:
+    def held_open(self, lock_seconds: float, flush_later: Callable[[], None] | None = None) -> Iterator[None]:
         """For a server: this thread keeps one connection, and writes go to a write-ahead log, which no reader blocks.
 
         Args:
             lock_seconds: How long this thread's transactions wait for another writer.
+            flush_later: Called after each of this thread's commits, in place of waiting for the disk. The caller then
+                owes a `flush_log`, and one of those serves any number of commits.
         """
         with self._connection(lock_seconds) as sql:
-            sql.execute("PRAGMA journal_mode = WAL")
+            if sql.execute("PRAGMA journal_mode = WAL").fetchone()[0] == "wal":
+                sql.flush_later = flush_later
             try:
                 yield
             finally:
@@ -97,29 +113,85 @@ class Database:
                 with suppress(sqlite3.OperationalError):
                     sql.execute("PRAGMA journal_mode = DELETE")
 
+    def flush_log(self) -> None:
+        """Wait until the disk has all that was committed under `held_open`. Any thread may call it."""
+        # Closing a file drops the process's locks on it, but SQLite takes none on the log.
+        with Path(f"{self.path}-wal").open("r+b") as log:
+            if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+                import fcntl
+
+                fcntl.fcntl(log, fcntl.F_FULLFSYNC)
+            else:
+                os.fsync(log)
+
+    def compact(self) -> None:
+        """Write the file anew and empty its log, since both keep traces of rows that were deleted or changed.
+
+        Raises:
+            OSError: The disk is full, or another connection is still reading the old pages.
+        """
+        with self._connection(LOCK_SECONDS) as sql:
+            sql.execute("VACUUM")
+            if sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()["busy"]:
+                raise OSError(f"cannot empty the log of {self.path} while another program reads it")
+
+    def edit_backups(self, edit: Callable[[Sql], None]) -> None:
+        """Make a change in each copy that a migration has left, and leave no trace there of what it removes."""
+        for backup in filter(Path.exists, map(self._backup_of, range(1, SCHEMA_VERSION))):
+            with _connect(backup, LOCK_SECONDS) as sql:
+                sql.execute("BEGIN IMMEDIATE")
+                with sql:
+                    edit(sql)
+                sql.execute("VACUUM")
+
+    def _backup_of(self, version: int) -> Path:
+        return self.folder / f"peaktower-version-{version}.sqlite3"
+
     @contextmanager
     def _connection(self, lock_seconds: float) -> Iterator[Sql]:
         key = threading.get_ident(), self.path
-        try:
-            if key in _connections:
+        if key in _connections:
+            with _naming_errors(self.path):
                 yield _connections[key]
-                return
-            with closing(sqlite3.connect(self.path, timeout=lock_seconds, isolation_level=None)) as sql:
-                sql.row_factory = sqlite3.Row
-                sql.execute("PRAGMA foreign_keys = ON")
-                _connections[key] = sql
-                try:
-                    yield sql
-                finally:
-                    del _connections[key]
-        except sqlite3.IntegrityError:
-            raise  # a refused row is the caller's business
-        except sqlite3.DatabaseError as error:
-            raise OSError(f"cannot use the database {self.path}: {error}") from error
+            return
+        with _connect(self.path, lock_seconds) as _connections[key]:
+            try:
+                yield _connections[key]
+            finally:
+                del _connections[key]
 
-    def _back_up(self, version: int) -> None:
-        """The caller holds the write lock and has changed nothing, so the copy is what the migration starts from."""
-        backup = self.folder / f"peaktower-version-{version}.sqlite3"
-        backup.touch(mode=0o600)
-        with closing(sqlite3.connect(self.path)) as source, closing(sqlite3.connect(backup)) as copy:
-            source.backup(copy)
+
+def database_path(folder: str | os.PathLike[str] | None = None) -> Path:
+    chosen = folder or os.environ.get("PEAKTOWER_DATA") or platformdirs.user_data_path("peaktower", appauthor=False)
+    return user_path(chosen).absolute() / "peaktower.sqlite3"
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """Copy all that is committed, in the file or still in its log, while others go on writing. Nothing is migrated."""
+    with replacing(target) as partial, _connect(source, LOCK_SECONDS) as sql:
+        Path(partial.name).chmod(0o600)
+        sql.execute("VACUUM INTO ?", [os.fspath(Path(partial.name).absolute())])
+
+
+@contextmanager
+def _connect(path: Path, lock_seconds: float) -> Iterator[Sql]:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise OSError(
+            f"the database needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, but this Python has "
+            f"{sqlite3.sqlite_version}; upgrade the system's SQLite, or use a Python from uv or conda-forge"
+        )
+    with _naming_errors(path), closing(sqlite3.connect(path, lock_seconds, isolation_level=None, factory=Sql)) as sql:
+        sql.row_factory = sqlite3.Row
+        sql.execute("PRAGMA foreign_keys = ON")
+        sql.execute("PRAGMA fullfsync = ON")  # it matters only on macOS
+        yield sql
+
+
+@contextmanager
+def _naming_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.IntegrityError:
+        raise  # a refused row is the caller's business
+    except sqlite3.DatabaseError as error:
+        raise OSError(f"cannot use the database {path}: {error}") from error

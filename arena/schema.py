@@ -183,6 +183,9 @@ _VERSION_3 = (
     "ALTER TABLE milestones ADD series_token TEXT",
     "ALTER TABLE reports ADD dismissed INTEGER NOT NULL DEFAULT 0",
     "CREATE TABLE former_links (link TEXT PRIMARY KEY, room TEXT NOT NULL REFERENCES rooms)",
+    # Whether the file may still hold the bytes of a deleted account.
+    "ALTER TABLE server ADD compacting_due INTEGER NOT NULL DEFAULT 0",
+    "UPDATE server SET compacting_due = EXISTS (SELECT 1 FROM people WHERE deleted)",
 )
 
 VERSIONS = (_VERSION_1, _VERSION_2, _VERSION_3)

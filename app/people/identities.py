@@ -101,7 +101,8 @@ def welcome(sql: Sql, former_name: str | None = None) -> str:
     # A saved name may be no name at all, or an account's by now. In the latter case its record is still kept.
     with suppress(ValueError):
         name = shown_name(former_name or "")
-        sql.execute("UPDATE people SET former_name = ? WHERE id = ?", [name, guest])
+        if player_key(name) != player_key(DELETED_NAME):
+            sql.execute("UPDATE people SET former_name = ? WHERE id = ?", [name, guest])
         rename(sql, guest, name)
     return token
 

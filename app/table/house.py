@@ -8,6 +8,7 @@ from peaktower.app.people import challenges, rooms
 from peaktower.app.people.challenges import Challenge
 from peaktower.app.scenes import Json
 from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.flushing import Flusher
 from peaktower.app.table.rate_limits import RateLimits
 from peaktower.app.table.streams import ROOM_PARTS, Streams
 from peaktower.app.table.tables.base import Books
@@ -28,6 +29,7 @@ class House:
         self.database, self.staff, self.now = database, staff, now
         self.daily, self.uptime = DailyChallenge(database, now), Uptime(database, monotonic)
         self.streams, self.limits = Streams(self._drop_confirmation), RateLimits()
+        self.flusher = Flusher(database)
         self.log = Log(Books(database, self.daily, now))
         self.dealer = Dealer(self.log, self.uptime, self.streams, staff)
         #: Set once the rules are compiled. Until then no table is touched and no clock runs.

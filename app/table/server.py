@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request, status
+from fastapi import Depends, FastAPI, Request, status
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -39,16 +39,27 @@ def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
 
     @asynccontextmanager
     async def running(app: FastAPI) -> AsyncIterator[None]:
-        with house.database.held_open(LOCK_SECONDS):
+        with house.database.held_open(LOCK_SECONDS, house.flusher.note_commit):
             sweeping = asyncio.create_task(app.state.sweeper.run())
             yield
             sweeping.cancel()
             house.dealer.stop()
 
+    async def flush_before_answering() -> AsyncIterator[None]:
+        try:
+            yield
+        finally:  # a refusal can acknowledge a move too, as the repeat of one
+            await house.flusher.wait()
+
     for suffix, kind in _FILE_TYPES.items():
         mimetypes.add_type(kind, suffix)
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(openapi_url=None, max_body_size=MAX_REQUEST_BYTES, lifespan=running)
+    app = FastAPI(
+        openapi_url=None,
+        max_body_size=MAX_REQUEST_BYTES,
+        lifespan=running,
+        dependencies=[Depends(flush_before_answering, scope="function")],
+    )
     app.state.house, app.state.sweeper = house, Sweeper(house)
     app.add_middleware(Guard, names=names)
     for router in (tables.router, stream.router, rooms.router, challenges.router, records.router, accounts.router):
@@ -68,7 +79,7 @@ def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
         return await refuse(request, ValueError(cause))
 
     @app.exception_handler(OSError)
-    async def apologise(request: Request, error: OSError) -> JSONResponse:
+    async def report_outage(request: Request, error: OSError) -> JSONResponse:
         log.error("%s", error)  # it names the server's files
         detail = "the server cannot use its database just now; nothing is lost, so try again"
         return JSONResponse({"detail": detail}, status.HTTP_503_SERVICE_UNAVAILABLE)
@@ -77,7 +88,11 @@ def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    """`::` takes IPv4 too, and `0.0.0.0` only that."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server(
+        (host, port), family=family, dualstack_ipv6=family == socket.AF_INET6 and socket.has_dualstack_ipv6()
+    )
     # Connections inherit this. Without it, the second of two small writes can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener
@@ -89,7 +104,8 @@ def create_server(app: FastAPI, proxies: Collection[str] = (), **options: Any) -
         app,
         log_level="warning",
         proxy_headers=bool(proxies),
-        forwarded_allow_ips=list(proxies),
+        # An IPv6 socket shows an IPv4 address in the second form.
+        forwarded_allow_ips=[*proxies, *(f"::ffff:{proxy}" for proxy in proxies if ":" not in proxy)],
         ws="websockets-sansio",
         ws_max_size=MAX_REQUEST_BYTES,
         # Compressing each push would cost more time than sending it.

@@ -7,7 +7,7 @@ import logging
 import threading
 from datetime import date
 
-from peaktower.app.people import challenges
+from peaktower.app.people import challenges, deletion
 from peaktower.app.people.identities import find_people
 from peaktower.app.scenes import Json, scene
 from peaktower.app.table.house import House
@@ -55,6 +55,8 @@ class Sweeper:
 
     async def sweep(self) -> None:
         house = self._house
+        # While the disk holds back a move, the next player has not seen it, so the clocks must not run on.
+        await house.flusher.wait()
         house.uptime.save()
         self._follow_day_and_staff()
         with house.database.transaction() as sql:
@@ -70,9 +72,10 @@ class Sweeper:
         self._turn_away_idle_pages()
         self._show_lobby()
         self._sweeps += 1
-        if self._sweeps % _SWEEPS_BETWEEN_TIDYINGS == 0:
+        if self._sweeps % _SWEEPS_BETWEEN_TIDYINGS == 1:
             rooms = {table.setup.room for table in house.log.copies()}
             house.log.drop_copies({room for room in rooms if not house.streams.watching(room)})
+            deletion.compact_after_deletions(house.database)
 
     def _set_aside(self, table_id: int) -> None:
         """A table whose events no longer replay, as after an edit to the rules, must not stop the others."""

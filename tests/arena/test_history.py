@@ -110,3 +110,16 @@ def test_only_its_owner_can_read_the_database(tmp_path):
     assert path.stat().st_mode & 0o777 == 0o600
     path.chmod(0o644)
     assert Database(tmp_path).path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_commit_waits_for_the_disk_and_for_the_removal_of_its_journal():
+    extra = 3
+    with Database().transaction() as sql:
+        assert sql.execute("PRAGMA synchronous").fetchone()[0] == extra
+
+
+def test_an_old_sqlite_is_named(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.31.1")
+    with pytest.raises(OSError, match=r"needs SQLite 3\.32 or later, but this Python has 3\.31\.1"):
+        Database()

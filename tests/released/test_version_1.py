@@ -130,5 +130,5 @@ def test_a_database_is_backed_up_before_it_is_migrated_and_a_failed_migration_ch
         patch.setattr("peaktower.arena.database.VERSIONS", [VERSIONS[0], [*VERSIONS[1], "a statement that fails"]])
         Database(folder)
     assert contents(folder / "peaktower.sqlite3") == before
-    assert contents(Database(folder).path)[0] == 2
+    assert contents(Database(folder).path)[0] == len(VERSIONS)
     assert contents(backup) == before and backup.stat().st_mode & 0o777 == 0o600

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, status
 
-from peaktower.app.people import accounts, challenges, identities
+from peaktower.app.people import accounts, challenges, deletion, identities
 from peaktower.app.people.identities import Person, Visitor
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
@@ -47,7 +47,7 @@ async def hello(request: Request, response: Response, house: TheHouse, body: req
             set_cookie(request, response, "sign-in", cookie(request, "sign-in"))
     else:
         house.limits.count(rate_limits.GUESTS, address_of(request))
-        with house.database.transaction(flush=False) as sql:
+        with house.database.transaction() as sql:
             token = identities.welcome(sql, body.former_name)
     set_cookie(request, response, "browser", token)
     return {"accounts": is_private(request)}
@@ -131,12 +131,13 @@ async def delete(
             house.dealer.happen(table, ending, table.player_of(person.id))
     with house.database.transaction() as sql:
         called_off = challenges.call_off_all(sql, person.id)
-        accounts.delete(sql, person, house.now())
+        deletion.delete_account(house.database, person, house.now())
     for challenge in called_off:
         house.announce_challenge(challenge)
     house.streams.end(house.streams.of_person(person.id), Farewell.NEW_IDENTITY)
     house.announce_names([person.id])
     set_cookie(request, response, "sign-in", "")
+    deletion.compact_after_deletions(house.database)
 
 
 async def _check_password(request: Request, house: House, account: Person, password: str) -> None:

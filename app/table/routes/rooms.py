@@ -58,7 +58,7 @@ async def join(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
 @router.post("/rooms/{room}/messages")
 async def say(house: TheHouse, place: ThePlace, body: requests.Said) -> None:
     house.limits.count(rate_limits.MESSAGES, place.person)
-    with house.database.transaction(flush=False) as sql:
+    with house.database.transaction() as sql:
         chat.say(sql, place, body.text, house.now())
     house.streams.touch_room(place.room, "chat")
 

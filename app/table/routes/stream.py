@@ -74,5 +74,6 @@ async def _push(house: House, socket: WebSocket, stream: Stream) -> None:
         parts = parts_for(house, stream.person, stream.watching, stale)
         if news := {name: part for name, part in parts.items() if (name, part) not in stream.told.items()}:
             number, stream.told = number + 1, stream.told | news
+            await house.flusher.wait()
             await socket.send_text(json.dumps({"number": number, "watching": stream.watching, "parts": news}))
     await socket.close(stream.farewell or status.WS_1000_NORMAL_CLOSURE)

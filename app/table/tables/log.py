@@ -42,11 +42,9 @@ class Log:
 
     def append(self, table: Table, event: Event) -> None:
         """Apply an event, and store it with all that follows from it. If that fails, it has not happened."""
-        was_unfinished = table.unfinished
         try:
             table.apply(event)
-            # Waiting for the disk at every move would limit the server to a few hundred a second.
-            with self._books.database.transaction(flush=was_unfinished and not table.unfinished) as sql:
+            with self._books.database.transaction() as sql:
                 sql.execute(
                     "INSERT INTO table_events VALUES (?, ?, ?, ?, ?, ?, ?)", [table.setup.id, table.number, *event]
                 )
