@@ -24,6 +24,7 @@ COMMANDS = (
     "play",
     "people",
     "reports",
+    "backup",
     "speed",
 )
 

@@ -28,9 +28,13 @@ def play(
     adviser: Annotated[
         str, typer.Option(help="The bot behind hints and reviews, in the games that it plays.")
     ] = "best",
-    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 opens it to others.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 opens it to others, and :: over IPv6 too.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8052,
-    allow_host: Annotated[list[str] | None, typer.Option(help="Answer to this host name too. Repeatable.")] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(help="Answer to this host name too, on any port. Repeatable.")
+    ] = None,
     certificate: Annotated[Path | None, typer.Option(help="Serve HTTPS with this certificate chain (PEM).")] = None,
     key: Annotated[
         Path | None, typer.Option(help="The certificate's private key, if it is in a file of its own.")
@@ -43,20 +47,24 @@ def play(
 ) -> None:
     """Play both games in the browser, against people or bots and with hints."""
     from peaktower.app.table.bots.staff import BUILT_IN_BOTS, Staff
+    from peaktower.app.table.guard import host_name
     from peaktower.app.table.house import House
     from peaktower.app.table.server import create_app, create_server, listen
 
     tls, proxies = _tls_files(certificate, key), [_proxy_address(address) for address in proxy or ()]
+    host, names = host.strip("[]") or "0.0.0.0", [host_name(name) for name in allow_host or ()]
     allow_many_sockets()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
         database = Database()
         _claim(database, stack)
         staff = stack.enter_context(closing(Staff([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))
-        app = create_app(House(database, staff), [host, *(allow_host or ())])
+        app = create_app(House(database, staff), [host, *names])
         address, port = listener.getsockname()[:2]
-        name = "localhost" if ipaddress.ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
-        url = f"{'https' if tls else 'http'}://{name}:{port}/"
+        local = "localhost" if ipaddress.ip_address(address).is_unspecified else host
+        # A certificate is good only under its own name.
+        name = names[0] if tls and names else local
+        url = f"{'https' if tls else 'http'}://{f'[{name}]' if ':' in name else name}:{port}/"
         results.print(f"The table is at {url} (Ctrl-C closes it)", soft_wrap=True)
         if not (tls or proxies or ipaddress.ip_address(address).is_loopback):
             errors.print(

@@ -2,7 +2,9 @@
 
 import functools
 import ipaddress
+import re
 from collections.abc import Collection
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from fastapi import status
@@ -29,7 +31,7 @@ def is_encrypted(connection: HTTPConnection) -> bool:
 
 def is_private(connection: HTTPConnection) -> bool:
     """Whether no network can overhear it: it is encrypted, or it comes straight from a browser on this machine."""
-    ends = [connection.client.host if connection.client else "", _host_name(connection)]
+    ends = [connection.client.host if connection.client else "", _asked_name(connection)]
     is_relayed = any(header in connection.headers for header in _PROXY_HEADERS)
     return is_encrypted(connection) or (all(map(_is_this_machine, ends)) and not is_relayed)
 
@@ -41,7 +43,7 @@ class Guard:
     """
 
     def __init__(self, app: ASGIApp, names: Collection[str]) -> None:
-        self._app, self._names = app, {"localhost", *(name.lower() for name in names)}
+        self._app, self._names = app, {"localhost", *map(host_name, names)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -56,20 +58,38 @@ class Guard:
         await answer(scope, receive, send_with_headers)
 
     def _refusal(self, connection: HTTPConnection) -> str | None:
-        if (name := _host_name(connection)) not in self._names and not _address(name):
+        if (name := _asked_name(connection)) not in self._names and not _address(name):
             return "the server does not answer to this name; start it with --allow-host NAME"
-        host, origin = connection.headers["host"].lower(), connection.headers.get("origin")
-        own = [f"https://{host}"] if is_encrypted(connection) else [f"http://{host}", f"https://{host}"]
+        host, origin = connection.headers["host"], connection.headers.get("origin")
+        # A proxy that is not trusted may still serve the page over HTTPS.
+        schemes = ["https"] if is_encrypted(connection) else ["http", "https"]
+        is_foreign = origin is not None and _origin(origin) not in [_origin(f"{each}://{host}") for each in schemes]
         # A link on another site may lead to the page, but not to the API.
         linked = connection.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if (origin is not None and origin.lower() not in own) or (
-            linked and connection.scope["path"].startswith("/api/")
-        ):
+        if is_foreign or (linked and connection.scope["path"].startswith("/api/")):
             return "requests from another site's page are refused"
         return None
 
 
-def _host_name(connection: HTTPConnection) -> str:
+def host_name(text: str) -> str:
+    """The name that a browser sends for what an operator has typed, be it with a port or as a whole address."""
+    if _address(text):
+        return text
+    with suppress(ValueError):
+        parts = urlsplit(text if "//" in text else f"//{text}")
+        name = (parts.hostname or "").encode("idna").decode()
+        if parts.port != 0 and parts.path in ("", "/") and (_address(name) or re.fullmatch(r"[\w.-]+", name)):
+            return name
+    raise ValueError(f"{text!r} is not a host name such as cards.example.org; wildcards and paths are not taken")
+
+
+def _origin(address: str) -> str:
+    """Browsers leave out the scheme's own port, and proxies may write it."""
+    address = address.lower()
+    return address.removesuffix(":443" if address.startswith("https:") else ":80")
+
+
+def _asked_name(connection: HTTPConnection) -> str:
     try:
         return urlsplit(f"//{connection.headers.get('host', '')}").hostname or ""
     except ValueError:
@@ -79,9 +99,11 @@ def _host_name(connection: HTTPConnection) -> str:
 @functools.lru_cache(maxsize=1024)  # it is asked three times for each request
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
-        return ipaddress.ip_address(name)
+        address = ipaddress.ip_address(name)
     except ValueError:
         return None
+    # An IPv6 socket shows its IPv4 visitors as ::ffff:127.0.0.1.
+    return getattr(address, "ipv4_mapped", None) or address
 
 
 def _is_this_machine(name: str) -> bool:

@@ -26,22 +26,28 @@ def address_of(request: Request) -> str:
 
 def cookie(connection: HTTPConnection, kind: Cookie) -> str:
     """A sign-in counts only on a private connection."""
-    return (
-        connection.cookies.get(_cookie_name(connection, kind), "")
-        if kind == "browser" or is_private(connection)
-        else ""
-    )
+    if kind == "sign-in" and not is_private(connection):
+        return ""
+    return next(filter(None, map(connection.cookies.get, _cookie_names(connection, kind))), "")
 
 
 def set_cookie(request: Request, response: Response, kind: Cookie, token: str) -> None:
     """An empty token deletes it. Scripts cannot read it, and other sites' pages cannot have it sent."""
-    seconds, name = _COOKIE_SECONDS if token else 0, _cookie_name(request, kind)
+    seconds, (name, other) = _COOKIE_SECONDS if token else 0, _cookie_names(request, kind)
     response.set_cookie(name, token, seconds, secure=is_encrypted(request), httponly=True, samesite="strict")
+    if kind == "sign-in" and other in request.cookies:
+        response.delete_cookie(other)
 
 
-def _cookie_name(connection: HTTPConnection, kind: Cookie) -> str:
+def _cookie_names(connection: HTTPConnection, kind: Cookie) -> tuple[str, str]:
+    """The name under this connection's scheme, and under the other.
+
+    They differ since a browser lets no HTTP page replace a `Secure` cookie. Both are read, so a visitor stays who they
+    are when the table gets a certificate.
+    """
     # Browsers share cookies among a host's ports, where another database may be served.
-    return f"peaktower-{house_of(connection).id}-{kind}"
+    secure = f"peaktower-{house_of(connection).id}-{kind}"
+    return (secure, f"{secure}-http") if is_encrypted(connection) else (f"{secure}-http", secure)
 
 
 def known_visitor(connection: HTTPConnection) -> Visitor | None:
