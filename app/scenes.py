@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from peaktower.agents.advice import Advice
-from peaktower.agents.review import LISTED, assess
+from peaktower.agents.review import assess
 from peaktower.agents.tower_poker.prospects import hand_so_far
 from peaktower.envs.game import View
 from peaktower.envs.records import Record
@@ -48,7 +48,7 @@ def advice_json(advice: Advice) -> Json:
 
 
 def review_json(record: Record, seat: int, adviser: Any) -> Json:
-    """A seat's costliest moves, each with the position as that seat saw it."""
+    """All of a seat's costly moves, the worst first, each with the position as that seat saw it."""
     assessment, positions = assess(record, seat=seat, adviser=adviser), record.positions()
     mistakes = [
         {
@@ -57,7 +57,7 @@ def review_json(record: Record, seat: int, adviser: Any) -> Json:
             "played": advice_json(mistake.played),
             "best": advice_json(mistake.best),
         }
-        for mistake in assessment.mistakes[:LISTED]
+        for mistake in assessment.mistakes
     ]
     return {"summary": assessment.summary(), "mistakes": mistakes}
 

@@ -22,6 +22,7 @@ MAX_OPEN_CHALLENGES = 10
 EXPIRY_SECONDS = 24 * 60 * 60
 
 _IS_OPEN = "state IN ('sent', 'accepted')"
+_IS_MUTED = "challenger IN (SELECT sender FROM mutes WHERE person = ?1)"
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,16 @@ def behind(sql: Sql, link: str, person: int) -> Challenge:
 
 def open_for(sql: Sql, person: int) -> list[Challenge]:
     """The open challenges from and to a person, but for those from senders whom they have muted."""
-    unwanted = "challenger IN (SELECT sender FROM mutes WHERE person = ?1)"
-    return _find(sql, f"(challenger = ?1 OR rival = ?1) AND {_IS_OPEN} AND NOT ({unwanted})", person)
+    return _find(sql, f"(challenger = ?1 OR rival = ?1) AND {_IS_OPEN} AND NOT {_IS_MUTED}", person)
+
+
+def news_for(sql: Sql, person: int) -> list[Challenge]:
+    """The challenges that the person was waiting on and that came to nothing, until they `dismiss` the news."""
+    return _find(sql, f"news_for = ?1 AND NOT {_IS_MUTED}", person)
+
+
+def dismiss(sql: Sql, room: str, person: int) -> None:
+    sql.execute("UPDATE challenges SET news_for = NULL WHERE room = ? AND news_for = ?", [room, person])
 
 
 def send(sql: Sql, challenger: int, rival: int | None, terms: Terms, now: float) -> Challenge:
@@ -134,7 +143,10 @@ def addressed_to(sql: Sql, room: str, person: int) -> Challenge:
 
 def call_off(sql: Sql, challenge: Challenge, person: int) -> None:
     """The challenger withdraws it, or the rival declines it."""
-    _set_state(sql, challenge.room, "withdrawn" if person == challenge.challenger else "declined")
+    if person == challenge.challenger:
+        _set_state(sql, challenge.room, "withdrawn", challenge.rival if challenge.state == "accepted" else None)
+    else:
+        _set_state(sql, challenge.room, "declined", challenge.challenger)
 
 
 def change_terms(sql: Sql, challenge: Challenge, terms: Terms) -> None:
@@ -172,8 +184,7 @@ def confirm(sql: Sql, challenge: Challenge, person: int, version: int) -> bool:
 def seating(sql: Sql, challenge: Challenge) -> list[int]:
     """The two people in the order of play. The host begins the first series, and then they take it in turns."""
     players = [player.id for player in rooms.people_in(sql, challenge.room, "player")]
-    played = sql.execute("SELECT count(*) FROM tables WHERE room = ?", [challenge.room]).fetchone()[0]
-    return players[::-1] if played % 2 else players
+    return players[::-1] if _series_played(sql, challenge.room) % 2 else players
 
 
 def drop_confirmation(sql: Sql, room: str, person: int) -> None:
@@ -188,7 +199,7 @@ def expire(sql: Sql, now: float) -> list[Challenge]:
     """Close the challenges that have been open for a day, and return them."""
     old = _find(sql, f"{_IS_OPEN} AND made <= ?", now - EXPIRY_SECONDS)
     for challenge in old:
-        _set_state(sql, challenge.room, "expired")
+        _set_state(sql, challenge.room, "expired", challenge.challenger)
     return old
 
 
@@ -198,6 +209,27 @@ def call_off_all(sql: Sql, person: int) -> list[Challenge]:
     for challenge in found:
         call_off(sql, challenge, person)
     return found
+
+
+def hand_over(sql: Sql, guest: int, account: int) -> list[Challenge]:
+    """Give a guest's open challenges to the account that the guest has signed in to, and return them as they were.
+
+    One is called off instead if the account is its other party, or if it is a rematch, whose room is the guest's.
+    """
+    found = _all_open(sql, guest)
+    for challenge in found:
+        if account in challenge.people or _series_played(sql, challenge.room):
+            call_off(sql, challenge, guest)
+        else:
+            role = "challenger" if guest == challenge.challenger else "rival"
+            sql.execute(f"UPDATE challenges SET {role} = ? WHERE room = ?", [account, challenge.room])
+            rooms.hand_over(sql, challenge.room, guest, account)
+            ask_again(sql, challenge.room)
+    return found
+
+
+def _series_played(sql: Sql, room: str) -> int:
+    return sql.execute("SELECT count(*) FROM tables WHERE room = ?", [room]).fetchone()[0]
 
 
 def _all_open(sql: Sql, person: int) -> list[Challenge]:
@@ -222,8 +254,9 @@ def _store(sql: Sql, challenge: Challenge, now: float) -> Challenge:
     return challenge
 
 
-def _set_state(sql: Sql, room: str, state: State) -> None:
-    sql.execute("UPDATE challenges SET state = ?, confirmed_by = NULL WHERE room = ?", [state, room])
+def _set_state(sql: Sql, room: str, state: State, news_for: int | None = None) -> None:
+    update = "UPDATE challenges SET state = ?, confirmed_by = NULL, news_for = ? WHERE room = ?"
+    sql.execute(update, [state, news_for, room])
 
 
 def _find(sql: Sql, condition: str, *values: object) -> list[Challenge]:

@@ -89,9 +89,15 @@ def all_reports(sql: Sql) -> list[Report]:
 
 
 def room_reports(sql: Sql, place: Place) -> list[Report]:
-    """For the room's host, and so without the reports of the host's own messages."""
+    """For the room's host, and so without the reports of the host's own messages and those that were dismissed."""
     place.require_host()
-    return _reports(sql, "room = ? AND sender != host", place.room)
+    return _reports(sql, "room = ? AND sender != host AND NOT dismissed", place.room)
+
+
+def dismiss_reports(sql: Sql, place: Place, message: int) -> None:
+    """Take a message off the host's list until someone else reports it. Whoever runs the server still sees it."""
+    if message in (report.message for report in room_reports(sql, place)):
+        sql.execute("UPDATE reports SET dismissed = TRUE WHERE message = ?", [message])
 
 
 def erase(sql: Sql, sender: int) -> None:

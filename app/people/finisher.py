@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from peaktower.app.people import coins, milestones
 from peaktower.arena.daily import DailyChallenge
-from peaktower.arena.database import Database
+from peaktower.arena.database import Database, Sql
 from peaktower.arena.history import FinishedSeries, save_series
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.series import Series
@@ -47,3 +47,14 @@ def finish_daily(
     with database.transaction() as sql:
         daily.enter(token, timed.moves, timed.game.score, timed.seconds, hints)
         coins.earn(sql, person, "daily", day.isoformat(), now)
+
+
+def rewards(sql: Sql, person: int, source: str) -> list[dict[str, object]]:
+    """The person's coins and milestones from a series, given by its token, or from a day's Daily Challenge."""
+    query = """SELECT amount, reason, source FROM coins WHERE person = ?1
+               AND (source = ?2 OR source IN (SELECT name FROM milestones WHERE person = ?1 AND series_token = ?2))
+               ORDER BY id"""
+    return [
+        {"amount": amount, "reason": reason, "milestone": milestones.MILESTONES.get(name)}
+        for amount, reason, name in sql.execute(query, [person, source])
+    ]

@@ -48,6 +48,12 @@ def seat(sql: Sql, room: str, person: int) -> None:
     sql.execute("REPLACE INTO places VALUES (?, ?, 'player')", [room, person])
 
 
+def hand_over(sql: Sql, room: str, player: int, successor: int) -> None:
+    """Give a player's place to someone who is no player here, and with it the room if the player is its host."""
+    sql.execute("UPDATE OR REPLACE places SET person = ? WHERE room = ? AND person = ?", [successor, room, player])
+    sql.execute("UPDATE rooms SET host = ? WHERE id = ? AND host = ?", [successor, room, player])
+
+
 def place_in(sql: Sql, room: str, person: int) -> Place:
     """A room that does not exist is refused in the same words as one that is closed to this person."""
     query = """SELECT role, host, (SELECT max(id) FROM tables WHERE room = ?1)
@@ -70,8 +76,11 @@ def link_of(sql: Sql, room: str) -> str | None:
     return sql.execute("SELECT link FROM rooms WHERE id = ?", [room]).fetchone()[0]
 
 
-def room_behind(sql: Sql, link: str) -> str:
-    if (row := sql.execute("SELECT id FROM rooms WHERE link = ?", [link]).fetchone()) is None:
+def room_behind(sql: Sql, link: str, person: int) -> str:
+    """A link that was replaced to keep one spectator out is still good for those who have a place."""
+    query = """SELECT id FROM rooms WHERE link = ?1
+               UNION SELECT room FROM former_links JOIN places USING (room) WHERE link = ?1 AND person = ?2"""
+    if (row := sql.execute(query, [link, person]).fetchone()) is None:
         raise NoPlaceError("this link no longer leads to a table")
     return row["id"]
 
@@ -94,4 +103,5 @@ def remove_spectator(sql: Sql, place: Place, spectator: int) -> None:
     removal = "DELETE FROM places WHERE room = ? AND person = ? AND role = 'spectator'"
     if not sql.execute(removal, [place.room, spectator]).rowcount:
         raise ValueError("no such spectator is watching")
+    sql.execute("INSERT INTO former_links SELECT link, id FROM rooms WHERE id = ?", [place.room])
     sql.execute("UPDATE rooms SET link = ? WHERE id = ?", [new_token(), place.room])

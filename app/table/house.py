@@ -9,6 +9,7 @@ from peaktower.app.people.challenges import Challenge
 from peaktower.app.scenes import Json
 from peaktower.app.table.bots.staff import Staff
 from peaktower.app.table.flushing import Flusher
+from peaktower.app.table.questions import Questions
 from peaktower.app.table.rate_limits import RateLimits
 from peaktower.app.table.streams import ROOM_PARTS, Streams
 from peaktower.app.table.tables.base import Books
@@ -36,8 +37,7 @@ class House:
         self.is_open = asyncio.Event()
         #: Who is here, as the sweeper last listed them.
         self.lobby: Json = {"count": 0, "people": []}
-        #: The people whose question the adviser is working on.
-        self.asking: set[int] = set()
+        self.questions = Questions()
         with database.transaction() as sql:
             self.id: str = sql.execute("SELECT id FROM server").fetchone()[0]
             challenges.drop_all_confirmations(sql)

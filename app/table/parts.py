@@ -1,6 +1,7 @@
 """What a page is told, in parts that change independently. Each is made for one person, from what they may know."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict
 
 from peaktower.app.people import challenges, chat, coins, rooms
@@ -77,27 +78,31 @@ def _house(house: House) -> Json:
 
 
 def _me(house: House, sql: Sql, person: int) -> Json:
-    games = [
-        {
-            "table": table["id"],
-            "room": table["room"],
-            "kind": table["kind"],
-            "others": [
-                without_folders(player.name) if player.bot else player.name
-                for player in table["players"]
-                if player.person != person
-            ],
-            "terms": {name: table["settings"].get(name) for name in ("mode", "clock", "games", "stake", "day")},
-        }
-        for table in unfinished_tables(sql, person)
-    ]
     return person_of(sql, person).public() | {
         "coins": asdict(coins.balance(sql, person)),
-        "games": games,
+        "games": [_game(house, row, person) for row in unfinished_tables(sql, person)],
         "challenges": [challenge_json(sql, challenge, person) for challenge in challenges.open_for(sql, person)],
+        "news": [challenge_json(sql, challenge, person) for challenge in challenges.news_for(sql, person)],
         "daily": house.daily.room_of(person),
         "muted": [sender.public() for sender in chat.muted_by(sql, person)],
     }
+
+
+def _game(house: House, row: Json, person: int) -> Json:
+    others = [player for player in row["players"] if player.person != person]
+    game = {
+        "table": row["id"],
+        **{name: row[name] for name in ("room", "kind", "began")},
+        "others": [without_folders(player.name) if player.bot else player.name for player in others],
+        "against_person": any(player.person for player in others),
+        "terms": {name: row["settings"].get(name) for name in ("mode", "clock", "games", "stake", "day")},
+    }
+    if house.is_open.is_set():
+        # A table whose events no longer replay, as after an edit to the rules, must not take the whole page with it.
+        with suppress(ValueError, LookupError):
+            table = house.log.table(row["id"])
+            game |= {"score": table.score(person), "awaits": table.awaits(person, house.dealer.now(table))}
+    return game
 
 
 def _room_parts(house: House, person: int, room: str, wanted: Collection[Part]) -> Json:
@@ -135,21 +140,29 @@ def _room(house: House, sql: Sql, place: Place) -> Json:
         reports = chat.room_reports(sql, place)[:_LISTED_REPORTS]
         shown["link"] = rooms.link_of(sql, place.room)
         shown["reports"] = [
-            {name: getattr(each, name) for name in ("sender", "name", "text", "at")} for each in reports
+            {name: getattr(each, name) for name in ("message", "sender", "name", "text", "at")} for each in reports
         ]
     return shown
 
 
 def _table(house: House, sql: Sql, table: Table, person: int) -> Json:
     advice = {"hint": table.may_hint(person), "review": table.game_to_review(person) is not None}
-    waiting_for = None
+    now, waiting_for = house.dealer.now(table), None
+    shown = table.describe(sql, person, now)
     if turn := table.bot_turn():
         offer = house.staff.offer_of(turn.view.name, table.setup.players[turn.player].name)
         waiting_for = {"name": offer.label, "state": offer.state, "why": offer.why}
-    return table.describe(sql, person, house.dealer.now(table)) | {
+        if shown["clocks"] and (thinking := house.dealer.thinking(table)) is not None:
+            clock = shown["clocks"][turn.view.to_move]
+            clock |= {"seconds": clock["seconds"] - thinking, "rate": -1}
+    return shown | {
         "id": table.setup.id,
         "kind": table.kind,
         "number": table.number,
         "can": [*table.commands(person), *(name for name, is_allowed in advice.items() if is_allowed)],
+        "unfinished": table.unfinished,
+        "awaits": table.awaits(person, now),
+        "hinted": table.hinted and advice["hint"],
         "bot": waiting_for,
+        "pause": table.setup.settings.get("pause"),
     }

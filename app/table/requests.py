@@ -95,6 +95,10 @@ class WatchBot(Body):
     pause: Pause = 0
 
 
+class Pace(Body):
+    pause: Pause
+
+
 class Command(Body):
     table: Id
     #: How many of the table's events the page has seen. Without it, the command is not checked for being a repeat.

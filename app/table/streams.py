@@ -82,6 +82,8 @@ class Streams:
         for room in left, target:
             if room and room != LOBBY:
                 self.touch_room(room, "room")
+        if was_player:
+            stream.touch("me")  # what it says of that room's game was not kept up meanwhile
         if left and was_player and stream.person not in self.people_in(left):
             self._on_leaving(left, stream.person)
         self.comings_and_goings += 1

@@ -38,9 +38,13 @@ def series_banner(
         headline = f"{names[winner]} wins"
     else:
         headline = f"You {'win' if winner == viewer else 'lose'} the series"
-    score = f"{_halves(max(points))}–{_halves(min(points))} in games"
+    score = f"{score_words(points, (winner or 0) if viewer is None else viewer)} in games"
     detail = f"Scored as it stood, {score}" if ending == "lapsed" else _cause(names, winner, ending, viewer)
     return {"headline": headline, "detail": detail or score}
+
+
+def score_words(points: Sequence[float], first: int) -> str:
+    return f"{_halves(points[first])}–{_halves(points[1 - first])}"
 
 
 def series_verdict(names: Sequence[str], winner: int | None, ending: Ending) -> str:

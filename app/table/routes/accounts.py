@@ -93,6 +93,9 @@ async def sign_in(
     with house.database.transaction() as sql:
         accounts.sign_out(sql, visitor)
         token = accounts.sign_in(sql, account.id)
+        handed_over = [] if visitor.person.account else challenges.hand_over(sql, visitor.person.id, account.id)
+    for challenge in handed_over:
+        house.announce_challenge(challenge, account.id)
     _change_identity(request, response, house, visitor, token)
 
 

@@ -10,6 +10,7 @@ from peaktower.app.table import rate_limits, requests
 from peaktower.app.table.house import House
 from peaktower.app.table.parts import challenge_json
 from peaktower.app.table.routes.visitors import TheHouse, ThePlace, TheVisitor
+from peaktower.app.table.tables.dealer import StaleError
 from peaktower.app.table.tables.openings import open_series
 from peaktower.arena.database import Sql
 from peaktower.arena.players import player_key
@@ -55,6 +56,13 @@ async def call_off(house: TheHouse, visitor: TheVisitor, room: str) -> None:
     house.announce_challenge(challenge)
 
 
+@router.post("/challenges/{room}/dismiss")
+async def dismiss(house: TheHouse, visitor: TheVisitor, room: str) -> None:
+    with house.database.transaction() as sql:
+        challenges.dismiss(sql, room, visitor.person.id)
+    house.streams.touch_people([visitor.person.id], "me")
+
+
 @router.post("/rooms/{room}/terms")
 async def change_terms(house: TheHouse, place: ThePlace, body: requests.StakedTerms) -> None:
     with house.database.transaction() as sql:
@@ -65,7 +73,10 @@ async def change_terms(house: TheHouse, place: ThePlace, body: requests.StakedTe
 
 @router.post("/rooms/{room}/confirm")
 async def confirm(house: TheHouse, place: ThePlace, body: requests.Confirmation) -> None:
+    place.require_player()
     with house.database.transaction() as sql:
+        if (last := challenges.in_room(sql, place.room)) and last.state == "started":
+            raise StaleError
         challenge, table = challenges.addressed_to(sql, place.room, place.person), None
         if challenges.confirm(sql, challenge, place.person, body.version):
             players = [person_of(sql, person).player for person in challenges.seating(sql, challenge)]

@@ -12,7 +12,6 @@ from peaktower.app.people.own_records import own_record
 from peaktower.app.people.research import bot_scores
 from peaktower.app.scenes import Json, replay_scenes
 from peaktower.app.table.house import House
-from peaktower.app.table.routes.tables import asking
 from peaktower.app.table.routes.visitors import OpenHouse, TheHouse, TheVisitor
 from peaktower.app.table.tutorial import tutorial
 from peaktower.app.table.verdicts import game_banner, names_by_seat, series_verdict
@@ -33,10 +32,15 @@ router = APIRouter()
 
 
 @router.get("/daily")
-def leaderboard(house: TheHouse, day: date | None = None) -> Json:
+def leaderboard(house: TheHouse, day: date | None = None, person: Before = 0) -> Json:
+    """The first entries, and the person's wherever it stands."""
     today = house.daily.today
     entries = house.daily.leaderboard(day or today)
-    listed = [asdict(each) | {"player": _shown(each.player, each.bot)} for each in entries[:LISTED_ENTRIES]]
+    listed = [
+        asdict(each) | {"player": _shown(each.player, each.bot)}
+        for each in entries
+        if each.rank <= LISTED_ENTRIES or each.person == person
+    ]
     return {"day": day or today, "today": today, "count": len(entries), "entries": listed}
 
 
@@ -110,8 +114,7 @@ async def review(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: I
     _, record, player = _stored_game(house, visitor.person.id, series_id, number)
     if player is None:
         raise ValueError("a review is of a game of your own")
-    with asking(house, visitor.person.id):
-        return await house.staff.review(record, seat_in_game(player, number))
+    return await house.questions.ask(visitor.person.id, house.staff.review, record, seat_in_game(player, number))
 
 
 @router.get("/tutorials/{game}")

@@ -39,7 +39,7 @@ async def remove_spectator(house: TheHouse, place: ThePlace, body: requests.Some
 async def preview(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
     """Who plays behind a spectators' link, and the room if the visitor is in it already."""
     with house.database.transaction(write=False) as sql:
-        room = rooms.room_behind(sql, link)
+        room = rooms.room_behind(sql, link, visitor.person.id)
         is_inside = room in rooms.rooms_of(sql, visitor.person.id)
         players = [player.name for player in rooms.people_in(sql, room, "player")]
     return {"room": room if is_inside else None, "players": players}
@@ -48,7 +48,7 @@ async def preview(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
 @router.post("/links/{link}")
 async def join(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
     with house.database.transaction() as sql:
-        room = rooms.room_behind(sql, link)
+        room = rooms.room_behind(sql, link, visitor.person.id)
         require_free_place(house, sql, room, visitor.person.id)
         rooms.admit(sql, room, visitor.person.id)
     house.streams.touch_room(room, "room")
@@ -70,6 +70,13 @@ async def report(house: TheHouse, place: ThePlace, body: requests.Reported) -> N
         chat.report(sql, place, body.message)
     house.streams.touch_people([place.host], "room")
     house.streams.touch_people([place.person], "chat")
+
+
+@router.post("/rooms/{room}/dismiss")
+async def dismiss_reports(house: TheHouse, place: ThePlace, body: requests.Reported) -> None:
+    with house.database.transaction() as sql:
+        chat.dismiss_reports(sql, place, body.message)
+    house.streams.touch_people([place.host], "room")
 
 
 @router.post("/mutes")

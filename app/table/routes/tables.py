@@ -1,7 +1,5 @@
 """Opening tables and playing at them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import APIRouter, Body
@@ -9,7 +7,6 @@ from fastapi import APIRouter, Body
 from peaktower.agents.hints import basic_hint
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
-from peaktower.app.table.house import House
 from peaktower.app.table.routes.visitors import OpenHouse, TheHouse, ThePlace, TheVisitor
 from peaktower.app.table.tables import openings
 from peaktower.app.table.tables.dealer import StaleError
@@ -48,9 +45,15 @@ async def watch_bot(house: TheHouse, place: ThePlace, body: requests.WatchBot) -
     return {"room": openings.open_bot_table(house, place, body.bot, body.pause)}
 
 
+@router.post("/rooms/{room}/pace")
+async def change_pace(house: TheHouse, place: ThePlace, body: requests.Pace) -> None:
+    place.require_host()
+    house.dealer.set_pause(house.dealer.table_at(place), body.pause)
+
+
 @router.post("/rooms/{room}/hint")
 async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> list[Json]:
-    """Rated moves, or the basic hint where the game has one. A hint counts only once it is there to be given."""
+    """Rated moves, or the basic hint where the game has one. A hint counts once, when it is there to be given."""
     place.require_player()
     table = house.dealer.table_at(place)
     if (view := table.own_view(place.person)) is None:
@@ -60,11 +63,11 @@ async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> lis
     if body.basic and isinstance(view, TriPeaksView):
         advice = [{"move": view.action_name(basic_hint(view))}]
     else:
-        with asking(house, place.person):
-            advice = await house.staff.hint(view)
+        advice = await house.questions.ask(place.person, house.staff.hint, view)
         if (table := house.dealer.table_at(place)).own_view(place.person) != view:
             raise StaleError
-    house.dealer.happen(table, "hint", table.player_of(place.person))
+    if not table.hinted:
+        house.dealer.happen(table, "hint", table.player_of(place.person))
     return advice
 
 
@@ -75,17 +78,4 @@ async def review(house: TheHouse, place: ThePlace) -> Json:
         raise ValueError(
             "a review is of a game that you have finished, and between two people it waits for the series' end"
         )
-    with asking(house, place.person):
-        return await house.staff.review(*finished)
-
-
-@contextmanager
-def asking(house: House, person: int) -> Iterator[None]:
-    """Each person has one question at a time, so that nobody can keep the adviser from the others."""
-    if person in house.asking:
-        raise ValueError("the adviser is still busy with your last question")
-    house.asking.add(person)
-    try:
-        yield
-    finally:
-        house.asking.remove(person)
+    return await house.questions.ask(place.person, house.staff.review, *finished)

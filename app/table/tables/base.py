@@ -64,14 +64,16 @@ class Table(ABC):
         self.names = told_apart([without_folders(each.name) if each.bot else each.name for each in setup.players])
         #: How many events there have been, and the time of the last.
         self.number, self.last_at = 0, setup.opened
+        #: Whether the last event was a hint. Asking for it again costs nothing.
+        self.hinted = False
         self._acted: dict[int | None, int] = {}
         self._game_changed = 0
 
     def apply(self, event: Event) -> None:
         stage = self._stage
         self._apply(event)
-        self.number, self.last_at = self.number + 1, event.at
-        if event.name != "hint":
+        self.number, self.last_at, self.hinted = self.number + 1, event.at, event.name == "hint"
+        if not self.hinted:
             self._acted[event.player] = self.number
         if stage != self._stage:
             self._game_changed = self.number
@@ -88,6 +90,14 @@ class Table(ABC):
 
     def bot_turn(self) -> BotTurn | None:
         return None
+
+    def awaits(self, person: int, now: float) -> Json | None:
+        """The `command` that the person must give while time runs or another person waits, with any `clock`."""
+        return None
+
+    @abstractmethod
+    def score(self, person: int) -> str:
+        """How the game stands, in a few words."""
 
     @property
     @abstractmethod

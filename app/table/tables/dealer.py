@@ -26,6 +26,7 @@ class Dealer:
     def __init__(self, log: Log, uptime: Uptime, streams: Streams, staff: Staff) -> None:
         self._log, self._uptime, self._streams, self._staff = log, uptime, streams, staff
         self._bot_turns: dict[int, tuple[BotTurn, asyncio.Task[None]]] = {}
+        self._thinking_since: dict[int, float] = {}
 
     def now(self, table: Table) -> float:
         # After a kill, the uptime goes on from its last saving, which may lie just before the table's last event.
@@ -68,8 +69,20 @@ class Dealer:
     def announce(self, table: Table) -> None:
         """Show a table that has just been opened."""
         self._streams.touch_room(table.setup.room, "room", "table")
-        self._touch_players(table)
+        self._streams.touch_people(_people_at(table), "me")
         self.current(table.setup.id)
+
+    def thinking(self, table: Table) -> float | None:
+        """The seconds for which the table's bot has been thinking; `None` during its pause and off its turn."""
+        since = self._thinking_since.get(table.setup.id)
+        return None if since is None else self.now(table) - since
+
+    def set_pause(self, table: Table, seconds: float) -> None:
+        """The pause before each of a bot's moves, from its next on."""
+        if "pause" not in table.setup.settings:
+            raise ValueError("no bot plays here")
+        self._log.change_setting(table, "pause", seconds)
+        self._streams.touch_room(table.setup.room, "table")
 
     def stop(self) -> None:
         for _, task in self._bot_turns.values():
@@ -79,15 +92,17 @@ class Dealer:
         was_unfinished = table.unfinished
         self._log.append(table, event)
         self._streams.touch_room(table.setup.room, "table")
+        # Their other pages show the game's score, and whether it needs them.
+        for person in _people_at(table):
+            for stream in self._streams.of_person(person):
+                if stream.watching != table.setup.room:
+                    stream.touch("me")
         if table.unfinished != was_unfinished:
-            self._touch_players(table)
+            self._streams.touch_people(_people_at(table), "me")
             if table.kind == "daily":  # the others' ranks may have changed
                 for other in self._log.copies():
                     if other.kind == table.kind and not other.unfinished:
                         self._streams.touch_room(other.setup.room, "table")
-
-    def _touch_players(self, table: Table) -> None:
-        self._streams.touch_people([table.setup.host, *(player.person for player in table.setup.players)], "me")
 
     def _attend_to_bot(self, table: Table) -> None:
         """Have one task for the present turn of a bot, and none for a turn that is gone."""
@@ -96,19 +111,27 @@ class Dealer:
             if self._bot_turns[number][0] == turn:
                 return
             self._bot_turns.pop(number)[1].cancel()
+            self._thinking_since.pop(number, None)
         if turn and self._staff.offer_of(turn.view.name, table.setup.players[turn.player].name).state == "ready":
             self._bot_turns[number] = turn, asyncio.create_task(self._play_bot(table, turn))
 
     async def _play_bot(self, table: Table, turn: BotTurn) -> None:
         setup = table.setup
         await asyncio.sleep(setup.settings["pause"])
+        self._thinking_since[setup.id] = self.now(table)
+        if turn.view.time_left is not None:
+            self._streams.touch_room(setup.room, "table")
         seat = f"{setup.room} {setup.id} {turn.player}"
         move = await self._staff.move(seat, setup.players[turn.player].name, turn.view)
-        del self._bot_turns[setup.id]
+        del self._bot_turns[setup.id], self._thinking_since[setup.id]
         try:
             self.happen(self._log.table(setup.id), move.event, turn.player, move.argument, move.thinking)
         except OSError as error:
             log.error("a bot's move was not stored, and it will be asked again: %s", error)
+
+
+def _people_at(table: Table) -> set[int]:
+    return {table.setup.host, *(player.person for player in table.setup.players if player.person)}
 
 
 def _legal_moves(view: View[Any] | None) -> list[str]:

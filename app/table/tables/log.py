@@ -54,6 +54,13 @@ class Log:
             self._copies.pop(table.setup.id, None)
             raise
 
+    def change_setting(self, table: Table, name: str, value: object) -> None:
+        """Only for a setting on which no event's effect depends."""
+        with self._books.database.transaction(flush=False) as sql:
+            settings = json.dumps(table.setup.settings | {name: value})
+            sql.execute("UPDATE tables SET settings = ? WHERE id = ?", [settings, table.setup.id])
+        table.setup.settings[name] = value
+
     def copies(self) -> list[Table]:
         return list(self._copies.values())
 

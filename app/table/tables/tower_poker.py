@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from peaktower.app.people.finisher import finish_series
+from peaktower.app.people.finisher import finish_series, rewards
 from peaktower.app.scenes import Json, public_towers, scene
 from peaktower.app.table.tables.base import DAY_SECONDS, Books, BotTurn, Event, Setup, Table
-from peaktower.app.table.verdicts import game_banner, game_summary, series_banner, series_verdict
+from peaktower.app.table.verdicts import game_banner, game_summary, score_words, series_banner, series_verdict
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Sql
 from peaktower.arena.history import find_series
@@ -74,6 +74,21 @@ class SeriesTable(Table):
         player = self._series.to_move
         return BotTurn(player, self._series.view(player)) if player is not None and self._is_bot(player) else None
 
+    def awaits(self, person: int, now: float) -> Json | None:
+        player, deadline = self.player_of(person), self.deadline()
+        if player is None or deadline is None:
+            return None
+        if deadline.player == player:
+            command = "ready" if deadline.name == "absent" else "move"
+            return {"command": command, "clock": {"seconds": deadline.at - now, "rate": -1}}
+        return {"command": "move", "clock": None} if self._between_people and self._series.to_move == player else None
+
+    def score(self, person: int) -> str:
+        series, player = self._series, self.player_of(person) or 0
+        towers = f"{score_words(series.view('spectator').points, series.seat_of(player))} in towers"
+        games = f"{score_words(series.points, player)} in games"
+        return games if series.phase != "playing" else towers if series.games == 1 else f"{games}, {towers}"
+
     def deadline(self) -> Event | None:
         series = self._series
         if series.over:
@@ -99,12 +114,14 @@ class SeriesTable(Table):
             for each in by_seat
         ]
         stored = find_series(sql, "token = ?", [series.token], 1)[0] if phase == "over" else None
+        is_paid = stored and self._between_people and player is not None
         return {
             "scene": self._scene(player, playable=phase == "playing"),
             "names": [self.names[each] for each in by_seat],
             "near": series.seat_of(player or 0),
             "clocks": series.control and clocks,
             "result": None if phase == "playing" else self._banner(player),
+            "rewards": rewards(sql, person, series.token) if is_paid else None,
             "series": {
                 "players": [
                     {"name": name, "bot": each.bot, "id": each.person}

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from datetime import date
 
-from peaktower.app.people.finisher import finish_daily
+from peaktower.app.people.finisher import finish_daily, rewards
 from peaktower.app.people.identities import person_of
 from peaktower.app.people.own_records import count_game, own_record
 from peaktower.app.scenes import Json, scene
@@ -45,14 +45,20 @@ class TriPeaksTable(Table):
         is_theirs = self.player_of(person) is not None
         return (self._timed.record(self.names[0]), 0) if is_theirs and self._timed.game.over else None
 
+    def score(self, person: int) -> str:
+        return f"{self._timed.game.score:,} points"
+
     def describe(self, sql: Sql, person: int, now: float) -> Json:
-        seconds = now - self.setup.opened if self._in_play else self._timed.seconds
         return {
             "scene": scene(self._timed.game.view(), playable=self.may_hint(person)),
             "names": self.names,
-            "clocks": [{"seconds": seconds, "rate": int(self._in_play)}],
-            "result": self._closed_by and {"headline": "Not finished", "detail": f"{self._timed.game.score:,} points"},
+            "clocks": [self._clock(now)],
+            "result": self._closed_by and {"headline": "Not finished", "detail": self.score(person)},
         }
+
+    def _clock(self, now: float) -> Json:
+        seconds = now - self.setup.opened if self._in_play else self._timed.seconds
+        return {"seconds": seconds, "rate": int(self._in_play)}
 
     @property
     def _in_play(self) -> bool:
@@ -109,6 +115,9 @@ class DailyTable(TriPeaksTable):
     def commands(self, person: int) -> list[str]:
         return super().commands(person) if self._in_play else []
 
+    def awaits(self, person: int, now: float) -> Json | None:
+        return {"command": "move", "clock": self._clock(now)} if self._in_play else None
+
     def deadline(self) -> Event | None:
         """Midnight goes by the wall clock, not by uptime. So it is a deadline only once it is past."""
         return Event(self.last_at, "midnight") if self._in_play and self.books.daily.today > self._day else None
@@ -128,7 +137,8 @@ class DailyTable(TriPeaksTable):
             "rank": self.books.daily.rank(self._token, self._day) if self._timed.game.over else None,
             "late": self._closed_by == "midnight",
         }
-        return super().describe(sql, person, now) | {"daily": daily}
+        paid = rewards(sql, person, self._day.isoformat()) if self._timed.game.over else None
+        return super().describe(sql, person, now) | {"daily": daily, "rewards": paid}
 
 
 class BotTable(TriPeaksTable):

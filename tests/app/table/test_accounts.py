@@ -84,7 +84,7 @@ def test_deleting_an_account_resigns_its_series_and_leaves_no_name(server, ann, 
         ann.post("account/delete", password=PASSWORD)
         assert page.closing_code() == Farewell.NEW_IDENTITY
     assert (bob.look()["series"]["verdict"], bob.look("chat")) == ("Bob won: Deleted player resigned", [])
-    assert (bob.me()["challenges"], bob.coins()) == ([], (30 + 20 + 25, 0))
+    assert (bob.me()["challenges"], bob.coins()) == ([], (30 + 20, 0))
     assert [rung["name"] for rung in bob.get("ladders")["ladders"]["blitz"]] == ["Bob"]
     assert series_games(server.database, 1)[0].players == ("Deleted player", "Bob")
     assert not [line for line in server.contents() if any(form in line for form in ("'Ann", '"Ann"', "'ann'"))]

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from peaktower.app.cli import build_app
+from peaktower.app.people.chat import all_reports
 
 
 @pytest.fixture
@@ -64,6 +65,7 @@ def test_reports_reach_the_host_and_the_operator_without_their_reporters(server,
         cy.act("messages", text="done")
         # Neither is pushed anything that would give away the moment of a report that is not for their eyes.
         report = {"sender": bob.me()["id"], "name": "Bob", "text": "[red]rude Bob", "at": server.house.now()}
+        report["message"] = by_bob
         assert host.next()["room"]["reports"] == [report]
         assert list(sender.next()) == ["chat"] and "reports" not in sender.parts["room"]
     assert [[message["reported"] for message in each.look("chat")[:2]] for each in (ann, bob, cy)] == [
@@ -75,3 +77,17 @@ def test_reports_reach_the_host_and_the_operator_without_their_reporters(server,
         ("Ann", True, 1),
     ]
     assert "[red]rude Ann" in table and "eporter" not in table + listed
+
+
+def test_a_dismissed_report_leaves_the_hosts_list_until_someone_else_reports_it(server, ann, bob, cy):
+    cy.act("messages", text="boo")
+    [message] = (each["id"] for each in ann.look("chat"))
+    bob.act("reports", message=message)
+    bob.sit("tripeaks").act("dismiss", message=message)  # as the host of another room
+    assert texts(ann.look("room")["reports"]) == ["boo"]
+    ann.act("dismiss", message=message)
+    bob.post(f"rooms/{ann.room}/reports", message=message)
+    with server.database.transaction(write=False) as sql:
+        assert (ann.look("room")["reports"], len(all_reports(sql))) == ([], 1)
+    ann.act("reports", message=message)
+    assert texts(ann.look("room")["reports"]) == ["boo"]

@@ -98,7 +98,12 @@ def test_each_act_in_a_room_needs_its_role(server, ann, bob):
     for_players = {"commands": ann.command("resign-series"), "hint": {}, "review": {}, "rematch": {}}
     for_players |= {"terms": {}, "confirm": {"version": 1}}
     for_the_host = {"link": {"on": True}, "remove": {"person": spectator.me()["id"]}}
-    for_the_host |= {"deal": {"table": 1}, "bot-table": {"bot": "greedy"}}
+    for_the_host |= {
+        "deal": {"table": 1},
+        "bot-table": {"bot": "greedy"},
+        "pace": {"pause": 0},
+        "dismiss": {"message": 1},
+    }
     paths = {path for path in server.app.openapi()["paths"] if path.startswith("/api/rooms/{room}/")}
     assert {path.rpartition("/")[2] for path in paths} == set(for_anyone | for_players | for_the_host)
     before = server.contents()
@@ -135,6 +140,9 @@ def test_spectators_come_and_go_at_the_hosts_word_and_their_streams_end_at_once(
         assert one_tab.closing_code() == another.closing_code() == Farewell.NO_PLACE
         assert staying.until("chat", len) and not one_tab.parts["chat"]
         assert (eve.send(f"rooms/{ann.room}").status_code, is_let_in(first["link"])) == (403, False)
+        assert cy.get(f"links/{first['link']}")["room"] == ann.room and "no longer" in eve.refused(
+            f"/links/{first['link']}"
+        )
         second = ann.look("room")["link"]
         ann.act("link", on=True)
         assert (staying.closing_code(), is_let_in(second)) == (Farewell.NO_PLACE, False)

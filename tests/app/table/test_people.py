@@ -27,6 +27,17 @@ def rematch(first, second, **terms):
     second.confirm()
 
 
+def resign_after(moves, loser, winner, name="resign-game"):
+    """Five turns for each player are 20 moves."""
+    for _ in range(moves):
+        mover = loser if (legal := loser.look()["scene"]["legal"]) else winner
+        mover.act("commands", **mover.command("move", (legal or winner.look()["scene"]["legal"])[0]))
+    if (table := loser.do(name))["series"]["phase"] == "waiting":
+        loser.do("ready")
+        winner.do("ready")
+    return table
+
+
 def test_the_lobby_shows_who_is_here(server, ann, bob):
     def names(lobby):
         return [(person["name"], person["playing"]) for person in lobby["people"]]
@@ -54,6 +65,9 @@ def test_a_challenge_by_name_is_declined_withdrawn_or_left_to_expire(server, ann
             end()
             page.until("me", lambda me: not me["challenges"])
         assert ann.look("room")["challenge"]["state"] == state
+        assert [each["state"] for each in ann.me()["news"]] == [state] * (state != "withdrawn")
+        ann.post(f"challenges/{ann.room}/dismiss")
+        assert ann.me()["news"] == bob.me()["news"] == []
         assert "no longer open" in bob.refused(f"/challenges/{ann.room}/accept")
 
 
@@ -85,7 +99,7 @@ def test_both_confirm_the_same_terms_and_only_then_are_the_stakes_set_aside(ann,
     assert (ann.look(), ann.coins(), bob.coins()) == (None, (50, 0), (30, 0))
     ann.confirm()
     assert (ann.look()["series"]["stake"], ann.coins(), bob.coins()) == (30, (20, 30), (0, 30))
-    assert "no longer open" in ann.refused("confirm", version=3)
+    assert ann.send(f"rooms/{ann.room}/confirm", {"version": 3}).status_code == 409  # a repeat, which needs no notice
 
 
 def test_coins_in_one_series_cannot_be_staked_in_another(ann, bob):
@@ -111,6 +125,45 @@ def test_a_confirmation_ends_when_its_player_leaves_or_the_series_becomes_rated(
     assert (ann.look(), ann.look("room")["challenge"]["unrated"]) == (None, [])
 
 
+@pytest.mark.parametrize("guest_challenges", [False, True])
+def test_a_guest_who_signs_in_takes_their_open_challenge_along(server, ann, bob, guest_challenges):
+    guest = server.guest("Cy")
+    guest.challenge(ann, clock="blitz") if guest_challenges else ann.challenge(guest, clock="blitz")
+    ann.confirm()
+    guest.post("account/sign-in", name="Bob", password="correct horse")
+    guest.confirm()
+    assert ann.look() is None and ("link" in guest.look("room")) == guest_challenges
+    ann.confirm()
+    assert (sorted(guest.look()["names"]), guest.look()["series"]["unrated"]) == (["Ann", "Bob"], [])
+
+
+def test_a_guests_rematch_and_a_challenge_to_their_own_account_are_called_off_when_they_sign_in(server, ann, bob):
+    guest = server.guest("Cy")
+    guest.challenge(bob)
+    ann.start_series(guest)
+    ann.do("resign-series")
+    ann.act("rematch")
+    guest.post("account/sign-in", name="Bob", password="correct horse")
+    assert [[each["state"] for each in person.me()["news"]] for person in (ann, bob)] == [["declined"], ["withdrawn"]]
+    assert ann.me()["challenges"] == bob.me()["challenges"] == []
+
+
+def test_a_player_who_is_elsewhere_is_told_what_a_series_awaits_of_them_and_for_how_long(server, ann, bob):
+    def awaited(page, command, seconds):
+        awaits = command and {"command": command, "clock": {"seconds": seconds, "rate": -1}}
+        return page.until("me", lambda me: me["games"][0]["awaits"] == awaits)["games"][0]["score"]
+
+    ann.start_series(bob, clock="bullet", games=3)
+    with bob.page("lobby") as page:
+        assert awaited(page, None, None) == "0–0 in games, 0–0 in towers"
+        ann.do("resign-game")
+        ann.do("ready")
+        assert awaited(page, "ready", 300) == "1–0 in games"
+        bob.do("ready")
+        assert awaited(page, "move", 60) == "1–0 in games, 0–0 in towers"
+    assert ann.me()["games"][0]["awaits"] is None
+
+
 def test_a_muted_challenger_too_is_asked_again_when_the_series_becomes_rated(server, ann):
     guest = server.guest("Cy")
     ann.challenge(guest, clock="blitz")
@@ -130,14 +183,18 @@ def test_a_staked_and_rated_series_pays_and_rates_once(server, ann, bob, monkeyp
     ready = [each.command("ready") for each in (ann, bob)]
     ann.act("commands", **ready[0])
     bob.act("commands", **ready[1])
-    end = loser.do("resign-game")
-    assert end["result"] == {"headline": "You lose the series", "detail": "2–0 in games"}
+    end = resign_after(20, loser, winner)
+    assert end["result"] == {"headline": "You lose the series", "detail": "0–2 in games"}
+    assert winner.look()["result"]["detail"] == ann.invite(server.guest()).look()["result"]["detail"] == "2–0 in games"
     server.restart()
     server.wait(2 * DAY)
     start = 50 if winner is ann else 30
     steps = [("stake", -20), ("winnings", 40), ("series", 10), ("win", 10), ("milestone", 25), ("milestone", 25)]
     assert ledger(winner) == [(*step, start := start + step[1]) for step in steps]
     assert [line[:2] for line in ledger(loser)] == [("stake", -20), ("series", 10)]
+    rewards = winner.look()["rewards"]
+    assert [(line["reason"], line["amount"]) for line in rewards] == steps
+    assert [line["milestone"] for line in rewards[-2:]] == milestones(winner)
     assert milestones(winner) == ["A first game won", "A series of three or more won without a loss"]
     ladders = ann.get("ladders")["ladders"]
     assert [(rung["id"], rung["rating"]) for rung in ladders["blitz"]] == [
@@ -173,7 +230,7 @@ def test_an_unrated_series_says_why_beforehand(ann, bob, terms, reasons):
     ann.start_series(bob, **terms)
     assert bob.look("room")["challenge"]["unrated"] == ann.do("resign-series")["series"]["unrated"] == reasons
     assert ann.get("ladders")["ladders"]["blitz"] == []
-    assert [line[0] for line in ledger(bob)] == ["milestone"]  # no game was played out
+    assert ledger(bob) == bob.look()["rewards"] == []  # no game was played
 
 
 def test_resigning_while_ahead_reads_as_a_loss(ann, bob):
@@ -234,21 +291,33 @@ def test_earnings_stop_at_100_a_day_and_stakes_and_milestones_do_not_count(serve
     assert [line[:2] for line in ledger(ann)[-3:]] == [("series", 5), ("daily", 0), ("daily", 10)]
 
 
-def test_milestones_for_wins_and_for_a_rating_that_is_no_longer_provisional(server, ann, bob):
+def test_milestones_need_five_turns_each_and_a_series_that_such_games_decided(server, ann, bob):
     for visitor in (ann, bob):
         server.sql("INSERT INTO ratings VALUES ('people', 'blitz', ?, 1500, 111, 0.06)", f"#{visitor.me()['id']}")
-    ann.start_series(bob, games=15, clock="blitz")
-    for loser in [ann, *[bob] * 8]:
-        if loser.do("resign-game")["series"]["phase"] == "waiting":
-            ann.do("ready")
-            bob.do("ready")
     assert not Rating(1500, 111).after([(Rating(1500, 111), 1)]).provisional
+    ann.start_series(bob, games=3, clock="blitz")
+    resign_after(19, bob, ann, "resign-series")
+    assert milestones(ann) == milestones(bob) == []
+    rematch(ann, bob, games=3, clock="blitz")
+    resign_after(20, bob, ann)
+    resign_after(0, bob, ann)
+    assert (milestones(ann), milestones(bob)) == (["A first game won"], [])
+    rematch(ann, bob, clock="blitz")
+    resign_after(20, ann, bob, "resign-series")
     assert milestones(ann) == milestones(bob) == ["A first game won", "A rating without its ?"]
+    assert [line["milestone"] for line in ann.look()["rewards"]] == ["A rating without its ?"]
+
+
+def test_the_tenth_win_is_a_milestone(server, ann, bob):
+    ann.start_series(bob)
+    resign_after(20, bob, ann, "resign-series")
+    for copy in range(1, 8):  # seven more wins like it
+        server.sql("INSERT INTO series_games SELECT series, ?, record FROM series_games WHERE number = 1", 2 * copy + 1)
     for wins in (9, 10):
         rematch(ann, bob)
-        bob.do("resign-series")
+        resign_after(20, bob, ann, "resign-series")
         assert ("10 games won" in milestones(ann)) == (wins == 10)
-    assert ann.coins() == (50 + 3 * 25, 0)
+    assert ann.coins() == (50 + 2 * 25, 0)
     assert [series["id"] for series in ann.get(f"series?person={ann.me()['id']}&before=3")] == [2, 1]
     newest, *older = ann.get("ledger")
     assert ann.get(f"ledger?before={newest['id']}") == older

@@ -1,9 +1,12 @@
 """Each kind of table with one person at it, through the page's API."""
 
+import asyncio
 import sqlite3
 
 import pytest
 
+from peaktower.app.table.questions import Questions
+from peaktower.app.table.routes import records
 from peaktower.app.table.tables import log, openings, uptime
 from peaktower.arena.history import list_series
 from peaktower.envs.tower_poker.rules import MODES
@@ -62,6 +65,8 @@ def test_every_unfinished_game_is_listed_and_outlasts_a_restart(server, ann):
     for ann.room, table in tables.items():
         assert ann.look() | {"record": None} == table | {"record": None}
     oldest = ann.me()["games"][-1]
+    assert (oldest["score"], oldest["began"]) == ("0 points", server.house.now() - 600)
+    assert [game["kind"] for game in ann.me()["games"] if game["awaits"]] == ["daily"]
     ann.post(f"rooms/{oldest['room']}/commands", table=oldest["table"], name="abandon")
     assert len(ann.me()["games"]) == 4
     server.wait(30 * 2 * HALF_A_DAY)
@@ -94,13 +99,15 @@ def test_a_daily_game_is_handed_in_with_its_time_undos_and_hints(server, ann):
     assert ann.act("hint", basic=True)[0]["move"] in ann.look()["scene"]["legal"]
     server.wait(75)
     server.restart(down=500)
+    assert ann.look()["hinted"] and ann.act("hint")  # asked for again, as after a reload
     end = ann.play_out()
     entry = {"rank": 1, "player": "Ann", "bot": False, "score": end["scene"]["score"], "seconds": 75}
     assert ann.get("daily")["entries"] == [entry | {"undos": 1, "hints": 1, "person": ann.me()["id"]}]
     assert (end["daily"]["rank"], end["can"], ann.coins()) == (1, ["review"], (60, 0))
+    assert end["rewards"] == [{"amount": 10, "reason": "daily", "milestone": None}]
 
 
-def test_a_daily_rank_falls_when_it_is_beaten(server, ann, bob):
+def test_a_daily_rank_falls_when_it_is_beaten_and_stays_listed_for_its_player(server, ann, bob, monkeypatch):
     server.wait(1)
     ann.sit("daily")
     server.wait(5)
@@ -108,6 +115,8 @@ def test_a_daily_rank_falls_when_it_is_beaten(server, ann, bob):
     with ann.page(ann.room) as page:
         bob.sit("daily").play_out()
         assert page.until("table", lambda table: table["daily"]["rank"] == 2)
+    monkeypatch.setattr(records, "LISTED_ENTRIES", 1)
+    assert [len(ann.get(f"daily?person={each.me()['id']}")["entries"]) for each in (ann, bob)] == [2, 1]
 
 
 def test_a_browser_has_one_daily_attempt_whatever_it_calls_itself(server, ann):
@@ -208,6 +217,37 @@ def test_a_bot_against_itself_is_told_apart_and_is_charged_only_its_thinking(ser
     ann.do("ready")
     assert ann.after_bots()["series"]["phase"] == "over"
     assert [(each["players"], each["rated"]) for each in ann.get("series")] == [(["greedy (1)", "greedy (2)"], False)]
+
+
+def test_a_bots_clock_runs_while_it_thinks_and_not_in_its_pause(server, ann, monkeypatch):
+    monkeypatch.setattr(server.staff, "move", lambda *_: asyncio.sleep(600))
+    ann.sit("tower-poker", clock="bullet", pause=3).act("pace", pause=0.05)
+    server.restart()
+    with ann.page(ann.room) as page:
+        assert ann.do("move", "draw")["pause"] == 0.05
+        ann.do("move", ann.look()["scene"]["legal"][0])
+        page.until("table", lambda table: table["clocks"][1]["rate"] == -1)
+    server.wait(7)
+    assert ann.look()["clocks"] == [{"seconds": 61, "rate": 0}, {"seconds": 53, "rate": -1}]
+    assert ann.do("resign-series")["clocks"][1]["rate"] == 0
+    ann.sit("tower-poker", player="greedy", clock="bullet", pause=3)
+    assert [clock["rate"] for clock in ann.look()["clocks"]] == [0, 0]
+
+
+def test_a_question_asked_again_shares_its_answer_and_another_waits_its_turn(server):
+    steps = []
+
+    async def advise(topic):
+        steps.append(f"begin {topic}")
+        await asyncio.sleep(0.01)
+        steps.append(f"end {topic}")
+        return topic
+
+    async def ask_all(questions):
+        return await asyncio.gather(*(questions.ask(1, advise, topic) for topic in ("review", "hint", "review")))
+
+    assert server.client.portal.call(ask_all, Questions()) == ["review", "hint", "review"]
+    assert steps == ["begin review", "end review", "begin hint", "end hint"]
 
 
 @pytest.mark.parametrize("kind", ["tripeaks", "tower-poker"])
