@@ -2,6 +2,7 @@
 
 numba's own cache watches one file, so a kernel outlives an edit to a rule that it calls in another.
 Here a kernel is keyed on its module and on all of the package that the module imports, at any depth.
+`sealing` sees to it that the running modules are still what those sources say.
 """
 
 import ast
@@ -23,6 +24,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from peaktower.evaluators.linking import Kernel
+from peaktower.evaluators.sealing import check_seals
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -91,6 +93,11 @@ class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         stamp = f"{numba.__version__} {_source_digest(modules)}"
         self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base + role + _BUILD, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba calls this before every compilation."""
+        check_seals()
+        return super().load_overload(sig, target_context)
 
 
 class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]

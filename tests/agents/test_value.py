@@ -1,6 +1,7 @@
 import math
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -92,7 +93,7 @@ def test_rewording_the_features_keeps_stored_weights_valid(game):
 )
 def test_weights_are_refused_once_the_inputs_change(game, pattern, replacement, monkeypatch):
     changed = tables_after(game, lambda source: re.sub(pattern, replacement, source))
-    monkeypatch.setattr(bots_of(game).value, "TABLES", changed)
+    monkeypatch.setattr("peaktower.agents.value.rater_of", lambda game, network: SimpleNamespace(TABLES=changed))
     with pytest.raises(ValueError, match="another layout"):
         from_arrays(game, SavedWeights.load(game, SHIPPED / game / "value-v1").arrays)
 

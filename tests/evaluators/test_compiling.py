@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import pytest
 
-from peaktower.evaluators import compiling, kernel, linking
+from peaktower.evaluators import compiling, kernel, linking, sealing
 
 DECORATOR = "from peaktower.evaluators.compiling import kernel\n"
 RULE = DECORATOR + "@kernel\ndef points():\n    return {}\n"
@@ -23,18 +23,20 @@ def package(tmp_path):
     for folder in (root, root / "evaluators", root / "envs"):
         folder.mkdir()
         (folder / "__init__.py").touch()
-    for module in (compiling, linking):
+    for module in (compiling, linking, sealing):
         shutil.copy(module.__file__, root / "evaluators")
     (root / "envs/rule.py").write_text(RULE.format(10))
     (root / "envs/caller.py").write_text(CALLER)
     return root
 
 
-def start(package, module="peaktower.envs.caller", **variables):
+def start(package, module="peaktower.envs.caller", errors=None, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= {"PYTHONPATH": os.pathsep.join([str(package.parent), str(package)]), **variables}
     command = [sys.executable, "-B", "-c", REPORT.format(module)]
-    return subprocess.Popen(command, env=environment, cwd=package.parent, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, env=environment, cwd=package.parent, stdout=subprocess.PIPE, stderr=errors, text=True
+    )
 
 
 def result_and_hits(process):
@@ -118,3 +120,15 @@ def test_disabling_the_compiler_gets_one_clear_line():
     command = [sys.executable, "-m", "peaktower.app", "solve", "--seed", "0"]
     ended = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True)
     assert (ended.returncode, ended.stderr.count("\n")) == (1, 1) and "NUMBA_DISABLE_JIT" in ended.stderr
+
+
+@pytest.mark.parametrize("patch", ["points.POINTS = 1000", "vars(points)['POINTS'] = 1000"])
+def test_a_patched_constant_is_refused_on_a_cold_cache_and_on_a_warm_one(package, patch):
+    """It is patched before the kernel's module copies it."""
+    (package / "envs/points.py").write_text("import peaktower.evaluators.compiling\nPOINTS = 10\n")
+    (package / "envs/rule.py").write_text("from peaktower.envs.points import POINTS\n" + RULE.format("POINTS"))
+    (package / "envs/patched.py").write_text(f"from . import points\n{patch}\nfrom .caller import doubled\n")
+    for hits in (0, 1):
+        output, errors = start(package, "peaktower.envs.patched", subprocess.PIPE).communicate()
+        assert not output and "peaktower.envs.points.POINTS cannot be changed" in errors
+        assert result_and_hits(start(package)) == (20, hits)

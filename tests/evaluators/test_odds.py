@@ -5,8 +5,8 @@ from math import comb
 import numpy as np
 import pytest
 
-from peaktower.evaluators import Category, category_odds, showdown_odds
-from peaktower.evaluators.cards import odds
+from peaktower.evaluators import Category, category_odds, parse_cards, showdown_odds
+from peaktower.evaluators.cards import FULL_DECK, mask_of, odds
 
 
 def test_an_empty_side_has_the_known_frequencies_of_poker_hands():
@@ -46,14 +46,15 @@ def test_both_odds_agree_with_plain_counting(seed, plain_rating):
     assert [found.win, found.tie, found.loss] == [outcomes[sign] / outcomes.total() for sign in (1, 0, -1)]
 
 
-def test_sampled_odds_repeat_and_their_error_covers_the_truth(monkeypatch):
-    sides = ("Ah Kh 9h", "7c 7d Xb")
-    truth = showdown_odds(*sides)
-    monkeypatch.setattr(odds, "EXACT_LIMIT", 0)
+def test_sampled_odds_repeat_and_their_error_covers_the_truth():
+    sides, counts = ("Ah Kh 9h", "7c Xb"), np.zeros(3, np.int64)  # with 17 million fillings
+    ours, theirs = (mask_of(parse_cards(side)) for side in sides)
+    pool = FULL_DECK & ~(ours | theirs)
+    odds._count_showdowns(ours, theirs, pool, pool, counts)
     sampled = [showdown_odds(*sides, samples=2000, seed=seed) for seed in range(200)]
-    assert truth.exact and not sampled[0].exact
+    assert counts.sum() == 1128 * 15_180 and not sampled[0].exact
     assert sampled[0] == showdown_odds(*sides, samples=2000, seed=0)
-    assert 0.92 <= np.mean([abs(each.win - truth.win) <= each.error for each in sampled]) < 1
+    assert 0.92 <= np.mean([abs(each.win - counts[2] / counts.sum()) <= each.error for each in sampled]) < 1
 
 
 def test_two_empty_sides_are_sampled_and_even():
