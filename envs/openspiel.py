@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from peaktower.evaluators.extras import install_advice
+
 try:
     import pyspiel
     from open_spiel.python.policy import Policy
 except ImportError as error:
-    raise ImportError('OpenSpiel is an optional extra: install it with pip install ".[openspiel]"') from error
+    raise ImportError(f"OpenSpiel is an optional extra: {install_advice('openspiel')}") from error
 
 from peaktower.envs.arrays import LOAD_BOT, Games, Views
 from peaktower.envs.bots import checked_policy, drawn_from

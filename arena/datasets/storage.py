@@ -18,6 +18,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from peaktower.arena.datasets.episodes import Episode
+from peaktower.evaluators.extras import install_advice
 
 _ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v(0|[1-9][0-9]*)")
 # Minari takes any folder that holds this one for a dataset.
@@ -32,7 +33,7 @@ def require_minari() -> None:
         import h5py  # noqa: F401
         import minari  # noqa: F401
     except ImportError as error:
-        raise ImportError(f"datasets need Minari and h5py ({error}): pip install 'peaktower[datasets]'") from None
+        raise ImportError(f"datasets need Minari and h5py ({error}): {install_advice('datasets')}") from None
 
 
 def pack_episodes(episodes: Iterable[Episode]) -> bytes:

@@ -19,6 +19,7 @@ import numba
 
 from peaktower.arena.workers.processes import Job, Process, WorkerFailure
 from peaktower.evaluators.checks import whole_number
+from peaktower.evaluators.extras import install_advice
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -166,7 +167,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("a cluster needs Dask: pip install 'peaktower[cluster]'") from None
+        raise ValueError(f"a cluster needs Dask: {install_advice('cluster')}") from None
     return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
 
 

@@ -246,5 +246,5 @@ def test_mistakes_are_named(options, message, tmp_path, monkeypatch):
 
 def test_without_minari_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "minari", None)
-    with pytest.raises(ImportError, match=r"peaktower\[datasets\]"):
+    with pytest.raises(ImportError, match=r"pip install .*\[datasets\]"):
         write_dataset("tripeaks", "random", "games-v0")
