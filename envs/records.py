@@ -7,7 +7,7 @@ from itertools import pairwise
 from os import PathLike
 from typing import Annotated, Any, Literal, Self, SupportsIndex
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
@@ -36,7 +36,7 @@ class _Part(BaseModel):
 class Result(_Part):
     """How a recorded game ended, or how it stood when it was recorded."""
 
-    ending: Literal["played", "unfinished"] | Stop
+    ending: Literal["played", "unfinished", Stop]
     #: TriPeaks only.
     score: int | None = None
     #: Tower poker only: each seat's tower points, and the seat that won, if one did.
@@ -54,7 +54,8 @@ class Record(_Part):
     """
 
     game: str
-    settings: dict[str, StrictBool | StrictInt | str] = {}
+    #: Checked with the deal, since each has a type of its own.
+    settings: dict[str, Any] = {}
     #: By seat.
     players: tuple[Annotated[str, Field(max_length=MAX_NAME_LENGTH)], ...]
     deck: str
@@ -218,7 +219,9 @@ class Record(_Part):
             return cls.model_validate(fields)
         except ValidationError as error:
             first = error.errors()[0]
-            raise RecordError(f"the record's field {'.'.join(map(str, first['loc']))!r:.60}: {first['msg']}") from None
+            given = "" if first["type"] in ("missing", "extra_forbidden") else f"; it is {first['input']!r:.40}"
+            field = ".".join(map(str, first["loc"]))
+            raise RecordError(f"the record's field {field!r:.60}: {first['msg']}{given}") from None
 
     def _deal(self) -> Game[Any]:
         spec = game_spec(self.game)

@@ -42,7 +42,10 @@ def flag(value: object, what: str) -> bool:
     return bool(value)
 
 
-def flags(values: Mapping[str, object]) -> dict[str, bool]:
+def flags(values: Mapping[str, object], known: Collection[str] | None = None) -> dict[str, bool]:
+    if known is not None:
+        for name in values:
+            known_name(name, known, "option")
     return {name: flag(value, name) for name, value in values.items()}
 
 

@@ -7,7 +7,7 @@ import typer
 from peaktower.agents.tripeaks import solver
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
 from peaktower.envs.tripeaks.game import TriPeaks
-from peaktower.evaluators.cards import MAX_TEXT_LENGTH, card_names
+from peaktower.evaluators.cards import MAX_TEXT_LENGTH, card_names, split_cards
 
 
 def solve(
@@ -31,7 +31,7 @@ def solve(
         if len(deck) > MAX_TEXT_LENGTH:
             raise ValueError(f"the file is too long for a deck: it has over {MAX_TEXT_LENGTH:,} characters")
     game = TriPeaks(seed, deck=deck)
-    for number, move in enumerate(moves.replace(",", " ").split(), 1):
+    for number, move in enumerate(split_cards(moves), 1):
         try:
             game.play(move)
         except ValueError as mistake:

@@ -62,6 +62,10 @@ class EnvAdapter(FixedSettings):
         spec = game_spec(game)
         if spec.seats > 1 and self._one_agent and options.setdefault("opponent", "random") is None:
             raise ValueError("this environment needs an opponent; PettingZoo's and TowerPokerBatch play both seats")
+        if "autoreset" in options:
+            raise ValueError(
+                "autoreset is an option of the batches; a Gymnasium vector environment takes autoreset_mode"
+            )
         self.render_mode, self.reveal = render_mode, reveal
         if isinstance(mask_in_observation, str):
             self._mask_form: _MaskForm | None = _MASK_FORMS[

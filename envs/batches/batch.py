@@ -1,5 +1,6 @@
 """Many games stepped together. Every environment is a thin adapter over one of these."""
 
+import inspect
 import itertools
 import pkgutil
 import warnings
@@ -59,13 +60,19 @@ class Batch(FixedSettings, Generic[GameType]):
         num_envs: int,
         template: GameType,
         blocks: dict[str, bool],
+        /,
         *,
         seed: Seeds,
         reward: str,
         on_illegal: str = "forfeit",
         autoreset: str = "same-step",
         threads: int | None = None,
+        **unknown: Any,
     ) -> None:
+        for name in unknown:
+            own = [each for each in inspect.signature(type(self)).parameters if each not in ("num_envs", "options")]
+            known = dict.fromkeys([*own, *template.settings, "on_illegal", "autoreset", "threads"])
+            known_name(name, known, f"{template.name} option")
         self._rows = np.arange(whole_number(num_envs, 1, MAX_ENVS, "num_envs"))
         self._template, self._blocks, self._has_extras = template, flags(blocks), any(blocks.values())
         self._settings = template.settings | self._blocks
@@ -368,6 +375,8 @@ class Batch(FixedSettings, Generic[GameType]):
 
     def _chosen_fields(self, deal: dict[str, Any], count: int) -> dict[str, Any]:
         """The fields of the states that the keywords of a deal set."""
+        for name in deal:
+            known_name(name, [*self.deal_fields, "decks", "games"], "reset option")
         if "decks" in deal and "deck" in deal:
             raise ValueError("give one deck or a deck for each game, not both")
         shared = {name: value for name, value in deal.items() if name != "decks"}

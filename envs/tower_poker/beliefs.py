@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker import rules
-from peaktower.evaluators.cards import DECK_SIZE
+from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 from peaktower.evaluators.keys import Keys, fold, uniform
@@ -18,10 +18,20 @@ def checked_beliefs(views: States, belief: ArrayLike) -> Beliefs:
     """(N, 52) weights, each row scaled so that its largest among the unseen cards is 1."""
     if views.dtype != rules.STATE or (views["viewer"] < 0).any():
         raise ValueError("a belief is about the opponent's hand, so it needs a player's view of tower poker")
-    given = np.asarray(belief, float)
-    if given.shape not in ((DECK_SIZE,), (len(views), DECK_SIZE)) or not (np.isfinite(given) & (given >= 0)).all():
-        raise ValueError(f"a belief is 52 finite weights from 0 up, or {len(views):,} rows of them, not {given.shape}")
+    expected = "a belief is 52 weights, in the order of the cards' numbers, or a row of them for each view"
+    try:
+        given = np.asarray(belief, float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{expected}, not {belief!r:.60}") from None
+    if given.shape not in ((DECK_SIZE,), (len(views), DECK_SIZE)):
+        raise ValueError(f"{expected}: the shape must be (52,) or ({len(views)}, 52), not {given.shape}")
     weights = np.array(np.broadcast_to(given, (len(views), DECK_SIZE)), order="C")
+    if not (allowed := np.isfinite(weights) & (weights >= 0)).all():
+        row, card = np.argwhere(~allowed)[0]
+        raise ValueError(
+            f"the belief of view {row} gives {CARD_NAMES[card]} the weight {weights[row, card]:g}, but a weight must "
+            "be finite and not negative; for logits, pass their exponentials"
+        )
     if (row := _scale(views, weights)) >= 0:
         raise ValueError(f"the belief of view {row} gives a weight above 0 to too few unseen cards to fill the hand")
     return weights

@@ -77,7 +77,7 @@ class TowerPokerView(_Drawn, View["TowerPoker"]):
         return "; ".join(facts)
 
     def layout(self, **options: bool) -> Layout:
-        return observation.layout(**flags(options))
+        return observation.layout(**flags(options, observation.OPTIONS))
 
 
 class TowerPoker(_Drawn, Game[TowerPokerView]):

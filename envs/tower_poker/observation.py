@@ -159,6 +159,9 @@ RECALL = Block(
 )
 
 
+OPTIONS = ("history", "recall", "afterstates")
+
+
 @functools.cache
 def layout(*, history: bool = False, recall: bool = False, afterstates: bool = False) -> Layout:
     """Perfect recall needs the moves too, so it brings `history` with it."""

@@ -96,8 +96,7 @@ def _parse_tower(text: str) -> list[list[int]]:
     if len(sides) != SEATS:
         raise ValueError("write your side, |, and the opponent's, as in 'Ah Ad | Ks'")
     # A plain X, as in a move's name, is the player's joker of any colour.
-    cards = [_parse_list(re.sub(r"\b[xX]\b", CARD_NAMES[JOKER], side)) for side in sides]
-    return cards
+    return [_parse_list(re.sub("(?i)x(?![wrb])", CARD_NAMES[JOKER], side)) for side in sides]
 
 
 def _opening_view(entries: Entries, seat: int) -> TowerPokerView:

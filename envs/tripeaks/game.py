@@ -10,6 +10,7 @@ from peaktower.envs.layout import Layout
 from peaktower.envs.pictures.tripeaks_text import describe
 from peaktower.envs.tripeaks import observation, rules
 from peaktower.envs.tripeaks.position import TriPeaksPosition
+from peaktower.envs.tripeaks.rows import in_dealing_order
 from peaktower.envs.tripeaks.rules import DRAW
 from peaktower.evaluators.cards import (
     CARD_NAMES,
@@ -17,6 +18,7 @@ from peaktower.evaluators.cards import (
     Cards,
     cards_in,
     parse_deck,
+    split_cards,
     with_suits,
 )
 from peaktower.evaluators.checks import flag, flags
@@ -48,7 +50,7 @@ class TriPeaksView(_Drawn, View["TriPeaks"]):
         return f"deck {' '.join(cards)}; moves {' '.join(map(str, self.history))}"
 
     def layout(self, **options: bool) -> Layout:
-        return observation.layout(all_open=bool(self.state["all_open"]), **flags(options))
+        return observation.layout(all_open=bool(self.state["all_open"]), **flags(options, observation.OPTIONS))
 
 
 class TriPeaks(_Drawn, Game[TriPeaksView]):
@@ -56,7 +58,8 @@ class TriPeaks(_Drawn, Game[TriPeaksView]):
 
     Args:
         seed: Chooses the deal, unless `deck` is given. `None` gives a fresh deal.
-        deck: All 52 cards, with or without suits: the 28 slots, the open card, and then the stock.
+        deck: All 52 cards, with or without suits: the 28 slots, the open card, and then the stock. Text that
+            gives each row a line may have the bottom row first.
         all_open: Views show every card, the stock included.
 
     Raises:
@@ -70,7 +73,8 @@ class TriPeaks(_Drawn, Game[TriPeaksView]):
         self.state["all_open"] = flag(all_open, "all_open")
         rules.deal(self.state, fold(seed_key(seed), 0))
         if deck is not None:
-            self.state["deck"] = parse_deck(with_suits(deck))
+            cards = in_dealing_order(deck, split_cards) if isinstance(deck, str) else deck
+            self.state["deck"] = parse_deck(with_suits(cards))
             rules.start(self.state)
 
     def standing(self, loser: int | None = None) -> dict[str, Any]:

@@ -131,6 +131,10 @@ HISTORY = Block(
 )
 
 
+#: Those of a view. `all_open` follows from its game.
+OPTIONS = ("lookahead", "history", "afterstates")
+
+
 @functools.cache
 def layout(
     *, all_open: bool = False, lookahead: bool = False, history: bool = False, afterstates: bool = False

@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from peaktower.envs.entries import Entries
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.game import TriPeaks, TriPeaksView
+from peaktower.envs.tripeaks.rows import in_dealing_order
 from peaktower.envs.tripeaks.rules import COVERED_BY, SLOTS, STOCK_SIZE, STOCK_START
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, Card, mask_of, parse_cards, split_cards, with_suits
 
@@ -77,7 +78,7 @@ def _words(text: str) -> list[_Word]:
 
 
 def _board_words(text: str) -> list[_Word]:
-    if len(words := _words(text)) != SLOTS:
+    if len(words := in_dealing_order(text, _words)) != SLOTS:
         raise ValueError(f"it has {SLOTS} slots, not {len(words)}; write ? for a card face down and - for none")
     return words
 

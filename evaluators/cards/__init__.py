@@ -45,6 +45,8 @@ _RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 _PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e\ufe0f\ufeff")
 # Brackets and quotes come with a list pasted from Python, or a row saved by a spreadsheet.
 _SEPARATORS = re.compile(r"""[\s,;\[\]'"]+""")
+_TYPED_CARD = re.compile(r"(?:10|[2-9tjqka])[cdhs♣♦♥♠♧♢♡♤][\ufe0e\ufe0f]?|x[wrb]", re.IGNORECASE)
+_TYPED_RANK = re.compile(r"10|[2-9tjqka]", re.IGNORECASE)
 
 
 @kernel
@@ -113,14 +115,22 @@ def _spelling(text: str) -> str:
 
 
 def split_cards(cards: Cards) -> list[Card]:
-    """The members of a sequence, or the words of text that is separated by spaces, commas or lines."""
+    """The members of a sequence, or the cards of text: separated by spaces, commas or lines, or run together."""
     if isinstance(cards, str):
         if len(cards) > MAX_TEXT_LENGTH:
             raise ValueError(f"a list of cards has at most {MAX_TEXT_LENGTH:,} characters, not {len(cards):,}")
-        return [word for word in _SEPARATORS.split(cards.replace("\ufeff", "")) if word]
+        return [card for word in _SEPARATORS.split(cards.replace("\ufeff", "")) if word for card in _cut_apart(word)]
     if not isinstance(cards, Iterable):
         raise ValueError(f"cards must be text or a sequence, not {cards!r}")
     return list(cards)
+
+
+def _cut_apart(word: str) -> list[str]:
+    """The cards of `AsKd`, or the ranks of `AK9`. Any other word stays whole, for its reader to refuse."""
+    if len(word) == 2 and word.isdigit():  # more likely meant as a card's number than as two ranks
+        return [word]
+    cuts = (pattern.findall(word) for pattern in (_TYPED_CARD, _TYPED_RANK))
+    return next((parts for parts in cuts if "".join(parts) == word), [word])
 
 
 def with_suits(cards: Cards) -> list[int]:
@@ -143,7 +153,7 @@ def parse_cards(cards: Cards) -> list[int]:
     """The numbers of distinct cards, in the given order.
 
     Args:
-        cards: A sequence of what `parse_card` takes, or text separated by spaces, commas or lines.
+        cards: A sequence of what `parse_card` takes, or text such as `As Kd`, `As, Kd` or `AsKd`, on any lines.
 
     Raises:
         ValueError: One of them is not a card or is repeated, or the text has over 10,000 characters.

@@ -170,7 +170,7 @@ def test_each_view_has_its_own_belief_however_uneven():
 def test_a_belief_that_cannot_be_used_is_refused():
     games = after("tower-poker", 0)
     for belief in (np.ones(51), np.ones((2, 52)), -np.ones(52), np.full(52, np.nan)):
-        with pytest.raises(ValueError, match="52 finite weights"):
+        with pytest.raises(ValueError, match=r"52 weights|must be finite and not negative"):
             games.views().sample(belief=belief)
     with pytest.raises(ValueError, match="too few unseen cards"):
         games.views().sample(belief=np.arange(52) < 4)

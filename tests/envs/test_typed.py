@@ -1,10 +1,13 @@
+import re
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.entries import MAX_LENGTH
 from peaktower.envs.typed import parse_view
-from peaktower.evaluators import CARD_NAMES, card_names
+from peaktower.evaluators import CARD_NAMES, card_names, parse_cards
 
 PEAKS = """board: ? ? ?
        ? ? ? ? ? ?
@@ -168,3 +171,47 @@ def test_tripeaks_takes_bare_ranks_and_never_reads_one_as_a_cards_number():
 def test_a_word_that_is_no_card_is_named(game, text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_view(game, text)
+
+
+def in_lines(cards, order, line_end="\n"):
+    """A deal's four rows from the peaks down, its open card and its stock are the parts 0 to 5."""
+    parts = [cards[start:end] for start, end in pairwise([0, 3, 9, 18, 28, 29, 52])]
+    return line_end.join(" ".join(card for part in line for card in parts[int(part)]) for line in order.split())
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n\r\n", "; "])
+@pytest.mark.parametrize(
+    "order", ["0 1 2 3 4 5", "3 2 1 0 4 5", "3 2 1 0 45", "3 2 1 0 5 4", "4 5 3 2 1 0", "5 0 1 2 3 4", "0123 5 4"]
+)
+def test_the_lines_of_a_deal_are_known_by_their_lengths(order, line_end):
+    game = TriPeaks(3)
+    assert TriPeaks(deck=in_lines(card_names(game.deck).split(), order, line_end)).deck == game.deck
+
+
+@pytest.mark.parametrize("order", ["45 0 1 2 3", "54 0123"])
+def test_a_deal_whose_open_card_cannot_be_found_is_refused(order):
+    with pytest.raises(ValueError, match="put the board first"):
+        TriPeaks(deck=in_lines(card_names(TriPeaks(3).deck).split(), order))
+
+
+def test_a_board_may_have_its_bottom_row_first():
+    lines = PEAKS.removeprefix("board:").splitlines()
+    upturned = "board:" + "\n".join(lines[3::-1] + lines[4:])
+    assert parse_view("tripeaks", upturned).states.tobytes() == parse_view("tripeaks", PEAKS).states.tobytes()
+
+
+def test_cards_need_no_spaces():
+    for game, text in (("tripeaks", PEAKS), ("tower-poker", TOWERS), ("tower-poker", TOWERS.replace("Xb", "X"))):
+        joined = re.sub(r"(?<=[2-9TJQKA][cdhs]) (?=[2-9TJQKAX])", "", text)
+        assert joined != text and parse_view(game, joined).states.tobytes() == parse_view(game, text).states.tobytes()
+    deck = TowerPoker(seed=1).deck
+    assert TowerPoker(deck=card_names(deck).replace(" ", "")).deck == deck
+    ranks = "".join(CARD_NAMES[card][0] for card in deck).replace("T", "10")
+    assert [card % 13 for card in TriPeaks(deck=ranks).deck] == [card % 13 for card in deck]
+    assert card_names(parse_cards("10♥\ufe0fasKDXr 2c")) == "Th As Kd Xr 2c"
+
+
+@pytest.mark.parametrize("text", ["AsK", "AsKx", "23", "jack"])
+def test_a_word_that_is_only_partly_cards_is_refused_whole(text):
+    with pytest.raises(ValueError, match=f"'{text}' is not a card"):
+        parse_view("tripeaks", PEAKS.replace("3h 4s 5h", text))
