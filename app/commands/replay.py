@@ -25,7 +25,7 @@ def replay(
     reveal: Annotated[bool, typer.Option("--reveal", help="Show the hidden cards too.")] = False,
     move: Annotated[int | None, typer.Option(help="Show the position after this move; 0 is the deal.")] = None,
     step: Annotated[bool, typer.Option("--step", help="Step through the game in the terminal.")] = False,
-    gif: Annotated[Path | None, typer.Option(help="Write the game as an animation to this new file.")] = None,
+    gif: Annotated[Path | None, typer.Option(help=f"Animate up to {MAX_GIF_MOVES} moves in this new file.")] = None,
     seconds: Annotated[float, typer.Option(min=0.02, max=60, help="Seconds a move in the animation.")] = 0.6,
     review: Annotated[bool, typer.Option("--review", help="List the costliest moves.")] = False,
     adviser: Annotated[str, typer.Option(help="The bot that judges the moves in a review.")] = "best",
