@@ -46,7 +46,7 @@ def play(
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
 ) -> None:
     """Play both games in the browser, against people or bots and with hints."""
-    from peaktower.app.table.bots.staff import BUILT_IN_BOTS, Staff
+    from peaktower.app.table.bots.roster import BUILT_IN_BOTS, Roster
     from peaktower.app.table.guard import host_name
     from peaktower.app.table.house import House
     from peaktower.app.table.server import create_app, create_server, listen
@@ -58,8 +58,8 @@ def play(
         listener = stack.enter_context(listen(host, port))
         database = Database()
         _claim(database, stack)
-        staff = stack.enter_context(closing(Staff([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))
-        app = create_app(House(database, staff), [host, *names])
+        roster = stack.enter_context(closing(Roster([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))
+        app = create_app(House(database, roster), [host, *names])
         address, port = listener.getsockname()[:2]
         local = "localhost" if ipaddress.ip_address(address).is_unspecified else host
         # A certificate is good only under its own name.

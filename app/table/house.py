@@ -7,7 +7,7 @@ from contextlib import suppress
 from peaktower.app.people import challenges, rooms
 from peaktower.app.people.challenges import Challenge
 from peaktower.app.scenes import Json
-from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.bots.roster import Roster
 from peaktower.app.table.flushing import Flusher
 from peaktower.app.table.questions import Questions
 from peaktower.app.table.rate_limits import RateLimits
@@ -25,14 +25,14 @@ class House:
     """`now` gives seconds since the epoch, for dates. `monotonic` drives the clocks."""
 
     def __init__(
-        self, database: Database, staff: Staff, now: TimeSource = time.time, monotonic: TimeSource = time.monotonic
+        self, database: Database, roster: Roster, now: TimeSource = time.time, monotonic: TimeSource = time.monotonic
     ) -> None:
-        self.database, self.staff, self.now = database, staff, now
+        self.database, self.roster, self.now = database, roster, now
         self.daily, self.uptime = DailyChallenge(database, now), Uptime(database, monotonic)
         self.streams, self.limits = Streams(self._drop_confirmation), RateLimits()
         self.flusher = Flusher(database)
         self.log = Log(Books(database, self.daily, now))
-        self.dealer = Dealer(self.log, self.uptime, self.streams, staff)
+        self.dealer = Dealer(self.log, self.uptime, self.streams, roster)
         #: Set once the rules are compiled. Until then no table is touched and no clock runs.
         self.is_open = asyncio.Event()
         #: Who is here, as the sweeper last listed them.

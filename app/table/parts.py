@@ -69,7 +69,7 @@ def require_free_place(house: House, sql: Sql, room: str, person: int) -> None:
 
 
 def _house(house: House) -> Json:
-    return house.staff.menu() | {
+    return house.roster.menu() | {
         "open": house.is_open.is_set(),
         "today": house.daily.today.isoformat(),
         "modes": MODES,
@@ -150,7 +150,7 @@ def _table(house: House, sql: Sql, table: Table, person: int) -> Json:
     now, waiting_for = house.dealer.now(table), None
     shown = table.describe(sql, person, now)
     if turn := table.bot_turn():
-        offer = house.staff.offer_of(turn.view.name, table.setup.players[turn.player].name)
+        offer = house.roster.offer_of(turn.view.name, table.setup.players[turn.player].name)
         waiting_for = {"name": offer.label, "state": offer.state, "why": offer.why}
         if shown["clocks"] and (thinking := house.dealer.thinking(table)) is not None:
             clock = shown["clocks"][turn.view.to_move]

@@ -42,7 +42,7 @@ class Sweeper:
         (compiling := threading.Thread(target=compile_rules, daemon=True)).start()
         while compiling.is_alive():
             await asyncio.sleep(0.01)
-        self._house.staff.start()
+        self._house.roster.start()
         self._house.is_open.set()
         while True:
             try:
@@ -58,7 +58,7 @@ class Sweeper:
         # While the disk holds back a move, the next player has not seen it, so the clocks must not run on.
         await house.flusher.wait()
         house.uptime.save()
-        self._follow_day_and_staff()
+        self._follow_day_and_roster()
         with house.database.transaction() as sql:
             expired, due = challenges.expire(sql, house.now()), due_tables(sql, house.uptime())
         for challenge in expired:
@@ -83,9 +83,9 @@ class Sweeper:
         with self._house.database.transaction() as sql:
             sql.execute("UPDATE tables SET due = NULL WHERE id = ?", [table_id])
 
-    def _follow_day_and_staff(self) -> None:
+    def _follow_day_and_roster(self) -> None:
         house = self._house
-        day, menu = house.daily.today, house.staff.menu()
+        day, menu = house.daily.today, house.roster.menu()
         if day != self._day:
             with house.database.transaction() as sql:
                 mark_past_days_due(sql, day.isoformat())

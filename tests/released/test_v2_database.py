@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
-from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.bots.roster import Roster
 from peaktower.app.table.house import House
 from peaktower.app.table.server import create_app
 from peaktower.arena import Database
@@ -35,8 +35,8 @@ def file(data_folder):
 @pytest.fixture
 def ask(file, monkeypatch):
     """Serves the database without bots. Gives a function that sends a request from one of the three browsers."""
-    monkeypatch.setattr(Staff, "start", lambda self: None)
-    app = create_app(House(Database(), Staff([]), lambda: NEXT_DAY, lambda: 0))
+    monkeypatch.setattr(Roster, "start", lambda self: None)
+    app = create_app(House(Database(), Roster([]), lambda: NEXT_DAY, lambda: 0))
     with TestClient(app, "http://127.0.0.1/api", client=("127.0.0.1", 50000)) as client:
 
         def send(name, path, /, **body):

@@ -114,7 +114,7 @@ async def review(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: I
     _, record, player = _stored_game(house, visitor.person.id, series_id, number)
     if player is None:
         raise ValueError("a review is of a game of your own")
-    return await house.questions.ask(visitor.person.id, house.staff.review, record, seat_in_game(player, number))
+    return await house.questions.ask(visitor.person.id, house.roster.review, record, seat_in_game(player, number))
 
 
 @router.get("/tutorials/{game}")

@@ -63,7 +63,7 @@ async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> lis
     if body.basic and isinstance(view, TriPeaksView):
         advice = [{"move": view.action_name(basic_hint(view))}]
     else:
-        advice = await house.questions.ask(place.person, house.staff.hint, view)
+        advice = await house.questions.ask(place.person, house.roster.hint, view)
         if (table := house.dealer.table_at(place)).own_view(place.person) != view:
             raise StaleError
     if not table.hinted:
@@ -78,4 +78,4 @@ async def review(house: TheHouse, place: ThePlace) -> Json:
         raise ValueError(
             "a review is of a game that you have finished, and between two people it waits for the series' end"
         )
-    return await house.questions.ask(place.person, house.staff.review, *finished)
+    return await house.questions.ask(place.person, house.roster.review, *finished)

@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from peaktower.app.people.rooms import Place
-from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.bots.roster import Roster
 from peaktower.app.table.streams import Streams
 from peaktower.app.table.tables.base import BotTurn, Event, Table
 from peaktower.app.table.tables.log import Log
@@ -23,8 +23,8 @@ class StaleError(ValueError):
 
 
 class Dealer:
-    def __init__(self, log: Log, uptime: Uptime, streams: Streams, staff: Staff) -> None:
-        self._log, self._uptime, self._streams, self._staff = log, uptime, streams, staff
+    def __init__(self, log: Log, uptime: Uptime, streams: Streams, roster: Roster) -> None:
+        self._log, self._uptime, self._streams, self._roster = log, uptime, streams, roster
         self._bot_turns: dict[int, tuple[BotTurn, asyncio.Task[None]]] = {}
         self._thinking_since: dict[int, float] = {}
 
@@ -112,7 +112,7 @@ class Dealer:
                 return
             self._bot_turns.pop(number)[1].cancel()
             self._thinking_since.pop(number, None)
-        if turn and self._staff.offer_of(turn.view.name, table.setup.players[turn.player].name).state == "ready":
+        if turn and self._roster.offer_of(turn.view.name, table.setup.players[turn.player].name).state == "ready":
             self._bot_turns[number] = turn, asyncio.create_task(self._play_bot(table, turn))
 
     async def _play_bot(self, table: Table, turn: BotTurn) -> None:
@@ -122,7 +122,7 @@ class Dealer:
         if turn.view.time_left is not None:
             self._streams.touch_room(setup.room, "table")
         seat = f"{setup.room} {setup.id} {turn.player}"
-        move = await self._staff.move(seat, setup.players[turn.player].name, turn.view)
+        move = await self._roster.move(seat, setup.players[turn.player].name, turn.view)
         del self._bot_turns[setup.id], self._thinking_since[setup.id]
         try:
             self.happen(self._log.table(setup.id), move.event, turn.player, move.argument, move.thinking)

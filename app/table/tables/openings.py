@@ -44,7 +44,7 @@ def deal_again(house: House, place: Place, person: Person, table_id: int, *, sam
 
 def open_bot_table(house: House, place: Place, bot: str, pause: float) -> str:
     """A room of its own, in which a bot plays the deal of a table of free play."""
-    deals, player = _own_practice(house, place).setup.deals, house.staff.player("tripeaks", bot)
+    deals, player = _own_practice(house, place).setup.deals, house.roster.player("tripeaks", bot)
     with house.database.transaction() as sql:
         room, settings = rooms.open_room(sql, place.person), {"pause": pause, "back": place.room}
         table = house.log.open(sql, room, "tripeaks-bot", [player], settings, deals, house.uptime())
@@ -66,7 +66,7 @@ def open_daily(house: House, visitor: Visitor) -> str:
 
 def open_bot_series(house: House, person: Person, bots: Sequence[str | None], terms: Terms, pause: float) -> str:
     """`bots` has the name of each player that is a bot, and `None` for the person."""
-    players = [house.staff.player("tower-poker", bot) if bot else person.player for bot in bots]
+    players = [house.roster.player("tower-poker", bot) if bot else person.player for bot in bots]
     with house.database.transaction() as sql:
         table = open_series(house, sql, _new_room(sql, person), players, terms, pause)
     return _announced(house, table)

@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 
 from peaktower.app.people import accounts
 from peaktower.app.table import server as web
-from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.bots.roster import Roster
 from peaktower.app.table.house import House
 from peaktower.app.table.tables import openings, uptime
 from peaktower.arena.database import Database
@@ -25,8 +25,8 @@ PASSWORD = "correct horse"
 
 
 @pytest.fixture(scope="session")
-def staff():
-    with closing(Staff(["random", "greedy"], "greedy")) as shared:
+def roster():
+    with closing(Roster(["random", "greedy"], "greedy")) as shared:
         shared.start()
         shared.getting_ready.join()
         yield shared
@@ -40,11 +40,11 @@ def cheap_hashes(monkeypatch):
 class Server:
     """The application in this process. Its clocks stand at noon until a test moves them."""
 
-    def __init__(self, staff):
-        self.staff, self.database, self.seconds, self._running = staff, Database(), 0.0, ExitStack()
+    def __init__(self, roster):
+        self.roster, self.database, self.seconds, self._running = roster, Database(), 0.0, ExitStack()
 
     def new_app(self):
-        self.house = House(self.database, self.staff, lambda: NOON + self.seconds, lambda: self.seconds)
+        self.house = House(self.database, self.roster, lambda: NOON + self.seconds, lambda: self.seconds)
         self.app = web.create_app(self.house, ["cards.example"])
         return self.app
 
@@ -235,9 +235,9 @@ class Page:
 
 
 @pytest.fixture
-def stopped_server(staff, monkeypatch):
+def stopped_server(roster, monkeypatch):
     monkeypatch.setattr(uptime, "MAX_UNSAVED_SECONDS", float("inf"))
-    made = Server(staff)
+    made = Server(roster)
     yield made
     made.stop()
 

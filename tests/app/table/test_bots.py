@@ -9,7 +9,7 @@ import pytest
 
 from peaktower.agents.weights import SHIPPED
 from peaktower.app.table.bots import workers
-from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.bots.roster import Roster
 from peaktower.arena import clocks
 from peaktower.arena.history import list_series, series_games
 
@@ -55,9 +55,9 @@ def mood(source):
 
 
 @pytest.fixture(scope="module")
-def staff(source, mood):
+def roster(source, mood):
     run = str(SHIPPED / "tripeaks" / "value-v1")
-    with closing(Staff(["greedy", f"{source}:Peaks", f"{source}:Moody", "gready"], run)) as own:
+    with closing(Roster(["greedy", f"{source}:Peaks", f"{source}:Moody", "gready"], run)) as own:
         own.start()
         own.getting_ready.join()
         yield own
@@ -81,8 +81,8 @@ def test_a_bot_is_offered_for_the_games_that_it_can_play_and_the_others_say_why(
     assert "failed in a practice game" in ann.refused("/tables", kind="tower-poker", opponent="mine.py:Peaks")
 
 
-def test_a_run_advises_in_its_own_game_and_the_default_in_the_other(ann, staff):
-    assert [adviser.source[-4:] for adviser in staff._advisers.values()] == ["e-v1", "best"]
+def test_a_run_advises_in_its_own_game_and_the_default_in_the_other(ann, roster):
+    assert [adviser.source[-4:] for adviser in roster._advisers.values()] == ["e-v1", "best"]
     assert all(ann.sit(kind).act("hint") for kind in ("tripeaks", "tower-poker"))
 
 
@@ -116,7 +116,7 @@ def test_a_bot_that_hangs_is_killed_and_costs_no_other_bot_or_table_anything(ser
     ann.sit("tower-poker", player="mine.py:Moody", clock="bullet", games=2)
     while mood.read_text() != "hanging":
         time.sleep(0.01)
-    [hung] = [worker.process for worker in server.staff._workers._workers if worker.busy_since]
+    [hung] = [worker.process for worker in server.roster._workers._workers if worker.busy_since]
     assert bob.sit("tower-poker").play_out()["scene"]["over"]
     assert ann.after_bots()["series"]["results"] == ["greedy beat mine.py:Moody: mine.py:Moody ran out of time"]
     assert not hung.alive
@@ -127,10 +127,10 @@ def test_a_bot_that_hangs_is_killed_and_costs_no_other_bot_or_table_anything(ser
 
 def test_a_game_waits_off_the_clock_for_its_bot_and_hints_are_refused_until_they_are_ready(stopped_server, monkeypatch):
     may_go_on, server = threading.Event(), stopped_server
-    with closing(Staff(["greedy"], "greedy")) as server.staff:
-        monkeypatch.setattr(server.staff, "_try_adviser", lambda game: None)
-        try_bot = server.staff._try_bot
-        monkeypatch.setattr(server.staff, "_try_bot", lambda offers: may_go_on.wait(120) and try_bot(offers))
+    with closing(Roster(["greedy"], "greedy")) as server.roster:
+        monkeypatch.setattr(server.roster, "_try_adviser", lambda game: None)
+        try_bot = server.roster._try_bot
+        monkeypatch.setattr(server.roster, "_try_bot", lambda offers: may_go_on.wait(120) and try_bot(offers))
         server.start()
         ann = server.guest().sit("tower-poker", clock="bullet")
         assert "still getting ready" in ann.refused("hint")

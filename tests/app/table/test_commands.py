@@ -90,14 +90,14 @@ def test_the_server_compiles_and_loads_nothing_once_its_clocks_run():
     script = """
 from fastapi.testclient import TestClient
 from numba.core import event
-from peaktower.app.table.bots.staff import Staff
+from peaktower.app.table.bots.roster import Roster
 from peaktower.app.table.house import House
 from peaktower.app.table.server import create_app
 from peaktower.arena.database import Database
 
-staff = Staff(["random"])
-staff.start = lambda: setattr(staff.offer_of("tower-poker", "random"), "state", "ready")
-with TestClient(create_app(House(Database(), staff)), "http://localhost/api") as client:
+roster = Roster(["random"])
+roster.start = lambda: setattr(roster.offer_of("tower-poker", "random"), "state", "ready")
+with TestClient(create_app(House(Database(), roster)), "http://localhost/api") as client:
     client.post("/hello", json={})
     client.get("/tutorials/none")
     with event.install_recorder("numba:compiler_lock") as compiled:
@@ -107,7 +107,7 @@ with TestClient(create_app(House(Database(), staff)), "http://localhost/api") as
                 for move in table["scene"]["legal"][:1]:
                     client.post(room + "/commands", json={"table": table["id"], "name": "move", "argument": move})
         client.get("/series/1/games/1").raise_for_status()
-staff.close()
+roster.close()
 print(len(compiled.buffer))
 """
     assert subprocess.check_output([sys.executable, "-c", script], timeout=600).split() == [b"0"]

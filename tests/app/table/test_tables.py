@@ -220,7 +220,7 @@ def test_a_bot_against_itself_is_told_apart_and_is_charged_only_its_thinking(ser
 
 
 def test_a_bots_clock_runs_while_it_thinks_and_not_in_its_pause(server, ann, monkeypatch):
-    monkeypatch.setattr(server.staff, "move", lambda *_: asyncio.sleep(600))
+    monkeypatch.setattr(server.roster, "move", lambda *_: asyncio.sleep(600))
     ann.sit("tower-poker", clock="bullet", pause=3).act("pace", pause=0.05)
     server.restart()
     with ann.page(ann.room) as page:

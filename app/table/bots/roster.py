@@ -58,7 +58,7 @@ class BotMove(NamedTuple):
     thinking: float
 
 
-class Staff:
+class Roster:
     def __init__(self, bots: Iterable[str], adviser: str = DEFAULT_ADVISER) -> None:
         sources = [Player(name).name for name in dict.fromkeys(bots)]
         labels = told_apart([without_folders(source) for source in sources])
