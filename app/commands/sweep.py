@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from peaktower.app.commands.shared import training as shared
-from peaktower.app.commands.shared.console import JsonOption, errors, print_json, quoted, results
+from peaktower.app.commands.shared.console import JsonOption, print_json, results
 from peaktower.app.commands.shared.contests import GameArgument, with_shared_options
 from peaktower.app.commands.shared.variants import VariantFlags
 from peaktower.envs.games import game_spec
@@ -49,7 +49,7 @@ def sweep(
     if len(space) < len(vary):
         raise ValueError("a setting is varied twice: give all its values in one list")
     folder = shared.run_folder(out, f"{game}-sweep", resume)
-    try:
+    with shared.advice_if_stopped(folder):
         ranked = sweeps.sweep(
             game,
             space,
@@ -65,16 +65,14 @@ def sweep(
             cluster=cluster,
             resume=resume,
             command=shared.command_line(),
-            watch=lambda done, record: errors.print(f"{done} finished after {record.steps:,} steps", soft_wrap=True),
+            watch=shared.report_finished,
         )
-    except KeyboardInterrupt:
-        errors.print(f"Stopped. To go on, run the same command with --resume --out {quoted(folder)}", soft_wrap=True)
-        raise
     if as_json:
         rows = [
             {"trial": trial.number, "settings": trial.settings, "runs": list(map(str, trial.runs))}
             | {
-                "score": trial.score.as_json(),
+                "diverged": trial.diverged,
+                "score": trial.score and trial.score.as_json(),
                 "exploitability": trial.exploitability and trial.exploitability.as_json(),
             }
             for trial in ranked
@@ -85,7 +83,8 @@ def sweep(
     header = ["trial", *space, "validation score", *["exploitability"] * is_exact]
     table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for trial in ranked:
-        cells = [trial.number, *trial.settings.values(), format(trial.score, game_spec(game).score_format)]
+        score = format(trial.score, game_spec(game).score_format) if trial.score else "diverged"
+        cells = [trial.number, *trial.settings.values(), score]
         if trial.exploitability:
             cells.append(format(trial.exploitability if seeds > 1 else trial.exploitability.value, ".4f"))
         table.add_row(*(Text(str(cell)) for cell in cells))
@@ -102,11 +101,12 @@ def _choices(written: str) -> tuple[str, list[Any] | Between]:
     name, equals, text = (part.strip() for part in written.partition("="))
     if not (equals and text):
         raise ValueError(f"write --vary NAME=VALUES, as in width=32,64, not {written!r}")
-    if span := re.fullmatch(r"(log:)?([-+\d._e ]+?)\.\.([-+\d._e ]+)", text):
-        low, high = map(shared.typed_value, span.group(2, 3))
-        if isinstance(low, str) or isinstance(high, str):
-            raise ValueError(f"{name}: write a range as two numbers, as in 0.1..0.5, not {text!r}")
-        return name, Between(low, high, log=bool(span[1]))
+    # Two dots beside a slash or within a list belong to a path.
+    if span := re.fullmatch(r"(log:)?([^,/\\]*?)\.\.([^,/\\]*)", text):
+        try:
+            return name, Between(shared.typed_value(span[2]), shared.typed_value(span[3]), log=bool(span[1]))
+        except ValueError as error:
+            raise ValueError(f"--vary {written}: {error}. Write one as in 0.1..0.5") from None
     # As a TOML array, a value may itself be a list.
     listed = shared.typed_value(f"[{text}]")
     return name, listed if isinstance(listed, list) else list(map(shared.typed_value, text.split(",")))

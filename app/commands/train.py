@@ -64,14 +64,9 @@ def train(
     seeds = max(seeds or 1, stored_seeds(folder) if resume else 1)
     if seeds > 1:
         errors.print(f"Training {seeds} seeds of {training.method} on {game} in {folder}", soft_wrap=True)
-        records = train_seeds(
-            training,
-            seeds,
-            command=shared.command_line(),
-            workers=workers,
-            cluster=cluster,
-            watch=lambda done, record: errors.print(f"{done} finished after {record.steps:,} steps", soft_wrap=True),
-        )
+        with shared.advice_if_stopped(folder):
+            options: dict[str, Any] = {"workers": workers, "cluster": cluster, "watch": shared.report_finished}
+            records = train_seeds(training, seeds, command=shared.command_line(), **options)
     elif workers or cluster:
         raise ValueError("--workers and --cluster share out several seeds, so they need --seeds")
     else:
@@ -81,10 +76,11 @@ def train(
     scores = _test(list(records), training.settings, deals)
     last = exploitability_curve([record.curve[-1:] for record in records.values()])
     exact = Estimate(last[0].score, *last[0].interval) if last else None
+    met = training.settings.trained_against
     if as_json:
         figures = {row: {column: score.as_json() for column, score in cells.items()} for row, cells in scores.items()}
         runs = {str(run): record.model_dump(include={"steps", "cpu_seconds"}) for run, record in records.items()}
-        figures_of_all = {"exploitability": exact.as_json()} if exact else {}
+        figures_of_all = {"trained_against": met} | ({"exploitability": exact.as_json()} if exact else {})
         print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures} | figures_of_all)
         return
     seats = " from both seats" * training.settings.has_opponent
@@ -96,6 +92,9 @@ def train(
     for row, cells in scores.items():
         table.add_row(row, *(format(score, game_spec(game).score_format) for score in cells.values()))
     results.print(table)
+    if met:
+        advice = "so judge it by the bots that it never met"
+        results.print(f"It was trained against {' and '.join(met)}, {advice}.", soft_wrap=True)
     if exact:
         results.print(f"Its exact exploitability is {exact if seeds > 1 else exact.value:.4f}; perfect play has 0.")
     elif training.settings.is_resized:

@@ -1,8 +1,10 @@
 """A pool of killable worker processes, on this machine's cores or on a Dask cluster."""
 
 import contextlib
+import importlib.metadata
 import io
 import pickle
+import platform
 import sys
 import threading
 import types
@@ -18,6 +20,8 @@ import cloudpickle
 import numba
 
 from peaktower.arena.workers.processes import Job, Process, WorkerFailure
+from peaktower.envs.fingerprints import rules_fingerprint
+from peaktower.envs.games import GAMES
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.extras import install_advice
 
@@ -40,6 +44,7 @@ class Workers:
     Args:
         count: The number of processes, by default one for each core. With 0, everything runs in this process.
         cluster: A Dask scheduler's address, or a client. Each of the cluster's threads then drives one process.
+            A worker with another version of Peaktower, or with other rules, makes `map` raise a `ValueError`.
 
     Raises:
         ValueError: Both are given, or the count is not from 0 to 1,024.
@@ -52,6 +57,7 @@ class Workers:
         self._count = cores if count is None else whole_number(count, 0, MAX_WORKERS, "the number of workers")
         self._id, self._exits = uuid.uuid4().hex, contextlib.ExitStack()
         self._tasks: set[Any] = set()
+        self._version = "" if cluster is None else importlib.metadata.version("peaktower")
         self._client = self._exits.enter_context(_connect(cluster)) if isinstance(cluster, str) else cluster
 
     def __enter__(self) -> Self:
@@ -132,10 +138,11 @@ class Workers:
                 wait(running, timeout=0.1)
 
     def _remote(self, function: Callable[[Item], Result]) -> Callable[[Item], Result]:
-        job: Any = Job(uuid.uuid4().hex, pack(function), str(Path.cwd()), sys.path.copy())
+        packed = pack(_UnderSameRules(function) if self._client else function)
+        job: Any = Job(uuid.uuid4().hex, packed, str(Path.cwd()), sys.path.copy())
         if self._client:
             # Sent once. Unlike scattered data, a task's result outlives the worker that holds it.
-            job = self._client.submit(pickle.loads, pickle.dumps(job), pure=False)
+            job = self._client.submit(bytes, pickle.dumps(job), pure=False)
 
         def call(item: Item) -> Result:
             arguments = (self._id, job, pack(item))
@@ -148,7 +155,7 @@ class Workers:
         return call
 
     def _on_cluster(self, *arguments: Any) -> bytes:
-        future = self._client.submit(_call, *arguments, pure=False)
+        future = self._client.submit(_task_for(self._version), *arguments, pure=False)
         self._tasks.add(future)
         try:
             return future.result()
@@ -169,6 +176,39 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise ValueError(f"a cluster needs Dask: {install_advice('cluster')}") from None
     return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+
+
+def _task_for(version: str) -> Callable[[str, bytes, bytes], bytes]:
+    """A local function travels as its code, so it can refuse a worker whose Peaktower lacks this module's names."""
+
+    def task(pool: str, job: bytes, item: bytes) -> bytes:
+        installed = next((each.version for each in importlib.metadata.distributions(name="peaktower")), None)
+        if installed != version:
+            theirs = f"Peaktower {installed}" if installed else "no Peaktower"
+            refusal = f"the worker on {platform.node()} has {theirs}: install {version} on every machine"
+            return pickle.dumps((False, ValueError(refusal)))
+        from peaktower.arena.workers.pool import _call
+
+        return _call(pool, pickle.loads(job), item)
+
+    return task
+
+
+class _UnderSameRules:
+    """It is unpickled as the function itself, but only by a process whose games have the sender's rules."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._arguments = {game: rules_fingerprint(game) for game in GAMES}, pack(function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack_under, self._arguments
+
+
+def _unpack_under(rules: dict[str, str], function: bytes) -> Any:
+    for game, fingerprint in rules.items():
+        if rules_fingerprint(game) != fingerprint:
+            raise ValueError(f"the worker on {platform.node()} has other rules of {game}: give every machine the same")
+    return pickle.loads(function)
 
 
 def _call(pool: str, job: Job, item: bytes) -> bytes:

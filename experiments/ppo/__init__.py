@@ -32,7 +32,7 @@ _POLICIES: dict[str, type[LegalMovePolicy]] = {"afterstates": AfterstatePolicy, 
 
 
 def train(settings: Settings, run: Run) -> None:
-    observation, start = settings.observation, settings.start()
+    observation = settings.observation
     options = {"reward": "points", "on_illegal": "raise", "threads": settings.cores} | observation
     envs = [
         make_vec_env(settings.game, settings.envs // len(settings.games), run.seed + number, **game, **options)
@@ -44,10 +44,10 @@ def train(settings: Settings, run: Run) -> None:
     assert isinstance(network, torch.nn.Module)
     if run.saved:
         restore_state(network, optimizer, run.saved)
-    elif start:
-        network.load_state_dict({name: torch.tensor(start.arrays[name]) for name in network.state_dict()})
+    elif start := settings.first_layers():
+        network.load_state_dict({name: torch.tensor(start[name]) for name in network.state_dict()})
 
-    fixed = [load(settings.game, name, bot_seed(run.seed)) for name in settings.opponents]
+    fixed = [load(settings.game, name, bot_seed(run.seed)) for name in settings.trained_against]
     pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed, observation)
     rollout = joined.num_envs * settings.rollout_steps
 
@@ -73,6 +73,7 @@ def train(settings: Settings, run: Run) -> None:
         side_by_side([learner.train] if is_last else [play, learner.train], settings.cores)
 
         run.advance(rollout, learner.logger.name_to_value | ({"rollout/points": np.mean(points)} if points else {}))
+        run.check_weights(network.parameters())
         if settings.self_play and run.steps // rollout % settings.snapshot_every == 0:
             pool.snapshots.append(network_arrays(network))
         if run.checkpoint_due:
@@ -101,10 +102,9 @@ class _Rollout(MaskableRolloutBuffer):
 
 
 def _model(kind: type[MaskablePPO], settings: Settings, env: JoinedEnv, run: Run) -> MaskablePPO:
-    network, width = settings.shape().values()
-    flat_options = {"game": settings.game, "observation": settings.observation} if network == "flat" else {}
+    flat_options = {"game": settings.game, "observation": settings.observation} if settings.network == "flat" else {}
     model = kind(
-        _POLICIES[network],
+        _POLICIES[settings.network],
         env,
         learning_rate=_falling(settings.learning_rate, run),
         n_steps=settings.rollout_steps,
@@ -117,7 +117,7 @@ def _model(kind: type[MaskablePPO], settings: Settings, env: JoinedEnv, run: Run
         rollout_buffer_class=_Rollout,
         rollout_buffer_kwargs={"rng": np.random.default_rng([run.seed, kind is _Player])},
         stats_window_size=settings.envs,
-        policy_kwargs={"width": width} | flat_options,
+        policy_kwargs={"width": settings.width} | flat_options,
         device=settings.device,
     )
     model.set_logger(Logger(None, []))

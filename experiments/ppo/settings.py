@@ -9,6 +9,7 @@ from peaktower.agents.flat import FlatBot
 from peaktower.agents.loading import load
 from peaktower.agents.ppo import TrainedPolicy
 from peaktower.agents.sparse import MAX_WIDTH
+from peaktower.agents.weights import Arrays
 from peaktower.envs.games import game_spec
 from peaktower.experiments.runs.settings import RunSettings
 
@@ -17,16 +18,19 @@ MAX_ROLLOUT = 1 << 22
 
 
 class Settings(RunSettings):
-    #: "afterstates" scores each move from the observation of that name, and is what the configs choose. "moves" works
-    #: out simpler features from the plain observation. "flat" is a plain network on it, and alone plays small variants.
-    network: Literal["afterstates", "moves", "flat"] = "moves"
+    BOT_SETTINGS = (*RunSettings.BOT_SETTINGS, "opponents", "start_from")
+    INHERITED = ("network", "width")
+
+    #: "afterstates" scores each move from the observation of that name. "moves" works out simpler features from the
+    #: plain observation. "flat" is a plain network on it, and alone plays small variants.
+    network: Literal["afterstates", "moves", "flat"] = "afterstates"
     #: Units in the network's layers.
-    width: int = Field(default=48, ge=2, le=4096)
+    width: int = Field(default=64, ge=2, le=4096)
     #: TriPeaks, with the other two networks: add chain lengths and cards turned up to the observation.
     lookahead: bool = False
     #: Tower poker, with the flat network: give the observation perfect recall.
     recall: bool = False
-    #: A `ppo` bot or run folder whose network, with its kind and width, to begin from.
+    #: A `ppo` bot or run folder to begin from. It decides the `network` and the `width`.
     start_from: str = ""
 
     #: Games played at once, and the moves of each in a rollout.
@@ -53,42 +57,43 @@ class Settings(RunSettings):
     snapshots: int = Field(default=10, gt=0, le=1000)
 
     @property
-    def bots(self) -> list[str]:
-        return [*super().bots, *self.opponents]
+    def trained_against(self) -> list[str]:
+        return self.opponents if self.has_opponent and self.self_play < 1 else []
 
     @property
     def idle(self) -> dict[str, str]:
-        idle = super().idle
-        if not self.has_opponent or self.self_play == 1:
-            idle["opponents"] = "no fixed opponent is played"
-        if not self.self_play:
-            idle |= dict.fromkeys(("snapshot_every", "snapshots"), "there is no self_play")
-        shape = self.shape()
-        own = [name for name in shape if shape[name] != getattr(self, name)]
-        return idle | dict.fromkeys(own, "the network of start_from has its own")
+        idle = super().idle | ({} if self.trained_against else {"opponents": "no fixed opponent is played"})
+        return idle | dict.fromkeys(() if self.self_play else ("snapshot_every", "snapshots"), "there is no self_play")
 
     @property
     def observation(self) -> dict[str, bool]:
-        if self.shape()["network"] == "afterstates":
+        if self.network == "afterstates":
             return {"afterstates": True}
         return {name: True for name in ("lookahead", "recall") if getattr(self, name)}
 
-    def start(self) -> TrainedPolicy | None:
-        bot = load(self.game, self.start_from) if self.start_from else None
-        if not isinstance(bot, TrainedPolicy | None):
-            raise ValueError(f"{self.start_from} is not a ppo bot")
-        return bot
+    def check_start(self) -> None:
+        self.first_layers()
 
-    def shape(self) -> dict[str, Any]:
-        """The `network` and the `width` that are trained."""
-        if not (start := self.start()):
-            return {"network": self.network, "width": self.width}
-        if isinstance(start, AfterstateBot):
-            return {"network": "afterstates", "width": start.width}
-        return {
-            "network": "flat" if isinstance(start, FlatBot) else "moves",
-            "width": start.arrays["value.weight"].size,
-        }
+    def first_layers(self) -> Arrays:
+        """Those that `start_from` brings."""
+        if not self.start_from:
+            return {}
+        start = _policy(self.game, self.start_from)
+        for name, own in _shape(start).items():
+            if getattr(self, name) != own:
+                raise ValueError(f"the setting {name} would have no effect: that of {self.start_from} is {own!r}")
+        if isinstance(start, FlatBot) and start.observation != self.observation:
+            raise ValueError(f"{self.start_from} reads another observation: give it the same recall and lookahead")
+        return start.arrays
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_the_network_from_the_start(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A stored run names its network, and so does not need what it began from."""
+        game, start = fields.get("game"), fields.get("start_from")
+        if fields.keys() >= set(cls.INHERITED) or not (start and isinstance(start, str) and isinstance(game, str)):
+            return fields
+        return _shape(_policy(game, start)) | fields
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -101,16 +106,25 @@ class Settings(RunSettings):
             raise ValueError(f"envs times rollout_steps is at most {MAX_ROLLOUT:,}, not {rollout:,}")
         if rollout % self.batch_size == 1:
             raise ValueError(f"a rollout of {rollout:,} would end in a batch of one move; change batch_size")
-        (network, width), start = self.shape().values(), self.start()
-        is_flat = network == "flat"
+        network, is_flat = self.network, self.network == "flat"
         if network == "afterstates" and self.lookahead:
             raise ValueError('the afterstates hold all that lookahead adds; it belongs to network = "moves" or "flat"')
-        if network == "afterstates" and width > MAX_WIDTH:
+        if network == "afterstates" and self.width > MAX_WIDTH:
             raise ValueError(f'the "afterstates" network has a width of at most {MAX_WIDTH:,}')
         if self.recall and not (is_flat and self.has_opponent):
             raise ValueError('recall belongs to tower poker with network = "flat"')
         if self.is_resized and not is_flat:
             raise ValueError(f'the "{network}" network needs the full board and deck, so a variant takes a "flat" one')
-        if start and is_flat and start.observation != self.observation:
-            raise ValueError(f"{self.start_from} reads another observation: give it the same recall and lookahead")
         return self
+
+
+def _policy(game: str, name: str) -> TrainedPolicy:
+    if not isinstance(bot := load(game, name), TrainedPolicy):
+        raise ValueError(f"{name} is not a ppo bot")
+    return bot
+
+
+def _shape(bot: TrainedPolicy) -> dict[str, Any]:
+    if isinstance(bot, AfterstateBot):
+        return {"network": "afterstates", "width": bot.width}
+    return {"network": "flat" if isinstance(bot, FlatBot) else "moves", "width": bot.arrays["value.weight"].size}

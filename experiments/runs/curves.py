@@ -72,7 +72,7 @@ def mean_curve(game: str, curves: Sequence[Sequence[Point]], scores: Sequence[Ar
         if all(row is not None for row in rows):
             mean = mean_score(game, len(rows), [np.array(rows)])
         else:
-            # A run of the first release kept only its intervals. The mean's is no wider than their mean.
+            # Without each deal's score only the intervals are known. The mean's is no wider than their mean.
             over_deals = Estimate(*np.mean([(point.score, *point.interval) for point in points], axis=0).tolist())
             mean = with_runs(over_deals, [[point.score for point in points]], 0, spec.most_score * spec.score_unit)
         means.append(Point(steps=steps, score=mean.value, interval=mean.interval))

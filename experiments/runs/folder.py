@@ -1,17 +1,19 @@
 """A run folder: what a training method reports to, and all that it needs in order to resume."""
 
+import errno
 import platform
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid4
 
 import filelock
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from peaktower.agents import load, user_code
 from peaktower.agents.exact.responses import response_on
@@ -30,16 +32,29 @@ from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.evaluators.files import is_partial, remove_partials
 from peaktower.evaluators.keys import seed_key
 from peaktower.experiments.runs.curves import Point, draw_curve, exact_tree, validate
-from peaktower.experiments.runs.settings import RunSettings
+from peaktower.experiments.runs.log import Log
+from peaktower.experiments.runs.migration import migrated_run
+from peaktower.experiments.runs.settings import RunSettings, refuse_changes
 
 RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
 SCORES_FILE, SEEDS_FILE = "validation.npz", "seeds.json"
 _LIBRARIES = ("peaktower", "numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
+#: Larger weights overflow in the next few layers.
+MAX_WEIGHT = 1e9
+# A killed process takes a moment to let go of its folder.
+_LOCK_SECONDS = 1
+
+
+class DivergedError(ValueError):
+    """A run's weights have grown out of bounds."""
 
 
 class RunRecord(Stored):
     """`run.json`. The figures are those of the latest checkpoint."""
 
+    format: int = 2
+    #: It tells a copy of this run from another run that had the same folder.
+    id: UUID = Field(default_factory=uuid4)
     method: str
     settings: dict[str, Any]
     #: The command that began the run, then each that resumed it, with the versions that it ran on.
@@ -50,14 +65,16 @@ class RunRecord(Stored):
     curve: list[Point] = Field(default_factory=list)
     #: The digest of each of the user's files that the run's bots were made from.
     bot_files: dict[str, str] = Field(default_factory=dict)
+    #: The step by which the weights had diverged, if they have.
+    diverged_at: int | None = None
+
+    migrated = model_validator(mode="before")(staticmethod(migrated_run))
 
 
 class Run:
     """A method's loop is `while not run.finished`: learn, `advance`, and `checkpoint` when one is due."""
 
     def __init__(self, folder: Path, record: RunRecord, settings: RunSettings, watch: Callable[["Run"], None]) -> None:
-        from torch.utils.tensorboard import SummaryWriter  # reading a run folder needs no torch
-
         self.folder, self.record, self.settings, self._watch = folder, record, settings, watch
         #: The `state` of the latest checkpoint; empty at the start of a run. In a folder that has lost its
         #: checkpoint, it is the policy's arrays, each under `network/`.
@@ -79,7 +96,7 @@ class Run:
         self.seed = seed_key(settings.seed, f"training {len(record.commands)}") % (1 << 63)
         self._cpu_origin = time.process_time() - record.cpu_seconds
         record.write(folder / RECORD_FILE)
-        self.log = SummaryWriter(str(folder / "tensorboard"), purge_step=self.steps + 1)
+        self._log = Log(folder / "tensorboard", self.steps)
 
     @cached_property
     def _tree(self) -> GameTree | None:
@@ -103,14 +120,19 @@ class Run:
     def advance(self, steps: int, scalars: Mapping[str, float] | None = None) -> None:
         """Count moves that were learned from, and log any figures to TensorBoard."""
         self.steps += steps
-        for name, value in (scalars or {}).items():
-            self.log.add_scalar(name, value, self.steps)
+        self._log.add(self.steps, scalars or {})
         self._watch(self)
+
+    def check_weights(self, weights: Iterable[Any], limit: float = MAX_WEIGHT) -> None:
+        """End the run as diverged unless all of these arrays or tensors are below the limit in size."""
+        if not all((abs(each) < limit).all() for each in weights):
+            self.record.diverged_at = self.steps
+            self.record.write(self.folder / RECORD_FILE)
+            raise DivergedError(f"training diverged by step {self.steps:,}; try a lower learning rate")
 
     def checkpoint(self, policy: Arrays, state: Arrays, **observation: bool) -> None:
         """Store the bot's arrays and the state that resuming needs, and add a point to the learning curve."""
-        if not all(np.isfinite(array).all() for array in policy.values()):
-            raise ValueError(f"training diverged by step {self.steps:,}; try a lower learning rate")
+        self.check_weights(policy.values(), np.inf)
         record, settings = self.record, self.settings
         record.steps, record.cpu_seconds = self.steps, round(time.process_time() - self._cpu_origin, 1)
         description = Description(
@@ -129,7 +151,7 @@ class Run:
         point, self._scores[str(self.steps)] = validate(bot := weights.bot(), settings, self.steps)
         if self._tree:
             point.exploitability = response_on(self._tree, bot).exploitability
-            self.log.add_scalar("validation/exploitability", point.exploitability, self.steps)
+            self._log.add(self.steps, {"validation/exploitability": point.exploitability})
         record.curve.append(point)
         write_arrays(self.folder / SCORES_FILE, self._scores)
         draw_curve(self.folder / CURVE_FILE, record.curve, settings)
@@ -142,6 +164,7 @@ class Run:
 @contextmanager
 def open_run(
     folder: Path,
+    identity: UUID,
     method: str,
     settings: RunSettings,
     *,
@@ -151,24 +174,42 @@ def open_run(
 ) -> Iterator[Run]:
     """Begin a run in a new or empty folder, or resume the one in it. `watch` is told of all progress."""
     if not resume:
-        refuse_used(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / SEEDS_FILE).unlink(missing_ok=True)
-    record = read_record(folder) if resume else RunRecord(method=method, settings={})
-    _take_up_bots(record, settings, folder)
-    record.settings = settings.model_dump()
-    record.commands.append(command)
-    record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
+        refuse_used(folder)  # before a lock file is left among someone's files
+    with writing(folder), _locked(folder):
+        if not resume:
+            refuse_used(folder)  # another run may have ended while this one waited for the lock
+            (folder / SEEDS_FILE).unlink(missing_ok=True)
+        record = read_record(folder) if resume else RunRecord(method=method, settings={})
+        refuse_changes(record.settings, settings.model_dump(), f"the run in {folder}")
+        _take_up_bots(record, settings, folder)
+        record.id, record.settings, record.diverged_at = identity, settings.model_dump(), None
+        record.commands.append(command)
+        record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
+        remove_partials(folder)
+        watch(run := Run(folder, record, settings, watch))
+        yield run
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Make the folder. If its disk fills up, say where, which the system's own error does not."""
     try:
-        lock = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            f"cannot write to {folder}: {error.strerror}. Every finished checkpoint is kept, "
+            "so make room and run the same command again, with --resume if the folder holds a run"
+        ) from None
+
+
+def _locked(folder: Path) -> filelock.AcquireReturnProxy:
+    try:
+        return filelock.FileLock(folder / LOCK_FILE).acquire(_LOCK_SECONDS)
     except filelock.Timeout:
         raise ValueError(f"another process is training in {folder}") from None
-    with lock:
-        remove_partials(folder)
-        run = Run(folder, record, settings, watch)
-        with run.log:
-            watch(run)
-            yield run
 
 
 def _take_up_bots(record: RunRecord, settings: RunSettings, folder: Path) -> None:

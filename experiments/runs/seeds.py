@@ -1,10 +1,12 @@
 """One training with several seeds, side by side on local cores or a Dask cluster."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid5
 
 from peaktower.agents.weights import Stored
 from peaktower.arena.workers.pool import Workers
@@ -17,10 +19,12 @@ from peaktower.experiments.runs.folder import (
     LOCK_FILE,
     RECORD_FILE,
     SEEDS_FILE,
+    DivergedError,
     RunRecord,
     read_record,
     read_scores,
     refuse_used,
+    writing,
 )
 from peaktower.experiments.runs.training import Training
 
@@ -56,38 +60,57 @@ def train_seeds(
         refuse_used(parent)
     elif stored_seeds(parent) == 1:
         raise ValueError(f"{parent} holds a single run, which cannot be resumed with several seeds")
-    jobs = [
-        replace(training, settings=settings.model_copy(update={"seed": seed}), folder=parent.resolve() / f"seed-{seed}")
-        for seed in range(settings.seed, settings.seed + count)
-    ]
-    with Workers(workers, cluster) as pool:
-        parent.mkdir(parents=True, exist_ok=True)
+    jobs = seed_runs(training, count, parent, training.id)
+    with Workers(workers, cluster) as pool, writing(parent):
         remove_partials(parent)
         SeedsRecord(count=count).write(parent / SEEDS_FILE)
-        RunRecord(method=training.method, settings=settings.model_dump()).write(parent / RECORD_FILE)
-        records = train_all(pool, jobs, parent, command, watch)
-    curves = [record.curve for record in records.values()]
-    mean = mean_curve(settings.game, curves, list(map(read_scores, records)))
-    draw_curve(parent / CURVE_FILE, mean, settings, curves)
+        _first_record(training).write(parent / RECORD_FILE)
+        records = train_all(pool, jobs, command, watch)
+        # The mean of the others would flatter the method.
+        if diverged := [folder.name for folder, record in records.items() if record.diverged_at is not None]:
+            raise DivergedError(
+                f"{', '.join(diverged)} in {parent} diverged, so the seeds have no mean; try a lower learning rate"
+            )
+        curves = [record.curve for record in records.values()]
+        mean = mean_curve(settings.game, curves, list(map(read_scores, records)))
+        draw_curve(parent / CURVE_FILE, mean, settings, curves)
     return records
+
+
+def seed_runs(first: Training, count: int, parent: Path, identity: UUID) -> list[Training]:
+    """One for each seed from the first's upward. Their ids follow from the parent's, so resuming finds them again."""
+    return [
+        replace(
+            first,
+            settings=first.settings.model_copy(update={"seed": seed}),
+            folder=parent / f"seed-{seed}",
+            id=uuid5(identity, str(seed)),
+        )
+        for seed in range(first.settings.seed, first.settings.seed + count)
+    ]
 
 
 def train_all(
-    pool: Workers, jobs: Sequence[Training], parent: Path, command: str, watch: Callable[[Path, RunRecord], None]
+    pool: Workers, jobs: Sequence[Training], command: str, watch: Callable[[Path, RunRecord], None]
 ) -> dict[Path, RunRecord]:
-    """Run trainings side by side, whose folders are absolute paths below the parent."""
+    """Begin or resume trainings side by side. One that diverges stays so, and one whose process dies goes on once."""
     # A cluster's workers need not share this machine's disk, so each run's folder travels with it.
-    parcels, records = ((_sharing_cores(job, min(pool.count, len(jobs))), _contents(job.folder)) for job in jobs), {}
-    for job, contents in zip(jobs, pool.map(partial(_train, command), parcels), strict=True):
-        _unpack(contents, folder := parent / job.folder.relative_to(parent.resolve()))
-        records[folder] = read_record(folder)
-        watch(folder, records[folder])
+    parcels, records = ((_for_worker(job, min(pool.count, len(jobs))), _contents(job.folder)) for job in jobs), {}
+    returned = pool.map(partial(_train, command), parcels, lambda parcel, failure, run: run(parcel))
+    for job, contents in zip(jobs, returned, strict=True):
+        _unpack(contents, job.folder)
+        records[job.folder] = read_record(job.folder)
+        watch(job.folder, records[job.folder])
     return records
 
 
-def _sharing_cores(job: Training, at_once: int) -> Training:
+def _first_record(job: Training) -> RunRecord:
+    return RunRecord(id=job.id, method=job.method, settings=job.settings.model_dump())
+
+
+def _for_worker(job: Training, at_once: int) -> Training:
     threads = job.settings.threads or max(usable_cores() // max(at_once, 1), 1)
-    return replace(job, settings=job.settings.model_copy(update={"threads": threads}))
+    return replace(job, settings=job.settings.model_copy(update={"threads": threads}), folder=job.folder.resolve())
 
 
 #: A run folder's files, by their paths within it.
@@ -96,14 +119,22 @@ Contents = dict[str, bytes]
 
 def _train(command: str, parcel: tuple[Training, Contents]) -> Contents:
     job, sent = parcel
-    # The worker's own copy may be the later one, if it was stopped before it could send it back.
-    if _steps(sent) > _steps(_contents(job.folder)):
-        _unpack(sent, job.folder)
-    if job.resume and _contents(job.folder) and not (job.folder / RECORD_FILE).exists():
-        # A kill fell while the folder was being brought back. Its checkpoint or policy is all that a run needs.
-        RunRecord(method=job.method, settings=job.settings.model_dump()).write(job.folder / RECORD_FILE)
-    replace(job, resume=job.resume and (job.folder / RECORD_FILE).is_file()).run(command)
-    return _contents(job.folder)
+    folder, own = job.folder, _contents(job.folder)
+    if own and own != sent and not (RECORD_FILE in own and read_record(folder).id == job.id):
+        # On this machine the path holds something else, which is left alone.
+        own = _contents(folder := folder.with_name(f".{folder.name}-{job.id}"))
+    with writing(folder):
+        # The worker's own copy may be the later one, if it was stopped before it could send it back.
+        if _steps(sent) > _steps(own):
+            _unpack(sent, folder)
+        if not (folder / RECORD_FILE).exists() and _contents(folder):
+            # A kill fell while the folder was being brought back. Its checkpoint or policy is all that a run needs.
+            _first_record(job).write(folder / RECORD_FILE)
+    has_begun = (folder / RECORD_FILE).exists()
+    if not has_begun or read_record(folder).diverged_at is None:
+        with contextlib.suppress(DivergedError):  # its record says so
+            replace(job, folder=folder, resume=has_begun).run(command)
+    return _contents(folder)
 
 
 def _contents(folder: Path) -> Contents:

@@ -2,9 +2,9 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -18,12 +18,18 @@ from peaktower.evaluators.checks import known_name, user_path
 CONFIGS = Path(__file__).parents[1] / "configs"
 ALL_MODES = "all"
 MAX_CONFIG_BYTES = 20_000
+#: The settings that a resumed run may change.
+FREE_ON_RESUME = frozenset({"steps", "device", "threads", "torch_threads", "checkpoints"})
 
 
 class RunSettings(BaseModel):
     """A method's `Settings` adds its own to these."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    #: The settings that name a bot, or a list of bots. They are stored with the bots' versions.
+    BOT_SETTINGS: ClassVar[tuple[str, ...]] = ("validation_opponent",)
+    #: The settings that a `start_from` decides, in place of the built-in configs.
+    INHERITED: ClassVar[tuple[str, ...]] = ()
 
     game: str
     #: Tower poker's mode, or "all" for an equal share of each.
@@ -84,7 +90,12 @@ class RunSettings(BaseModel):
     @property
     def bots(self) -> list[str]:
         """The names of the bots that the run needs."""
-        return [self.validation_opponent]
+        return [self.validation_opponent, *self.trained_against]
+
+    @property
+    def trained_against(self) -> list[str]:
+        """The names of the fixed bots that the agent learns against."""
+        return []
 
     @property
     def idle(self) -> dict[str, str]:
@@ -130,29 +141,37 @@ class RunSettings(BaseModel):
             raise ValueError(f"bad settings: {explain(error)}") from None
 
 
-def read_config(method: str, game: str, config: str | Path, changes: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """The settings in "quick", in "shipped" or in a file. What a file leaves out is as in "quick".
+def refuse_changes(
+    before: Mapping[str, Any], now: Mapping[str, Any], run: str, free: Collection[str] = FREE_ON_RESUME
+) -> None:
+    for name in sorted(before.keys() & now.keys()):
+        if name not in free and before[name] != now[name]:
+            raise ValueError(f"{run} has {name} {before[name]!r}, which cannot become {now[name]!r}")
 
-    If the file or the `changes` choose a smaller board or deck, the method's config for variants amends "quick".
+
+def built_in_config(method: str, game: str, config: str | Path, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in "shipped", or else those in "quick", which also fill in what a user's file leaves out.
+
+    If a smaller board or deck is `chosen`, the method's config for variants amends "quick".
     """
     if config == "shipped":
         return _read_toml(CONFIGS / f"{method}-{game}-{config}.toml")
-    own = read_config_file(config)
-    if own.get("game", game) != game:
-        raise ValueError(f"{config} is a config for {own['game']}, not {game}")
-    names = ["quick"] if Variant.among({**own, **changes}).is_full_size else ["quick", "variant"]
+    names = ["quick"] if Variant.among(chosen).is_full_size else ["quick", "variant"]
     # A method needs neither, if its own defaults will do.
     files = [file for name in names if (file := CONFIGS / f"{method}-{game}-{name}.toml").exists()]
-    return {name: value for file in files for name, value in _read_toml(file).items()} | own
+    return {name: value for file in files for name, value in _read_toml(file).items()}
 
 
-def read_config_file(config: str | Path) -> dict[str, Any]:
+def read_config_file(config: str | Path, game: str) -> dict[str, Any]:
     """What a user's own file says; nothing for "quick" and "shipped"."""
     if config in ("quick", "shipped"):
         return {}
     if not user_path(config).is_file():
         raise ValueError(f"the config {str(config)!r} is neither quick, shipped nor a file")
-    return _read_toml(user_path(config))
+    fields = _read_toml(user_path(config))
+    if fields.get("game", game) != game:
+        raise ValueError(f"{config} is a config for {fields['game']}, not {game}")
+    return fields
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from peaktower.evaluators.checks import whole_number
 
 MAX_TRIALS = 1000
+_LARGEST = 1e15
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,10 @@ class Between:
     log: bool = False
 
     def __post_init__(self) -> None:
-        if not (0 if self.log else -math.inf) < self.low < self.high < math.inf:
+        for end in self.low, self.high:
+            if isinstance(end, bool) or not isinstance(end, Real) or not -_LARGEST <= end <= _LARGEST:
+                raise ValueError(f"the ends of a range must be numbers from -{_LARGEST:g} to {_LARGEST:g}, not {end!r}")
+        if not (0 if self.log else -math.inf) < self.low < self.high:
             raise ValueError(f"a range must rise{' from above 0' * self.log}, unlike {self.low} to {self.high}")
 
     def draw(self, rng: np.random.Generator) -> float:

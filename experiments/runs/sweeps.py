@@ -3,10 +3,14 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid4, uuid5
+
+from pydantic import Field, model_validator
 
 from peaktower.agents.weights import Stored
 from peaktower.arena.statistics.intervals import Estimate
@@ -16,8 +20,10 @@ from peaktower.evaluators.checks import user_path, whole_number
 from peaktower.evaluators.files import remove_partials, write_whole
 from peaktower.experiments.runs.comparison import plot_curves
 from peaktower.experiments.runs.curves import Point, exploitability_curve, mean_curve, save_figure
-from peaktower.experiments.runs.folder import RunRecord, read_scores, refuse_used
-from peaktower.experiments.runs.seeds import MAX_SEEDS, train_all
+from peaktower.experiments.runs.folder import DivergedError, RunRecord, read_scores, refuse_used, writing
+from peaktower.experiments.runs.migration import migrated_sweep
+from peaktower.experiments.runs.seeds import MAX_SEEDS, seed_runs, train_all
+from peaktower.experiments.runs.settings import refuse_changes
 from peaktower.experiments.runs.spaces import Space, trials_of
 from peaktower.experiments.runs.training import Training
 
@@ -32,9 +38,14 @@ _MOST_CURVES = 7
 class SweepPlan(Stored):
     """`sweep.json`."""
 
+    format: int = 2
+    #: The ids of its runs follow from it.
+    id: UUID = Field(default_factory=uuid4)
     method: str
     #: Each trial's settings, for its first seed.
     trials: list[dict[str, Any]]
+
+    migrated = model_validator(mode="before")(staticmethod(migrated_sweep))
 
 
 @dataclass(frozen=True)
@@ -46,10 +57,15 @@ class Trial:
     settings: dict[str, Any]
     #: The run folder of each seed.
     runs: list[Path]
-    #: On the validation deals.
-    score: Estimate
+    #: On the validation deals. A trial that diverged has none.
+    score: Estimate | None
     #: In a small variant of tower poker.
     exploitability: Estimate | None
+
+    @property
+    def diverged(self) -> bool:
+        """Whether any of its seeds did. The mean of the others would flatter it."""
+        return self.score is None
 
 
 def sweep(
@@ -86,10 +102,12 @@ def sweep(
         watch: Told of each finished run.
 
     Returns:
-        The trials from the best down: by exploitability where the runs have one, and else by score.
+        The trials from the best down: by exploitability where the runs have one, and else by score. Those that
+        diverged come last.
 
     Raises:
-        ValueError: A trial's settings are wrong, which is found before any training. Or `out` holds other files.
+        ValueError: A trial's settings are wrong, which is found before any training. Or `out` holds other files, or
+            every trial diverged.
     """
     folder, shared = user_path(out), {**(settings or {}), "game": game}
     if clashes := sorted(space.keys() & (_SHARED | shared.keys())):
@@ -99,36 +117,36 @@ def sweep(
     firsts = [_training(folder, shared, changes, method, config) for changes in varied]
     plan = SweepPlan(method=method, trials=[first.settings.model_dump(exclude=_FREE_ON_RESUME) for first in firsts])
     if resume:
-        _check_resumable(folder, plan)
+        plan.id = _begun(folder, plan).id
     else:
         refuse_used(folder)
-    jobs = [
-        replace(
-            first,
-            settings=first.settings.model_copy(update={"seed": seed}),
-            folder=folder.resolve() / f"trial-{number}" / f"seed-{seed}",
-            resume=resume,
-        )
+    runs = [
+        seed_runs(first, seeds, folder / f"trial-{number}", uuid5(plan.id, str(number)))
         for number, first in enumerate(firsts)
-        for seed in range(first.settings.seed, first.settings.seed + seeds)
     ]
-    with Workers(workers, cluster) as pool:
-        folder.mkdir(parents=True, exist_ok=True)
+    with Workers(workers, cluster) as pool, writing(folder):
         remove_partials(folder)
         plan.write(folder / PLAN_FILE)
-        records = list(train_all(pool, jobs, folder, command, watch).items())
-    ranked = sorted(
-        (
-            _judged(game, number, changes, dict(records[number * seeds :][:seeds]))
+        records = train_all(pool, [job for jobs in runs for job in jobs], command, watch)
+        judged = (
+            _judged(game, number, changes, {job.folder: records[job.folder] for job in runs[number]})
             for number, changes in enumerate(varied)
-        ),
-        key=lambda trial: trial.exploitability.value if trial.exploitability else -trial.score.value,
-    )
-    write_whole(folder / TABLE_FILE, _as_csv(ranked))
-    best = {f"{trial.number}: {_described(trial.settings)}": trial.runs for trial in ranked[:_MOST_CURVES]}
-    figure = plot_curves(best, measure="exploitability" if ranked[0].exploitability else "score")
-    save_figure(figure, folder / FIGURE_FILE, (folder / FIGURE_FILE).with_suffix(".pdf"))
+        )
+        ranked = sorted(judged, key=_rank)
+        write_whole(folder / TABLE_FILE, _as_csv(ranked))
+        if ranked[0].diverged:
+            raise DivergedError(f"every trial in {folder} diverged; try lower learning rates")
+        best = [trial for trial in ranked[:_MOST_CURVES] if not trial.diverged]
+        curves = {f"{trial.number}: {_described(trial.settings)}": trial.runs for trial in best}
+        figure = plot_curves(curves, measure="exploitability" if ranked[0].exploitability else "score")
+        save_figure(figure, folder / FIGURE_FILE, (folder / FIGURE_FILE).with_suffix(".pdf"))
     return ranked
+
+
+def _rank(trial: Trial) -> float:
+    if trial.exploitability:
+        return trial.exploitability.value
+    return -trial.score.value if trial.score else math.inf
 
 
 def _training(
@@ -140,24 +158,24 @@ def _training(
         raise ValueError(f"with {_described(changes)}: {error}") from None
 
 
-def _check_resumable(folder: Path, plan: SweepPlan) -> None:
+def _begun(folder: Path, plan: SweepPlan) -> SweepPlan:
+    """The stored plan, which this one must continue."""
     if not (folder / PLAN_FILE).is_file():
         raise ValueError(f"{folder} holds no sweep to resume: it has no {PLAN_FILE}")
     begun = SweepPlan.read(folder / PLAN_FILE)
     if begun.method != plan.method or len(plan.trials) < len(begun.trials):
         raise ValueError(f"the sweep in {folder} has {len(begun.trials)} trials of {begun.method}: resume them all")
     for number, (before, now) in enumerate(zip(begun.trials, plan.trials, strict=False)):
-        for name in sorted(before.keys() & now.keys()):
-            if before[name] != now[name]:
-                raise ValueError(
-                    f"trial {number} in {folder} has {name} {before[name]!r}, which cannot become {now[name]!r}"
-                )
+        refuse_changes(before, now, f"trial {number} in {folder}", _FREE_ON_RESUME)
+    return begun
 
 
 def _judged(game: str, number: int, changes: dict[str, Any], records: dict[Path, RunRecord]) -> Trial:
     def estimate(curve: list[Point]) -> Estimate:
         return Estimate(curve[0].score, *curve[0].interval)
 
+    if any(record.diverged_at is not None for record in records.values()):
+        return Trial(number, changes, list(records), None, None)
     ends = [record.curve[-1:] for record in records.values()]
     score, exact = mean_curve(game, ends, list(map(read_scores, records))), exploitability_curve(ends)
     return Trial(number, changes, list(records), estimate(score), estimate(exact) if exact else None)
@@ -171,9 +189,10 @@ def _as_csv(trials: list[Trial]) -> str:
     """Settings are written as JSON, so that a spreadsheet never takes a bot's name for a formula."""
     measures = ["score", "exploitability"] if trials[0].exploitability else ["score"]
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(["trial", *trials[0].settings, *(name + end for name in measures for end in ("", "_low", "_high"))])
+    columns = [name + end for name in measures for end in ("", "_low", "_high")]
+    writer.writerow(["trial", *trials[0].settings, *columns, "diverged"])
     for trial in trials:
-        estimates: list[Estimate] = [getattr(trial, name) for name in measures]
-        figures = [figure for estimate in estimates for figure in (estimate.value, *estimate.interval)]
-        writer.writerow([trial.number, *map(json.dumps, trial.settings.values()), *figures])
+        estimates: list[Estimate | None] = [getattr(trial, name) for name in measures]
+        figures = [figure for each in estimates for figure in ((each.value, *each.interval) if each else [""] * 3)]
+        writer.writerow([trial.number, *map(json.dumps, trial.settings.values()), *figures, json.dumps(trial.diverged)])
     return text.getvalue()

@@ -3,29 +3,32 @@
 A method is a module of `experiments/` with `Settings`, a subclass of `RunSettings`, and `train(settings, run)`.
 """
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
+from uuid import UUID, uuid4
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from peaktower.agents.loading import load
-from peaktower.agents.versions import FIRST, NEWEST, pinned
+from peaktower.agents.loading import load, names_code, pinned
 from peaktower.arena.referees.entrants import bot_seed
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import known_module, known_name, user_path
 from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_record
-from peaktower.experiments.runs.settings import RunSettings, read_config, read_config_file
-
-#: The settings that a resumed run may change.
-_FREE_ON_RESUME = {"steps", "device", "threads", "torch_threads", "checkpoints"}
-_BOT_SETTINGS = {"validation_opponent", "opponents", "opponent", "start_from", "actor_from"}
+from peaktower.experiments.runs.settings import (
+    FREE_ON_RESUME,
+    RunSettings,
+    built_in_config,
+    read_config_file,
+    refuse_changes,
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Training:
     settings: RunSettings
     folder: Path
     resume: bool = False
+    id: UUID = field(default_factory=uuid4)
 
     def __post_init__(self) -> None:
         # Found out now, a mistake leaves no folder behind.
@@ -52,10 +56,11 @@ class Training:
         cls, folder: str | Path, changes: dict[str, Any], method: str = "ppo", config: str | Path = "quick"
     ) -> Self:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
-        script = _script(method)
-        fields = read_config(method, known_name(changes.get("game"), GAMES, "game"), config, changes)
-        settings = script.Settings.of(_pinned(fields | changes))
-        settings.refuse_idle(changes.keys() | read_config_file(config).keys())
+        kind, game = _script(method).Settings, known_name(changes.get("game"), GAMES, "game")
+        given = read_config_file(config, game) | changes
+        fields = _defaults(method, game, config, given) | given
+        settings = kind.of(fields | {name: _pinned(fields[name]) for name in kind.BOT_SETTINGS if name in fields})
+        settings.refuse_idle(given)
         settings.check_start()
         return cls(method, settings, user_path(folder))
 
@@ -63,41 +68,73 @@ class Training:
     def resumed(
         cls, folder: str | Path, changes: dict[str, Any], method: str | None = None, config: str | Path | None = None
     ) -> Self:
-        """Go on from a folder's latest checkpoint. What is given must agree with the run; more `steps` extend it."""
-        record = read_record(folder := user_path(folder))
+        """Go on from a folder's latest checkpoint. What is given must agree with the run; more `steps` extend it.
+
+        A folder may come from anyone, so any code that its settings name runs only if it is given here too.
+        """
+        record, run = read_record(folder := user_path(folder)), f"the run in {folder}"
         if method not in (None, record.method):
-            raise ValueError(f"the run in {folder} has the method {record.method}, not {method}")
+            raise ValueError(f"{run} has the method {record.method}, not {method}")
+        kind, stored = _script(record.method).Settings, record.settings
         if config:
-            changes = read_config(record.method, record.settings["game"], config, record.settings) | changes
-        # A run of an earlier release lacks the newer settings, and had their defaults. Only it has plain names of bots.
-        version = NEWEST if _pinned(record.settings) == record.settings else FIRST
-        record.settings, changes = _pinned(record.settings, version), _pinned(changes, version)
-        settings = _script(record.method).Settings.of(record.settings)
-        stored = settings.model_dump() | Variant.of(**settings.sizes).settings
+            game = known_name(stored.get("game"), GAMES, "game")
+            changes = read_config_file(config, game) | changes
+            changes = _defaults(record.method, game, config, stored | changes) | changes
+        for name in kind.BOT_SETTINGS:
+            if name in changes:
+                changes = changes | {name: _pinned(changes[name], stored.get(name))}
+        for name in kind.BOT_SETTINGS:  # first, since checking the settings can load what they begin from
+            _refuse_unnamed_code(stored.get(name), changes, run, f'with --set "{name}={stored.get(name)!r}"')
+        settings = kind.of(stored)
+        _refuse_unnamed_code(settings.bots, changes, run, "with --set")
         if changes.get("open_hands") is not None:
             changes = changes | {"open_hands": Variant.of(open_hands=changes["open_hands"]).open_hands}
-        for name in sorted(changes.keys() & (stored.keys() - _FREE_ON_RESUME)):
-            if changes[name] != (began := stored[name]):
-                raise ValueError(f"the run in {folder} has {name} {began!r}, which cannot become {changes[name]!r}")
-        return cls(record.method, _script(record.method).Settings.of(record.settings | changes), folder, True)
+        refuse_changes(settings.model_dump() | Variant.of(**settings.sizes).settings, changes, run)
+        # A size that only repeats the variant's own is not stored, or the run would seem to have changed.
+        free = {
+            name: value for name, value in changes.items() if name in FREE_ON_RESUME or name not in kind.model_fields
+        }
+        return cls(record.method, kind.of(settings.model_dump() | free), folder, True, record.id)
 
     def run(self, command: str = "", watch: Callable[[Run], None] = lambda run: None) -> RunRecord:
         settings = self.settings
         _check_device(settings.device)
-        with open_run(self.folder, self.method, settings, command=command, resume=self.resume, watch=watch) as run:
+        with open_run(
+            self.folder, self.id, self.method, settings, command=command, resume=self.resume, watch=watch
+        ) as run:
             if not run.finished:
                 with _global_state(bot_seed(run.seed), settings.torch_threads):
                     _script(self.method).train(settings, run)
         return run.record
 
 
-def _pinned(fields: dict[str, Any], version: int = NEWEST) -> dict[str, Any]:
-    """A run stores the numbered names of its bots, so that it goes on with the same ones after an upgrade."""
-    return fields | {
-        name: [pinned(bot, version) for bot in bots] if isinstance(bots, list) else pinned(bots, version)
-        for name, bots in fields.items()
-        if name in _BOT_SETTINGS
-    }
+def _defaults(method: str, game: str, config: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    fields = built_in_config(method, game, config, given)
+    inherited = _script(method).Settings.INHERITED if {**fields, **given}.get("start_from") else ()
+    return {name: value for name, value in fields.items() if name not in inherited}
+
+
+def _pinned(bots: Any, begun: Any = None) -> Any:
+    """A bot's name or a list of them, with their versions, so that a run goes on with the same bots after an upgrade.
+
+    A plain name means the version that the run has `begun` with, and in a new run the newest.
+    """
+    if isinstance(bots, list):
+        return [_pinned(bot, begun) for bot in bots]
+    if (newest := pinned(bots)) == bots or newest in _names(begun):
+        return newest
+    return next((bot for bot in _names(begun) if re.sub(r"-v\d+\b", "", bot) == bots), newest)
+
+
+def _names(bots: Any) -> list[str]:
+    return [bot for bot in (bots if isinstance(bots, list) else [bots]) if isinstance(bot, str)]
+
+
+def _refuse_unnamed_code(bots: Any, given: Mapping[str, Any], run: str, remedy: str) -> None:
+    named = {bot for value in given.values() for bot in _names(value)}
+    for bot in _names(bots):
+        if bot not in named and names_code(bot):
+            raise ValueError(f"{run} would run the code {bot!r}. If you trust it, name it again {remedy}")
 
 
 @contextmanager

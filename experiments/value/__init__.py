@@ -88,6 +88,7 @@ def train(settings: Settings, run: Run) -> None:
         playing = next_games() if run.steps + len(order) < settings.steps else []
         figures, *played = side_by_side([partial(learn, moves, order), *playing], settings.cores)
         run.advance(len(order), figures)
+        run.check_weights(model.parameters())
         if run.checkpoint_due:
             run.checkpoint(to_arrays(settings.game, model.network), state_arrays(model, optimizer))
 

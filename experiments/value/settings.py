@@ -14,6 +14,8 @@ from peaktower.experiments.runs.settings import RunSettings
 
 
 class Settings(RunSettings):
+    BOT_SETTINGS = (*RunSettings.BOT_SETTINGS, "opponent", "start_from", "actor_from")
+
     #: Units in the value network's first layer. Left out, it is as in any network that the run begins from.
     width: int = Field(default=128, ge=2, le=MAX_WIDTH)
     #: Tower poker: units in the layers of an actor that learns on top of the values. With 0 there is none.
@@ -50,8 +52,8 @@ class Settings(RunSettings):
         return max(self.games_per_round // 2, 1)
 
     @property
-    def bots(self) -> list[str]:
-        return [*super().bots, *filter(None, [self.opponent])]
+    def trained_against(self) -> list[str]:
+        return [self.opponent] if self.opponent else []
 
     @property
     def idle(self) -> dict[str, str]:

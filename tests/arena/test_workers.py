@@ -69,6 +69,20 @@ def test_a_cluster_of_two_workers_agrees_with_one_process(workers):
     assert before and worker_processes() <= before, "the cluster's processes end with it"
 
 
+def test_a_cluster_with_another_version_or_other_rules_is_refused(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **local) as cluster:
+        # Only the caller's side looks these up, so it is the caller that differs from the worker.
+        for name, cause in [
+            ("importlib.metadata.version", "has Peaktower .*: install other on every machine"),
+            ("peaktower.arena.workers.pool.rules_fingerprint", "has other rules of tripeaks"),
+        ]:
+            with monkeypatch.context() as patch, pytest.raises(ValueError, match=cause):
+                patch.setattr(name, lambda _: "other")
+                match("tripeaks", "greedy", deals=4, cluster=cluster.scheduler_address)
+
+
 def test_a_bot_that_cannot_reach_a_worker_is_an_error(workers):
     lock = threading.Lock()
     with pytest.raises(ValueError, match="cannot send the bot"):

@@ -50,6 +50,19 @@ def test_a_sweep_ranks_on_validation_deals_alone_and_resumes(tmp_path, monkeypat
         sweep("tripeaks", {"width": [4]}, tmp_path, **options)
 
 
+def test_a_diverged_trial_is_marked_and_the_rest_are_ranked(tmp_path):
+    options = {"settings": BRIEF | {"steps": 128}, "workers": 0}
+    first = sweep("tripeaks", {"learning_rate": [1e30, 0.01]}, tmp_path, **options)
+    assert [(trial.number, trial.diverged) for trial in first] == [(1, False), (0, True)]
+    rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
+    assert [(row["score"], row["diverged"]) for row in rows] == [(str(first[0].score.value), "false"), ("", "true")]
+    record = (first[1].runs[0] / "run.json").read_text()
+    assert sweep("tripeaks", {"learning_rate": [1e30, 0.01]}, tmp_path, resume=True, **options) == first
+    assert (first[1].runs[0] / "run.json").read_text() == record, "it gets no second chance"
+    with pytest.raises(ValueError, match=r"every trial in .* diverged"):
+        sweep("tripeaks", {"learning_rate": [1e30]}, tmp_path / "other", **options)
+
+
 def run(folder, *words):
     sizes = [f"--set={name}={value}" for name, value in BRIEF.items()]
     line = ["sweep", "tower-poker", "--variant", "tiny", *sizes, "--out", str(folder), "--json", *words]
@@ -72,6 +85,12 @@ def test_the_command_ranks_a_small_variant_by_exploitability(tmp_path):
         ("--vary width=4,0", "with width=0: bad settings"),
         ("--vary width=4..8", "give the number of trials"),
         ("--vary width=8..4 --trials 2", "a range must rise"),
+        ("--vary entropy=0..inf --trials 2", "entropy=0..inf: the ends of a range must be numbers .* not inf"),
+        ("--vary entropy=nan..1 --trials 2", "not nan"),
+        ("--vary entropy=-1e308..1e308 --trials 2", "must be numbers from"),
+        ("--vary entropy=0.. --trials 2", "the ends of a range"),
+        ("--vary recall=false..true --trials 2", "not False"),
+        ("--vary start_from=../a,../b", r"unknown bot '\.\./a'"),
         ("--vary width=4,8 --trials 3", "only 2 different trials"),
         ("--vary width=4 --vary width=8", "varied twice"),
         ("--vary mode=wild,classic", "mode is the same for all trials"),

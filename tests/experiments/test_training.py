@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -72,22 +73,24 @@ def test_a_stopped_run_resumes_from_its_checkpoint_on_new_deals(tmp_path):
 def test_a_run_is_not_resumed_against_an_edited_opponent(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     (bot := tmp_path / "rival.py").write_text("play = lambda view: view.legal_actions()[0]")
-    tiny(tmp_path / "run", "tower-poker", validation_opponent=f"{bot}:play").run()
-    assert Training.resumed(tmp_path / "run", {"steps": 320}).run().steps == 320
+    rival = {"validation_opponent": f"{bot}:play"}
+    tiny(tmp_path / "run", "tower-poker", **rival).run()
+    assert Training.resumed(tmp_path / "run", {"steps": 320} | rival).run().steps == 320
     bot.write_text("play = lambda view: view.legal_actions()[-1]")
     with pytest.raises(ValueError, match=r"rival\.py, a file of its opponent, has changed"):
-        Training.resumed(tmp_path / "run", {"steps": 384}).run()
+        Training.resumed(tmp_path / "run", {"steps": 384} | rival).run()
 
 
 def test_a_run_keeps_the_version_of_a_bot_that_it_began_with(tmp_path):
-    changes = {"opponents": ["ppo@temperature=1", "greedy"], "start_from": "ppo-v1", "width": 48}
+    changes = {"opponents": ["ppo@temperature=1", "greedy"], "start_from": "ppo-v1", "width": 64}
     stored = tiny(tmp_path, "tower-poker", **changes).run().settings
     assert stored["opponents"] == ["ppo-v2@temperature=1", "greedy"]
     # The first release stored the plain names, which then meant version 1.
     file = tmp_path / "run.json"
-    file.write_text(file.read_text().replace("ppo-v1", "ppo").replace("ppo-v2", "ppo"))
-    resumed = Training.resumed(tmp_path, {"steps": 320, "start_from": "ppo"}).run()
-    assert (resumed.settings["start_from"], resumed.settings["opponents"][0]) == ("ppo-v1", "ppo-v1@temperature=1")
+    file.write_text(re.sub("ppo-v.", "ppo", file.read_text()).replace('"format": 2', '"format": 1'))
+    for steps in 320, 384:
+        resumed = Training.resumed(tmp_path, {"steps": steps, "start_from": "ppo"}).run().settings
+        assert (resumed["start_from"], resumed["opponents"][0]) == ("ppo-v1", "ppo-v1@temperature=1")
 
 
 def test_more_steps_extend_a_run_and_other_changes_are_refused(tmp_path):
@@ -108,7 +111,10 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
 
     running = tiny(tmp_path / "run")
-    with open_run(running.folder, "ppo", running.settings, command=""), pytest.raises(ValueError, match="another"):
+    with (
+        open_run(running.folder, running.id, "ppo", running.settings, command=""),
+        pytest.raises(ValueError, match="another"),
+    ):
         Training.resumed(running.folder, {}).run()
 
 

@@ -4,6 +4,7 @@ Commit 1d90321 made the files in `v2/training.tar.xz`, and the figures below are
 again. Each `run.json` has its command. The pictures and TensorBoard's logs, which nothing reads, are left out.
 """
 
+import csv
 import json
 import tarfile
 from pathlib import Path
@@ -61,6 +62,13 @@ def test_a_sweep_keeps_its_trials_and_resumes_with_one_more():
     assert len(plot_curves(["sweep/trial-0/seed-0", "sweep/trial-1/seed-0"]).axes[0].lines) == 2
     trials = sweep("tripeaks", {"entropy": [0.0, 0.1, 0.2]}, "sweep", **options)
     assert len(trials) == 3 and Path("sweep/trial-1/seed-0/policy.npz").read_bytes() == weights
-    assert {row.rpartition(",")[0] for row in table.splitlines()} < {
-        row.rpartition(",")[0] for row in Path("sweep/results.csv").read_text().splitlines()
-    }
+    rows = {row["trial"]: row for row in csv.DictReader(Path("sweep/results.csv").read_text().splitlines())}
+    for row in csv.DictReader(table.splitlines()):
+        assert {name: float(rows[row["trial"]][name]) for name in row} == pytest.approx(
+            {name: float(figure) for name, figure in row.items()}
+        )
+
+
+def test_a_run_that_began_from_another_comes_to_name_the_network_that_it_trained():
+    settings = Training.resumed("started-run", {}).settings
+    assert (settings.network, settings.width) == ("moves", 4)

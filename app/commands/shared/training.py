@@ -2,6 +2,8 @@
 
 import sys
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -67,7 +69,6 @@ def run_folder(out: Path | None, stem: str, resume: bool) -> Path:
 
 
 def run_with_progress(training: "Training") -> "RunRecord":
-
     settings, style = training.settings, game_spec(training.settings.game).score_format
     columns = TextColumn("Training"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     with Progress(*columns, console=errors, transient=True, refresh_per_second=2) as progress:
@@ -84,8 +85,21 @@ def run_with_progress(training: "Training") -> "RunRecord":
             reported = len(run.record.curve)
             progress.update(task, completed=run.steps)
 
-        try:
+        with advice_if_stopped(training.folder):
             return training.run(command_line(), watch)
-        except KeyboardInterrupt:
-            errors.print(f"Stopped. Go on with --resume --out {quoted(training.folder)}", soft_wrap=True)
-            raise
+
+
+def report_finished(folder: Path, record: "RunRecord") -> None:
+    if record.diverged_at is None:
+        errors.print(f"{folder} finished after {record.steps:,} steps", soft_wrap=True)
+    else:
+        errors.print(f"{folder} diverged by step {record.diverged_at:,}", soft_wrap=True)
+
+
+@contextmanager
+def advice_if_stopped(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        errors.print(f"Stopped. To go on, run the same command with --resume --out {quoted(folder)}", soft_wrap=True)
+        raise
