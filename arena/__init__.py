@@ -7,6 +7,7 @@ from peaktower.arena.contests.matches import TowerPokerMatch, TriPeaksMatch, mat
 from peaktower.arena.contests.measuring import measure
 from peaktower.arena.contests.tournaments import Tournament, tournament
 from peaktower.arena.database import Database
+from peaktower.arena.datasets.transitions import Transitions, read_transitions
 from peaktower.arena.datasets.writing import DatasetSummary, LeftOutWarning, write_dataset
 from peaktower.arena.exact import exploitability
 from peaktower.arena.ratings import Rating
@@ -31,12 +32,14 @@ __all__ = [
     "TimeControl",
     "Tournament",
     "TowerPokerMatch",
+    "Transitions",
     "TriPeaksMatch",
     "Workers",
     "exploitability",
     "match",
     "measure",
     "play_series",
+    "read_transitions",
     "tournament",
     "write_dataset",
 ]

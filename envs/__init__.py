@@ -3,6 +3,7 @@
 import gymnasium
 import pettingzoo
 
+from peaktower.envs.adapters.stored_specs import RegisteredName
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.batches.steps import IllegalActionWarning, Step
 from peaktower.envs.bots import Bot, PolicyBot
@@ -35,6 +36,6 @@ for _game in TriPeaks, TowerPoker:
         f"peaktower/{_game.__name__}-v0",
         entry_point="peaktower.envs.adapters.single:SingleEnv",
         vector_entry_point="peaktower.envs.adapters.vector:BatchVectorEnv",
-        kwargs={"game": _game.name},
+        kwargs={"game": RegisteredName(_game.name)},
     )
 pettingzoo.register("aec", "peaktower/TowerPoker-v0", "peaktower.envs.adapters.aec:TowerPokerAECEnv")

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -12,11 +13,20 @@ from peaktower.app.commands.shared import contests
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, errors, print_json, results
 
 
+@dataclass
+class _Options(contests.PlayOptions):
+    seed: Annotated[  # type: ignore[assignment]
+        int | None, typer.Option(help="Picks the deals and the bots' luck. By default it follows from --out.")
+    ] = None
+
+
 @contests.with_shared_options
 def dataset(
-    shared: contests.PlayOptions,
+    shared: _Options,
     game: contests.GameArgument,
-    bot: Annotated[str, typer.Argument(help="A built-in name, a run folder, module:factory or a folder of records.")],
+    bot: Annotated[
+        str, typer.Argument(help="A built-in name, a run folder, module:factory, a record or a folder of them.")
+    ],
     out: Annotated[str, typer.Option(metavar="ID", help="The dataset's id, such as tripeaks/heuristic-v0.")],
     games: Annotated[int | None, typer.Option(help="1,000 by default, or all the records of a folder.")] = None,
     opponent: Annotated[str | None, typer.Option(help="Tower poker: by default the bot plays itself.")] = None,

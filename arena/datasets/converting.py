@@ -1,4 +1,4 @@
-"""A folder of game records as episodes."""
+"""Game records as episodes."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,19 +32,25 @@ class Converted(NamedTuple):
 
 
 def holds_records(source: Any) -> bool:
-    """Whether it names a folder that is not a bot's."""
-    if not is_name(source) or source in NAMES or not (source and user_path(source).is_dir()):
+    """Whether it names a folder that is not a bot's, or a JSON file."""
+    if not is_name(source) or not source or source in NAMES:
         return False
-    return not any((user_path(source) / name).exists() for name in _RUN_FILES)
+    if (path := user_path(source)).is_dir():
+        return not any((path / name).exists() for name in _RUN_FILES)
+    return path.suffix.lower() == ".json" and (path.exists() or "@" not in str(source))
 
 
-def record_files(folder: Path) -> list[str]:
-    """The paths within the folder, in an order that is the same on every system."""
-    found = (path.relative_to(folder) for path in folder.rglob("*.json") if path.is_file())
+def record_files(folder: Path) -> tuple[Path, list[str]]:
+    """A folder and the records' paths within it, in an order that is the same on every system."""
+    if folder.is_file():
+        return folder.parent, [folder.name]
+    if not folder.exists():
+        raise ValueError(f"there is no record {folder}")
+    found = (path.relative_to(folder) for path in folder.rglob("*.[jJ][sS][oO][nN]") if path.is_file())
     shown = (path for path in found if not any(part.startswith(".") for part in path.parts))
     if not (names := sorted(path.as_posix() for path in shown if path.name != _RESULTS_FILE)):
         raise ValueError(f"{folder} holds neither game records nor a bot's {DESCRIPTION_FILE}")
-    return names
+    return folder, names
 
 
 def parcels(folder: Path, names: list[str]) -> Iterator[Parcel]:

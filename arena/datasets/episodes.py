@@ -53,11 +53,9 @@ class EpisodeForm:
     def keywords(self) -> dict[str, Any]:
         return self.settings | self.observation | {"reward": self.reward}
 
-    def env_spec(self, opponent: str | None) -> EnvSpec:
-        """Without an opponent, making tower poker's environment is an error until the caller names one."""
-        spec = game_spec(self.game)
-        registered = gymnasium.spec(f"peaktower/{spec.game.__name__}-v0")
-        seating = {"opponent": opponent} if spec.seats > 1 else {}
+    def env_spec(self, opponent: str | None = None) -> EnvSpec:
+        registered = gymnasium.spec(f"peaktower/{game_spec(self.game).game.__name__}-v0")
+        seating = {"opponent": opponent} if opponent else {}
         return replace(registered, kwargs=registered.kwargs | self.keywords | seating)
 
 

@@ -1,5 +1,6 @@
 """`write_dataset`: from a bot or a folder of records to a Minari dataset."""
 
+import re
 import warnings
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -10,8 +11,7 @@ from typing import Any
 
 import gymnasium
 
-from peaktower.agents.loading import NAMES, label
-from peaktower.agents.versions import pinned
+from peaktower.agents.loading import NAMES, label, names_code, pinned
 from peaktower.arena.contests.blocks import Forfeit
 from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT, Incidents, Meter
 from peaktower.arena.contests.deals import MAX_DEALS
@@ -24,10 +24,11 @@ from peaktower.arena.workers.pool import Workers
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import flags, user_path, whole_number
+from peaktower.evaluators.keys import seed_key
 
 DEFAULT_GAMES = 1000
 #: That of the "peaktower" entry in a dataset's metadata, and of the episodes' own entries.
-VERSION = 1
+VERSION = 2
 
 
 class LeftOutWarning(UserWarning):
@@ -41,6 +42,7 @@ class DatasetSummary:
     Attributes:
         id: What `minari.load_dataset` takes.
         folder: Where the dataset lies.
+        seed: Given as `seed`, it plays the same games again. `None` for records.
         games: The number of games that gave episodes.
         episodes, steps: Their numbers.
         action_values: Whether each episode has `infos["action_values"]`.
@@ -50,6 +52,7 @@ class DatasetSummary:
 
     id: str
     folder: Path
+    seed: int | None = None
     games: int = 0
     episodes: int = 0
     steps: int = 0
@@ -82,7 +85,7 @@ def write_dataset(
     *,
     games: int | None = None,
     opponent: Any = None,
-    seed: int = 0,
+    seed: int | None = None,
     action_values: bool = True,
     player: str | None = None,
     workers: int | Workers | None = None,
@@ -101,12 +104,12 @@ def write_dataset(
 
     Args:
         game: "tripeaks" or "tower-poker".
-        source: Any bot that `load` takes, or a folder of game records.
+        source: Any bot that `load` takes, a folder of game records, or one record's file.
         out: The dataset's id, such as "tripeaks/heuristic-v0". MINARI_DATASETS_PATH chooses Minari's folder.
         games: How many to play; 1,000 by default. Of a folder, how many records to read; all by default.
         opponent: Tower poker: the bot in the other seat, whose moves are no episodes. By default the bot plays itself,
             and both seats are episodes.
-        seed: Picks the deals and the bots' luck.
+        seed: Picks the deals and the bots' luck. By default it follows from the id, so that datasets share no deals.
         action_values: False saves the time of asking the bot for them.
         player: Of records, keep only the seats of the player of this name.
         workers: As in `match`, a number of processes or a pool of them.
@@ -132,7 +135,6 @@ def write_dataset(
     require_minari()
     form, summary = EpisodeForm.of(game, keywords), DatasetSummary(out, dataset_folder(out))
     flags({"action_values": action_values, "progress": progress})
-    seed = whole_number(seed, 0, 1 << 256, "the seed")
     games = None if games is None else whole_number(games, 1, MAX_DEALS, "the number of games")
     if opponent is not None and game_spec(game).seats == 1:
         raise ValueError(f"{game_spec(game).title} has no opponent")
@@ -142,27 +144,33 @@ def write_dataset(
                 f"{source} holds games that were already played, so it takes no opponent, seed or block size"
             )
         origin: dict[str, Any] = {"player": player}
-        rival = None
     else:
         if player is not None:
             raise ValueError(f"`player` picks seats from a folder of records, but {label(source)} is a bot")
+        # A number that JSON holds exactly.
+        seed = seed_key(0, out) % (1 << 53) if seed is None else whole_number(seed, 0, 1 << 256, "the seed")
+        source, opponent, summary.seed = pinned(source), pinned(opponent), seed
         origin = {"bot": label(source), "opponent": None if opponent is None else label(opponent), "seed": seed}
-        rival = _built_in(pinned(source if opponent is None else opponent))
     with ExitStack() as stack:
-        spaces = stack.enter_context(gymnasium.make(form.env_spec("random")))
-        draft = stack.enter_context(drafting(out, form.env_spec(rival), spaces))
+        spaces = stack.enter_context(gymnasium.make(form.env_spec()))
+        draft = stack.enter_context(drafting(out, form.env_spec(_built_in(opponent)), spaces))
         if not isinstance(workers, Workers):
             workers = stack.enter_context(Workers(workers, cluster))
         if from_records:
             _convert(Converter(form, player), user_path(source), games, workers, progress, draft, summary)
         else:
+            assert seed is not None
             options = {"workers": workers, "block_size": block_size, "time_limit": time_limit}
             collection = Collection(form, source, opponent, games or DEFAULT_GAMES, seed, action_values, **options)
             _play(collection, progress, draft, summary)
         if not draft.episodes:
             raise ValueError(f"no game is left to write. {summary.omissions}")
         summary.episodes, summary.steps = draft.episodes, draft.steps
-        draft.finish(_metadata(form, summary, origin))
+        metadata = _metadata(form, summary, origin)
+        # Minari combines only datasets whose `env_spec` is the same, so that of self-play cannot name the bot.
+        if game_spec(game).seats > 1 and opponent is None and _built_in(source):
+            metadata["eval_env_spec"] = form.env_spec(source).to_json()
+        draft.finish(metadata)
     if summary.left_out:
         warnings.warn(summary.omissions, LeftOutWarning if from_records else ForfeitWarning, stacklevel=2)
     return summary
@@ -182,14 +190,15 @@ def _play(collection: Collection, progress: bool, draft: Draft, summary: Dataset
 
 def _convert(
     converter: Converter,
-    folder: Path,
+    source: Path,
     most: int | None,
     workers: Workers,
     progress: bool,
     draft: Draft,
     summary: DatasetSummary,
 ) -> None:
-    done, names = 0, record_files(folder)[:most]
+    folder, names = record_files(source)
+    done, names = 0, names[:most]
     with (
         closing(Meter(len(names), progress)) as meter,
         closing(workers.map(converter, parcels(folder, names))) as parts,
@@ -203,7 +212,10 @@ def _convert(
 
 def _built_in(bot: Any) -> str | None:
     """Only such a name means the same on another machine, and runs no code of the dataset's author."""
-    return bot if isinstance(bot, str) and bot.partition("@")[0] in NAMES else None
+    if not isinstance(bot, str) or bot.partition("@")[0] not in (*NAMES, "nash") or names_code(bot):
+        return None
+    named = (value.strip(" '\"") for value in re.findall("=([^,]+)", bot))
+    return None if any(value not in NAMES and user_path(value).is_dir() for value in named) else bot
 
 
 def _metadata(form: EpisodeForm, summary: DatasetSummary, origin: dict[str, Any]) -> dict[str, Any]:
@@ -213,9 +225,10 @@ def _metadata(form: EpisodeForm, summary: DatasetSummary, origin: dict[str, Any]
         "dataset_id": summary.id,
         "algorithm_name": maker,
         "description": f"{game_spec(form.game).title} from {maker}{against}. An episode is one seat's part of a game.",
-        "requirements": [f"peaktower>={version('peaktower')}"],
         "peaktower": {
             "version": VERSION,
+            # Not under Minari's "requirements", whose warnings would send people to a name on PyPI that is not ours.
+            "release": version("peaktower"),
             **asdict(form),
             **origin,
             "rules": rules_fingerprint(form.game),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.adapters.base import METADATA, EnvAdapter
+from peaktower.envs.adapters.stored_specs import check_stored_opponent
 from peaktower.envs.engine import copy_states
 from peaktower.envs.game import Game, IllegalActionError
 from peaktower.envs.games import game_spec
@@ -54,6 +55,7 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(self, game: str, **options: Any) -> None:
+        check_stored_opponent(game, options)
         super().__init__(game, **options)
         self.observation_space, self.action_space = self._spaces()
 

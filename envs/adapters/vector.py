@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.adapters.base import METADATA, EnvAdapter
+from peaktower.envs.adapters.stored_specs import check_stored_opponent
 from peaktower.envs.batches.batch import Seeds
 from peaktower.envs.batches.steps import Step
 from peaktower.envs.game import IllegalActionError
@@ -39,6 +40,7 @@ class BatchVectorEnv(EnvAdapter, VectorEnv[Any, Any, Any]):
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             autoreset_mode = _MODES[known_name(autoreset_mode, _MODES, "autoreset mode")]
+        check_stored_opponent(game, options)
         super().__init__(game, num_envs, _AUTORESETS[autoreset_mode], **options)
         if max_episode_steps is not None:
             max_episode_steps = whole_number(max_episode_steps, 1, sys.maxsize, "max_episode_steps")

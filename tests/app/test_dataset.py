@@ -24,13 +24,18 @@ def test_the_options_reach_the_dataset():
     assert dataset.storage.metadata["peaktower"]["seed"] == 2
 
 
+def test_without_a_seed_each_id_has_its_own():
+    seeds = [json.loads(run(f"tripeaks random --games 1 --out {name}-v0 --json").stdout)["seed"] for name in "ab"]
+    assert seeds[0] == minari.load_dataset("a-v0").storage.metadata["peaktower"]["seed"] != seeds[1]
+
+
 def test_forfeits_are_told_and_set_the_exit_status(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     (tmp_path / "moody.py").write_text(
         "def play(view):\n    return view.legal_actions()[0] + 99 * (view.open_card % 2 and not view.history)"
     )
-    result = run("tripeaks moody:play --games 12 --out moody-v0")
+    result = run("tripeaks moody:play --games 12 --seed 0 --out moody-v0")
     kept = len(minari.load_dataset("moody-v0"))
     assert result.exit_code == 3
     assert f"moody-v0: {kept} episode" in result.stdout

@@ -1,13 +1,17 @@
 import os
+import pickle
 import random
 import sys
+from functools import partial
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from peaktower.agents import load
-from peaktower.arena import Deals, ForfeitWarning, LeftOutWarning, Workers, match, write_dataset
+from peaktower.arena import Deals, ForfeitWarning, LeftOutWarning, Workers, match, read_transitions, write_dataset
 from peaktower.arena.datasets.storage import Draft
 from peaktower.envs import Bot, TowerPoker, TriPeaks, Views
 from peaktower.envs.records import Record
@@ -82,11 +86,67 @@ def test_against_an_opponent_only_the_bots_seat_is_kept_and_it_takes_both_evenly
     assert sorted(dataset[0].infos) == ["action_mask", "seat"]
 
 
-def test_a_users_bot_is_never_stored_as_the_opponent():
-    dataset = written("tower-poker", lambda view: view.legal_actions()[0], games=1)
-    with pytest.raises(ValueError, match="needs an opponent"):
-        dataset.recover_environment()
-    assert dataset.recover_environment(opponent="greedy").action_space == dataset.action_space
+@pytest.fixture
+def users_code(tmp_path, monkeypatch):
+    """The file that `mine.py:make` leaves when it runs."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("mine.py").write_text(
+        "def make():\n    open('ran', 'w').close()\n    return lambda view: view.legal_actions()[0]"
+    )
+    return tmp_path / "ran"
+
+
+@pytest.mark.parametrize("opponent", ["mine.py:make", "tree-search@simulations=2,evaluate=mine.py:make"])
+def test_a_users_bot_is_never_stored_as_the_opponent(users_code, opponent):
+    dataset = written("tower-poker", "random", opponent=opponent, games=1, variant="tiny")
+    users_code.unlink()
+    with pytest.warns(UserWarning, match="names no opponent"):
+        dataset.recover_environment(eval_env=True).reset()
+    assert not users_code.exists()
+    assert dataset.recover_environment(opponent=opponent).action_space == dataset.action_space
+    assert users_code.exists()
+
+
+def test_only_a_spec_from_a_file_is_distrusted(users_code):
+    env = gymnasium.make("peaktower/TowerPoker-v0", opponent="mine.py:make")
+    stored = EnvSpec.from_json(env.spec.to_json())
+    users_code.unlink()
+    vectors = (partial(gymnasium.make_vec, stored, 2, mode) for mode in ("sync", "vector_entry_point"))
+    for make in (stored.make, *vectors):
+        with pytest.raises(ValueError, match=r"'mine\.py:make', would run code"):
+            make()
+    assert not users_code.exists()
+    pickle.loads(pickle.dumps(env.spec)).make()
+    assert users_code.exists()
+
+
+def test_built_in_bots_are_stored_with_their_versions():
+    dataset = written("tower-poker", "ppo", opponent="tree-search@evaluate=ppo,simulations=2", games=1)
+    about, rival = dataset.storage.metadata, "tree-search@evaluate=ppo-v2,simulations=2"
+    assert about["algorithm_name"] == about["peaktower"]["bot"] == "ppo-v2"
+    assert about["peaktower"]["opponent"] == dataset.env_spec.kwargs["opponent"] == rival
+    assert "requirements" not in about, "Minari would advise installing that name from PyPI"
+
+
+def test_nash_is_built_in_too():
+    sizes = {"towers": 1, "side_size": 1, "ranks": 3, "suits": 1, "hand_size": 1, "games": 1}
+    against, alone = (
+        written("tower-poker", "random", opponent="nash", **sizes),
+        written("tower-poker", "nash", "alone-v0", **sizes),
+    )
+    assert against.recover_environment().spec.kwargs["opponent"] == "nash"
+    assert alone.recover_environment(eval_env=True).spec.kwargs["opponent"] == "nash"
+
+
+def test_datasets_share_deals_only_if_they_are_given_one_seed():
+    def decks(out, **options):
+        dataset = written("tripeaks", "random", out, games=20, **options)
+        return {facts["options"]["deck"] for _, facts in with_facts(dataset)}, dataset.storage.metadata["peaktower"]
+
+    (train, about), (test, _) = decks("train-v0"), decks("test-v0")
+    assert len(train | test) == 40
+    assert decks("again-v0", seed=about["seed"])[0] == train
 
 
 @pytest.mark.parametrize("game", [TriPeaks, TowerPoker])
@@ -126,7 +186,7 @@ def test_the_deals_are_not_those_of_any_match():
 
 
 def test_only_forfeited_games_are_left_out():
-    clean = with_facts(written("tripeaks", lambda view: view.legal_actions()[0], "clean-v0", games=6))
+    clean = with_facts(written("tripeaks", lambda view: view.legal_actions()[0], "clean-v0", games=6, seed=0))
     raises, cheats, crashes = (TriPeaks(**clean[number][1]["options"]).view() for number in (1, 3, 4))
 
     def guilty(view):
@@ -135,7 +195,7 @@ def test_only_forfeited_games_are_left_out():
         return 1 // 0 if view == raises else 1000 if view == cheats else view.legal_actions()[0]
 
     with Workers(1) as workers, pytest.warns(ForfeitWarning, match="3 forfeited by guilty"):
-        summary = write_dataset("tripeaks", guilty, "guilty-v0", games=6, block_size=4, workers=workers)
+        summary = write_dataset("tripeaks", guilty, "guilty-v0", games=6, seed=0, block_size=4, workers=workers)
     assert [(one.deal, one.cause) for one in summary.forfeits] == [(1, "error"), (3, "illegal move"), (4, "crash")]
     kept = [
         (facts["deal"], episode.actions.tolist()) for episode, facts in with_facts(minari.load_dataset("guilty-v0"))
@@ -214,12 +274,29 @@ def test_a_failure_leaves_nothing_and_a_dataset_is_never_overwritten(monkeypatch
     ]
 
 
-def test_minari_can_combine_datasets():
-    parts = [written("tripeaks", "random", f"part-v{seed}", games=2, seed=seed) for seed in (0, 1)]
-    both = minari.combine_datasets(parts, "both-v0")
-    assert [episode.actions.tolist() for episode in both] == [
-        episode.actions.tolist() for part in parts for episode in part
-    ]
+@pytest.mark.parametrize(("game", "settings"), [(TriPeaks, {}), (TowerPoker, {"mode": "split"})])
+def test_minari_combines_any_bots_and_records_and_their_transitions_line_up(game, settings, tmp_path):
+    stopped = game(seed=0, **settings)
+    for _ in range(8):
+        stopped.play(stopped.legal_actions()[0])
+    Record.of(stopped).save(file := tmp_path / "one game.JSON")
+    sources = ["random", "greedy", lambda view: view.legal_actions()[0], file]
+    parts = [written(game.name, source, f"part-v{n}", games=2, **settings) for n, source in enumerate(sources)]
+    mixed = minari.combine_datasets(parts, "mixed-v0")
+    steps = read_transitions("mixed-v0")
+    assert len(steps) == sum(part.total_steps for part in parts)
+    for number, episode in enumerate(episode for part in parts for episode in part):
+        rows, masks = steps.episodes == number, episode.infos["action_mask"] == 1
+        expected = {name: getattr(episode, name) for name in ("actions", "rewards", "terminations", "truncations")}
+        expected |= {"observations": episode.observations[:-1], "next_observations": episode.observations[1:]}
+        expected |= {"action_masks": masks[:-1], "next_action_masks": masks[1:]}
+        expected["action_values"] = episode.infos.get("action_values", np.full(masks.shape, np.nan, np.float32))[:-1]
+        for name, column in expected.items():
+            np.testing.assert_array_equal(getattr(steps, name)[rows], column, strict=True)
+    cut_short = read_transitions(mixed.filter_episodes(lambda episode: episode.truncations[-1]))
+    assert len(cut_short) == parts[-1].total_steps and cut_short.action_values is None
+    with pytest.raises(ValueError, match=r"'mixed' is neither .* mixed-v0"):
+        read_transitions("mixed")
 
 
 @pytest.mark.parametrize(
@@ -233,6 +310,7 @@ def test_minari_can_combine_datasets():
         ({"player": "Ann"}, "is a bot"),
         ({"source": "nobody"}, "unknown bot"),
         ({"source": "."}, "neither game records nor"),
+        ({"source": "game.json"}, "there is no record game.json"),
         ({"source": ".", "seed": 1}, "already played"),
         ({"source": lambda view: 1000, "games": 2}, "no game is left"),
     ],
