@@ -21,7 +21,10 @@ from peaktower.evaluators.checks import known_name, whole_number
 
 _STATIC = Path(__file__).parent / "static"
 # anywidget loads one module, so the board's are joined, each after those that it imports.
-_MODULES = ("dom", "cards", "keys", "drag", "stage", "tripeaks", "tower-poker", "commentary", "board", "stepper")
+_MODULES = (
+    *("dom", "cards", "keys", "clicks", "drag", "stage"),
+    *("tripeaks", "tower-poker", "commentary", "board", "stepper"),
+)
 _SOURCES = [*(_STATIC / "board" / f"{name}.js" for name in _MODULES), _STATIC / "widget" / "widget.js"]
 _STYLES = [*sorted(_STATIC.glob("board/*.css")), _STATIC / "widget" / "widget.css"]
 

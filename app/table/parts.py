@@ -164,5 +164,5 @@ def _table(house: House, sql: Sql, table: Table, person: int) -> Json:
         "awaits": table.awaits(person, now),
         "hinted": table.hinted and advice["hint"],
         "bot": waiting_for,
-        "pause": table.setup.settings.get("pause"),
+        "pause": table.setup.settings["pause"] if any(player.bot for player in table.setup.players) else None,
     }

@@ -1,5 +1,7 @@
 """The board in Chromium, on a page of its own that has no server. The moves that it reports are collected."""
 
+import os
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -15,17 +17,24 @@ from peaktower.envs.typed import parse_view
 STATIC = Path(scenes.__file__).parent / "static"
 STYLES = "".join(f'<link rel="stylesheet" href="{path.relative_to(STATIC)}">' for path in STATIC.glob("board/*.css"))
 PAGE = f"""<!doctype html><meta charset="utf-8">{STYLES}<link rel="stylesheet" href="page/base.css">
-<header style="height: 56px"></header><main style="display: grid; height: calc(100dvh - 56px)"></main>"""
+<header style="height: 56px"></header><main style="display: grid; height: calc(100dvh - 56px)"></main>
+<div id="notices"></div>"""
 # Unless `answered`, a move's promise stays open, as it does while a request is under way.
 MOUNT = """async ([scene, options, answered]) => {
   const { Board } = await import("/board/board.js");
   const { adviceList, situation } = await import("/board/commentary.js");
+  if (!window.moves) (await import("/board/clicks.js")).guardClicks(document.body);
   window.moves = [];
   window.board = new Board((move) => (moves.push(move), answered || new Promise(() => {})));
   document.querySelector("main").replaceChildren(board.element);
   document.onkeydown = (event) => void board.pressKey(event.key.toLowerCase());
   board.draw(scene, options);
   return [situation(scene, options.names), options.advice && adviceList(scene.game, options.advice).textContent];
+}"""
+# In one call, so that the click comes at once however slow the machine is.
+CLICK_AFTER_DRAWING = """async ([scene, names, x, y]) => {
+  await board.draw(scene, { names });
+  document.elementFromPoint(x, y).click();
 }"""
 # Each piece of text with its size and box, and the box of each card that can be played.
 MEASURE = """() => {
@@ -35,6 +44,17 @@ MEASURE = """() => {
     spans.map((span) => [span.textContent, parseFloat(getComputedStyle(span).fontSize), box(span).toJSON()]),
     [...document.querySelectorAll(".pt-card[role=button]")].map((card) => card.getBoundingClientRect().toJSON()),
   ];
+}"""
+# The page's free fonts, and stand-ins for the others. Open Sans has taller lines than Segoe UI, and DejaVu Sans is
+# wider than Apple's font.
+FONTS = [
+    "Roboto",
+    *(pytest.param(f"{name} Sans", marks=pytest.mark.manual) for name in ("Liberation", "Open", "DejaVu")),
+]
+IS_INSTALLED = """font => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  const width = (family) => ((pen.font = `20px ${family}`), pen.measureText("Peaktower").width);
+  return width(`"${font}", monospace`) !== width("monospace");
 }"""
 NAMES = ["Ann", "greedy"]
 # Long names of hands stand side by side, above and below, and the hand is as large as it can be.
@@ -131,21 +151,54 @@ def test_a_slip_of_the_hand_makes_one_move(page, game, pile):
     assert page.evaluate("moves") == ["draw"]
 
 
+def test_deliberate_clicks_on_the_stock_all_count_though_its_top_card_changes(page):
+    show(page, scene((game := TriPeaks(0)).view()))
+    page.mouse.move(*point(page.get_by_label("stock, 23")))
+    for count in range(1, 5):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        game.play("draw")
+        page.evaluate("([scene, names]) => board.draw(scene, { names })", [scene(game.view()), NAMES])
+        page.wait_for_timeout(220)
+    assert page.evaluate("moves") == ["draw"] * 4
+
+
+def test_a_card_that_turns_up_under_the_pointer_waits_but_a_deck_that_was_there_does_not(page):
+    def click_after(before, after, label):
+        show(page, after)
+        spot = point(page.get_by_label(label))
+        show(page, before)
+        page.mouse.move(*spot)
+        page.evaluate(CLICK_AFTER_DRAWING, [after, NAMES, *spot])
+        return page.evaluate("moves")
+
+    game = TowerPoker(seed=0)
+    assert click_after(scene(game.view(), playable=False), scene(game.view()), "hidden deck") == ["draw"]
+    shown = scene(TriPeaks(0).view()) | {"legal": ["As"]}
+    covered, turned = (shown | {"board": [{"slot": 0, "card": card}]} for card in (None, "As"))
+    assert click_after(covered, turned, "ace of spades") == []
+    page.get_by_label("ace of spades").click()
+    assert page.evaluate("moves") == ["As"]
+
+
 def overlap(a, b):
     across = min(a["right"], b["right"]) - max(a["left"], b["left"])
     return across > -2 and min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) > 3
 
 
-def test_every_label_can_be_read_and_every_card_reached_on_a_phone(page):
+@pytest.mark.parametrize("font", FONTS)
+def test_every_label_can_be_read_and_every_card_reached_on_a_phone(page, font):
+    if not page.evaluate(IS_INSTALLED, font):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the font {font} is not installed")
+    page.add_style_tag(content=f'.pt-board {{ font-family: "{font}" }}')
     for view in parse_view("tower-poker", CROWDED), TriPeaks(0).view():
         advice = [advice_json(each) for each in hint(view, "value")]
-        for width, height in (378, 730), (308, 496), (308, 398), (525, 384), (411, 369), (328, 314), (900, 600):
+        for width, height in (378, 730), (308, 496), (308, 392), (525, 384), (411, 369), (328, 314), (900, 600):
             page.set_viewport_size({"width": width, "height": height})
             show(page, scene(view), advice=advice, clocks=True)
             labels, cards = page.evaluate(MEASURE)
             assert len(labels) > 5 and cards and min(size for _, size, _ in labels) >= 9
-            for index, (text, _, box) in enumerate(labels):
-                assert not [(width, text, other) for other, _, at in labels[:index] if overlap(box, at)]
+            assert not [(width, height, a[0], b[0]) for a, b in combinations(labels, 2) if overlap(a[2], b[2])]
             for box in [*cards, *(box for _, _, box in labels)]:
                 assert box["left"] >= 0 and box["right"] <= width and box["top"] >= 56 and box["bottom"] <= height
             assert min(card["width"] for card in cards) >= 25

@@ -46,6 +46,10 @@ export class Board {
     this.#redraw();
   }
 
+  focus() {
+    this.#stage.element.focus({ preventScroll: true });
+  }
+
   /** Writes each clock as {text, low}, the far seat's first. */
   setClocks(clocks) {
     this.element.querySelectorAll(".pt-clock").forEach((element, index) => {

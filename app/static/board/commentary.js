@@ -30,7 +30,7 @@ export function adviceList(game, advice, play) {
   const row = ({ move, value, reason }) =>
     h(
       "button",
-      { onclick: ({ detail }) => detail < 2 && play(move) },
+      { onclick: () => play(move) },
       h("strong", {}, moveWords(move), otherTowers(move, advice)),
       value != null && worth(game, value),
       reason && reasonLine(reason),

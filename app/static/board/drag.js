@@ -21,7 +21,7 @@ export function drag(element, start, { lift, end }) {
   const targetAt = ({ clientX, clientY }) => {
     const under = element.getRootNode().elementsFromPoint(clientX, clientY);
     const first = under.find((other) => !element.contains(other));
-    return first?.parentNode === element.parentNode && first.piece.target ? first : undefined;
+    return first?.parentNode === element.parentNode && first.piece.target && first.piece.press ? first : undefined;
   };
   const shift = (dx, dy) => {
     element.style.setProperty("--dx", `${dx}px`);

@@ -1,9 +1,10 @@
 // Keeps one element per piece from frame to frame, so that CSS can slide a card to its new place.
 //
-// A piece is {key, x, y, width, height, z, look, label, content, shows, from, press, choose, target, order}.
+// A piece is {key, x, y, width, height, z, look, label, content, shows, from, press, control, choose, target, order}.
 // Lengths are in card widths. `content` builds its children, and is called again only when `shows` changes.
 // A new piece slides in `from` a place. One with `choose` can be dragged, and dropping it presses a `target`.
 // `choose` is called whenever the piece gets the focus, so the ring and the chosen card cannot part.
+// A piece whose press makes a move has a name as a `control`, also while it cannot be pressed: see clicks.js.
 // The arrow keys go by `order`, which is `x` by default.
 
 import { cardFace, cardLabel } from "./cards.js";
@@ -12,8 +13,6 @@ import { drag } from "./drag.js";
 import { isHeld, isShortcut } from "./keys.js";
 
 export const CARD_HEIGHT = 1.4;
-// The second click of a double click would land on whatever the first one brought there.
-const DOUBLE_CLICK_MILLISECONDS = 400;
 const WORD_MARGIN = 2;
 
 /** A card as a piece; without `card` it lies face down. */
@@ -58,7 +57,6 @@ export const bannerPiece = (result, place) =>
 export class Stage {
   element = h("div.pt-stage", { tabindex: -1 });
   #elements = new Map();
-  #clickedAt = -Infinity;
   /** The element that the pointer last went down on, whether it was `lifted`, and how to `cancel` its drag. */
   #grip = {};
 
@@ -123,7 +121,7 @@ export class Stage {
         event.preventDefault();
         if (isHeld()) return;
         if (element.piece.choose) this.focusNext(1, true);
-        else element.piece.press?.();
+        else if (element.piece.press) element.piece.press();
       },
       onpointerdown: (event) => this.#grab(element, event),
     });
@@ -133,11 +131,9 @@ export class Stage {
     if (entering && piece.from) element.getBoundingClientRect(); // Lays it out there, so that the move is animated.
   }
 
-  #click(element, { detail, timeStamp }) {
+  #click(element, { detail }) {
     const endsDrag = detail > 0 && this.#grip.lifted;
-    if (endsDrag || (detail > 1 && timeStamp - this.#clickedAt < DOUBLE_CLICK_MILLISECONDS)) return;
-    this.#clickedAt = timeStamp;
-    element.piece.press?.();
+    if (!endsDrag && element.piece.press) element.piece.press();
   }
 
   #grab(element, event) {
@@ -150,7 +146,7 @@ export class Stage {
         element.focus({ preventScroll: true });
         element.piece.choose?.();
       },
-      end: (target) => target?.piece.press?.(),
+      end: (target) => target?.piece.press(),
     });
   }
 }
@@ -178,6 +174,7 @@ function update(element, piece) {
   element.piece = piece;
   place(element, { x, y, width, height, z });
   setAttribute(element, "role", piece.press ? "button" : piece.label && "img");
+  setAttribute(element, "data-control", piece.control);
   setAttribute(element, "tabindex", piece.press && "0");
   setAttribute(element, "aria-label", piece.label);
   setAttribute(element, "aria-pressed", piece.choose && `${Boolean(look.selected)}`);

@@ -112,10 +112,12 @@ function deckPieces({ scene, at, press, marks }) {
       lines: [["line", text]],
     }),
   ];
-  const deck = { key: "deck", ...at.deck, z: 2, label: `hidden deck, ${scene.hidden_left} left`, press: press("draw") };
+  const label = `hidden deck, ${scene.hidden_left} left`;
+  const deck = { key: "deck", control: "deck", ...at.deck, z: 2, label, press: press("draw") };
   const faceUp = {
     key: scene.face_up,
     card: scene.face_up,
+    control: scene.face_up,
     x: at.faceUpX,
     y,
     scale,
@@ -179,6 +181,7 @@ function lanePiece({ scene, at, names, press, selected, marks }, tower) {
   const advised = selected ? marks.find((move) => move.startsWith(`${moveCard(selected)}>`)) : marks[0];
   return {
     key: `tower ${tower}`,
+    control: `tower ${tower}`,
     ...laneOf(at, tower),
     y: at.towersY - 0.1,
     height: TOWER_HEIGHT + 0.2,

@@ -26,7 +26,7 @@ const PEAK_LAYOUTS = {
 export function layTriPeaks(scene, { narrow, play, marks, clocks, result }) {
   const at = PEAK_LAYOUTS[narrow ? "narrow" : "wide"];
   const left = (at.width - 9 * at.pitch - 1) / 2;
-  const move = (name) => ({ press: scene.legal.includes(name) && (() => play(name)) });
+  const move = (name) => ({ control: name, press: scene.legal.includes(name) && (() => play(name)) });
   const marked = (name) => ({ best: marks[0] === name, good: marks.includes(name) });
   const pile = { y: at.pileY, scale: at.pileScale };
 

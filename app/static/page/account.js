@@ -2,9 +2,10 @@
 
 import { h } from "../board/dom.js";
 import { request } from "./api.js";
+import { liveDialog } from "./live-dialog.js";
 import { changeIdentity, live } from "./live.js";
 import { nameField } from "./settings.js";
-import { button, dialog, field, keptNote, notify } from "./ui.js";
+import { button, confirmedButton, count, dialog, field, keptNote, notify } from "./ui.js";
 
 const MIN_PASSWORD_LENGTH = 8;
 const NO_RESET = "There is no password reset. If you forget your password, the account is lost.";
@@ -46,10 +47,26 @@ function createDialog() {
   dialog("Create an account", fields, { action: "Create", submit });
 }
 
+/** What becomes of the games whose time runs, if this browser plays as someone else. It is empty if there are none. */
+function leavingWarning() {
+  const warning = ({ kind, others, terms, against_person }) => {
+    if (kind === "daily") return "Your Daily Challenge is not finished, and its time runs on.";
+    if (others.length !== 1 || !(against_person || terms.clock)) return null;
+    const stake = terms.stake ? `, with your stake of ${count(terms.stake, "coin")}` : "";
+    return `Your series against ${others[0]} goes on without you, and you can lose it${stake}.`;
+  };
+  return live.me.games.map(warning).filter(Boolean).join(" ");
+}
+
 function signInDialog() {
-  const note = h("p.small", {}, "Your progress as a guest stays in this browser, and is back when you sign out.");
-  const submit = (form) => become("account/sign-in", form);
-  dialog("Sign in", [nameField(""), passwordField("Password", "password"), note], { action: "Sign in", submit });
+  const note = "Your open challenges come with you. The rest of your progress as a guest is back when you sign out.";
+  const content = () => [
+    leavingWarning() && h("p.warning", { role: "alert" }, `${leavingWarning()} It is safer to finish first.`),
+    nameField(""),
+    passwordField("Password", "password"),
+    h("p.small", {}, note),
+  ];
+  liveDialog("Sign in", content, { action: "Sign in", submit: (form) => become("account/sign-in", form) });
 }
 
 function passwordDialog() {
@@ -85,7 +102,7 @@ export function accountButtons(look = ".primary") {
     {},
     live.me.account
       ? [
-          button("Sign out", () => become("account/sign-out")),
+          confirmedButton("Sign out", leavingWarning(), () => become("account/sign-out")),
           button("Change password", passwordDialog),
           button("Delete account", deleteDialog),
         ]

@@ -3,10 +3,10 @@
 import { h } from "../board/dom.js";
 import { accountButtons } from "./account.js";
 import { enter, inRoom, request } from "./api.js";
-import { live } from "./live.js";
+import { announceChange, live } from "./live.js";
 import { playingAs } from "./settings.js";
 import { stored } from "./storage.js";
-import { ratedNote, stakeField, termFields, termWords } from "./terms.js";
+import { changesTo, noteTerms, ratedNote, stakeField, termFields, termWords } from "./terms.js";
 import { button, count, dialog, field, item, keptNote, link, linkField, nameTag } from "./ui.js";
 
 const FIRST_TERMS = { mode: "classic", clock: "blitz", games: 1 };
@@ -17,9 +17,22 @@ export const opponentName = (challenge) => (isMine(challenge) ? challenge.rival 
 export const awaitsAnswer = (challenge) =>
   challenge.state === "sent" ? !isMine(challenge) : challenge.confirmed_by !== live.me.id;
 
+export const endWords = ({ state, challenger, rival }) =>
+  ({
+    declined: `${rival?.name} declined the challenge`,
+    withdrawn: `${challenger.name} withdrew the challenge`,
+    expired: `The challenge${rival ? ` to ${rival.name}` : ""} has expired`,
+  })[state];
+
 const answer = ({ room }, act) => request(`challenges/${room}/${act}`, {});
 const callOffButton = (challenge) =>
   button(isMine(challenge) ? "Withdraw" : "Decline", () => answer(challenge, "call-off"));
+
+/** Goes to the room of a challenge whose terms the player has just read. */
+function enterKnowing({ terms, unrated }, { room }) {
+  noteTerms(room, terms, !unrated.length);
+  enter({ room });
+}
 
 /** To a `rival` from a list or a profile. Without one, to a name that is typed or by a link. */
 export function challengeDialog(rival) {
@@ -33,9 +46,22 @@ export function challengeDialog(rival) {
   dialog(`Challenge ${rival?.name ?? "someone"}`, [fields, h("p.small", {}, note)], { action: "Challenge", submit });
 }
 
-export function termsDialog(title, action, terms, submit) {
+/** `act` is "terms" or "rematch". */
+export function termsDialog(title, action, terms, room, act) {
+  const submit = async (form) => {
+    await inRoom(room, act, form);
+    noteTerms(room, form);
+    announceChange();
+  };
   dialog(title, [termFields(terms), stakeField(terms.stake)], { action, submit });
 }
+
+export const newsItem = (challenge) =>
+  item(
+    challenge.room,
+    [h("strong", {}, endWords(challenge)), h("p", {}, termWords(challenge.terms))],
+    button("Dismiss", () => answer(challenge, "dismiss")),
+  );
 
 export function challengeItem(challenge) {
   const { room, state, terms, unrated } = challenge;
@@ -47,7 +73,7 @@ export function challengeItem(challenge) {
     room,
     [h("strong", {}, title), h("p", {}, termWords(terms)), ratedNote(terms, unrated, challenge.rival)],
     isInvited
-      ? button("Accept", async () => enter(await answer(challenge, "accept")), ".primary")
+      ? button("Accept", async () => enterKnowing(challenge, await answer(challenge, "accept")), ".primary")
       : link("Open", `#/table/${room}`, state === "accepted" ? ".primary" : ""),
     callOffButton(challenge),
   );
@@ -65,7 +91,7 @@ export async function invitationScreen(signal, token) {
     ratedNote(terms, unrated),
     h("p", {}, "Accepting commits no coins. You both confirm the terms before play."),
     playingAs(signal, "You play as"),
-    button("Accept", async () => enter(await request(path, {})), ".primary"),
+    button("Accept", async () => enterKnowing({ terms, unrated }, await request(path, {})), ".primary"),
     !live.me.account && live.accounts && h("div.lesser", {}, accountButtons("")),
     keptNote(),
   );
@@ -74,14 +100,10 @@ export async function invitationScreen(signal, token) {
 /** A room's challenge, for its players and spectators. */
 export function challengeCard({ challenge, role, players }) {
   const { challenger, rival, terms, unrated, state } = challenge;
-  if (!isOpen(challenge)) {
-    const ends = {
-      declined: `${rival?.name} declined the challenge`,
-      withdrawn: `${challenger.name} withdrew the challenge`,
-      expired: "The challenge has expired",
-    };
-    return state in ends && h("section.card.challenge", {}, h("p", { role: "status" }, `${ends[state]}.`));
-  }
+  if (!isOpen(challenge))
+    return (
+      state !== "started" && h("section.card.challenge", {}, h("p", { role: "status" }, `${endWords(challenge)}.`))
+    );
   const standing = (player) => {
     const words =
       challenge.confirmed_by === player.id ? "Confirmed" : player.here ? "Not confirmed" : "Not at the table";
@@ -103,17 +125,34 @@ export function challengeCard({ challenge, role, players }) {
   );
 }
 
+/** Once the terms have changed, Confirm leaves its place for one below the changes. */
 function challengeButtons(challenge) {
-  const { room, terms, state, version } = challenge;
+  const { room, terms, unrated, state, version } = challenge;
   const disabled = challenge.confirmed_by === live.me.id;
-  const change = () => termsDialog("Change the terms", "Propose", terms, (form) => inRoom(room, "terms", form));
-  return h(
-    "div.row",
-    {},
-    // Keyed by the version, so that a click which began on the old terms does not confirm new ones.
-    state === "accepted" &&
-      button("Confirm", () => inRoom(room, "confirm", { version }), ".primary", { disabled, "data-key": version }),
-    button("Change terms", change),
-    callOffButton(challenge),
-  );
+  const changes = changesTo(challenge);
+  const isChanged = changes.length > 0 && state === "accepted";
+  const agree = async () => {
+    await inRoom(room, "confirm", { version });
+    noteTerms(room, terms, !unrated.length);
+    announceChange();
+  };
+  // Keyed by the version, so that a click which began on the old terms does not confirm new ones.
+  const confirm = button("Confirm", agree, ".primary", { disabled, "data-key": version });
+  return [
+    h(
+      "div.row",
+      {},
+      state === "accepted" && !isChanged && confirm,
+      button("Change terms", () => termsDialog("Change the terms", "Propose", terms, room, "terms")),
+      callOffButton(challenge),
+    ),
+    isChanged &&
+      h(
+        "div.stack.warning.changes",
+        { role: "alert", "data-key": version },
+        h("h2", {}, "The terms have changed"),
+        changes.map((change) => h("div", {}, change)),
+        confirm,
+      ),
+  ];
 }

@@ -109,15 +109,16 @@ export class Chat {
 }
 
 export function reportsDialog(room) {
-  const reportItem = ({ sender, name, text, at }) =>
+  const reportItem = ({ message, sender, name, text, at }) =>
     item(
-      `${sender} ${at}`,
+      message,
       [h("strong", {}, h("bdi", {}, name)), h("p.small", {}, moment(1000 * at)), h("blockquote", {}, text)],
       live.room.spectators.some(({ id }) => id === sender) &&
         button("Remove", () => inRoom(room, "remove", { person: sender })),
+      button("Dismiss", () => inRoom(room, "dismiss", { message })),
     );
   liveDialog("Reported messages", () => [
-    h("p", {}, "Who made a report stays private. Whoever runs the server sees these too."),
-    live.room.reports.map(reportItem),
+    h("p", {}, "Who made a report stays private. Whoever runs the server sees these too, even once you dismiss them."),
+    live.room.reports.length ? live.room.reports.map(reportItem) : h("p", {}, "No report is left."),
   ]);
 }

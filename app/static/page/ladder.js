@@ -3,8 +3,11 @@
 import { capital, h, percent } from "../board/dom.js";
 import { request } from "./api.js";
 import { medal } from "./leaderboard.js";
-import { dataTable, profileLink, sheet } from "./ui.js";
+import { live, poll } from "./live.js";
+import { patch } from "./patch.js";
+import { dataTable, profileLink, sheet, youTag } from "./ui.js";
 
+const POLL_MILLISECONDS = 15_000;
 const RATED =
   "A series is rated if both players have accounts, the mode is classic and it has a clock. A ? marks a provisional " +
   "rating, which is listed after the others.";
@@ -15,15 +18,21 @@ const SCORED =
 function ladder([preset, rungs]) {
   const rows = rungs.map(({ id, name, rating }, place) => [
     medal(place + 1),
-    profileLink(id, h("bdi", {}, name)),
+    [profileLink(id, h("bdi", {}, name)), id === live.me.id && youTag()],
     h("strong", {}, rating),
   ]);
   const list = rows.length ? dataTable(["Rank", "Player", "Rating"], rows) : h("p.card", {}, "Nobody is rated yet.");
   return h("section.stack", { "aria-label": capital(preset) }, h("h2", {}, capital(preset)), list);
 }
 
-export async function ladderScreen() {
-  const { ladders, bots } = await request("ladders");
+export async function ladderScreen(signal) {
+  const element = h("div");
+  const refresh = async () => patch(element, laddersSheet(await request("ladders")));
+  poll(signal, POLL_MILLISECONDS, refresh);
+  return refresh();
+}
+
+function laddersSheet({ ladders, bots }) {
   const rows = bots.map(({ bot, mode, games, people, score }) => [
     bot,
     capital(mode),

@@ -2,20 +2,21 @@
 
 import { h } from "../board/dom.js";
 import { openTable, request } from "./api.js";
-import { follow, live } from "./live.js";
+import { follow, live, poll } from "./live.js";
 import { patch } from "./patch.js";
 import { dailyDialog } from "./starting.js";
-import { botTag, button, clockWords, dataTable, profileLink, sheet } from "./ui.js";
+import { botTag, button, clockWords, dataTable, profileLink, sheet, youTag } from "./ui.js";
 
 // While a year is being typed, the field passes through the years 2, 20 and 203.
 const FIRST_DAY = "2000-01-01";
+const POLL_MILLISECONDS = 3000;
 
 export const medal = (rank) => h(rank <= 3 ? `span.medal.place-${rank}` : "span.medal", {}, rank);
 
 function ranking({ count, entries }) {
   const rows = entries.map(({ rank, player, person, bot, score, seconds, undos, hints }) => [
     medal(rank),
-    [profileLink(person, h("bdi", {}, player)), bot && botTag()],
+    [profileLink(person, h("bdi", {}, player)), bot && botTag(), person === live.me.id && youTag()],
     h("strong", {}, score.toLocaleString("en")),
     clockWords(seconds),
     undos,
@@ -28,22 +29,23 @@ function ranking({ count, entries }) {
     h(
       "p",
       {},
-      count > entries.length && `These are the first ${entries.length} of ${count}. `,
+      count > entries.length && `These are ${entries.length} of ${count} entries. `,
       "Ties go to the shorter time, then to who handed in first.",
     ),
   ];
 }
 
 export async function leaderboardScreen(signal, chosenDay) {
-  let board = await request(chosenDay ? `daily?day=${encodeURIComponent(chosenDay)}` : "daily");
+  const fetch = (day) => request(`daily?day=${encodeURIComponent(day)}&person=${live.me.id}`);
+  let board = await fetch(chosenDay || live.house.today);
   const [action, list] = [h("div.row"), h("div.stack")];
   // Only the list follows the date, so the field stays as it is while it is being typed in.
-  const onchange = async () => {
-    if (!picker.validity.valid) return;
-    const asked = await request(`daily?day=${picker.value}`);
+  const refresh = async () => {
+    draw();
+    const asked = picker.validity.valid && (await fetch(picker.value));
     if (signal.aborted || asked.day !== picker.value) return;
+    if (asked.day !== board.day) history.replaceState(null, "", `#/daily/${asked.day}`);
     board = asked;
-    history.replaceState(null, "", `#/daily/${board.day}`);
     draw();
   };
   const picker = h("input", {
@@ -52,18 +54,18 @@ export async function leaderboardScreen(signal, chosenDay) {
     min: FIRST_DAY,
     required: true,
     "aria-label": "Day",
-    onchange,
+    onchange: refresh,
   });
   const draw = () => {
     const { today } = live.house;
     if (picker.max !== today) picker.max = today;
     const practise = () => openTable({ kind: "tripeaks", day: board.day });
-    patch(
-      action,
-      board.day < today ? button("Practise this deal", practise) : button("Today's deal", dailyDialog, ".primary"),
-    );
-    patch(list, ranking(board));
+    const isPast = picker.validity.valid && board.day < today;
+    const trouble = picker.validity.rangeOverflow ? "That day has not come yet." : "Choose a day.";
+    patch(action, isPast ? button("Practise this deal", practise) : button("Today's deal", dailyDialog, ".primary"));
+    patch(list, picker.validity.valid ? board.day === picker.value && ranking(board) : h("p.card", {}, trouble));
   };
   follow(signal, draw);
+  poll(signal, POLL_MILLISECONDS, refresh);
   return sheet(".leaderboard", "Daily Challenge", h("div.row", {}, picker, action), list);
 }

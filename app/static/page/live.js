@@ -10,7 +10,8 @@ const [NEW_IDENTITY, NO_PLACE, CROWDED] = [4401, 4403, 4429];
 
 /**
  * `house` and `me` are always there once `connected` resolves. `lobby`, or `room`, `table` and `chat`, are there for
- * what the page watches. `condition` is "online", "offline" or "resting", and `tableAt` is when the table arrived.
+ * what the page watches. `condition` is "online", "offline" or "resting". `tableAt` and `meAt` are when
+ * those parts arrived.
  */
 export const live = { condition: "online" };
 /** Fires "change" after any change to `live` or the settings, "identity" after signing in or out, and "refused". */
@@ -28,6 +29,19 @@ export function follow(signal, draw) {
   draw();
   events.addEventListener("change", draw, { signal });
 }
+
+/** What a clock reads now, given when its part arrived. */
+export const secondsOn = ({ seconds, rate }, since) =>
+  Math.max(seconds + (rate * (performance.now() - since)) / 1000, 0);
+
+/** Calls `act` every so often until the screen is left. */
+export function repeat(signal, milliseconds, act) {
+  const timer = setInterval(() => (signal?.aborted ? clearInterval(timer) : act()), milliseconds);
+}
+
+/** Keeps up what the server does not push, by calling `refresh` while the page is in sight. */
+export const poll = (signal, milliseconds, refresh) =>
+  repeat(signal, milliseconds, () => !document.hidden && live.condition === "online" && refresh());
 
 /** Asks for the pushes of a room or of "lobby", starting from any `parts` that are known already. */
 export function watch(target, parts = {}) {
@@ -84,7 +98,8 @@ export async function connect() {
 }
 
 function receive(parts) {
-  Object.assign(live, parts, parts.table && { tableAt: performance.now() });
+  const now = performance.now();
+  Object.assign(live, parts, parts.table && { tableAt: now }, parts.me && { meAt: now });
 }
 
 function retryIn(milliseconds, condition) {

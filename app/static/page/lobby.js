@@ -2,15 +2,15 @@
 
 import { h } from "../board/dom.js";
 import { inRoom } from "./api.js";
-import { challengeDialog, challengeItem } from "./challenges.js";
+import { challengeDialog, challengeItem, newsItem } from "./challenges.js";
 import { follow, live, watch } from "./live.js";
 import { patch } from "./patch.js";
 import { termWords } from "./terms.js";
-import { button, item, keptNote, link, nameTag, profileLink, sheet, tag } from "./ui.js";
+import { button, confirmedButton, item, keptNote, link, moment, nameTag, profileLink, sheet, tag } from "./ui.js";
 
 const list = (key, title, ...items) => h("section.card.list", { "data-key": key }, h("h2", {}, title), items);
 
-function gameItem({ table, room, kind, others, terms }) {
+function gameItem({ table, room, kind, others, terms, score, began, awaits }) {
   const [title, detail] = {
     tripeaks: () => ["TriPeaks", "Free play"],
     daily: () => ["Daily Challenge", terms.day],
@@ -19,20 +19,28 @@ function gameItem({ table, room, kind, others, terms }) {
       termWords(terms),
     ],
   }[kind]();
+  const putAway = () => inRoom(room, "commands", { table, name: "abandon" });
   const canBePutAway = kind === "tripeaks" || others.length > 1;
   return item(
     table,
-    [h("strong", {}, title), h("p", {}, detail)],
+    [
+      h("strong", {}, title),
+      awaits && tag("waits for you"),
+      h("p", {}, [score, detail].filter(Boolean).join(" · ")),
+      began && h("p.small", {}, `Begun ${moment(1000 * began)}`),
+    ],
     link("Resume", `#/table/${room}`, ".primary"),
-    canBePutAway && button("Put away", () => inRoom(room, "commands", { table, name: "abandon" })),
+    canBePutAway &&
+      confirmedButton("Put away", `This game ends where it stands${score ? `, at ${score}` : ""}.`, putAway),
   );
 }
 
 /** The player's challenges and unfinished games, each list only if it has any. */
 export function waitingLists() {
-  const { challenges, games } = live.me;
+  const { challenges, news, games } = live.me;
   return [
-    challenges.length > 0 && list("challenges", "Challenges", challenges.map(challengeItem)),
+    challenges.length + news.length > 0 &&
+      list("challenges", "Challenges", challenges.map(challengeItem), news.map(newsItem)),
     games.length > 0 && list("games", "Your unfinished games", games.map(gameItem)),
   ];
 }

@@ -1,5 +1,6 @@
 // Shows the screen that the address names. A screen gets a signal that aborts when it is left.
 
+import { guardClicks } from "../board/clicks.js";
 import { fill, h } from "../board/dom.js";
 import { STALE } from "./api.js";
 import { invitationScreen } from "./challenges.js";
@@ -15,7 +16,7 @@ import { applySettings } from "./settings.js";
 import { watchScreen } from "./spectators.js";
 import { tableScreen } from "./table.js";
 import { tutorialScreen } from "./tutorial.js";
-import { message, notify } from "./ui.js";
+import { closeDialogs, message, notify } from "./ui.js";
 
 const SCREENS = new Map(
   Object.entries({
@@ -31,12 +32,14 @@ const SCREENS = new Map(
     tutorial: tutorialScreen,
   }),
 );
+const main = document.querySelector("main");
 let visit;
 
 async function show(makeScreen) {
   visit?.abort();
   const { signal } = (visit = new AbortController());
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeDialogs();
+  main.inert = true; // The screen that was left stays in sight until the next has been fetched.
   await connected;
   watch(null);
   const screen = await makeScreen(signal).catch((error) => {
@@ -45,7 +48,7 @@ async function show(makeScreen) {
     return message(error.message);
   });
   if (signal.aborted) return;
-  fill(document.querySelector("main"), h("div.screen", {}, screen));
+  fill(main, h("div.screen", {}, screen)).inert = false;
   scrollTo(0, 0);
 }
 
@@ -63,6 +66,7 @@ addEventListener("unhandledrejection", (event) => {
   if (status !== undefined) event.preventDefault();
   if (status !== STALE && (status !== 0 || live.condition === "online")) notify(message);
 });
+guardClicks(document.body);
 applySettings();
 startFrame();
 connect();

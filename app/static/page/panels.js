@@ -6,6 +6,7 @@ import { challengeCard, isOpen, termsDialog } from "./challenges.js";
 import { reportsDialog } from "./chat.js";
 import { live } from "./live.js";
 import { rankingsDialog } from "./rankings.js";
+import { rewardsCard, signed } from "./rewards.js";
 import { spectatorsDialog } from "./spectators.js";
 import { dailyDialog, seriesDialog, watchBotDialog } from "./starting.js";
 import { ratedNote, termWords } from "./terms.js";
@@ -38,17 +39,15 @@ export const recordFigures = ({ played, cleared, best, mean }) =>
 
 /** For a player, each kind gives its `main` buttons, a card `about` the game, and `more` buttons. */
 const KINDS = {
-  tripeaks: (table, { record, id }) => {
+  // Every button keeps its place when the game ends or begins.
+  tripeaks: (table, { record, id, unfinished, scene }) => {
+    const consequence = unfinished && `Your game in progress ends where it stands, at ${count(scene.score, "point")}.`;
     const deal = (label, same_deal, look) =>
-      button(label, () => inRoom(table.room, "deal", { table: id, same_deal }), look);
+      confirmedButton(label, consequence, () => inRoom(table.room, "deal", { table: id, same_deal }), look);
     return {
-      main: [commandButton(table, "Undo", "undo"), !table.can("move") && deal("New Game", false, ".primary")],
+      main: [commandButton(table, "Undo", "undo"), deal("New Game", false, table.can("move") ? "" : ".primary")],
       about: about(h("h2", {}, "Your record"), recordFigures(record)),
-      more: [
-        table.can("move") && deal("New Game", false),
-        deal("Restart deal", true),
-        button("Watch a bot", () => watchBotDialog(table.room)),
-      ],
+      more: [deal("Restart deal", true), button("Watch a bot", () => watchBotDialog(table.room))],
     };
   },
 
@@ -99,7 +98,7 @@ const replayLink = ({ stored, results }) =>
 function againButton(table, series) {
   if (series.players.some(({ bot }) => bot)) return button("New series", seriesDialog, ".primary");
   if (live.room.players.some(({ deleted }) => deleted)) return link("Lobby", "#/lobby", ".primary");
-  const offer = () => termsDialog("A rematch", "Offer", series, (form) => inRoom(table.room, "rematch", form));
+  const offer = () => termsDialog("A rematch", "Offer", series, table.room, "rematch");
   return !isOpen(live.room.challenge) && button("Rematch", offer, ".primary");
 }
 
@@ -128,7 +127,7 @@ function seriesCard(series) {
       bot && botTag(),
       isAway(id) && tag("away"),
       phase === "waiting" && ready[player] && tag("ready"),
-      !Number.isNaN(change) && tag(`rating ${change < 0 ? "−" : "+"}${Math.abs(change)}`),
+      !Number.isNaN(change) && tag(`rating ${signed(change)}`),
     ];
     return h("div.standing", {}, h("span", {}, h("bdi", {}, name), tags), h("strong", {}, halves(points[player])));
   };
@@ -191,18 +190,20 @@ export function panel(table) {
     room.role === "player" &&
     (state.series ? state.series.you !== null && state.series.phase === "playing" : table.can("move"));
   const keys = KEYS[state.scene.game].filter(([, use]) => use !== "hint" || table.can("hint"));
+  const hintState = { disabled: !table.canHint, "aria-busy": table.isAsking && "true" };
   return {
     upper: [
       challenge,
       h(
         "div.row",
         {},
-        table.can("hint") && button("Hint", table.hint, ".primary", { disabled: !table.canHint }),
-        main,
+        table.can("hint") && button("Hint", table.hint, ".primary", hintState),
         table.can("review") && button("Review", table.review),
+        main,
       ),
       table.advice.length > 0 && h("section.card.hint", {}, h("h2", {}, "Hint"), table.adviceList()),
       about,
+      state.rewards && rewardsCard(state.rewards),
     ],
     lower: [
       h("div.row.lesser", {}, more, roomButtons(table)),

@@ -9,16 +9,9 @@ import { seriesTable } from "./history.js";
 import { follow, live } from "./live.js";
 import { recordFigures } from "./panels.js";
 import { patch } from "./patch.js";
+import { reasonWords, signed } from "./rewards.js";
 import { button, card, figures, item, moment, nameTag, pagedTable } from "./ui.js";
 
-const REASONS = {
-  daily: "Daily Challenge",
-  series: "Series played",
-  win: "Series won",
-  stake: "Stake set aside",
-  winnings: "Both stakes won",
-  refund: "Stake returned",
-};
 const EARNING =
   "A finished Daily Challenge earns 10. A series against a person earns 10 if a game is played out, and 10 more for " +
   "its winner. These add up to at most 100 a day. Each milestone earns 25. Coins cannot be bought or cashed out.";
@@ -26,11 +19,12 @@ const EARNING =
 const titled = (title, ...children) => card(h("h2", {}, title), children);
 const tallyFigures = ({ won, drawn, lost }) => figures({ Won: won, Drawn: drawn, Lost: lost });
 
-function ledgerCells({ at, amount, reason, balance, milestone }) {
-  const words = milestone ? `Milestone: ${milestone}` : REASONS[reason];
-  const signed = `${amount < 0 ? "−" : "+"}${Math.abs(amount)}`;
-  return [moment(1000 * at), amount ? words : `${words}, past the day's limit`, h("strong", {}, signed), balance];
-}
+const ledgerCells = (line) => [
+  moment(1000 * line.at),
+  reasonWords(line),
+  h("strong", {}, signed(line.amount)),
+  line.balance,
+];
 
 function ownPart() {
   const { coins, muted, account } = live.me;

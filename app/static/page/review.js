@@ -1,4 +1,4 @@
-// The costliest moves of a finished game, each with the position as the player saw it.
+// The costly moves of a finished game, the worst first, each with the position as the player saw it.
 
 import { Board } from "../board/board.js";
 import { moveWords } from "../board/cards.js";
@@ -6,13 +6,20 @@ import { chancesKey, reasonLine, worth } from "../board/commentary.js";
 import { fill, h } from "../board/dom.js";
 import { dialog } from "./ui.js";
 
-export async function reviewDialog(answer, names) {
+/** It returns at once, so that the button can open it again if it is closed before the `answer` has come. */
+export function reviewDialog(answer, names) {
   const content = h("div", {}, h("p", { role: "status" }, "Going through your moves…"));
-  const element = dialog("Your costliest moves", content);
-  const { summary, mistakes } = await answer.catch((error) => {
-    element.close();
-    throw error;
-  });
+  const element = dialog("Your costly moves", content);
+  answer.then(
+    (review) => showReview(content, review, names),
+    (error) => {
+      element.close();
+      throw error;
+    },
+  );
+}
+
+function showReview(content, { summary, mistakes }, names) {
   if (!mistakes.length) return void fill(content, h("p", {}, summary));
 
   const board = new Board();

@@ -43,9 +43,10 @@ addEventListener("storage", applySettings);
 
 export async function settingsDialog() {
   await connected;
-  const { deck, pace, hints } = settings();
+  const shown = { ...settings(), name: live.me.name };
+  const { deck, pace, hints } = shown;
   const fields = [
-    nameField(live.me.name),
+    nameField(shown.name),
     field(
       "Deck",
       choice(
@@ -84,8 +85,12 @@ export async function settingsDialog() {
       ),
     ),
   ];
-  const submit = async ({ name, ...changes }) => {
-    await rename(name);
+  // Only what was changed here is saved, since another tab may have changed the rest meanwhile.
+  const submit = async (form) => {
+    const { name, ...changes } = Object.fromEntries(
+      Object.entries(form).filter(([key, value]) => value !== shown[key]),
+    );
+    if (name) await rename(name);
     stored.set("settings", { ...settings(), ...changes });
     applySettings();
   };

@@ -27,7 +27,7 @@ export function spectatorsDialog(room) {
             linkField("Link", `#/watch/${link}`),
             h("div.row", {}, spectate("New link", true), spectate("Turn off", false)),
             list,
-            h("p", {}, "A new link shuts everyone out. Removing one spectator changes the link, but the others stay."),
+            h("p", {}, "A new link shuts everyone out. After a removal, the old link works only for those who stay."),
           ]
         : spectate("Make a link", true, ".primary"),
     ];

@@ -6,12 +6,13 @@ import { h } from "../board/dom.js";
 import { isHeld } from "../board/keys.js";
 import { inRoom, request } from "./api.js";
 import { Chat } from "./chat.js";
-import { follow, live, watch } from "./live.js";
+import { follow, live, repeat, secondsOn, watch } from "./live.js";
 import { panel } from "./panels.js";
 import { patch } from "./patch.js";
 import { reviewDialog } from "./review.js";
-import { settings } from "./settings.js";
-import { boardScreen, clockWords, onKey } from "./ui.js";
+import { rewardsSentence } from "./rewards.js";
+import { botPause, settings } from "./settings.js";
+import { boardScreen, clockWords, closeDialogs, onKey } from "./ui.js";
 
 const TICK_MILLISECONDS = 100;
 const LOW_SECONDS = 10;
@@ -19,6 +20,7 @@ const LOW_SECONDS = 10;
 class LiveTable {
   board = new Board((move) => this.command("move", move));
   advice = [];
+  #signal;
   #status = h("p.status", { role: "status" });
   #upper = h("div.stack.upper");
   #lower = h("div.stack.lower");
@@ -27,13 +29,14 @@ class LiveTable {
   #asked;
   #drawn;
   #game;
+  #pause;
 
   constructor(signal, room) {
     this.room = room;
+    this.#signal = signal;
     this.chat = new Chat(room);
     this.element = boardScreen(this.board, this.#status, this.#upper, this.chat.element, this.#lower);
-    const ticking = setInterval(() => this.#tick(), TICK_MILLISECONDS);
-    signal.addEventListener("abort", () => clearInterval(ticking));
+    repeat(signal, TICK_MILLISECONDS, () => this.#tick());
     onKey(signal, (key) => live.table && this.#pressKey(key));
     follow(signal, () => this.#draw());
   }
@@ -55,23 +58,37 @@ class LiveTable {
     return this.can("hint") && this.can("move") && this.hints === "ready";
   }
 
+  get isAsking() {
+    return Boolean(this.#asked);
+  }
+
   hint = async () => {
     const position = this.#position;
     if (this.#asked || this.advice.length || !this.canHint) return;
     this.#asked = position;
-    const asking = inRoom(this.room, "hint", { basic: settings().hints === "basic" });
-    const advice = await asking.finally(() => {
+    queueMicrotask(() => this.#draw());
+    try {
+      const advice = await inRoom(this.room, "hint", { basic: settings().hints === "basic" });
+      if (position === this.#position) this.advice = advice;
+    } finally {
       this.#asked = null;
-      if (position !== this.#position) this.#hintUnasked();
-    });
-    if (position !== this.#position || !this.element.isConnected) return;
-    this.advice = advice;
-    this.#draw();
+      if (!this.#signal.aborted) {
+        if (position !== this.#position) this.#hintUnasked();
+        this.#draw();
+      }
+    }
   };
 
-  /** In the Daily Challenge each hint is counted, so none comes unasked. */
+  /** In the Daily Challenge each hint is counted, so none comes unasked. One that was given already comes back. */
   #hintUnasked() {
-    if (live.table && settings().hints === "always" && !live.table.daily) this.hint();
+    if (live.table?.hinted || (live.table && settings().hints === "always" && !live.table.daily)) this.hint();
+  }
+
+  /** It is sent once for each change, so that two browsers with different settings do not fight over it. */
+  #keepPace() {
+    const { pause } = live.table;
+    if (pause === null || live.room.host !== live.me.id || this.#pause === (this.#pause = botPause())) return;
+    if (pause !== this.#pause) inRoom(this.room, "pace", { pause: this.#pause });
   }
 
   #pressKey(key) {
@@ -83,7 +100,11 @@ class LiveTable {
 
   #draw() {
     this.element.classList.toggle("before-play", !live.table);
-    if (live.table) this.#drawBoard();
+    const focused = document.activeElement;
+    if (live.table) {
+      this.#drawBoard();
+      this.#keepPace();
+    }
     const { upper, lower } = panel(this);
     const offer = this.#upper.querySelector(".challenge");
     patch(this.#upper, upper);
@@ -91,13 +112,13 @@ class LiveTable {
     if (!offer) this.#upper.querySelector(".challenge")?.scrollIntoView({ block: "nearest" });
     patch(this.#lower, lower);
     this.chat.draw();
+    if (!focused.isConnected) this.board.focus();
     this.#tick();
   }
 
   #drawBoard() {
-    const { id, scene, names, near, clocks, series } = live.table;
-    // A game starts its clock, so its board must not be out of sight.
-    if (this.#game !== (this.#game = `${id} ${series?.game}`)) scrollTo(0, 0);
+    const { id, scene, names, near, clocks, series, rewards } = live.table;
+    if (this.#game !== (this.#game = `${id} ${series?.game}`) && live.room.role === "player") this.#presentBoard();
     const position = JSON.stringify([id, scene, settings().hints, this.hints]);
     if (position !== this.#position) {
       [this.#position, this.advice] = [position, []];
@@ -108,18 +129,24 @@ class LiveTable {
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
     this.board.draw(scene, { names, near, clocks, result, advice: this.advice });
-    this.#status.textContent = situation(scene, names, result);
+    this.#status.textContent = situation(scene, names, result) + (rewards ? ` ${rewardsSentence(rewards)}` : "");
+  }
+
+  /** A game starts its clock, so its board must be in sight, and the keys must not press the button that began it. */
+  #presentBoard() {
+    closeDialogs();
+    scrollTo(0, 0);
+    if (!document.activeElement.matches("input")) this.board.focus();
   }
 
   #tick() {
     if (!live.table) return;
     const { clocks, near, series } = live.table;
-    const passed = (performance.now() - live.tableAt) / 1000;
     const countdown = this.element.querySelector(".countdown");
-    if (countdown) countdown.textContent = clockWords(Math.max(series.absent_in - passed, 0));
+    if (countdown) countdown.textContent = clockWords(secondsOn({ seconds: series.absent_in, rate: -1 }, live.tableAt));
     if (!clocks) return;
-    const faces = (near === 0 ? clocks.toReversed() : clocks).map(({ seconds, rate }) => {
-      const now = Math.max(seconds + rate * passed, 0);
+    const faces = (near === 0 ? clocks.toReversed() : clocks).map((clock) => {
+      const now = secondsOn(clock, live.tableAt);
       const low = series && now < LOW_SECONDS;
       return { text: low ? now.toFixed(1) : clockWords(now), low };
     });

@@ -2,10 +2,12 @@
 
 import { capital, h } from "../board/dom.js";
 import { live } from "./live.js";
+import { stored } from "./storage.js";
 import { choice, count, field } from "./ui.js";
 
 const MODE_WORDS = { classic: "no jokers", wild: "wild jokers", split: "one red, one black", random: "either colour" };
 const SERIES_LENGTHS = [1, 2, 3, 5, 7];
+const REMEMBERED_ROOMS = 50;
 
 const clockLabel = (name) => {
   const { bank, increment } = live.house.clocks[name];
@@ -38,4 +40,28 @@ export function ratedNote({ clock }, unrated, isRivalKnown = true) {
   const proviso = isRivalKnown ? "" : ", if your rival has an account";
   const reasons = new Intl.ListFormat("en").format(unrated);
   return h("p.rated", {}, reasons ? `Unrated: ${reasons}.` : h("strong", {}, `Rated in ${clock}${proviso}.`));
+}
+
+const eachTerm = ({ mode, clock, games, stake }) => ({
+  Stake: Number(stake) ? count(Number(stake), "coin") : "none",
+  Clock: clock || "none",
+  Series: count(Number(games), "game"),
+  Mode: mode,
+});
+
+/** Notes the terms that the player has read or proposed in a room, and whether they were rated. */
+export function noteTerms(room, terms, isRated) {
+  const others = stored.get("terms", []).filter((each) => each.room !== room);
+  stored.set("terms", [...others.slice(-REMEMBERED_ROOMS), { room, terms: eachTerm(terms), isRated }]);
+}
+
+/** Each way in which a challenge differs from what was last noted of it. At first sight there is none. */
+export function changesTo({ room, terms, unrated }) {
+  const noted = stored.get("terms", []).find((each) => each.room === room);
+  if (!noted) noteTerms(room, terms, !unrated.length);
+  const changed = noted ? Object.entries(eachTerm(terms)).filter(([name, words]) => words !== noted.terms[name]) : [];
+  return [
+    ...changed.map(([name, words]) => [`${name}: ${noted.terms[name]} → `, h("strong", {}, words)]),
+    ...(noted?.isRated === false && !unrated.length ? [["The series is now ", h("strong", {}, "rated")]] : []),
+  ];
 }

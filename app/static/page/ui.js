@@ -7,17 +7,31 @@ import { patch } from "./patch.js";
 const NOTICE_MILLISECONDS = 5000;
 const LOCAL_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 const PAGE_LENGTH = 50;
+const notices = document.querySelector("#notices");
+const busyButtons = new WeakSet();
 let noticeTimer;
 
-/** One that is `disabled` can still hold the focus, so that it has it again on the player's next turn. */
+/**
+ * It takes no press while the promise of its last one is open. One that is `disabled` can still hold the focus, so that
+ * it has it again on the player's next turn.
+ */
 export function button(label, press, look = "", { disabled, ...attributes } = {}) {
   const element = h(
     `button.button${look}`,
     { type: "button", "aria-disabled": disabled && "true", ...attributes },
     label,
   );
+  const onclick = async ({ currentTarget }) => {
+    if (busyButtons.has(currentTarget)) return;
+    busyButtons.add(currentTarget);
+    try {
+      await press();
+    } finally {
+      busyButtons.delete(currentTarget);
+    }
+  };
   // A property and not a listener, so that `patch` can hand it on.
-  element.onclick = disabled ? null : () => press();
+  element.onclick = disabled ? null : onclick;
   return element;
 }
 export const link = (label, href, look = "") => h(`a.button${look}`, { href }, label);
@@ -25,6 +39,8 @@ export const card = (...children) => h("section.card", {}, children);
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 export const tag = (text) => h("span.tag", {}, text);
 export const botTag = () => tag("bot");
+/** It also marks the row of a table that it stands in. */
+export const youTag = () => h("span.tag.you", {}, "you");
 export const nameTag = ({ name, account, deleted }) => [
   h("bdi", {}, name),
   account === false && !deleted && h("span.tag.plain", {}, "guest"),
@@ -97,11 +113,18 @@ export function clockWords(seconds) {
 }
 
 export function notify(text, look = "") {
-  const notice = document.querySelector("#notice");
+  const notice = notices.querySelector("#notice");
   notice.className = look;
   notice.textContent = `${capital(text)}.`;
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => notice.replaceChildren(), NOTICE_MILLISECONDS);
+}
+
+/** A dialog would cover the notices, so they go with the foremost one. */
+const raiseNotices = () => ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(notices);
+
+export function closeDialogs() {
+  for (const element of document.querySelectorAll("dialog")) element.close();
 }
 
 /** A modal form. `submit` gets its fields; if that fails, the dialog stays open and says why. */
@@ -126,20 +149,31 @@ export function dialog(title, content, { action, submit, look = ".primary" } = {
     button(action ? "Cancel" : "Close", () => element.close()),
     action && h(`button.button${look}`, { type: "submit" }, action),
   );
+  const onclose = () => {
+    element.remove();
+    raiseNotices();
+  };
   const element = h(
     "dialog",
-    { "aria-label": title, onclose: () => element.remove() },
+    { "aria-label": title, onclose },
     h("form", { onsubmit }, h("h2", {}, title), content, refusal, buttons),
   );
   document.body.append(element);
   element.showModal();
   element.scrollTop = 0; // The focus may have gone to a button at the foot.
+  raiseNotices();
   return element;
 }
 
-/** A button that asks first. */
-export const confirmedButton = (label, consequence, submit) =>
-  button(label, () => dialog(`${label}?`, h("p", {}, consequence), { action: label, look: ".danger", submit }));
+/** A button that asks first, if it is given a `consequence` to warn of. */
+export const confirmedButton = (label, consequence, submit, look) =>
+  button(
+    label,
+    consequence
+      ? () => dialog(`${label}?`, h("p", {}, consequence), { action: label, look: ".danger", submit })
+      : submit,
+    look,
+  );
 
 /** A link to pass on, with a warning if nobody else could follow it. */
 export function linkField(label, path) {

@@ -2,6 +2,7 @@
 
 import { Board } from "../board/board.js";
 import { withSigns } from "../board/cards.js";
+import { guardClicks } from "../board/clicks.js";
 import { adviceList, situation } from "../board/commentary.js";
 import { capital, fill, h } from "../board/dom.js";
 import { isHeld, isShortcut } from "../board/keys.js";
@@ -19,7 +20,7 @@ function playing(model, status) {
     model.send({ name, moves: scene.moves, ...more });
   };
   const board = new Board((move) => send("move", { move }));
-  const command = (name, label) => h("button", { name, onclick: ({ detail }) => detail < 2 && send(name) }, label);
+  const command = (name, label) => h("button", { name, onclick: () => send(name) }, label);
   const [activity, notes] = [h("div", { "aria-live": "polite" }), h("div.pt-notes")];
   const buttons = [command("hint", "Hint"), command("undo", "Undo")];
 
@@ -79,6 +80,7 @@ function render({ model, el }) {
     shielded?.setAttribute(NO_SHORTCUTS, "true");
   };
   addEventListener("keydown", shield, { capture: true });
+  guardClicks(widget);
   el.append(widget);
   return () => removeEventListener("keydown", shield, { capture: true });
 }

@@ -144,7 +144,7 @@ def test_a_daily_challenge_reaches_the_leaderboard_on_a_phone(stopped_server, an
     ann.play_out()
     follow(page, "See the leaderboard")
     (entry,) = stopped_server.house.daily.leaderboard()
-    expect(page.get_by_role("cell")).to_have_text(["1", MARKUP, f"{entry.score:,}", "0:00", "0", "1"])
+    expect(page.get_by_role("cell")).to_have_text(["1", f"{MARKUP}you", f"{entry.score:,}", "0:00", "0", "1"])
     ann.press("Today's deal")
     expect(page.get_by_text("Your game is on the leaderboard")).to_be_visible()
 

@@ -81,6 +81,8 @@ def test_two_people_and_a_spectator_play_a_staked_and_rated_series_across_a_kill
     ann.press("Reports (1)")
     expect(ann.page.get_by_role("dialog")).to_contain_text("<b>you are slow</b>")
     expect(ann.page.get_by_role("dialog")).not_to_contain_text("Bob")
+    ann.press("Dismiss")
+    sees(ann, "No report is left")
     ann.press("Close")
     reports = json.loads(subprocess.check_output([sys.executable, "-m", "peaktower.app", "reports", "--json"]))
     assert [(report["name"], report["text"]) for report in reports] == [(MARKUP, "<b>you are slow</b>")]
