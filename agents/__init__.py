@@ -7,13 +7,13 @@ from peaktower.agents.loading import load
 
 if TYPE_CHECKING:
     from peaktower.agents.advice import Advice
-    from peaktower.agents.afterstates import read_afterstates
+    from peaktower.agents.advice.hints import basic_hint, hint
     from peaktower.agents.exact.equilibrium import solve_equilibrium
     from peaktower.agents.exact.responses import best_response
-    from peaktower.agents.hints import basic_hint, hint
+    from peaktower.agents.networks.afterstates import read_afterstates
+    from peaktower.agents.searches.evaluators import PlayoutEvaluator, ValueEvaluator
+    from peaktower.agents.searches.tree import SearchResult, TreeSearchBot, tree_search
     from peaktower.agents.tower_poker.endgame import solve_endgame
-    from peaktower.agents.tree.evaluators import PlayoutEvaluator, ValueEvaluator
-    from peaktower.agents.tree.search import SearchResult, TreeSearchBot, tree_search
     from peaktower.agents.tripeaks.solver import solve
 
 __all__ = [
@@ -34,11 +34,11 @@ __all__ = [
 ]
 
 # Imported on first use, so that an environment's scripted opponent starts quickly.
-_MODULES = dict.fromkeys(("basic_hint", "hint"), "hints")
-_MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "tree.search")
-_MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "tree.evaluators")
+_MODULES = dict.fromkeys(("basic_hint", "hint"), "advice.hints")
+_MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "searches.tree")
+_MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "searches.evaluators")
 _MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
-_MODULES |= {"read_afterstates": "afterstates"}
+_MODULES |= {"read_afterstates": "networks.afterstates"}
 _MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 

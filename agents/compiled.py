@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.agents import user_code
+from peaktower.agents.adapters import user_code
 from peaktower.agents.kernel_types import Doubles
 from peaktower.envs.arrays import Views
-from peaktower.envs.bots import Bot, ByAction, Script, checked_batch, shared_evenly
+from peaktower.envs.bots import Bot, ByAction, Script, blank_values, checked_batch, shared_evenly
 from peaktower.envs.state import Integers, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import Keys
 
-# The scripts break ties with noise ten times as large as this, so closer worths are tied.
+# The scripts break ties with noise ten times as large as this, so closer values are tied.
 _TIE = 1e-10
 
 
@@ -56,7 +56,7 @@ class RandomBot(KernelBot):
 class ScriptedBot(KernelBot):
     """Plays the kernel `choose(view, key)` of the module that `script` names.
 
-    If the module also has a kernel `fill_worths(view, worths)`, which writes a number at each legal action, those are
+    If the module also has a kernel `fill_worths(view, q_values)`, which writes a number at each legal action, those are
     the bot's action values, and its policy is uniform over the highest. A module that cannot play the smaller
     variants of tower poker sets `NEEDS_FULL_SIZE`.
     """
@@ -72,10 +72,7 @@ class ScriptedBot(KernelBot):
 
     def import_script(self) -> Any:
         """Take up the module as its file is now. The first move does this."""
-        if self.script.startswith("peaktower."):
-            self._module = importlib.import_module(self.script)
-        else:
-            self._module = user_code.made_afresh(self.script, lambda: user_code.import_module(self.script))
+        self._module = user_code.import_module(self.script)
         return self._module
 
     def _script(self, game: str = "") -> Any:
@@ -91,24 +88,20 @@ class ScriptedBot(KernelBot):
 
     @checked_batch
     def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return self._worths(views).astype(np.float32) if self.rates_moves else super().action_values(views, keys)
+        return self._q_values(views).astype(np.float32) if self.rates_moves else super().action_values(views, keys)
 
     @checked_batch
     def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return among_the_highest(self._worths(views)) if self.rates_moves else super().policy(views, keys)
+        return among_the_highest(self._q_values(views)) if self.rates_moves else super().policy(views, keys)
 
-    def _worths(self, views: Views) -> Doubles:
-        worths = blank_worths(views)
-        _rating(self._script())(views.states, worths)
-        return worths
-
-
-def blank_worths(views: Views) -> Doubles:
-    return np.full((len(views), views.view_type.engine.rules.ACTIONS), np.nan)
+    def _q_values(self, views: Views) -> Doubles:
+        q_values = blank_values(views, np.float64)
+        _rating(self._script())(views.states, q_values)
+        return q_values
 
 
-def among_the_highest(worths: Doubles) -> ByAction:
-    return shared_evenly(worths >= np.nanmax(worths, axis=1, keepdims=True) - _TIE)
+def among_the_highest(q_values: Doubles) -> ByAction:
+    return shared_evenly(q_values >= np.nanmax(q_values, axis=1, keepdims=True) - _TIE)
 
 
 @functools.cache
@@ -124,8 +117,8 @@ def _choosing(script: Any) -> Callable[[States, Keys, Integers], None]:
 @functools.cache
 def _rating(script: Any) -> Callable[[States, Doubles], None]:
     @kernel
-    def rate_all(views: States, worths: Doubles) -> None:
+    def rate_all(views: States, q_values: Doubles) -> None:
         for row in range(len(views)):
-            script.fill_worths(views[row], worths[row])
+            script.fill_worths(views[row], q_values[row])
 
     return rate_all

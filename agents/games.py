@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from peaktower.agents.advice import Advice, Comparison, Fact
 from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs
-from peaktower.agents.moves import Moves
-from peaktower.agents.sparse import FeatureTable
-from peaktower.envs.layout import Block, Observations
+from peaktower.agents.networks.sparse import FeatureTable
+from peaktower.envs.layout import Block
 from peaktower.envs.state import Integers, State
 
 
@@ -27,13 +25,6 @@ class Rollouts(Protocol):
     ) -> tuple[int, int]: ...
     def play_out(self, game: State, seat: int, key: int) -> float: ...
     def moves_left(self, view: State) -> int: ...
-
-
-class MoveFeatures(Protocol):
-    PART: np.dtype[np.void]
-    MOVE: np.dtype[np.void]
-
-    def describe(self, observations: Observations, masks: NDArray[Any]) -> Moves: ...
 
 
 class AfterstateInputs(Protocol):
@@ -51,7 +42,9 @@ class Actor(Protocol):
 class ValueRater(Protocol):
     """What plays a kind of value network."""
 
-    FIRST_LAYER: str
+    @property
+    def FIRST_LAYERS(self) -> Sequence[str]:
+        """The layers whose sizes are the network's widths."""
 
     @property
     def TABLES(self) -> Sequence[FeatureTable]: ...
@@ -70,13 +63,6 @@ class ValueNetwork(ValueRater, Protocol):
     def outcome(self, game: State, seat: int, outputs: Floats) -> None: ...
 
 
-class ValueSearch(Protocol):
-    DEFAULT_SAMPLES: int
-
-    def new_scratch(self, work: np.dtype[np.void]) -> Any: ...
-    def rate_moves(self, network: Struct, scratch: Any, view: State, key: int, samples: int, thorough: bool) -> int: ...
-
-
 class Explainer(Protocol):
     """Explains the moves of one view."""
 
@@ -89,12 +75,9 @@ class Explainer(Protocol):
 @dataclass(frozen=True)
 class GameBots:
     rollouts: Rollouts
-    ppo: MoveFeatures
     afterstates: AfterstateInputs
     actor: Actor
     value: ValueNetwork
-    #: The search of a version of `best`, for values with an actor or without.
-    search_for: Callable[[int, bool], ValueSearch]
     #: It is made from the mover's view.
     reasons: Callable[[Any], Explainer]
     #: A smaller difference between two moves' values lies within an adviser's own error.
@@ -102,21 +85,17 @@ class GameBots:
 
 
 def _tripeaks() -> GameBots:
-    from peaktower.agents.tripeaks import actor, afterstates, best, best_v2, ppo, reasons, rollouts, value
+    from peaktower.agents.advice.tripeaks_reasons import Reasons
+    from peaktower.agents.tripeaks import actor, afterstates, rollouts, value
 
-    def search_for(version: int, has_actor: bool) -> ValueSearch:
-        return best if version == 1 else best_v2
-
-    return GameBots(rollouts, ppo, afterstates, actor, value, search_for, reasons.Reasons, smallest_cost=2.0)
+    return GameBots(rollouts, afterstates, actor, value, Reasons, smallest_cost=2.0)
 
 
 def _tower_poker() -> GameBots:
-    from peaktower.agents.tower_poker import actor, afterstates, best, best_v2, ppo, reasons, rollouts, value
+    from peaktower.agents.advice.tower_poker_reasons import Reasons
+    from peaktower.agents.tower_poker import actor, afterstates, rollouts, value
 
-    def search_for(version: int, has_actor: bool) -> ValueSearch:
-        return best_v2 if has_actor else best
-
-    return GameBots(rollouts, ppo, afterstates, actor, value, search_for, reasons.Reasons, smallest_cost=0.005)
+    return GameBots(rollouts, afterstates, actor, value, Reasons, smallest_cost=0.005)
 
 
 @functools.cache

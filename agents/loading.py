@@ -1,43 +1,27 @@
 """Bots by name, from run folders, and from users' own code."""
 
 import ast
-import functools
-import hashlib
 import inspect
 import operator
 import os
 import pkgutil
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from peaktower.agents import user_code, versions
-from peaktower.agents.adapters import adapt
-from peaktower.agents.compiled import RandomBot, ScriptedBot, built_in_script
-from peaktower.agents.versions import VERSIONED
+from peaktower.agents.adapters import user_code
+from peaktower.agents.adapters.adapting import adapt
+from peaktower.agents.compiled import ScriptedBot, built_in_script
+from peaktower.agents.registry import BOTS, NETWORKS, NEWEST, BuiltIn
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
-from peaktower.evaluators.checks import user_path
+from peaktower.evaluators.checks import known_name, user_path
 
-# Each name's factory, `factory(game, seed=..., **options)`, is imported on first use.
-_FACTORIES = {
-    "random": "peaktower.agents.loading:_random",
-    "greedy": "peaktower.agents.loading:_greedy",
-    "heuristic": "peaktower.agents.loading:_heuristic",
-    "search": "peaktower.agents.search:SearchBot",
-    "tree-search": "peaktower.agents.tree.search:TreeSearchBot",
-    "best-v1": "peaktower.agents.best:version_1",
-    "best-v2": "peaktower.agents.best:version_2",
-}
-# Each is a folder of shipped weights.
-_SHIPPED = ("ppo-v1", "ppo-v2", "value-v1", "value-v2")
-#: The built-in bots of both games.
-NAMES = (*_FACTORIES, *_SHIPPED, *VERSIONED)
-# The first plays only small variants of tower poker, and the second needs to be told its opponent.
-_FACTORIES["nash"] = "peaktower.agents.exact.nash:NashBot"
-_FACTORIES["response-search"] = "peaktower.agents.tower_poker.response:ResponseSearch"
+if TYPE_CHECKING:
+    from peaktower.agents.networks.weights import SavedWeights
 
 
 def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
@@ -47,11 +31,12 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
         game: The game's name.
         bot: A built-in name, a run folder or `module:factory`, each perhaps with options, as in `search@samples=500`.
             Or a `Bot`, another object with `act(view)`, a function of a view, a function of observation and mask,
-            or an SB3 model.
+            or an SB3 model. A factory is passed `game`, `seed` and the options, as far as it names them.
         seed: For the randomness of `act`, and for a factory that takes one.
         **options: The bot's own. For a function of observation and mask they are the observation's options, and
             `batched=True` if it takes (N, size) observations and (N, actions) masks and returns (N,) actions.
             With `policy=True` it takes the same and returns (N, actions) chances, from which its moves are drawn.
+            A run folder whose network is a user's code needs that code named, as in `network="my_method:MyBot"`.
 
     Raises:
         ValueError: The bot is unknown, fails to load, refuses an option, or plays the other game.
@@ -60,7 +45,7 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     try:
         if is_name(bot):
             source, written = _split(bot)
-            made = user_code.made_afresh(os.fspath(bot), lambda: _from_name(game, source, seed, written | options))
+            made = _from_name(game, source, seed, written | options)
         else:
             made = _from_code(game, bot, seed, options) if isinstance(bot, type) else adapt(game, bot, seed, **options)
     except TypeError as error:  # above all, an option that the bot does not take
@@ -71,13 +56,28 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     return made
 
 
+def from_weights(weights: "SavedWeights", seed: int | None = 0, *, network: str = "", **options: Any) -> Bot:
+    """The bot of stored weights. A user's code plays them only if `network` names it, since a file may be anyone's."""
+    stored = weights.description.network
+    if ":" in stored and not network:
+        raise ValueError(
+            f"these weights are played by the code {stored}, and no stored file may run code. "
+            f"If you trust it, name it after the folder, as in FOLDER@network={stored}"
+        )
+    offered = {"weights": weights, "arrays": weights.arrays, "observation": weights.description.observation}
+    if ":" in network:
+        return _from_users_code(weights.game, network, seed, options, **offered)
+    factory = pkgutil.resolve_name(NETWORKS[known_name(network or stored, NETWORKS, "network")])
+    return _from_code(weights.game, factory, seed, options, **offered)
+
+
 def seeded_factory(game: str, bot: Any) -> Callable[[int], Bot] | None:
     """What makes a user's bot again from another seed, if its factory or class takes one. The bot must load."""
     source, options = _split(bot) if is_name(bot) else ("", {})
-    if isinstance(source, str) and ":" in source and not user_path(source).is_dir():
-        bot = _named_code(source)
+    if _is_code(source):
+        bot = _named_code(str(source))
     if _is_factory(bot) and "seed" in inspect.signature(bot).parameters and "seed" not in options:
-        return lambda seed: _from_code(game, bot, seed, options)
+        return partial(_from_code, game, bot, options=options)
     return None
 
 
@@ -88,37 +88,23 @@ def is_name(bot: Any) -> bool:
 def names_code(name: str | os.PathLike[str]) -> bool:
     """Whether loading this name runs a user's code, be it only as an option. No stored file may make that happen."""
     source, options = _split(name)
-    is_code = isinstance(source, str) and ":" in source and not user_path(source).is_dir()
-    return is_code or any(
-        ":" in option and names_code(option) for option in options.values() if isinstance(option, str)
-    )
+    named = (option for option in options.values() if isinstance(option, str) and ":" in option)
+    return _is_code(source) or any(map(names_code, named))
 
 
-def pinned(bot: Any) -> Any:
+def pinned(bot: Any, versions: Mapping[str, str] = NEWEST) -> Any:
     """A name with the version of each built-in bot in it, so that it keeps its meaning when stored. Others stay."""
     if not isinstance(bot, str):
         return bot
     source, at, options = bot.partition("@")
-    if source in _FACTORIES:
-        options = re.sub(r"(?<==)[^,]+", lambda value: versions.pinned(value[0].strip()), options)
-    return f"{versions.pinned(source)}{at}{options}"
+    if (source := versions.get(source, source)) in BOTS:
+        options = re.sub(r"(?<==)[^,]+", lambda value: versions.get(value[0].strip(), value[0]), options)
+    return f"{source}{at}{options}"
 
 
 def label(bot: Any) -> str:
     """What reports call a bot that was given no name."""
     return os.fspath(bot) if is_name(bot) else getattr(bot, "__name__", type(bot).__name__)
-
-
-def fingerprint(bot: Any) -> str:
-    """A digest of the one file that a name points to, which tells apart the same name in two folders."""
-    source = _split(bot)[0] if is_name(bot) else "random"
-    if source in (*_FACTORIES, *NAMES):
-        files = []
-    elif Path(source).is_dir():
-        files = list(Path(source).glob("policy.npz"))
-    else:
-        files = [file] if (file := user_code.python_file(str(source).rpartition(":")[0])) else []
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
 def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
@@ -140,26 +126,60 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
     return source, options
 
 
-def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
-    source = versions.pinned(source)
-    if isinstance(source, str) and source in _FACTORIES:
-        return pkgutil.resolve_name(_FACTORIES[source])(game, seed=seed, **options)
-    if source in _SHIPPED or isinstance(source, Path) or (source and user_path(source).is_dir()):
-        from peaktower.agents import weights
+def _is_code(source: str | Path) -> bool:
+    return isinstance(source, str) and bool(source.rpartition(":")[0]) and not user_path(source).is_dir()
 
-        folder = weights.SHIPPED / game / source if source in _SHIPPED else user_path(source)
-        return weights.SavedWeights.load(game, folder).bot(seed, **options)
-    if not (module := source.rpartition(":")[0]):
-        raise ValueError(
-            f"unknown bot {source!r}; the known ones are {', '.join([*_FACTORIES, *VERSIONED, *_SHIPPED])}; "
-            "a run folder or module:factory works too"
-        )
+
+def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
+    if (name := pinned(source)) in BOTS:
+        return _built_in(game, name, BOTS[name], seed, options)
+    if _is_code(source):
+        return _from_users_code(game, str(source), seed, options)
+    if isinstance(source, Path) or (source and user_path(source).is_dir()):
+        return from_weights(_weights(game, source), seed, **options)
+    raise ValueError(
+        f"unknown bot {source!r}; the known ones are {', '.join([*BOTS, *NEWEST])}; "
+        "a run folder or module:factory works too"
+    )
+
+
+def _built_in(game: str, name: str, row: BuiltIn, seed: int | None, options: dict[str, Any]) -> Bot:
+    if row.script:
+        return adapt(game, ScriptedBot(game, built_in_script(game, row.script), seed), **options)
+    if row.factory:
+        return _from_code(game, pkgutil.resolve_name(row.factory), seed, options)
+    if not row.searches:
+        return from_weights(_weights(game, row.weights), seed, **options)
+    from peaktower.agents.searches.best import BestBot
+
+    weights = _weights(game, values := options.pop("values", None) or row.weights)
+    if not (search := row.searches.get((game, network := weights.description.network))):
+        usable = " or ".join(repr(own) for played, own in row.searches if played == game)
+        raise ValueError(f"{name} searches with learned values, a network {usable}, and {values} holds {network!r}")
+    return BestBot(weights, search, seed, **options)
+
+
+def _weights(game: str, source: str | Path) -> "SavedWeights":
+    """Those of a run folder or of a built-in name. Imported here, so that a scripted opponent starts quickly."""
+    from peaktower.agents.networks.weights import ARRAYS_FILE, DESCRIPTION_FILE, SHIPPED, SavedWeights
+
+    if (row := BOTS.get(pinned(source))) and row.weights:
+        return SavedWeights.load(game, SHIPPED / game / row.weights)
+    weights = SavedWeights.load(game, source)
+    user_code.note_files(user_path(source) / file for file in (ARRAYS_FILE, DESCRIPTION_FILE))
+    return weights
+
+
+def _from_users_code(game: str, name: str, seed: int | None, options: dict[str, Any], **offered: Any) -> Bot:
     try:
-        return _from_code(game, _named_code(source), seed, options)
+        target = _named_code(name)
+        with user_code.noting_reads():
+            return _from_code(game, target, seed, options, **offered)
     except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename, module)]
+        stem = Path(name.rpartition(":")[0].removesuffix(".py").replace(".", "/")).name
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).stem == stem]
         where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-        raise ValueError(f"cannot load the bot {source}: {type(error).__name__}: {error}{where}") from error
+        raise ValueError(f"cannot load the bot {name}: {type(error).__name__}: {error}{where}") from error
 
 
 def _named_code(name: str) -> Any:
@@ -173,21 +193,13 @@ def _is_factory(target: Any) -> bool:
     )
 
 
-def _is_users(filename: str, module: str) -> bool:
-    return Path(filename).stem == Path(module.removesuffix(".py").replace(".", "/")).name
-
-
-def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]) -> Bot:
-    """Call a factory with whichever of the game, the seed and the options it names. Adapt anything else."""
+def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any], **offered: Any) -> Bot:
+    """Call a factory with whichever of the game, the seed, the offers and the options it names. Adapt anything else."""
     if _is_factory(target):
         parameters = inspect.signature(target).parameters
-        kinds = {parameter.kind for parameter in parameters.values()}
-        given = {name: value for name, value in {"game": game, "seed": seed}.items() if name in parameters}
-        given |= {
-            name: value
-            for name, value in options.items()
-            if name in parameters or inspect.Parameter.VAR_KEYWORD in kinds
-        }
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        given = {name: value for name, value in {"game": game, "seed": seed, **offered}.items() if name in parameters}
+        given |= {name: value for name, value in options.items() if name in parameters or takes_any}
         missing = [
             name
             for name, parameter in parameters.items()
@@ -199,14 +211,3 @@ def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]
         if isinstance(target, type) or not missing:
             target, options = target(**given), {name: value for name, value in options.items() if name not in given}
     return adapt(game, target, seed, **options)
-
-
-def _random(game: str, seed: int | None) -> Bot:
-    return RandomBot(seed)
-
-
-def _scripted(script: str, game: str, seed: int | None) -> Bot:
-    return ScriptedBot(game, built_in_script(game, script), seed)
-
-
-_greedy, _heuristic = functools.partial(_scripted, "greedy"), functools.partial(_scripted, "heuristic")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from peaktower.agents.adapters import UsersBot
+from peaktower.agents.adapters.players import UsersBot
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import ByAction, PolicyBot, checked_batch
 from peaktower.envs.game import View

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from peaktower.agents.advice import Advice
+from peaktower.agents.advice.hints import advise, against
+from peaktower.agents.advice.phrases import counted, spelt
 from peaktower.agents.games import bots_of
-from peaktower.agents.hints import against, hint
 from peaktower.agents.loading import load
-from peaktower.agents.phrases import counted, spelt
+from peaktower.envs.bots import new_games
 from peaktower.envs.records import UNDO, Record
 from peaktower.evaluators.checks import whole_number
 
@@ -69,13 +70,15 @@ def assess(record: Record, *, seat: int | None = None, adviser: Any = "best") ->
     moves = [index for index in standing if seat in (None, games[index].to_move)]
     choices = [index for index in moves if len(games[index].legal_actions()) > 1]
     departures = []
-    for index in choices:
-        view, action = games[index].view(), games[index].parse_action(record.moves[index])
-        best, *others = hint(view, bot)
-        for played in others:
-            if played.action == action and played.same_as != best.name:
-                number = len(view.history) + 1
-                departures.append(Mistake(index + 1, view.to_move, played, against(view, best, played), number))
+    with new_games(bot, len(record.players)) as game_ids:
+        # An adviser with memory is shown the forced moves too.
+        for index in choices if bot.stateless else moves:
+            view, action = games[index].view(), games[index].parse_action(record.moves[index])
+            best, *others = advise(view, bot, int(game_ids[view.to_move]))
+            for played in others:
+                if played.action == action and played.same_as != best.name:
+                    number = len(view.history) + 1
+                    departures.append(Mistake(index + 1, view.to_move, played, against(view, best, played), number))
     costly = [mistake for mistake in departures if mistake.cost >= bots_of(record.game).smallest_cost]
     return Assessment(len(moves), len(choices), len(departures), tuple(sorted(costly, key=lambda each: -each.cost)))
 

@@ -5,8 +5,8 @@ from itertools import count
 from typing import Any
 
 from peaktower.agents.advice import Advice
+from peaktower.agents.advice.prospects import hand_so_far
 from peaktower.agents.review import assess
-from peaktower.agents.tower_poker.prospects import hand_so_far
 from peaktower.envs.game import View
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker import rules as poker

@@ -10,11 +10,12 @@ import anywidget
 import numpy as np
 import traitlets
 
-from peaktower.agents.hints import hint
+from peaktower.agents.advice.hints import hint
 from peaktower.agents.loading import label, load
 from peaktower.app.scenes import Json, advice_json, replay_scenes, scene
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault
 from peaktower.envs.game import Game
+from peaktower.envs.game_ids import new_lanes
 from peaktower.envs.games import game_spec
 from peaktower.envs.records import Record
 from peaktower.evaluators.checks import known_name, whole_number
@@ -88,7 +89,8 @@ class Board(_Widget):
         self._names = ["Player" if each == seat else label(opponent) for each in range(seats)]
         if seats > 1:
             self._opponent = load(self.game.name, opponent)
-            self._opponent.begin(np.array([0]))
+            self._game_id = new_lanes()
+            self._opponent.begin(np.array([self._game_id]))
         self.on_msg(self._answer)
         self.retry()
 
@@ -106,7 +108,9 @@ class Board(_Widget):
         """Ask the opponent again for its move, after it has failed or been interrupted."""
         while self._opponent_is_to_move():
             with self._thinking(self._names[self.game.to_move]):
-                self.game.play(self._opponent.act(self.game.view()))
+                view = self.game.view()
+                view.game_id = self._game_id
+                self.game.play(self._opponent.act(view))
         self._show()
 
     def undo(self) -> None:

@@ -10,14 +10,12 @@ from datetime import UTC, date, datetime
 from itertools import pairwise
 from typing import SupportsIndex
 
-import numpy as np
-
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.database import Database
 from peaktower.arena.players import person_key, player_key, shown_name
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.referees.rehearsal import rehearse
-from peaktower.envs.bots import Bot
+from peaktower.envs.bots import Bot, new_games
 from peaktower.envs.records import MAX_MOVES, UNDO
 from peaktower.envs.tripeaks.game import TriPeaks
 from peaktower.evaluators.cards import DECK_SIZE
@@ -176,9 +174,11 @@ class DailyChallenge:
         rehearse(TriPeaks.name, bot)
         attempt = self.start(name, bot=True)
         game = attempt.timed.game
-        bot.begin(np.array([0]))
-        while not game.over:
-            attempt.timed.play(bot.act(game.view()))
+        with new_games(bot, 1) as [game_id]:
+            while not game.over:
+                view = game.view()
+                view.game_id = int(game_id)
+                attempt.timed.play(bot.act(view))
         return self.finish(attempt)
 
     def leaderboard(self, day: date | None = None) -> list[Entry]:

@@ -5,7 +5,6 @@ from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from peaktower.agents.weights import Stored
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import LARGEST_INTEGER, Database, Sql
 from peaktower.arena.players import person_key
@@ -13,6 +12,7 @@ from peaktower.arena.ratings import Rating
 from peaktower.arena.series import BOT_POOL, Ending, Series
 from peaktower.envs.records import Record
 from peaktower.evaluators.checks import known_name, whole_number
+from peaktower.evaluators.stored import Stored
 
 
 @dataclass(frozen=True)

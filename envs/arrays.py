@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.engine import MOVER, copy_states, put_states, take_states
 from peaktower.envs.game import Game, View, Viewer
+from peaktower.envs.game_ids import ROWS, new_lanes
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import SPECTATOR, Integers, States
 from peaktower.envs.tower_poker.beliefs import checked_beliefs, sample_all_believed
@@ -287,10 +288,9 @@ class Games:
         bots = [pkgutil.resolve_name(LOAD_BOT)(self.game_type.name, each) for each in given]
         keys = fold_many(seed_key(seed, "playouts"), np.arange(len(self))) if keys is None else keys
         keys = fold_many(as_actions(keys, len(self), "the keys"), -1)
-        # As in a match, a game's two seats get different ids where one bot plays both.
-        shared = len({id(each.player) for each in bots}) < seats
-        for seat in range(seats if len(self) else 0):
-            bots[seat % len(bots)].begin(np.flatnonzero(~self.over) + seat * len(self) * shared)
+        begun, first_ids = np.flatnonzero(~self.over), new_lanes(seats) + ROWS * np.arange(seats)
+        for seat in range(seats if len(begun) else 0):
+            bots[seat % len(bots)].begin(begun + first_ids[seat])
         while len(going := np.flatnonzero(~self.states["over"])):
             movers = self.states["to_move"][going].astype(np.int64)
             for number, each in enumerate(bots):
@@ -298,9 +298,11 @@ class Games:
                 if len(rows := going[own]):
                     states = take_states(self.states, rows)
                     self.game_type.engine.hide_all(states, MOVER)
-                    views = Views(self.game_type.view_type, states, rows + movers[own] * len(self) * shared)
+                    views = Views(self.game_type.view_type, states, rows + first_ids[movers[own]])
                     actions = each.act_batch(views, fold_many(keys[rows], states["moves"]))
                     self._play(rows, as_actions(actions, len(rows), "the bot's actions"), "the bot, in game")
+        for seat in range(seats if len(begun) else 0):
+            bots[seat % len(bots)].end(begun + first_ids[seat])
         return self.returns
 
     def _play(self, rows: Integers, actions: Integers, where: str) -> None:
@@ -326,8 +328,17 @@ class Games:
 _MIXED_LAYOUTS = "positions with all_open and without it have different observations, so they cannot share an array"
 
 
+def to_numpy(array: Any) -> NDArray[Any]:
+    """Any array: a torch tensor on any device too, and bfloat16, which NumPy lacks."""
+    if hasattr(array, "detach"):
+        array = array.detach().cpu()
+        array = array.float() if array.is_floating_point() and array.itemsize < 4 else array
+    plain = np.asarray(array)
+    return plain.astype(np.float32) if plain.dtype.kind == "V" and "float" in plain.dtype.name else plain
+
+
 def as_actions(actions: ArrayLike, count: int, what: str) -> Integers:
-    array = np.asarray(actions)
+    array = actions if type(actions) is np.ndarray else to_numpy(actions)
     if array.shape != (count,) or (array.dtype.kind not in "iu" and count):
         raise ValueError(f"{what} must be {count:,} whole numbers, not {array.dtype} of shape {array.shape}")
     return np.ascontiguousarray(array, np.int64)

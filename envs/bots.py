@@ -1,14 +1,16 @@
 """What a bot is: a player that answers for one view or for many at once."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from peaktower.envs.arrays import Views
+from peaktower.envs.arrays import Views, to_numpy
 from peaktower.envs.game import View
+from peaktower.envs.game_ids import new_lanes
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tower_poker.variants import require_full_size
 from peaktower.evaluators.compiling import kernel
@@ -17,8 +19,8 @@ from peaktower.evaluators.keys import Keys, fold, fold_many, seed_key
 #: (N, actions)
 ByAction = NDArray[np.float32]
 Method = TypeVar("Method", bound=Callable[..., Any])
-# How far from 1 a policy's chances may add up to.
-_ROUNDING = 1e-3
+# How far from 1 a policy's chances may add up to, and those in 16 bits.
+_ROUNDING, _HALF_ROUNDING = 1e-3, 0.03
 
 
 class Script(Protocol):
@@ -99,6 +101,11 @@ class Bot:
         return self
 
     @property
+    def keeps_memory(self) -> bool:
+        """Whether the player has a `begin` of its own."""
+        return getattr(type(self.player), "begin", getattr(self.player, "begin", Bot.begin)) is not Bot.begin
+
+    @property
     def rates_moves(self) -> bool:
         """Whether the bot has `action_values`."""
         return type(self).action_values is not Bot.action_values
@@ -108,7 +115,10 @@ class Bot:
         return None
 
     def begin(self, game_ids: Integers) -> None:
-        """Called when these games start, before their first move. An id may be used again for a later game."""
+        """Called before the bot's first move in these games. Each seat of each game has an id of its own."""
+
+    def end(self, game_ids: Integers) -> None:
+        """Called when the bot has no more moves in games that it was told to `begin`, so that it can forget them."""
 
     def act(self, view: View[Any]) -> int:
         """Choose an action, with randomness from the bot's own seed.
@@ -203,15 +213,45 @@ class PolicyBot(Bot):
         return drawn_from(checked_policy(self.policy(views, keys), masks) * masks, keys)
 
 
-def checked_policy(policy: ArrayLike, masks: NDArray[np.int8]) -> NDArray[np.floating]:
+@contextmanager
+def new_games(bot: Bot, count: int) -> Iterator[Integers]:
+    """New ids for so many games, which the bot is told to begin, and afterwards to end."""
+    ids = new_lanes() + np.arange(count)
+    bot.begin(ids.copy())
+    yield ids
+    bot.end(ids)
+
+
+def blank_values(views: Views, dtype: Any = np.float32) -> NDArray[Any]:
+    """(N, actions) NaN, as the action values of illegal actions are."""
+    return np.full((len(views), views.view_type.engine.rules.ACTIONS), np.nan, dtype)
+
+
+def checked_policy(policy: ArrayLike, masks: NDArray[np.int8]) -> NDArray[Any]:
     """The same numbers, if each row is a distribution over its legal actions."""
-    chances = np.asarray(policy)
+    chances = to_numpy(policy)
     if chances.shape != masks.shape or chances.dtype.kind not in "fiub":
         raise ValueError(f"a policy must be {masks.shape} chances, not {chances.dtype} of shape {chances.shape}")
     chances = chances if chances.dtype in (np.float32, np.float64) else chances.astype(float)
+    if getattr(policy, "itemsize", None) == 2:  # half precision has too few digits to add up to 1
+        totals = chances.sum(axis=1, keepdims=True)
+        chances = chances / np.where(np.abs(totals - 1) < _HALF_ROUNDING, totals, 1)
     if (row := _first_unsound(np.ascontiguousarray(chances), masks)) >= 0:
-        raise ValueError(f"the chances for view {row} must be from 0 up, add up to 1, and be 0 for illegal actions")
+        raise ValueError(
+            f"the chances for view {row} must be from 0 up, add up to 1, and be 0 for illegal actions, "
+            f"but {_what_is_wrong(chances[row], masks[row])}"
+        )
     return chances
+
+
+def _what_is_wrong(chances: NDArray[Any], mask: NDArray[np.int8]) -> str:
+    if np.isnan(chances).any():
+        return "some are NaN"
+    if chances.min() < 0:
+        return f"one is {chances.min():g}. If they are logits, take their softmax over the legal actions"
+    if (illegal := np.where(mask, 0, chances)).max() > _ROUNDING:
+        return f"the illegal action {illegal.argmax()} has {illegal.max():g}"
+    return f"they add up to {chances[mask != 0].sum():g}"
 
 
 @kernel
@@ -240,6 +280,20 @@ def shared_evenly(chosen: NDArray[Any]) -> ByAction:
 
 def softmax_policy(logits: NDArray[Any], temperature: float) -> ByAction:
     """For logits of minus infinity where an action is illegal. At temperature 0, the first of the highest is played."""
-    if not temperature:
-        return shared_evenly(np.arange(logits.shape[1]) == logits.argmax(axis=1, keepdims=True))
-    return shared_evenly(np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature, dtype=float))
+    policy = np.zeros(logits.shape, np.float32)
+    _fill_softmax(np.ascontiguousarray(logits, np.float32), float(temperature), policy)
+    return policy
+
+
+@kernel
+def _fill_softmax(logits: ByAction, temperature: float, policy: ByAction) -> None:
+    for row in range(len(logits)):
+        own, chances, best, total = logits[row], policy[row], 0, 0.0
+        for action in range(len(own)):
+            best = action if own[action] > own[best] else best
+        for action in range(len(own)):
+            if own[action] != -np.inf:
+                chances[action] = np.exp((own[action] - own[best]) / temperature) if temperature else action == best
+                total += chances[action]
+        for action in range(len(own)):
+            chances[action] *= np.float32(1 / total)

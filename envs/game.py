@@ -137,7 +137,7 @@ class View(Position, Generic[GameType]):
 
     def __init__(self, states: States, game_id: int = 0, time_left: float | None = None, increment: float = 0) -> None:
         self.states = states
-        #: Tells apart the games that a bot plays at one time. It says nothing about the deal.
+        #: Tells apart the games and seats that a bot plays. It says nothing about the deal.
         self.game_id = game_id
         #: Seconds left on the viewer's clock, or `None` without a clock, and seconds added after each turn.
         self.time_left, self.increment = time_left, increment

@@ -35,8 +35,6 @@ class GameSpec:
     most_score: int
     score_unit: float
     score_format: str
-    #: The fingerprint of the rules of the first release, whose files name none.
-    first_rules: str
     modes: tuple[str, ...] = ()
     #: The keywords that stand for several settings.
     presets: tuple[str, ...] = ()
@@ -72,7 +70,6 @@ TRIPEAKS = GameSpec(
     most_score=3295,
     score_unit=1,
     score_format=".1f",
-    first_rules="b22e40329c00b4f9",
     score_reach=1000,  # about what clearing the board is worth
 )
 TOWER_POKER = GameSpec(
@@ -86,7 +83,6 @@ TOWER_POKER = GameSpec(
     most_score=4,  # half points, from two games
     score_unit=1 / 4,
     score_format=".1%",
-    first_rules="0b321b1e057d89a7",
     modes=MODES,
     presets=("variant",),
 )

@@ -21,10 +21,10 @@ except ImportError as error:
     raise ImportError(f"OpenSpiel is an optional extra: {install_advice('openspiel')}") from error
 
 from peaktower.envs.arrays import LOAD_BOT, Games, Views
-from peaktower.envs.bots import checked_policy, drawn_from
+from peaktower.envs.bots import drawn_from
 from peaktower.envs.game import Game, View
 from peaktower.envs.games import TOWER_POKER, TRIPEAKS, GameSpec
-from peaktower.envs.stated_policy import check_memoryless, check_stated_policy
+from peaktower.envs.stated_policy import StatedPolicy
 from peaktower.envs.tower_poker.decks import has_whole_history, restore_deck
 from peaktower.envs.tower_poker.game import JOKER_PAIRS, TowerPoker, joker_cards
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, NO_CARD
@@ -258,20 +258,20 @@ class BotPolicy(Policy):  # type: ignore[misc]
     def __init__(self, game: SpielGame, bot: Any) -> None:
         super().__init__(game, list(range(game.num_players())))
         self.bot = pkgutil.resolve_name(LOAD_BOT)(game.blank.name, bot)
-        check_memoryless(self.bot)
+        self._stated = StatedPolicy(self.bot)
         games, met = Games.deal(game.blank.name, 64, seed=0, **game.blank.settings), []
         while not games.over.all():
             met.append(views := games.views()[~games.over])
             actions = np.zeros(len(games), np.int64)
             actions[~games.over] = drawn_from(views.action_mask, views.digests)
             games.play(actions)
-        check_stated_policy(self.bot, Views.of([view for views in met for view in views]))
+        self._stated.check(Views.of([view for views in met for view in views]))
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
         view = state.view(state.current_player())
         assert view is not None
         views, legal = Views.of([view]), view.legal_actions()
-        chances = checked_policy(self.bot.policy(views), views.action_mask)[0, legal].astype(float)
+        chances = self._stated.ask(views, views.digests)[0, legal].astype(float)
         return dict(zip(legal, (chances / chances.sum()).tolist(), strict=True))
 
 

@@ -8,10 +8,10 @@ from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from peaktower.agents.afterstates import AfterstateBot, afterstate_sizes, read_afterstates
 from peaktower.agents.games import bots_of
 from peaktower.agents.loading import load
-from peaktower.agents.sparse import MAX_WIDTH
+from peaktower.agents.networks.afterstates import AfterstateBot, afterstate_sizes, read_afterstates
+from peaktower.agents.networks.sparse import MAX_WIDTH
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.rules import TOWERS
 from peaktower.evaluators.checks import whole_number

@@ -17,10 +17,10 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy import optimize
 
-from peaktower.agents.calibration import TowerCorrection, correction_terms
 from peaktower.agents.loading import load
-from peaktower.agents.value import ValueBot
-from peaktower.agents.weights import DESCRIPTION_FILE, SavedWeights
+from peaktower.agents.networks.calibration import TowerCorrection, correction_terms
+from peaktower.agents.networks.value import ValueBot
+from peaktower.agents.networks.weights import DESCRIPTION_FILE, SavedWeights
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.workers.pool import Workers
 from peaktower.envs.tower_poker import rules

@@ -9,8 +9,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from peaktower.agents.flat import flat_layer_sizes
-from peaktower.agents.weights import layout_of
+from peaktower.agents.networks.flat import flat_layer_sizes
+from peaktower.agents.networks.weights import layout_of
 from peaktower.experiments.policy import LegalMovePolicy, Rows, initialise, log_softmax_by_position
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, linear
 
 from peaktower.agents.kernel_types import Floats, Struct, Structs
-from peaktower.agents.sparse import Inputs, apply_layer
+from peaktower.agents.networks.sparse import Inputs, apply_layer
 from peaktower.evaluators.compiling import kernel
 
 # About this many of a first layer's inputs are not zero.

@@ -14,9 +14,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from peaktower.agents.games import bots_of
 from peaktower.agents.loading import load
-from peaktower.agents.ppo import PPOBot, layer_sizes
+from peaktower.agents.v1.network import FEATURES, MovesBot, layer_sizes
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.layout import Layout, Observations
 
@@ -59,7 +58,7 @@ class MoveNetwork(nn.ModuleDict):
         Raises:
             ValueError: It cannot be loaded, or is another kind of bot.
         """
-        if not isinstance(player := load(game, bot), PPOBot):
+        if not isinstance(player := load(game, bot), MovesBot):
             raise ValueError(f"{bot} is not a ppo bot with this network; ppo-v1 is, and AfterstateNetwork loads ppo")
         with torch.random.fork_rng(devices=[]):
             network = cls(game, len(player.arrays["part.bias"]))
@@ -88,7 +87,7 @@ class MoveNetwork(nn.ModuleDict):
         Returns:
             Three (M,) tensors with each move's log-probability, row and action, and then the (N,) values.
         """
-        moves = bots_of(self.game).ppo.describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
+        moves = FEATURES[self.game].describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
         device = next(self.parameters()).device
         parts, features, position, action, part = (torch.as_tensor(array, device=device) for array in moves)
 

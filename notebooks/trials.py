@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents import load
+from peaktower.agents.networks.value import ValueBot
 from peaktower.agents.tower_poker import heuristic
-from peaktower.agents.value import ValueBot
 from peaktower.envs import Bot, TowerPokerBatch, View, Views
 from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, TOWERS
 

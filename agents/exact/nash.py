@@ -24,9 +24,6 @@ class NashBot(PolicyBot):
     game = TowerPoker.name
     stateless = True
 
-    def __init__(self, game: str, seed: int | None = 0) -> None:
-        super().__init__(seed)
-
     def check_variant(self, states: States) -> None:
         """It solves here, so that a match counts that as loading and not as a move."""
         try:

@@ -14,10 +14,10 @@ from peaktower.agents.exact.tree import GameTree
 from peaktower.agents.kernel_types import Doubles, Structs
 from peaktower.agents.loading import load
 from peaktower.envs.batches.threads import usable_cores
-from peaktower.envs.bots import Bot, checked_policy
+from peaktower.envs.bots import Bot
 from peaktower.envs.games import TOWER_POKER
 from peaktower.envs.state import Integers
-from peaktower.envs.stated_policy import UNSTATED, UnknownPolicyError, check_memoryless, check_stated_policy
+from peaktower.envs.stated_policy import UNSTATED, StatedPolicy, UnknownPolicyError
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import SEATS
 from peaktower.evaluators.compiling import kernel
@@ -59,7 +59,7 @@ def best_response(bot: Any, **settings: Any) -> BestResponse:
 
     Raises:
         TooLargeError: The game has over 60,000,000 endings.
-        UnknownPolicyError: The bot keeps memory between moves, or does not play by chances that it states.
+        UnknownPolicyError: The bot's chances depend on more than its view, or it does not play by them.
         ValueError: A setting is wrong, the bot cannot play the variant, or its chances are not a distribution.
     """
     player, blank = load(TowerPoker.name, bot), TOWER_POKER.new(**TOWER_POKER.settings(**settings))
@@ -69,33 +69,32 @@ def best_response(bot: Any, **settings: Any) -> BestResponse:
 
 def response_on(tree: GameTree, bot: Bot) -> BestResponse:
     """As `best_response`, on a tree without symmetries that can serve many bots."""
-    check_memoryless(bot)
-    plan = _plan_of(tree, bot)
+    plan = _plan_of(tree, StatedPolicy(bot))
     returns, policy = tree.best_responses(plan)
     return BestResponse(tuple(returns.tolist()), tree.value(plan), len(tree.infostates), tree, policy)
 
 
-def _plan_of(tree: GameTree, bot: Bot) -> Doubles:
+def _plan_of(tree: GameTree, stated: StatedPolicy) -> Doubles:
     """One depth after another, so that the bot is not asked about what its own earlier moves rule out."""
     plan, infostates = np.zeros(len(tree.codes)), tree.infostates
     plan[:SEATS] = 1
 
     def ask(numbers: Integers) -> None:
         views, keys = tree.views(numbers), infostates["key"][numbers]
-        policy = checked_policy(bot.policy(views, keys), views.action_mask)
+        policy = stated.ask(views, keys)
         # A bot that states no chances answers with the one move that it would play with these keys.
         is_pure = policy.max(axis=1).min() == 1
-        if is_pure and not np.array_equal(policy, bot.policy(tree.views(numbers), fold_many(keys, 0))):
+        if is_pure and not np.array_equal(policy, stated.ask(tree.views(numbers), fold_many(keys, 0))):
             raise UnknownPolicyError(UNSTATED)
         _extend(infostates, numbers, tree.codes, policy, plan)
 
-    threads, depths = usable_cores() if bot.stateless else 1, np.ascontiguousarray(infostates["moves"])
+    threads, depths = usable_cores() if stated.bot.stateless else 1, np.ascontiguousarray(infostates["moves"])
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1 if threads > 1 else None):
         for depth in np.flatnonzero(np.bincount(depths)):
             numbers = np.flatnonzero(depths == depth)
             numbers = numbers[plan[infostates["parent"][numbers]] > 0]
             if len(numbers):
-                check_stated_policy(bot, tree.views(numbers[:: 1 + len(numbers) // _VIEWS_AT_A_TIME]))
+                stated.check(tree.views(numbers[:: 1 + len(numbers) // _VIEWS_AT_A_TIME]))
             chunks = (numbers[start : start + _VIEWS_AT_A_TIME] for start in range(0, len(numbers), _VIEWS_AT_A_TIME))
             list((pool.map if threads > 1 else map)(ask, chunks))
     return plan

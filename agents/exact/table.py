@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from peaktower.agents.exact import paths
 from peaktower.agents.exact.tree import GameTree
 from peaktower.agents.kernel_types import Doubles, Floats, Structs, record_dtype
-from peaktower.agents.weights import Arrays, Description, SavedWeights
+from peaktower.agents.networks.weights import Arrays, Description, SavedWeights
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import ByAction, PolicyBot, checked_batch
 from peaktower.envs.engine import take_states
@@ -86,7 +86,7 @@ class TableBot(PolicyBot):
         facts = json.dumps({"settings": self.settings, "symmetric": self.symmetric})
         description = Description(
             game=self.game,
-            kind="exact",
+            network="table",
             observation={},
             layout=TOWER_POKER.layout().fingerprint,
             rules=rules_fingerprint(self.game),

@@ -10,9 +10,9 @@ import functools
 
 import numpy as np
 
-from peaktower.agents.digits import Bytes, read_digits
 from peaktower.agents.kernel_types import Struct, record_dtype
-from peaktower.agents.sparse import Inputs, apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
+from peaktower.agents.networks.digits import Bytes, read_digits
+from peaktower.agents.networks.sparse import Inputs, apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
 from peaktower.agents.tower_poker import afterstates
 from peaktower.agents.tower_poker.afterstates import INPUT_SCALE, RECORD
 from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE

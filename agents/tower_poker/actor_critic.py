@@ -1,8 +1,9 @@
 """Tower poker values with an actor on top, as `value-v2` has them.
 
 The actor gives every move a logit, and its favourites go on a shortlist. The critic, which is the value network with
-the tuned tower chances as more inputs, estimates the position after each of those. A move's score is its logit plus
-its estimate's log-odds, times a learned trust. So the actor learns what the critic gets wrong about close moves.
+the tuned tower chances as more inputs, estimates the position after each of those. A move's combined logit is the
+actor's plus its estimate's log-odds, times a learned trust. So the actor learns what the critic gets
+wrong about close moves.
 """
 
 import functools
@@ -10,9 +11,9 @@ import math
 
 import numpy as np
 
-from peaktower.agents import sparse
 from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, record_dtype
-from peaktower.agents.sparse import FeatureTable, Inputs, emit
+from peaktower.agents.networks import sparse
+from peaktower.agents.networks.sparse import FeatureTable, Inputs, emit
 from peaktower.agents.tower_poker import actor, tells, value
 from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, majority_log_odds
 from peaktower.agents.tower_poker.masks import reserve_of
@@ -30,7 +31,7 @@ TUNED = FeatureTable()
 _LEVELS = features.TOWER.size + TUNED.add("tuned_levels", 2)
 _BIN = features.TOWER.size + TUNED.add("tuned_bin", _BINS)
 
-FIRST_LAYER = value.FIRST_LAYER
+FIRST_LAYERS = (*value.FIRST_LAYERS, "move")
 TABLES = (*value.TABLES, TUNED)
 
 #: The shortlist has at most so many moves, whose logits lie within the margin of the highest.
@@ -41,7 +42,7 @@ _STAGE_TURNS = 10
 STAGES = 2 * MAX_TURNS // _STAGE_TURNS
 # An estimate of 0 or 1, as a move that ends the game has, counts as this far from it.
 _LEAST_DOUBT = 1e-5
-# Scores turn into merits by the sigmoid's slope, which must not vanish once the result is certain.
+# Combined logits turn into Q-values by the sigmoid's slope, which must not vanish once the result is certain.
 _LEAST_SLOPE = 0.01
 # Moves whose logits are closer than this are the same but for a symmetry.
 _ALIKE = 1e-6
@@ -63,7 +64,7 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
         actor=(actor.workspace(network["move"].shape[1]), 1),
         listed=np.int64,  # a bit for each row on the shortlist
         log_odds=(np.float32, MOST_ACTIONS),
-        score=(np.float32, MOST_ACTIONS),
+        combined=(np.float32, MOST_ACTIONS),
         # Last, or numba would take this for a subtype of the value network's workspace, and warn.
         **value.workspace_fields(network["tower"].shape[1]),
     )
@@ -71,7 +72,7 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
 
 @kernel
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
-    """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
+    """Fill in `work.action`, `.estimate` and `.q_value` (higher is better) for the legal moves, and count them."""
     count = list_moves(network, work, view, int64(SHORTLIST), np.float64(MARGIN))
     weigh(network, work, view, count, (1 << count) - 1)
     return count
@@ -79,7 +80,7 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
 
 @kernel
 def rate_favourites(network: Network, work: Workspace, view: State) -> int:
-    """As `rate_moves`, with the same best move. Those off the shortlist get no estimate, and a merit of -inf."""
+    """As `rate_moves`, with the same best move. Those off the shortlist get no estimate, and a Q-value of -inf."""
     count = list_moves(network, work, view, int64(SHORTLIST), np.float64(MARGIN))
     weigh(network, work, view, count, work.listed)
     return count
@@ -107,20 +108,20 @@ def list_moves(network: Network, work: Workspace, view: State, most: int, margin
 
 @kernel
 def weigh(network: Network, work: Workspace, view: State, count: int, rows: int) -> None:
-    """Have the critic estimate the rows in a mask that holds the shortlist, and work out their scores and merits."""
+    """Have the critic estimate the rows in a mask that holds the shortlist, and work out their Q-values."""
     _estimate(network, work, view, rows)
     trust, best = FIRST_TRUST * math.exp(network.trust[stage_of(view)]), -1
     for row in each_bit(rows):
         chance = min(max(work.estimate[row, 0], _LEAST_DOUBT), 1 - _LEAST_DOUBT)
         work.log_odds[row] = math.log(chance / (1 - chance))
-        work.score[row] = work.actor[0].logit[row] + trust * work.log_odds[row]
-        if has_bit(work.listed, row) and (best < 0 or work.score[row] > work.score[best]):
+        work.combined[row] = work.actor[0].logit[row] + trust * work.log_odds[row]
+        if has_bit(work.listed, row) and (best < 0 or work.combined[row] > work.combined[best]):
             best = row
     chance = work.estimate[best, 0]
     slope = max(chance * (1 - chance), _LEAST_SLOPE) / trust
     for row in range(count):
-        behind = max(work.score[best] - work.score[row], 0.0 if row == best else 1e-2)
-        work.merit[row] = chance - slope * behind if has_bit(rows, row) else -np.inf
+        behind = max(work.combined[best] - work.combined[row], 0.0 if row == best else 1e-2)
+        work.q_value[row] = chance - slope * behind if has_bit(rows, row) else -np.inf
 
 
 @kernel(forceinline=True)

@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from peaktower.agents.advice import Comparison, Fact
-from peaktower.agents.phrases import counted, joined, spelt, spoken
-from peaktower.agents.tower_poker.prospects import Standing
+from peaktower.agents.advice.phrases import counted, joined, spelt, spoken
+from peaktower.agents.advice.prospects import Standing
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE
 from peaktower.evaluators.cards.ranking import Category
 

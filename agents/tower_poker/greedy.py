@@ -20,16 +20,16 @@ def choose(view: State, key: int) -> int:
 
 
 @kernel
-def fill_worths(view: State, worths: Doubles) -> None:
-    """A placement's worth, or 1 for the way of drawing that it prefers and 0 for the other."""
+def fill_worths(view: State, q_values: Doubles) -> None:
+    """A placement's value, or 1 for the way of drawing that it prefers and 0 for the other."""
     seat = view.to_move
     if not view.placing:
         for action in each_bit(rules.draw_bits(view)):
-            worths[action] = action == _choose_draw(view)
+            q_values[action] = action == _choose_draw(view)
         return
     for card in each_bit(rules.placeable_cards(view)):
         for tower in each_bit(view.open_towers[seat]):
-            worths[rules.placement(card, tower)] = _worth(view, card, tower) / 100
+            q_values[rules.placement(card, tower)] = _q_value(view, card, tower) / 100
 
 
 @kernel
@@ -42,7 +42,7 @@ def _choose_draw(view: State) -> int:
 
 
 @kernel
-def _worth(view: State, card: int, tower: int) -> int:
+def _q_value(view: State, card: int, tower: int) -> int:
     side, height = view.side[view.to_move, tower], view.height[view.to_move, tower]
     if card == JOKER:
         return 100 * (5 - count_bits(ranks_held(side))) if height == view.side_size - 1 else -900
@@ -57,9 +57,9 @@ def _choose_placement(view: State, key: int) -> int:
     ties = 0
     for index, card in enumerate(each_bit(cards)):
         for tower in range(TOWERS):
-            worth = _worth(view, card, tower) if has_bit(view.open_towers[seat], tower) else _NEVER
-            still_tied = 0 if worth > best else ties
-            ties = still_tied | ((worth >= best) << (TOWERS * index + tower))
-            best = max(best, worth)
+            value = _q_value(view, card, tower) if has_bit(view.open_towers[seat], tower) else _NEVER
+            still_tied = 0 if value > best else ties
+            ties = still_tied | ((value >= best) << (TOWERS * index + tower))
+            best = max(best, value)
     index, tower = divmod(random_bit(key, ties), TOWERS)
     return rules.placement(nth_bit(cards, index), tower)

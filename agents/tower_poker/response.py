@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.adapters.players import UsersBot
 from peaktower.agents.kernel_types import Doubles
 from peaktower.agents.loading import load
-from peaktower.agents.value import ValueBot
+from peaktower.agents.networks.value import ValueBot
 from peaktower.envs.arrays import Games, Views
-from peaktower.envs.bots import Bot, checked_batch
+from peaktower.envs.bots import checked_batch, new_games
 from peaktower.envs.engine import take_states
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tower_poker import rules
@@ -43,13 +44,13 @@ _FAVOUR = 0.04
 _MOST_WORLDS = 1 << 15
 
 
-class ResponseSearch(Bot):
+class ResponseSearch(UsersBot):
     """Plays tower poker against `target`, with `samples` playouts for each move that it tries.
 
     Args:
         game: "tower-poker".
         seed: For the randomness of `act`.
-        target: The opponent, as anything that `load` takes. One with memory must not be the copy that is playing.
+        target: The opponent, as anything that `load` takes.
         guide: The bot whose moves it tries, and which plays its own seat in the playouts.
         samples: Up to 10,000.
     """
@@ -57,7 +58,7 @@ class ResponseSearch(Bot):
     game = "tower-poker"
 
     def __init__(
-        self, game: str, seed: int | None = 0, *, target: Any, guide: Any = "value", samples: int = DEFAULT_SAMPLES
+        self, game: str, seed: int | None = 0, *, target: Any, guide: Any = "value-v2", samples: int = DEFAULT_SAMPLES
     ) -> None:
         super().__init__(seed)
         self.check_game(game)
@@ -68,6 +69,16 @@ class ResponseSearch(Bot):
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker loads named bots for itself, since what a user's file makes may not be fit to send."""
         return partial(type(self), **self._given), (self.game,), {"_key": self._key}
+
+    @property
+    def player(self) -> object:
+        return self.guide.player
+
+    def begin(self, game_ids: Integers) -> None:
+        self.guide.begin(game_ids)
+
+    def end(self, game_ids: Integers) -> None:
+        self.guide.end(game_ids)
 
     def check_variant(self, states: States) -> None:
         self.target.check_variant(states)
@@ -85,11 +96,11 @@ class ResponseSearch(Bot):
 
     def _search(self, views: Views, keys: Keys) -> Integers:
         if isinstance(self.guide, ValueBot):
-            ratings = np.nan_to_num(self.guide.action_values(views, keys), nan=-np.inf)
+            q_values = np.nan_to_num(self.guide.action_values(views, keys), nan=-np.inf)
         else:
-            ratings = np.where(views.action_mask, _FAVOUR * self.guide.policy(views, keys), -np.inf)
-        moves = np.argsort(-ratings, axis=1, kind="stable")[:, :_CONTENDERS]
-        priors = np.take_along_axis(ratings, moves, axis=1)
+            q_values = np.where(views.action_mask, _FAVOUR * self.guide.policy(views, keys), -np.inf)
+        moves = np.argsort(-q_values, axis=1, kind="stable")[:, :_CONTENDERS]
+        priors = np.take_along_axis(q_values, moves, axis=1)
         contends = priors >= priors[:, :1] - _MARGIN
         chosen = moves[:, 0].copy()
         if len(rows := np.flatnonzero(contends[:, 1])):
@@ -122,9 +133,9 @@ class ResponseSearch(Bot):
         past, made = np.empty(len(worlds) * _MOVES_EXPLAINED, worlds.dtype), np.full(len(worlds) * _MOVES_EXPLAINED, -1)
         _recall_all(worlds, np.empty(1, worlds.dtype)[0], past, made)
         rows, chances = np.flatnonzero(made >= 0), np.ones(len(made))
-        self.target.begin(np.arange(len(rows)))
-        seen = Views(views.view_type, take_states(past, rows), np.arange(len(rows)))
-        policy = self.target.policy(seen, fold_many(world_keys[rows // _MOVES_EXPLAINED], rows % _MOVES_EXPLAINED))
+        with new_games(self.target, len(rows)) as ids:
+            seen = Views(views.view_type, take_states(past, rows), ids)
+            policy = self.target.policy(seen, fold_many(world_keys[rows // _MOVES_EXPLAINED], rows % _MOVES_EXPLAINED))
         chances[rows] = _SURPRISE + (1 - _SURPRISE) * policy[np.arange(len(rows)), made[rows]]
 
         # Evenly spaced picks along the summed weights add less noise than independent ones.

@@ -20,7 +20,7 @@ NOISE = 0.25
 #: The heuristic's opinion counts as much as so many samples.
 PRIOR_SAMPLES = 20
 
-_RESULT_PER_WORTH = 0.14
+_RESULT_PER_UNIT = 0.14
 _STARTERS = 4
 # With more hidden cards than this, play-outs are too slow and too noisy to improve on the heuristic.
 _LATE_DECK = 12
@@ -70,7 +70,7 @@ def _rank_actions(view: State, actions: Integers, totals: Doubles) -> int:
         best = place + totals[place:count].argmax()
         actions[place], actions[best] = actions[best], actions[place]
         totals[place], totals[best] = totals[best], totals[place]
-        totals[place] *= _RESULT_PER_WORTH * PRIOR_SAMPLES
+        totals[place] *= _RESULT_PER_UNIT * PRIOR_SAMPLES
     return count
 
 

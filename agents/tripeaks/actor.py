@@ -10,7 +10,7 @@ import functools
 import numpy as np
 
 from peaktower.agents.kernel_types import Struct, record_dtype
-from peaktower.agents.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
+from peaktower.agents.networks.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
 from peaktower.agents.tripeaks import afterstates
 from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.envs.state import State

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.digits import HIGHEST, listing_fields, read_digits, write_digits
 from peaktower.agents.kernel_types import Struct, Structs, record_dtype
-from peaktower.agents.sparse import INPUTS, Inputs, emit
+from peaktower.agents.networks.digits import HIGHEST, listing_fields, read_digits, write_digits
+from peaktower.agents.networks.sparse import INPUTS, Inputs, emit
 from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import features, step_blind
 from peaktower.envs.layout import Block, Field

@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from peaktower.agents.advice import Comparison, Fact
-from peaktower.agents.phrases import counted, joined, spelt, spoken
+from peaktower.agents.advice.phrases import counted, joined, spelt, spoken
 from peaktower.evaluators.cards import CARD_NAMES
 
 

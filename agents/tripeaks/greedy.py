@@ -15,6 +15,6 @@ def choose(view: State, key: int) -> int:
 
 
 @kernel
-def fill_worths(view: State, worths: Doubles) -> None:
+def fill_worths(view: State, q_values: Doubles) -> None:
     for action in each_bit(rules.legal_bits(view)):
-        worths[action] = action != rules.DRAW
+        q_values[action] = action != rules.DRAW

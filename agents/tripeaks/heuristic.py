@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.compiled import among_the_highest, blank_worths
+from peaktower.agents.compiled import among_the_highest
 from peaktower.agents.kernel_types import Doubles, has_bit
 from peaktower.envs.arrays import Views
-from peaktower.envs.bots import Bot, ByAction, checked_batch
+from peaktower.envs.bots import Bot, ByAction, blank_values, checked_batch
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, NEIGHBOURS, PEAKS, SLOTS, STOCK_SIZE
@@ -85,33 +85,33 @@ class TipsBot(Bot):
 
     @checked_batch
     def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return self._worths(views).astype(np.float32)
+        return self._q_values(views).astype(np.float32)
 
     @checked_batch
     def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return among_the_highest(self._worths(views))
+        return among_the_highest(self._q_values(views))
 
-    def _worths(self, views: Views) -> Doubles:
-        _rate_all(views.states, self.tips, worths := blank_worths(views))
-        return worths
+    def _q_values(self, views: Views) -> Doubles:
+        _rate_all(views.states, self.tips, q_values := blank_values(views, np.float64))
+        return q_values
 
 
 @kernel
-def _rate_all(views: States, tips: Tips, worths: Doubles) -> None:
+def _rate_all(views: States, tips: Tips, q_values: Doubles) -> None:
     for row in range(len(views)):
-        _fill_worths_with(views[row], tips, worths[row])
+        _fill_q_values(views[row], tips, q_values[row])
 
 
 @kernel
-def fill_worths(view: State, worths: Doubles) -> None:
-    _fill_worths_with(view, TIPS, worths)
+def fill_worths(view: State, q_values: Doubles) -> None:
+    _fill_q_values(view, TIPS, q_values)
 
 
 @kernel
-def _fill_worths_with(view: State, tips: Tips, worths: Doubles) -> None:
+def _fill_q_values(view: State, tips: Tips, q_values: Doubles) -> None:
     unseen = _unseen_cards(view)
     for action in each_bit(rules.legal_bits(view)):
-        worths[action] = _worth(view, action, unseen, tips)
+        q_values[action] = _q_value(view, action, unseen, tips)
 
 
 @kernel
@@ -134,40 +134,40 @@ def choose_with(view: State, key: int, tips: Tips) -> int:
     best, highest = DRAW, -np.inf
     for action in each_bit(actions):
         # The key only breaks ties.
-        worth = _worth(view, action, unseen, tips) + 1e-9 * uniform(fold(key, action))
-        if worth > highest:
-            best, highest = action, worth
+        value = _q_value(view, action, unseen, tips) + 1e-9 * uniform(fold(key, action))
+        if value > highest:
+            best, highest = action, value
     return best
 
 
 @kernel
-def rate_actions(view: State, tips: Tips, actions: Integers, worths: Doubles) -> int:
-    """List the legal actions, each with its worth. Returns how many there are."""
+def rate_actions(view: State, tips: Tips, actions: Integers, q_values: Doubles) -> int:
+    """List the legal actions, each with its Q-value. Returns how many there are."""
     legal, unseen = rules.legal_bits(view), _unseen_cards(view)
     for index, action in enumerate(each_bit(legal)):
-        actions[index], worths[index] = action, _worth(view, action, unseen, tips)
+        actions[index], q_values[index] = action, _q_value(view, action, unseen, tips)
     return count_bits(legal)
 
 
 @kernel
-def _worth(view: State, action: int, unseen: int, tips: Tips) -> float:
+def _q_value(view: State, action: int, unseen: int, tips: Tips) -> float:
     if action == DRAW:
         return tips.spread * _spread(view, view.face_up, unseen) - tips.stock
-    return _chain_worth(view, action, view.board, view.face_up, unseen, tips)
+    return _chain_value(view, action, view.board, view.face_up, unseen, tips)
 
 
 @kernel
-def _chain_worth(view: State, slot: int, board: int, face_up: int, unseen: int, tips: Tips) -> float:
-    """The worth of the best chain that starts by playing this slot."""
+def _chain_value(view: State, slot: int, board: int, face_up: int, unseen: int, tips: Tips) -> float:
+    """The value of the best chain that starts by playing this slot."""
     turned, rank = rules.turned_up_by(board, slot), rank_of(view.deck[slot])
     board &= ~(1 << slot)
     face_up = (face_up | turned) & board
     fitting = count_bits(_FITTING_CARDS[rank] & unseen)
-    worth = tips.turn_up * (count_bits(turned) + _HELD_BACK[slot])
-    worth += tips.awkward * (_FITTING_SHARE * count_bits(unseen) - fitting)
+    value = tips.turn_up * (count_bits(turned) + _HELD_BACK[slot])
+    value += tips.awkward * (_FITTING_SHARE * count_bits(unseen) - fitting)
     for peak in range(PEAKS):
         if has_bit(_PYRAMID[peak], slot):
-            worth += tips.peaks * (1 - view.stock_left / STOCK_SIZE) / (1 + count_bits(board & _PYRAMID[peak]))
+            value += tips.peaks * (1 - view.stock_left / STOCK_SIZE) / (1 + count_bits(board & _PYRAMID[peak]))
 
     next_card = tips.chain * (1 + view.streak + count_bits(view.board ^ board))
     known = face_up & ~rules.hidden_places(view)
@@ -175,11 +175,11 @@ def _chain_worth(view: State, slot: int, board: int, face_up: int, unseen: int, 
     if not onward:
         # A lucky card often brings another, so the hope counts twice.
         hope = 2 * count_bits(face_up ^ known) * fitting / max(count_bits(unseen), 1)
-        return worth + hope * next_card + tips.spread * _spread(view, known, unseen)
+        return value + hope * next_card + tips.spread * _spread(view, known, unseen)
     rest = -np.inf
     for next_slot in each_bit(onward):
-        rest = max(rest, _chain_worth(view, next_slot, board, face_up, unseen, tips))
-    return worth + next_card + rest
+        rest = max(rest, _chain_value(view, next_slot, board, face_up, unseen, tips))
+    return value + next_card + rest
 
 
 @kernel

@@ -24,10 +24,10 @@ PRIOR_SAMPLES = 30
 def shortlist(view: State, actions: Integers, credits: Doubles, seconds: float, thorough: bool) -> tuple[int, int]:
     """List the legal moves, each with its credit. Returns their number, and a bit for each that starts the race."""
     count = heuristic.rate_actions(view, TIPS, actions, credits)
-    # A unit of the heuristic's worth means more points as the stock runs down. The curve is fitted to play-outs.
-    points_per_worth = 1.5 + 8 * (1 - view.stock_left / rules.STOCK_SIZE) ** 2
+    # A unit of the heuristic's Q-values means more points as the stock runs down. The curve is fitted to play-outs.
+    points_per_unit = 1.5 + 8 * (1 - view.stock_left / rules.STOCK_SIZE) ** 2
     for index in range(count):
-        credits[index] *= points_per_worth * PRIOR_SAMPLES
+        credits[index] *= points_per_unit * PRIOR_SAMPLES
     return count, (1 << count) - 1
 
 

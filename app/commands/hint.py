@@ -9,8 +9,7 @@ import typer
 from rich import box
 from rich.table import Table
 
-from peaktower.agents import hints
-from peaktower.agents.advice import Advice
+from peaktower.agents.advice import Advice, hints
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
 from peaktower.envs.entries import MAX_LENGTH
 from peaktower.envs.game import View

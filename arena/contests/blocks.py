@@ -8,10 +8,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from peaktower.agents.user_code import portable
+from peaktower.agents.adapters.user_code import portable
 from peaktower.arena.clocks import TimeControl
+from peaktower.arena.contests import luck
 from peaktower.arena.contests.deals import Deals
-from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes
+from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes, contest_lanes
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, LOADING_SECONDS, Cause, Fault
 from peaktower.arena.workers.processes import WorkerFailure, watch
@@ -25,6 +26,8 @@ class DealBlock(NamedTuple):
     numbers: range
     #: The number of the bot in each seat.
     lineup: tuple[int, ...]
+    #: Counts the times that the same games were played before, up to 3.
+    attempt: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,12 @@ class Played:
     records: list[str] = field(default_factory=list)
     #: The user's files that the bots were made from, each with its digest.
     files: dict[str, str] = field(default_factory=dict)
+    #: A digest of all the moves, if the games were played side by side.
+    moves: int | None = None
+
+    def repeats(self, other: "Played") -> bool:
+        has_same_moves = None in (self.moves, other.moves) or self.moves == other.moves
+        return has_same_moves and np.array_equal(self.outcomes, other.outcomes)
 
 
 class _BotFailure(WorkerFailure):
@@ -76,6 +85,9 @@ class BlockPlayer:
     #: `None` when playing in the user's own process.
     time_limit: float | None
     keeps_records: bool
+    #: Whether a bot begins again as it was made: in each block, or because the run was resumed.
+    restarts: bool
+    lanes: int = field(default_factory=contest_lanes)
     _loaded: list[Entrant] = field(default_factory=list)
 
     entrant_type: ClassVar[type[Entrant]] = Entrant
@@ -86,8 +98,9 @@ class BlockPlayer:
         self._watch(math.inf)
         if block.lineup == SOLVER:
             return self._solve(block.numbers)
+        seats = [self._loaded[bot] for bot in block.lineup]
         games = Lockstep(
-            self.deals, block.numbers, [self._loaded[bot] for bot in block.lineup], self.control, self.time_limit
+            self.deals, block.numbers, seats, self.control, self.time_limit, block.lineup, self.lanes, block.attempt
         )
         try:
             games.play()
@@ -95,7 +108,16 @@ class BlockPlayer:
             if len(block.numbers) > 1:
                 raise _BotFailure(Fault.of_error(error).traceback) from None
             games.faults[0] = games.mover, Fault.of_error(error)
+        self._check_luck(block)
         return self._played(block, games)
+
+    def _check_luck(self, block: DealBlock) -> None:
+        """Once for each bot that changes as it plays, unless one block holds all the deals."""
+        for number in block.lineup if len(block.numbers) < self.deals.count and not self.control else ():
+            if (entrant := self._loaded[number]).has_changed:
+                if luck.repeats_its_luck(entrant, self.deals, self.time_limit, restarts=self.restarts):
+                    raise ValueError(f"{self.names[number]} {luck.REMEDY}")
+                entrant.has_changed = False
 
     def rescue(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
         """Play a failed block again, so that a bot forfeits only the games in which it fails."""
@@ -114,14 +136,14 @@ class BlockPlayer:
             return self._game_by_game(block, failure, run)
         if not isinstance(failure.note, int):
             raise failure
-        games = Lockstep(self.deals, block.numbers, [])
+        games = Lockstep(self.deals, block.numbers, [], lineup=block.lineup)
         games.faults[0] = failure.note, Fault.of_process(failure, self.time_limit)
         return self._played(block, games)
 
     def _game_by_game(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
         games = []
         for number in block.numbers:
-            game = DealBlock(range(number, number + 1), block.lineup)
+            game = DealBlock(range(number, number + 1), block.lineup, attempt=1)
             try:
                 games.append(run(game))
             except WorkerFailure as guilty:
@@ -149,6 +171,7 @@ class BlockPlayer:
         except Exception as error:
             raise ValueError(f"cannot load the bot {self.names[number]} in a worker: {error!r}") from error
         entrant = self.entrant_type(self.deals.game, bot, self.deals.loading_key, renews=bool(self.time_limit))
+        entrant.notes_changes = True
         try:
             entrant.bot.check_variant(self.deals.states(range(1)))
         except ValueError as error:
@@ -166,7 +189,7 @@ class BlockPlayer:
         names = [self.names[bot] for bot in block.lineup]
         played = Played(games.outcomes(), [(seat.seconds, seat.moves) for seat in games.seats])
         files = {file: digest for loaded in self._loaded for file, digest in loaded.files.items()}
-        played.files = portable(files)
+        played.files, played.moves = portable(files), int(games.moves_digests().sum())
         for row, (seat, fault) in sorted(games.faults.items()):
             opponent = names[1 - seat] if len(names) > 1 else None
             played.forfeits.append(Forfeit(names[seat], block.numbers[row], seat, opponent, **vars(fault)))
@@ -176,7 +199,8 @@ class BlockPlayer:
         return played
 
     def _record(self, games: Lockstep, row: int, names: list[str]) -> str:
-        notes = {"deal_set": self.deals.deal_set, "seed": self.deals.seed, "deal": games.numbers[row]}
+        notes: dict[str, Any] = {"deal_set": self.deals.deal_set, "seed": self.deals.seed, "deal": games.numbers[row]}
+        notes["bots"] = [self.bots[bot] if isinstance(self.bots[bot], str) else None for bot in games.lineup]
         facts: dict[str, Any] = {"notes": notes}
         if self.control:
             notes["clock"], facts["times"] = str(self.control), games.times

@@ -2,27 +2,24 @@
 
 import math
 import os
-import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Unpack
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
-from peaktower.agents.loading import NAMES, fingerprint, is_name, label, load
-from peaktower.agents.versions import NEWEST, pinned
+from peaktower.agents.loading import is_name, label, load, pinned
+from peaktower.agents.registry import BOTS, NEWEST
 from peaktower.arena.clocks import TimeControl
-from peaktower.arena.contests.blocks import BlockPlayer, DealBlock, Forfeit, Played
+from peaktower.arena.contests.blocks import BlockPlayer, DealBlock, Played
 from peaktower.arena.contests.deals import Deals
+from peaktower.arena.contests.incidents import Incidents
 from peaktower.arena.contests.journal import FILE, Journal
-from peaktower.arena.contests.lockstep import MAX_BLOCK, Outcomes
-from peaktower.arena.referees.anatomy import digest_of
-from peaktower.arena.referees.entrants import bot_seed
+from peaktower.arena.contests.lockstep import MAX_BLOCK, MAX_BOTS, Outcomes
+from peaktower.arena.contests.meter import Meter
+from peaktower.arena.referees.contents import digest_of
+from peaktower.arena.referees.seeding import bot_seed
 from peaktower.arena.statistics.intervals import Ratio
 from peaktower.arena.workers.pool import Workers, pack
 from peaktower.envs.bots import Bot
@@ -32,15 +29,16 @@ from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import flags, positive_number, user_path, whole_number
 from peaktower.evaluators.files import is_partial
 
-MAX_BOTS, MAX_NAME_LENGTH, MAX_TIME_LIMIT = 64, 200, 24 * 60 * 60
+MAX_NAME_LENGTH, MAX_TIME_LIMIT = 200, 24 * 60 * 60
 DEFAULT_DEALS, DEFAULT_TIME_LIMIT = 1000, 30.0
-#: Forfeits past this many are only counted.
-LISTED_FORFEITS = 1000
 # Enough blocks to keep many cores busy with slow bots, and few enough that fast ones play in large batches.
 _BLOCKS, _LEAST_ROUNDS = 128, 8
 # A sequential test looks again each time the deals have grown by this share.
 _GROWTH = 1 / 16
-_QUICK_SECONDS, _LOG_SECONDS = 5, 30
+# A bot's provisional blocks are checked on so many games.
+_PROVISIONAL_GAMES = 32
+# The attempt at a block that resuming makes. Those before it are the first and its rescue.
+_RESUMING = 2
 
 _OBJECTS = "digests of the code and the attributes of the bots that are objects"
 
@@ -77,28 +75,6 @@ class Options(VariantOptions, total=False):
     progress: bool
 
 
-@dataclass
-class Incidents:
-    """All that went wrong in a run."""
-
-    forfeits: list[Forfeit] = field(default_factory=list)
-    #: The number of forfeits by bot, which counts those past the list's end too.
-    counts: Counter[str] = field(default_factory=Counter)
-    first_traceback: str = ""
-    #: The number of blocks that failed but gave no forfeit when played again, and why the first one failed.
-    replays: int = 0
-    first_mishap: str = ""
-
-    def add(self, played: Played) -> None:
-        self.forfeits += played.forfeits[: LISTED_FORFEITS - len(self.forfeits)]
-        self.counts.update(forfeit.bot for forfeit in played.forfeits)
-        self.first_traceback = self.first_traceback or next(
-            filter(None, (one.traceback for one in played.forfeits)), ""
-        )
-        self.replays += bool(played.mishap)
-        self.first_mishap = self.first_mishap or played.mishap
-
-
 class Contest:
     """Some bots and the deals that they play."""
 
@@ -126,6 +102,8 @@ class Contest:
         self._options = options
         self.out, self.records = self._folders()
         self.incidents = Incidents()
+        #: What the plain names of bots stand for. A resumed run goes on with those that it began with.
+        self.versions: Mapping[str, str] = NEWEST
         #: Each bot's seconds per move. A block is one sample, since its games are timed together.
         self.thinking = [Ratio() for _ in bots]
 
@@ -151,12 +129,11 @@ class Contest:
                 "block size": size,
                 "sequential test": sequential,
             }
-            journal = stack.enter_context(closing(Journal(self.out, plan, self._assumed(plan)))) if self.out else None
+            journal = stack.enter_context(closing(Journal(self.out, plan))) if self.out else None
             results = stack.enter_context(closing(self._results(blocks, journal)))
             meter = stack.enter_context(closing(Meter(self.deals.count, self._options.get("progress", True))))
             outcomes: list[Outcomes] = []
             for block, played in zip(blocks(), results, strict=True):
-                self.incidents.add(played)
                 for bot, (seconds, moves) in zip(block.lineup, played.thinking, strict=False):
                     self.thinking[bot].add([seconds], [moves])
                 outcomes.append(played.outcomes)
@@ -168,46 +145,67 @@ class Contest:
     def _results(
         self, blocks: Callable[[], Iterator[DealBlock]], journal: Journal | None
     ) -> Generator[Played, None, None]:
-        """Each block in turn: as it was saved, or else as it is played."""
+        """Each block in turn: as it was saved, or else as it is played. All are counted in the `incidents`."""
         if journal:
             journal.resume()
-        saved, files = journal.saved if journal else set(), dict[str, str]()
+            self.versions = journal.versions
         with ExitStack() as stack:
             workers = self._options.get("workers")
             if not isinstance(workers, Workers):
                 workers = stack.enter_context(Workers(workers, self._options.get("cluster")))
-            player = self._player(journal.bots_version if journal else NEWEST, isolated=workers.count > 0)
-            repeated = self._blocks_to_repeat(islice(blocks(), _BLOCKS)) & saved
-            missing = (block for number, block in enumerate(blocks()) if number not in saved or number in repeated)
+            player = self._player(isolated=workers.count > 0)
+            if journal and journal.saved:
+                player.restarts = True
+                self._check_saved(journal, blocks, lambda some: list(workers.map(player, some, player.rescue)))
+            saved, files, unsaved = journal.saved if journal else set(), dict[str, str](), []
+            missing = (block for number, block in enumerate(blocks()) if number not in saved)
             results = stack.enter_context(closing(workers.map(player, missing, player.rescue)))
-            for number, block in enumerate(blocks()):
+            for (number, block), following in pairwise(chain(enumerate(blocks()), [None])):  # type: ignore[misc]
                 played = journal.block(number) if journal and number in saved else next(results)
-                if number in repeated and (next(results).outcomes != played.outcomes).any():
-                    names = " or ".join(self.names[bot] for bot in block.lineup)
-                    raise ValueError(f"cannot resume the run in {self.out}: {names} no longer plays as it did")
                 for file, digest in played.files.items():
                     if files.setdefault(file, digest) != digest:
                         raise ValueError(f"{file} has changed during the run, so the games are not those of one bot")
-                if number not in saved:
-                    self._save(journal, number, block, played)
+                self.incidents.add(played, [self.names[bot] for bot in block.lineup])
+                if following:
+                    self.incidents.stop_if_hopeless()
+                # A run that may yet prove hopeless leaves no files in the way of the next try.
+                unsaved += [] if number in saved else [(number, block, played)]
+                while unsaved and not (following and self.incidents.failing):
+                    self._save(journal, *unsaved.pop(0))
                 yield played
 
-    def _blocks_to_repeat(self, blocks: Iterable[DealBlock]) -> set[int]:
-        """The saved blocks to play again on resuming, to check that the built-in bots still play as they did.
+    def _check_saved(
+        self,
+        journal: Journal,
+        blocks: Callable[[], Iterator[DealBlock]],
+        play: Callable[[list[DealBlock]], list[Played]],
+    ) -> None:
+        """Play some saved games of each bot again, which shows a change that no file or digest does."""
+        saved = list(islice(blocks(), max(journal.saved) + 1))
+        chosen, games = {}, Counter[int]()
+        for number in sorted(journal.saved) if not self.control else ():
+            lineup, wanted = saved[number].lineup, _PROVISIONAL_GAMES if journal.provisional else 1
+            if any(games[bot] < wanted for bot in lineup) and not journal.block(number).forfeits:
+                chosen[number] = saved[number]._replace(attempt=_RESUMING)
+                games.update(dict.fromkeys(lineup, len(saved[number].numbers)))
+        users = {bot for bot, name in enumerate(self.bots) if not isinstance(name, str) or pinned(name) not in BOTS}
+        for (number, block), played in zip(chosen.items(), play(list(chosen.values())), strict=True):
+            # A bot that watches the time never plays the same twice, and so tells nothing.
+            if played.repeats(journal.block(number)) or not played.repeats(
+                *play([block._replace(attempt=_RESUMING + 1)])
+            ):
+                continue
+            if not (journal.provisional and users & set(block.lineup)):
+                names = " or ".join(self.names[bot] for bot in block.lineup)
+                raise ValueError(f"cannot resume the run in {self.out}: {names} no longer plays as it did")
+            journal.drop({number for number in journal.saved if users & set(saved[number].lineup)})
+            break
+        journal.confirm()
 
-        Comparing their files would not do, since any upgrade changes those.
-        """
-        built_in = {bot for bot, name in enumerate(self.bots) if isinstance(name, str) and name in NAMES}
-        numbers, checked = set(), set[int]()
-        for number, block in enumerate(() if self.control else blocks):
-            if built_in.issuperset(block.lineup) and not checked.issuperset(block.lineup):
-                numbers.add(number)
-                checked.update(block.lineup)
-        return numbers
-
-    def _player(self, version: int, *, isolated: bool) -> BlockPlayer:
+    def _player(self, *, isolated: bool) -> BlockPlayer:
         bots = [
-            pinned(bot, version) if is_name(bot) or isinstance(bot, type) else self._loaded(bot) for bot in self.bots
+            pinned(bot, self.versions) if is_name(bot) or isinstance(bot, type) else self._loaded(bot)
+            for bot in self.bots
         ]
         for number, bot in enumerate(bots):
             try:
@@ -219,7 +217,7 @@ class Contest:
                     "name it as module:factory, or play in this process with workers=0"
                 ) from error
         time_limit = self.time_limit if isolated else None
-        return BlockPlayer(self.deals, self.names, bots, self.control, time_limit, self.records is not None)
+        return BlockPlayer(self.deals, self.names, bots, self.control, time_limit, self.records is not None, isolated)
 
     def _loaded(self, bot: Any) -> Bot:
         return load(self.deals.game, bot, bot_seed(self.deals.loading_key))
@@ -249,16 +247,11 @@ class Contest:
             "seed": deals.seed,
             "names": self.names,
             "bots": [label(bot) for bot in self.bots],
-            "digests of the bots' files": [fingerprint(bot) for bot in self.bots],
             _OBJECTS: [None if is_name(bot) else digest_of(self._loaded(bot)) for bot in self.bots],
             "rules": rules_fingerprint(deals.game),
             "clock": self.control and str(self.control),
             "records": self.records and str(self.records.resolve()),
         }
-
-    def _assumed(self, plan: dict[str, Any]) -> dict[str, Any]:
-        defaults = Deals(self.deals.game, 1).settings
-        return defaults | {"rules": game_spec(self.deals.game).first_rules, _OBJECTS: plan[_OBJECTS]}
 
     def _folders(self) -> tuple[Path | None, Path | None]:
         given = (self._options.get("out"), self._options.get("records"))
@@ -295,34 +288,3 @@ def distinct(names: Sequence[str]) -> list[str]:
         numbered = (f"{name[: MAX_NAME_LENGTH - 5]} ({number})" for number in range(2, len(names) + 2))
         taken.append(next(option for option in chain([name], numbered) if option not in taken))
     return taken
-
-
-class Meter:
-    """A progress bar on a terminal or in a notebook, and a line now and then in a log."""
-
-    def __init__(self, deals: int, wanted: bool) -> None:
-        console = Console(stderr=True)
-        live = console.is_terminal or console.is_jupyter
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        self._bar = Progress(
-            *columns, console=console, transient=True, redirect_stdout=False, disable=not (wanted and live)
-        )
-        self._task, self._deals = self._bar.add_task("deals", total=deals), deals
-        self._next_line = time.monotonic() + _LOG_SECONDS if wanted and not live else math.inf
-        # In a notebook a bar leaves empty outputs behind, so a quick run gets none.
-        self._start_at = time.monotonic() + _QUICK_SECONDS
-        if not console.is_jupyter:
-            self._bar.start()
-
-    def show(self, done: int, incidents: Incidents) -> None:
-        description = f"deals, {lost:,} games forfeited" if (lost := incidents.counts.total()) else "deals"
-        self._bar.update(self._task, completed=done, description=description)
-        if time.monotonic() > self._start_at:
-            self._bar.start()
-        if time.monotonic() > self._next_line:
-            self._bar.console.print(f"{done:,} of {self._deals:,} {description}", highlight=False)
-            self._next_line = time.monotonic() + _LOG_SECONDS
-
-    def close(self) -> None:
-        if self._bar.live.is_started:
-            self._bar.stop()

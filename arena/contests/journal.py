@@ -11,32 +11,31 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.agents.user_code import digest
-from peaktower.agents.versions import FIRST, NEWEST
+from peaktower.agents.adapters.user_code import digest
+from peaktower.agents.registry import BOTS, NEWEST
+from peaktower.arena.contests import migration
 from peaktower.arena.contests.blocks import Forfeit, Played
 from peaktower.arena.contests.lockstep import OUTCOME
-from peaktower.evaluators.checks import whole_number
+from peaktower.evaluators.checks import known_name
 
-FILE, VERSION = "progress.sqlite", 2
+FILE, VERSION = "progress.sqlite", 3
 # Damage can leave a value of any type in a column.
 _WHOLE = "checksum = checksum_of(number, CAST(outcomes AS BLOB), CAST(details AS BLOB))"
-_BOTS_VERSION = "version of the learned bots"
 
 
 class Journal:
-    """The numbered blocks of the run that `plan` describes. The file appears with the first of them.
+    """The numbered blocks of the run that `plan` describes. The file appears with the first of them."""
 
-    `assumed` stands in for the entries of the plan that are newer than a saved run.
-    """
-
-    def __init__(self, folder: Path, plan: dict[str, Any], assumed: dict[str, Any]) -> None:
-        self._path, self._plan, self._assumed = folder / FILE, json.loads(json.dumps(plan)), assumed
+    def __init__(self, folder: Path, plan: dict[str, Any]) -> None:
+        self._path, self._plan = folder / FILE, json.loads(json.dumps(plan))
         self._sql: sqlite3.Connection | None = None
         self._files: dict[str, str] = {}
         #: The numbers of the saved blocks. One whose bytes were damaged is left out, and so is played again.
         self.saved: set[int] = set()
         #: What plain names such as `best` meant when the run began. It goes on with those bots.
-        self.bots_version = NEWEST
+        self.versions = NEWEST
+        #: Whether users' blocks are to be played again, and not refused, if a sample of them comes out otherwise.
+        self.provisional = False
 
     def resume(self) -> None:
         """Read what was saved, and refuse it if it is that of another run or of bots that have changed since."""
@@ -57,10 +56,11 @@ class Journal:
 
     def block(self, number: int) -> Played:
         with self._connection() as sql:
-            [(outcomes, details)] = sql.execute("SELECT outcomes, details FROM blocks WHERE number = ?", [number])
+            query = "SELECT outcomes, details, moves FROM blocks WHERE number = ?"
+            [(outcomes, details, moves)] = sql.execute(query, [number])
         thinking, forfeits, mishap, files = json.loads(details)
         lost = [Forfeit(**forfeit) for forfeit in forfeits]
-        return Played(np.frombuffer(outcomes, OUTCOME), thinking, lost, mishap, files=files)
+        return Played(np.frombuffer(outcomes, OUTCOME), thinking, lost, mishap, files=files, moves=moves)
 
     def add(self, number: int, played: Played) -> None:
         forfeits = [asdict(forfeit) for forfeit in played.forfeits]
@@ -68,9 +68,19 @@ class Journal:
             played.outcomes.tobytes(),
             json.dumps([played.thinking, forfeits, played.mishap, played.files]),
         )
-        row = (number, outcomes, details, _checksum(number, outcomes, details.encode()))
+        row = (number, outcomes, details, _checksum(number, outcomes, details.encode()), played.moves)
         with self._connection() as sql:
-            sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?)", row)
+            sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", row)
+
+    def drop(self, numbers: set[int]) -> None:
+        with self._connection() as sql:
+            sql.executemany("DELETE FROM blocks WHERE number = ?", [[number] for number in numbers])
+        self.saved -= numbers
+
+    def confirm(self) -> None:
+        """The saved blocks have been checked against the present bots."""
+        with self._connection() as sql:
+            sql.execute("UPDATE run SET plan = ?", [json.dumps(self._plan | {"versions": self.versions})])
 
     def close(self) -> None:
         if self._sql:
@@ -83,7 +93,7 @@ class Journal:
                 self._sql = sqlite3.connect(self._path, timeout=0, isolation_level=None)
                 self._prepare(self._sql)
             yield self._sql
-        except (sqlite3.Error, UnicodeDecodeError, json.JSONDecodeError) as error:
+        except (sqlite3.Error, UnicodeDecodeError, json.JSONDecodeError, KeyError) as error:
             busy = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
             raise ValueError(f"cannot use {self._path}: {'another run is using it' if busy else error}") from None
 
@@ -95,23 +105,23 @@ class Journal:
         [version] = sql.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise ValueError(f"{self._path} has version {version}, newer than {VERSION}: upgrade peaktower")
-        if version < 1:
+        if not version:
             sql.execute("CREATE TABLE run (plan TEXT NOT NULL)")
             sql.execute(
-                "CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL)"
+                """CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL,
+                                        checksum INTEGER, moves INTEGER)"""
             )
-            sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan | {_BOTS_VERSION: NEWEST})])
-        if version < 2:
-            sql.execute("ALTER TABLE blocks ADD COLUMN checksum INTEGER")
-            sql.execute("UPDATE blocks SET details = substr(details, 1, length(details) - 1) || ', {}]'")
-            sql.execute(f"UPDATE blocks SET {_WHOLE}")
-            sql.execute(f"PRAGMA user_version = {VERSION}")
-        [stored] = sql.execute("SELECT CAST(max(plan) AS TEXT) FROM run").fetchone()
-        stored = self._assumed | json.loads(stored or "")
-        self.bots_version = whole_number(stored.get(_BOTS_VERSION, FIRST), FIRST, NEWEST, "the saved bots' version")
+            sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan | {"versions": NEWEST})])
+        elif version < VERSION:
+            migration.upgrade(sql, version)
+        sql.execute(f"PRAGMA user_version = {VERSION}")
+        [text] = sql.execute("SELECT CAST(max(plan) AS TEXT) FROM run").fetchone()
+        stored = self._plan | json.loads(text or "")
+        self.versions = {name: known_name(bot, BOTS, "bot") for name, bot in stored["versions"].items()}
+        self.provisional = stored.get("provisional", False)
         for name, value in self._plan.items():
-            if stored.get(name) != value:
-                cause = _difference(name, stored.get(name), value, stored["names"])
+            if stored[name] != value:
+                cause = _difference(name, stored[name], value, stored["names"])
                 raise ValueError(f"cannot resume the run in {self._path.parent}: {cause}")
         sql.execute("COMMIT")
 

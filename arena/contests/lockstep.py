@@ -17,12 +17,13 @@ from peaktower.arena.referees.referee import LOADING_SECONDS, Fault
 from peaktower.arena.workers.processes import watch
 from peaktower.envs.arrays import Views
 from peaktower.envs.game import Game
+from peaktower.envs.game_ids import MATCH_LANES, ROWS, new_lanes
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, States
 from peaktower.envs.tower_poker import rules as tower_rules
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record
-from peaktower.evaluators.keys import Keys, fold
+from peaktower.evaluators.keys import Keys, fold, fold_rows
 
 #: How a game ended. `score` is TriPeaks' points, or seat 0's result in half points: 2, 1 or 0.
 OUTCOME = np.dtype([("score", np.int16), ("cleared", np.bool_), ("half_points", np.int8, 2)])
@@ -31,6 +32,11 @@ Outcomes = NDArray[Any]
 MAX_BLOCK = 1024
 # A call of a bot for many games is allowed the time limit once more for every so many games.
 _GAMES_PER_LIMIT = 300
+MAX_BOTS, _ATTEMPTS = 64, 8
+
+
+def contest_lanes() -> int:
+    return new_lanes(_ATTEMPTS * MATCH_LANES)
 
 
 @dataclass
@@ -43,6 +49,10 @@ class Lockstep:
     control: TimeControl | None = None
     #: In a worker process, the seconds that one move may take beyond any time bank.
     time_limit: float | None = None
+    #: The number of the bot in each seat, the contest's own lanes of game ids, and how often these games were played.
+    lineup: tuple[int, ...] = (0,)
+    lanes: int = field(default_factory=contest_lanes)
+    attempt: int = 0
     #: The seat that was called last.
     mover: int = 0
     #: By row, for each game that was lost unfinished: the seat that lost it, and why.
@@ -54,31 +64,42 @@ class Lockstep:
         self.game_type = game_spec(self.deals.game).game
         self.states = self.deals.states(self.numbers)
 
-    def play(self) -> None:
+    def play(self, key: int | None = None, *, afresh: bool = True) -> None:
         """Finish the games. Moving illegally or running out of time is a fault. A bot's exception passes through."""
-        key = int(self.deals.bot_keys(self.numbers[:1])[0])
+        key = int(self.deals.bot_keys(self.numbers[:1])[0]) if key is None else key
         with ExitStack() as playing:
             for seat, entrant in enumerate(self.seats):
                 self._wait_on(seat, LOADING_SECONDS)
                 entrant.seconds, entrant.moves = 0.0, 0
                 # A timed game cannot be repeated anyway, so the bot is kept. A fresh one might lose time warming up.
-                playing.enter_context(entrant.playing(fold(~key, seat), afresh=not self.control))
+                playing.enter_context(entrant.playing(fold(~key, seat), afresh=afresh and not self.control))
             self._play()
         if any(entrant.must_play_again for entrant in self.seats):
             self.states, self.faults, self.times = self.deals.states(self.numbers), {}, []
+            self.attempt += _ATTEMPTS // 2
             self.play()
+
+    def game_ids(self, seat: int) -> Integers:
+        """A bot that is told when games begin gets the same ids in every run, so it may draw its luck from them.
+
+        Any other cannot know that its memory is stale, and gets ids that it has not seen in an earlier run either.
+        """
+        lane = seat + 2 * (self.lineup[0] + MAX_BOTS * self.lineup[-1])
+        unseen = 0 if self.seats[seat].bot.keeps_memory else self.lanes + self.attempt * MATCH_LANES * ROWS
+        return np.arange(self.numbers.start, self.numbers.stop) + lane * ROWS + unseen
+
+    def moves_digests(self) -> Keys:
+        """(N,) a number that stands for each game's moves."""
+        is_played = np.arange(self.states["history"].shape[1]) < self.states["moves"][:, None]
+        return fold_rows(np.where(is_played, self.states["history"], -1).astype(np.int64))
 
     def _play(self) -> None:
         gather, apply = _kernels(self.game_type.engine.rules)
         states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
-        playing = np.ones(len(states), np.bool_)
-        # A bot that plays both seats needs a different game id for each, to keep its memories apart.
-        alike = len({id(entrant.bot.player) for entrant in self.seats}) < len(self.seats)
-        # Ids do not begin anew in each block, since a bot may draw its luck from them.
-        first_ids = [self.numbers.start + seat * self.deals.count * alike for seat in range(len(self.seats))]
+        playing, ids = np.ones(len(states), np.bool_), [self.game_ids(seat) for seat in range(len(self.seats))]
         for seat, entrant in enumerate(self.seats):
             self._wait_on(seat)
-            entrant.bot.begin(first_ids[seat] + np.arange(len(states)))
+            entrant.bot.begin(ids[seat].copy())
         began = self._charged()
         clock = Clock(self.control, self._charged) if self.control else None
         if clock:
@@ -90,14 +111,15 @@ class Lockstep:
                 seen = np.zeros(len(states), states.dtype)
                 if not (count := gather(states, playing, seat, deal_keys, rows, seen, keys)):
                     continue
-                views = Views(self.game_type.view_type, seen[:count], rows[:count] + first_ids[seat])
+                views = Views(self.game_type.view_type, seen[:count], ids[seat][rows[:count]])
                 if clock:
                     views.time_left, views.increment = np.array([clock.left(seat)]), clock.control.increment
                 self._wait_on(seat, clock.left(seat) if clock else 0)
                 actions = entrant.ask(views, keys[:count])
                 if clock and clock.flagged is not None:
                     self.faults[0] = seat, Fault("time", "the time bank ran out")
-                    return
+                    playing[0] = False
+                    break
                 for index in range(apply(states, playing, rows, actions)):
                     row, action = int(rows[index]), int(actions[index])
                     self.faults[row] = seat, Fault.of_action(self.game(row).view(), action)
@@ -105,6 +127,9 @@ class Lockstep:
                     self.times.append(self._charged() - began)
                     if states[0]["to_move"] != seat:
                         clock.end_turn()
+        for seat, entrant in enumerate(self.seats):
+            self._wait_on(seat)
+            entrant.bot.end(ids[seat])
 
     def game(self, row: int) -> Game[Any]:
         return self.game_type.from_states(self.states[row, None])

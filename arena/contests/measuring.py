@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from peaktower.agents.loading import label
 from peaktower.arena.contests.deals import Deals
-from peaktower.arena.contests.lockstep import MAX_BLOCK, Lockstep
+from peaktower.arena.contests.lockstep import MAX_BLOCK, MAX_BOTS, Lockstep, contest_lanes
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.statistics.intervals import Estimate, GroupMean
 from peaktower.envs.games import game_spec
@@ -65,10 +65,12 @@ def deal_scores(deals: Deals, runs: list[Any], opponent: Any = None) -> Iterator
     solitaire = game_spec(deals.game).seats == 1
     given = runs if solitaire else [*runs, "greedy" if opponent is None else opponent]
     names = {Entrant(deals.game, player, deals.loading_key): label(player) for player in given}
-    entrants = list(names)
+    entrants, lanes = list(names), contest_lanes()
 
     def scores(numbers: range, *seats: Entrant) -> DealScores:
-        games = Lockstep(deals, numbers, seats)
+        games = Lockstep(
+            deals, numbers, seats, lineup=tuple(entrants.index(seat) % MAX_BOTS for seat in seats), lanes=lanes
+        )
         games.play()
         for row, (seat, fault) in games.faults.items():
             raise ValueError(f"{names[seats[seat]]} in deal {numbers[row]}, {fault.reason}")

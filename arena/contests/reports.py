@@ -18,6 +18,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
+from peaktower.agents.loading import is_name, label, pinned
 from peaktower.arena.contests.blocks import Forfeit
 from peaktower.arena.contests.contest import Contest, Folder
 from peaktower.arena.referees.referee import ForfeitWarning
@@ -44,7 +45,7 @@ _LATEX = str.maketrans(
     }
     | {letter: f"$\\{name.title() if letter.isupper() else name.lower()}$" for letter, name in _GREEK.items()}
 )
-_LATEX_FIGURES = {"-": "$-$", "inf": r"$\infty$", " us ": r" $\mu$s "}
+_LATEX_FIGURES = {"-": "$-$", "inf": r"$\infty$", " us": r" $\mu$s"}
 
 
 class Sheet(NamedTuple):
@@ -69,6 +70,7 @@ class Report(ABC):
         game, settings, deal_set, seed, clock: What was played.
         deals: The number of deals played.
         names: The name of every bot that played, with each run of a group on its own.
+        sources: By bot, what it was loaded from, with the version of any built-in bot; `None` for an object.
         seconds_per_move: By bot, as in `names`, the wall-clock time of a move that is made in a batch.
         forfeits: The first 1,000 games that a bot lost without finishing them.
     """
@@ -78,6 +80,7 @@ class Report(ABC):
         self.deal_set, self.seed, self.deals = contest.deals.deal_set, contest.deals.seed, deals
         self.clock = str(contest.control) if contest.control else None
         self.names, self.incidents = contest.names, contest.incidents
+        self.sources = [pinned(label(bot), contest.versions) if is_name(bot) else None for bot in contest.bots]
         self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
 
     @property
@@ -92,6 +95,13 @@ class Report(ABC):
         facts += [name.replace("_", " ") for name, value in self.settings.items() if value is True]
         facts += [f"clock {self.clock}"] if self.clock else []
         return f"{game_spec(self.game).title}: {', '.join(facts)}"
+
+    @property
+    def footnotes(self) -> list[str]:
+        """The `notes`, and the version of each bot whose name means the newest."""
+        pairs = zip(self.names, self.sources, strict=True)
+        versions = [f"{name} is {source}" for name, source in pairs if source and pinned(name) != name]
+        return [*self.notes(), *([f"Here {', '.join(versions)}."] if versions else [])]
 
     @abstractmethod
     def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
@@ -145,6 +155,7 @@ class Report(ABC):
             "seed": self.seed,
             "clock": self.clock,
             "names": self.names,
+            "sources": self.sources,
             **self._figures(),
             "seconds_per_move": [seconds.as_json() for seconds in self.seconds_per_move],
             "forfeit_counts": dict(self.incidents.counts),
@@ -170,7 +181,7 @@ class Report(ABC):
         parts += ["\n".join(f"    {line}" for line in self.warning().splitlines())] if self.warning() else []
         for header, rows in self.sheets():
             parts.append("\n".join([line(header), "| --- |" + " ---: |" * (len(header) - 1), *map(line, rows)]))
-        return "\n\n".join([*parts, *map(_markdown_text, self.notes())]) + "\n"
+        return "\n\n".join([*parts, *map(_markdown_text, self.footnotes)]) + "\n"
 
     def latex(self, *, timings: bool = False, runs: bool = False) -> str:
         """Tables for the `booktabs` package. Any forfeits are typeset under each.
@@ -184,7 +195,7 @@ class Report(ABC):
             # After a line break, LaTeX would take a bracket or a star for an argument.
             return "{}" * cells[0].startswith(("[", "*")) + " & ".join(cells) + r" \\"
 
-        lines = [f"% {text}" for text in (self.title, *self.notes(), *self.warning().splitlines())]
+        lines = [f"% {text}" for text in (self.title, *self.footnotes, *self.warning().splitlines())]
         for header, rows in self.sheets(timings=flag(timings, "timings"), runs=flag(runs, "runs")):
             lines += [
                 "",
@@ -206,7 +217,7 @@ class Report(ABC):
         for header, rows in self.sheets():
             yield from (Text(), _terminal_table(header, rows, options.max_width))
         yield Text()
-        yield from map(Text, self.notes())
+        yield from map(Text, self.footnotes)
         if self.warning():  # last, where the eye lands in a terminal
             yield Text(f"\n{self.warning()}", "bold red")
 
@@ -224,7 +235,7 @@ class Report(ABC):
         parts += [f'<pre style="color: #c62828">{html.escape(self.warning())}</pre>'] if self.warning() else []
         for header, rows in self.sheets():
             parts += [f"<table><thead>{line('th', header)}</thead>", *(line("td", row) for row in rows), "</table>"]
-        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes()]
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.footnotes]
         # The classes keep a notebook from reading dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
@@ -252,7 +263,9 @@ def duration(seconds: Estimate) -> str:
     units = (("s", 1), ("ms", 1e3), ("us", 1e6))
     unit, factor = next((pair for pair in units if seconds.value * pair[1] >= 1), ("ns", 1e9))
     scaled = seconds.scaled(factor)
-    return f"{scaled:.{1 if scaled.value < 100 else 0}f}".replace(" [", f" {unit} [")
+    spec = f".{1 if scaled.value < 100 else 0}f"
+    # One block is one sample, which gives no interval.
+    return f"{scaled:{spec}}".replace(" [", f" {unit} [") if scaled.high < np.inf else f"{scaled.value:{spec}} {unit}"
 
 
 def _latex_text(text: str) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from peaktower.agents.loading import NAMES, is_name
-from peaktower.agents.weights import ARRAYS_FILE, DESCRIPTION_FILE
+from peaktower.agents.loading import is_name
+from peaktower.agents.networks.weights import ARRAYS_FILE, DESCRIPTION_FILE
+from peaktower.agents.registry import NAMES
 from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
 from peaktower.envs.games import game_spec

@@ -21,6 +21,7 @@ from peaktower.arena.workers.processes import WorkerFailure
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot
 from peaktower.envs.engine import copy_states
+from peaktower.envs.game_ids import ROWS
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers
 from peaktower.evaluators.keys import Keys, seed_key
@@ -87,9 +88,8 @@ class _Packer(BlockPlayer):
 
     def _episodes(self, block: DealBlock, games: Lockstep) -> Iterator[Episode]:
         replayer, count = Replayer(self.form), len(block.numbers)
-        # A game's id is its deal's number, plus the number of deals where one player holds both seats.
         values = {
-            (game_id % self.deals.count - block.numbers.start, seat): np.array(rows)
+            (game_id % ROWS - block.numbers.start, seat): np.array(rows)
             for seat, entrant in enumerate(games.seats)
             if isinstance(entrant, _RatingEntrant)
             for game_id, rows in entrant.values.items()
@@ -131,7 +131,6 @@ class Collection(Contest):
         with contextlib.closing(self._results(self._blocks, None)) as results:
             for played in results:
                 assert isinstance(played, PackedBlock)
-                self.incidents.add(played)
                 yield played
 
     def _blocks(self) -> Iterator[DealBlock]:
@@ -145,6 +144,6 @@ class Collection(Contest):
             for start, lineup in zip(range(0, len(numbers), share), lineups, strict=False):
                 yield DealBlock(numbers[start : start + share], lineup)
 
-    def _player(self, version: int, *, isolated: bool) -> BlockPlayer:
-        plain = super()._player(version, isolated=isolated)
+    def _player(self, *, isolated: bool) -> BlockPlayer:
+        plain = super()._player(isolated=isolated)
         return _Packer(**vars(plain), form=self._form, teachers=self._teachers, wants_values=self._values)

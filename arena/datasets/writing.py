@@ -11,10 +11,13 @@ from typing import Any
 
 import gymnasium
 
-from peaktower.agents.loading import NAMES, label, names_code, pinned
+from peaktower.agents.loading import label, names_code, pinned
+from peaktower.agents.registry import NAMES
 from peaktower.arena.contests.blocks import Forfeit
-from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT, Incidents, Meter
+from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT
 from peaktower.arena.contests.deals import MAX_DEALS
+from peaktower.arena.contests.incidents import Incidents
+from peaktower.arena.contests.meter import Meter
 from peaktower.arena.datasets.converting import Converter, holds_records, parcels, record_files
 from peaktower.arena.datasets.episodes import EpisodeForm
 from peaktower.arena.datasets.playing import Collection

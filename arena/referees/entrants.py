@@ -1,31 +1,24 @@
 """Giving a user's bot luck of its own in each block of games, whatever it takes its randomness from."""
 
 import contextlib
+import copy
 import functools
 import pickle
-import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import cloudpickle
-import numba
-import numpy as np
 
-from peaktower.agents.adapters import UsersBot
+from peaktower.agents.adapters.players import UsersBot
+from peaktower.agents.adapters.user_code import recording
 from peaktower.agents.compiled import ScriptedBot
-from peaktower.agents.loading import load, seeded_factory
-from peaktower.agents.user_code import Files, recording
-from peaktower.arena.referees.anatomy import is_generator, is_jax_key, parts_of
+from peaktower.agents.loading import is_name, load, seeded_factory
+from peaktower.arena.referees.contents import digest_of, generators_of, is_own
 from peaktower.arena.referees.referee import Referee
+from peaktower.arena.referees.seeding import bot_seed, seeded
+from peaktower.arena.workers.pool import pack
 from peaktower.envs.bots import Bot
-from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.keys import fold, seed_key
-
-
-def bot_seed(key: int) -> int:
-    """A seed that any library takes. It is a one-way digest, so it leads back to no key and to no deal."""
-    return seed_key(key % (1 << 64), "seed for a bot") % (1 << 31)
 
 
 class Entrant(Referee):
@@ -35,22 +28,31 @@ class Entrant(Referee):
     """
 
     def __init__(self, game: str, source: Any, key: int, *, renews: bool = False) -> None:
-        self._key = key
+        self._game, self._source, self._key = game, source, key
         #: The user's files that the bot was made from.
-        self.files: Files
         with recording() as self.files:
             had_torch = "torch" in sys.modules
-            super().__init__(_load(game, source, key))
+            super().__init__(self._load())
             if "torch" in sys.modules and not had_torch:  # its generator could not be seeded the first time
-                self.bot = _load(game, source, key)
-            self.is_users = isinstance(self.bot, UsersBot) or not type(self.bot).__module__.startswith("peaktower.")
+                self.bot = self._load()
             if isinstance(self.bot, ScriptedBot):
                 self.bot.import_script()
-            self._factory = seeded_factory(game, source) if self.is_users else None
+        self.is_users = isinstance(self.bot, UsersBot) or not type(self.bot).__module__.startswith("peaktower.")
+        self.factory = seeded_factory(game, source) if self.is_users else None
         self._renews, self._has_played = renews and self.is_users, False
         self._snapshot = self._pickled()
         #: Set when the first block has shown generators that the bot makes only once it plays.
         self.must_play_again = False
+        #: If it is told to note that, whether the first block changed anything in the bot but its generators.
+        self.notes_changes = self.has_changed = False
+
+    def renew(self, key: int) -> None:
+        """Take up the bot that plays the block of this key."""
+        if self.factory:
+            with seeded(self._key):
+                self.bot = self.factory(bot_seed(key))
+        elif self._snapshot:
+            self.bot = pickle.loads(self._snapshot)
 
     @contextlib.contextmanager
     def playing(self, key: int, *, afresh: bool = True) -> Iterator[Bot]:
@@ -58,106 +60,39 @@ class Entrant(Referee):
         if not self.is_users:
             yield self.bot
             return
-        if self._factory and afresh:
-            with _global_generators_seeded(self._key), recording() as files:
-                self.bot = self._factory(bot_seed(key))
-            self.files |= files
-        elif self._snapshot and afresh:
-            self.bot = pickle.loads(self._snapshot)
-        seeders = _seeders(self.bot)
-        # A bot may read its weights only at its first move.
-        with _global_generators_seeded(key), contextlib.ExitStack() as restore, recording() as files:
-            for number, seed in enumerate(seeders):
-                restore.callback(seed(bot_seed(fold(key, number))))
+        if afresh:
+            self.renew(key)
+        before = digest_of(self.bot) if self.notes_changes and afresh and not self._has_played else None
+        with seeded(key, generators := generators_of(self.bot)):
             yield self.bot
-        self.files |= files
-        is_first_copy = afresh and not (self._has_played or self._factory)
-        self.must_play_again = is_first_copy and len(_seeders(self.bot)) > len(seeders)
+        self.has_changed |= before is not None and digest_of(self.bot) != before
+        is_first_copy = afresh and not (self._has_played or self.factory)
+        self.must_play_again = is_first_copy and len(generators_of(self.bot)) > len(generators)
         if self.must_play_again:
             self._snapshot = self._pickled()
         self._has_played = True
 
+    def twin(self) -> "Entrant | None":
+        """A copy that shares nothing with this one, not even its modules' variables. `None` if none can be made."""
+        twin = copy.copy(self)
+        try:
+            packed = pack((self.bot, self.factory), functools.partial(is_own, bot=self.bot))
+            twin.bot, twin.factory = pickle.loads(packed)
+        except Exception:
+            if not (is_name(self._source) or isinstance(self._source, type)):
+                return None
+            twin.bot = self._load()
+        twin._snapshot = None
+        return None if twin.bot.player is self.bot.player else twin
+
+    def _load(self) -> Bot:
+        with seeded(self._key):
+            return load(self._game, self._source, bot_seed(self._key))
+
     def _pickled(self) -> bytes | None:
         """A bot that cannot be copied is used as it is."""
-        if self._renews and not self._factory:
+        if self._renews and not self.factory:
             with contextlib.suppress(Exception):
                 pickle.loads(pickled := cloudpickle.dumps(self.bot))
                 return pickled
         return None
-
-
-def _load(game: str, source: Any, key: int) -> Bot:
-    with _global_generators_seeded(key):
-        return load(game, source, bot_seed(key))
-
-
-Undo = Callable[[], object]
-
-
-def _seeders(bot: Bot) -> list[Callable[[int], Undo]]:
-    seeders: list[Callable[[int], Undo]] = []
-    for part, _ in parts_of(bot, with_tables=False):
-        if numba.extending.is_jitted(part) and "random" in part.py_func.__code__.co_names:
-            seeders.append(_reseed_numba)
-        if is_generator(part) or isinstance(part, Bot):
-            seeders.append(functools.partial(_reseed, part))
-        if "jax" in sys.modules and isinstance(holder := vars(part) if isinstance(part, Bot) else part, dict):
-            keys = [name for name, value in holder.items() if is_jax_key(value)]
-            seeders += [functools.partial(_refold, holder, name) for name in keys]
-    return seeders
-
-
-def _reseed(part: Any, seed: int) -> Undo:
-    if isinstance(part, Bot):
-        before = {"_key": part._key, "_moves_made": part._moves_made, "_rng": part._rng}
-        vars(part).update(_key=seed_key(seed, "bot"), _moves_made=0)
-        return functools.partial(vars(part).update, before)
-    if isinstance(part, np.random.SeedSequence):
-        undo = functools.partial(type(part).__init__, part, **part.state)
-        type(part).__init__(part, seed)
-    elif isinstance(part, np.random.BitGenerator):
-        # Unlike `state`, this also covers the sequence that `spawn` draws on.
-        set_state = part.__setstate__  # type: ignore[attr-defined]
-        undo = functools.partial(set_state, part.__getstate__())
-        set_state(type(part)(seed).__getstate__())
-    elif isinstance(part, np.random.RandomState):
-        undo = functools.partial(part.set_state, part.get_state(legacy=False))
-        part.set_state(dict(type(part._bit_generator)(seed).state))
-    elif isinstance(part, random.Random):
-        undo = functools.partial(part.setstate, part.getstate())
-        part.seed(seed)
-    else:
-        undo = functools.partial(part.set_state, part.get_state())
-        part.manual_seed(seed)
-    return undo
-
-
-@kernel
-def _swap_numba_seed(seed: int) -> int:
-    following = np.random.randint(1 << 31)  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    random.seed(seed + 1)
-    return following
-
-
-def _reseed_numba(seed: int) -> Undo:
-    """Compiled code has global generators of its own. Their state cannot be read, so they go on from a last draw."""
-    return functools.partial(_swap_numba_seed, _swap_numba_seed(seed))
-
-
-def _refold(holder: dict[Any, Any], name: Any, seed: int) -> Undo:
-    """A JAX key is a value, so it is replaced where it is held."""
-    before = holder[name]
-    holder[name] = sys.modules["jax"].random.fold_in(before, seed)
-    return functools.partial(holder.__setitem__, name, before)
-
-
-@contextlib.contextmanager
-def _global_generators_seeded(key: int) -> Iterator[None]:
-    generators = [random.random.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
-    if torch := sys.modules.get("torch"):
-        generators += [torch.default_generator, *torch.cuda.default_generators]
-    with contextlib.ExitStack() as restore:
-        for number, generator in enumerate(generators):
-            restore.callback(_reseed(generator, bot_seed(fold(~key, number))))
-        yield

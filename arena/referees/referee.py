@@ -2,17 +2,18 @@
 
 import copy
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from peaktower.agents.adapters import UsersBot
+from peaktower.agents.adapters.players import UsersBot
 from peaktower.arena.workers.processes import WorkerFailure
 from peaktower.arena.workers.stopwatch import thinking_time
-from peaktower.envs.arrays import Views
+from peaktower.envs.arrays import Views, to_numpy
 from peaktower.envs.bots import Bot
 from peaktower.envs.game import View
+from peaktower.envs.game_ids import ROWS, new_lanes
 from peaktower.envs.state import Integers
 from peaktower.evaluators.keys import Keys
 
@@ -66,13 +67,14 @@ class Referee:
     def __init__(self, bot: Bot) -> None:
         self.bot, self.seconds, self.moves = bot, 0.0, 0
         self._has_moved = False
-        self._game_id: int | None = None
+        # The caller's number for the game that `move` plays, and the id that the bot knows it by.
+        self._game: tuple[int, int] | None = None
 
     def ask(self, views: Views, keys: Keys) -> Integers:
         """An action for each game, legal or not. A bot's exception passes through, as no one game can be blamed."""
         began = thinking_time()
         try:
-            actions = np.asarray(self.bot.act_batch(views, keys))
+            actions = to_numpy(self.bot.act_batch(views, keys))
         finally:
             # The first call pays for imports, and for compilers other than numba.
             if self._has_moved:
@@ -86,10 +88,13 @@ class Referee:
     def move(self, view: View[Any], key: int) -> int | Fault:
         """The bot's legal action in the one game that it plays, or else its fault. It is told when a game is new."""
         try:
-            if view.game_id != self._game_id:
-                self._game_id = view.game_id
-                self.bot.begin(np.array([view.game_id]))
-            [action] = self.ask(Views.of([copy.deepcopy(view)]), np.array([key])).tolist()
+            if not self._game or view.game_id != self._game[0]:
+                if self._game:
+                    self.bot.end(np.array(self._game[1:]))
+                self._game = view.game_id, new_lanes() + view.game_id % ROWS
+                self.bot.begin(np.array(self._game[1:]))
+            views = replace(Views.of([copy.deepcopy(view)]), game_ids=np.array(self._game[1:]))
+            [action] = self.ask(views, np.array([key])).tolist()
         except BOT_ERRORS as error:
             return Fault.of_error(error)
         return action if action in view.legal_actions() else Fault.of_action(view, action)

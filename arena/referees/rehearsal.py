@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from peaktower.envs.bots import Bot
+from peaktower.envs.bots import Bot, new_games
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
 
@@ -14,9 +12,9 @@ def rehearse(game: str, bot: Bot) -> Game[Any]:
     spec = game_spec(game)
     # A chosen deck takes another kernel than a seed does.
     played = spec.new(deck=spec.new().deck)
-    bot.begin(np.arange(played.engine.rules.SEATS))
-    while not played.over:
-        view = played.view()
-        view.game_id = played.to_move
-        played.play(bot.act(view))
+    with new_games(bot, played.engine.rules.SEATS) as game_ids:
+        while not played.over:
+            view = played.view()
+            view.game_id = int(game_ids[played.to_move])
+            played.play(bot.act(view))
     return played

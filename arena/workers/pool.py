@@ -236,24 +236,33 @@ def _kill(pool: str) -> None:
         process.kill()
 
 
-def pack(value: Any) -> bytes:
-    """Pickle a value with the code of any module that a worker could not import, such as a notebook's or a test's."""
+def pack(value: Any, copies: Callable[[str], bool] = lambda module: False) -> bytes:
+    """Pickle a value with the code of the modules that `copies` picks, and of any that a worker could not import."""
     with _lock, io.BytesIO() as file, contextlib.ExitStack() as registered:
-        _Pickler(file, registered).dump(value)
+        _Pickler(file, registered, copies).dump(value)
         return file.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, registered: contextlib.ExitStack) -> None:
+    def __init__(self, file: io.BytesIO, registered: contextlib.ExitStack, copies: Callable[[str], bool]) -> None:
         super().__init__(file)
-        self._registered = registered
+        self._registered, self._copies = registered, copies
 
     def reducer_override(self, part: Any) -> Any:
-        module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else None
-        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value() and _is_loose(module):
+        module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else part
+        if (
+            isinstance(module, types.ModuleType)
+            and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+            and (self._copies(module.__name__) or (module is not part and _is_loose(module)))
+        ):
             cloudpickle.register_pickle_by_value(module)
             self._registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        return super().reducer_override(part)
+        reduced = super().reducer_override(part)
+        if isinstance(part, type) and self._copies(part.__module__) and reduced is not NotImplemented:
+            # With its tracking id, a class that is unpickled in this process would be written over the original.
+            make, (*arguments, _, extra), *rest = reduced
+            return make, (*arguments, None, extra), *rest
+        return reduced
 
 
 def _is_loose(module: types.ModuleType) -> bool:

@@ -4,7 +4,6 @@ import inspect
 import itertools
 import pkgutil
 import warnings
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.arrays import LOAD_BOT, Games, Views, as_actions, checked_decks, refuse
 from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels, advancing
+from peaktower.envs.batches.memories import Memories
 from peaktower.envs.batches.settings import FixedSettings
 from peaktower.envs.batches.steps import IllegalActionWarning, Snapshot, Step
 from peaktower.envs.batches.threads import Result, Sharing, usable_cores
@@ -33,7 +33,6 @@ MAX_ENVS, MAX_THREADS = 10_000_000, 1024
 # Describing a game's afterstates takes about so many times as long as stepping it, or longer.
 _AFTERSTATES_COST = 32
 AUTORESETS = ("same-step", "next-step", "disabled")
-_with_opponents: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Batch(FixedSettings, Generic[GameType]):
@@ -46,7 +45,7 @@ class Batch(FixedSettings, Generic[GameType]):
 
     # With slots, assigning to a misspelt setting is an error.
     __slots__ = (
-        *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_first_game_id", "_has_extras", "_observation_size"),
+        *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_has_extras", "_memories", "_observation_size"),
         *("_opponent", "_queue", "_ready", "_rows", "_settings", "_sharing", "_template", "_warned", "states"),
     )
     kernels: ClassVar[EpisodeKernels]
@@ -83,7 +82,7 @@ class Batch(FixedSettings, Generic[GameType]):
             usable_cores() if threads is None else threads, 1, MAX_THREADS, "threads"
         )
         self._opponent: Bot | None = None
-        self._first_game_id, self._sharing = 0, Sharing()
+        self._memories, self._sharing = Memories(self.num_envs, self.kernels.rules.SEATS), Sharing()
         self._advance_rows: Callable[..., int] | None = None
         # False until the first reset, and after an opponent has failed in mid-step.
         self._ready = self._warned = False
@@ -183,7 +182,7 @@ class Batch(FixedSettings, Generic[GameType]):
     def restore(self, snapshot: Snapshot) -> Step:
         """Go back to where `save` was called, in this batch or in one with the same size and settings.
 
-        The step that it returns shows the games, with no rewards. An opponent with memory is told that they begin.
+        The step that it returns shows the games, with no rewards. To a bot with memory they are new games.
         """
         if not isinstance(snapshot, Snapshot):
             raise ValueError("restore takes what save() gave; to go on from Games, call reset(games=...)")
@@ -192,7 +191,7 @@ class Batch(FixedSettings, Generic[GameType]):
             raise ValueError("the snapshot is that of a batch with another size, other settings or other seats")
         self.states, self._episodes = copy_states(snapshot.games.states), copy_states(snapshot.episodes)
         self._ready = True
-        self._tell_opponent(self._in_play())
+        self._memories.renew(self._rows)
         self._report(step := self.empty_step(), self._rows, self._queue[1])
         return step
 
@@ -221,14 +220,15 @@ class Batch(FixedSettings, Generic[GameType]):
         return Views(self._template.view_type, self._view_rows(rows), rows)
 
     def ask(self, bot: Bot) -> Integers:
-        """(N,) the bot's actions, in one call; 0 in finished games. Telling it when games begin is up to you."""
+        """(N,) the bot's actions, in one call; 0 in finished games. One with memory is told when games begin."""
         if not isinstance(bot, Bot):
             raise ValueError(f"ask takes a Bot: make one with load({self._template.name!r}, {bot!r:.60})")
         bot.check_game(self._template.name)
         views, actions = self.views(), np.zeros_like(self._rows)
         if len(views):
-            keys = fold_many(self._episodes["bot_key"][views.game_ids], views.states["moves"])
-            actions[views.game_ids] = as_actions(bot.act_batch(views, keys), len(views), "the bot's actions")
+            rows, views.game_ids = views.game_ids, self._memories.show(bot, views.game_ids, views.states["to_move"])
+            keys = fold_many(self._episodes["bot_key"][rows], views.states["moves"])
+            actions[rows] = as_actions(bot.act_batch(views, keys), len(views), "the bot's actions")
         return actions
 
     def warn_of_forfeit(self) -> None:
@@ -300,7 +300,8 @@ class Batch(FixedSettings, Generic[GameType]):
 
     def _in_shares(self, work: Callable[[slice], Result]) -> list[Result]:
         self._ready = False
-        threads = self._settings["threads"] if self._opponent is None or self._opponent.stateless else 1
+        is_stateless = (self._opponent is None or self._opponent.stateless) and not self._memories.tells_bots
+        threads = self._settings["threads"] if is_stateless else 1
         results = self._sharing.spread(
             work, len(self._rows), threads, _AFTERSTATES_COST if self._blocks["afterstates"] else 1
         )
@@ -310,8 +311,8 @@ class Batch(FixedSettings, Generic[GameType]):
     def _step_share(self, step: Step, actions: Integers, share: slice) -> Any:
         """A whole step of some rows, so that threads meet only once. Returns their final observations, if any."""
         rows, autoreset = self._rows[share], self._settings["autoreset"]
-        if autoreset == "next-step" and getattr(type(self._opponent), "begin", Bot.begin) is not Bot.begin:
-            self._tell_opponent(rows[self._episodes["done"][share]])
+        if autoreset == "next-step" and self._memories.ids is not None:
+            self._memories.renew(rows[self._episodes["done"][share]])
         self._advance(step, rows, actions[share], share, deals_again=autoreset == "next-step")
         if autoreset != "same-step":
             return None
@@ -361,17 +362,13 @@ class Batch(FixedSettings, Generic[GameType]):
         bot = self._opponent
         assert bot is not None
         if not bot.stateless:
-            rows, views, keys = rows + self._first_game_id, copy_states(views), keys.copy()
+            rows, views, keys = self._memories.show(bot, rows, views["to_move"]), copy_states(views), keys.copy()
         actions = bot.act_batch(Views(self._template.view_type, views, rows), keys)
         return as_actions(actions, len(rows), "the opponent's actions")
 
     def _deal(self, rows: Integers) -> None:
         self.kernels.deal(self.states, self._episodes, rows, self._template.state)
-        self._tell_opponent(rows)
-
-    def _tell_opponent(self, rows: Integers) -> None:
-        if self._opponent is not None and len(rows):
-            self._opponent.begin(rows + self._first_game_id)
+        self._memories.renew(rows)
 
     def _chosen_fields(self, deal: dict[str, Any], count: int) -> dict[str, Any]:
         """The fields of the states that the keywords of a deal set."""
@@ -421,18 +418,10 @@ class Batch(FixedSettings, Generic[GameType]):
         bot = opponent if isinstance(opponent, Bot) else pkgutil.resolve_name(LOAD_BOT)(self._template.name, opponent)
         bot.check_game(self._template.name)
         bot.check_variant(self._template.states)
-        if bot is self._opponent:
-            return
-        # A bot that serves several batches must be able to tell all their games apart.
-        others = [batch for batch in _with_opponents if batch is not self and batch._opponent.player is bot.player]
-        first_game_id = 0
-        for other in sorted(others, key=lambda batch: batch._first_game_id) if not bot.stateless else ():
-            if other._first_game_id < first_game_id + self.num_envs:
-                first_game_id = other._first_game_id + other.num_envs
-        if self._ready:
-            bot.begin(self._in_play() + first_game_id)
-        self._opponent, self._first_game_id, self._advance_rows = bot, first_game_id, None
-        _with_opponents.add(self)
+        if bot is not self._opponent:
+            if self._opponent is not None:
+                self._memories.forget(self._opponent)
+            self._opponent, self._advance_rows = bot, None
 
     def _in_play(self) -> Integers:
         self.check_ready()

@@ -4,7 +4,9 @@ One copy of the model plays the next rollout while another learns from the last.
 seat, and each mode's batch gets a new opponent for each rollout.
 """
 
+import pkgutil
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
 from peaktower.agents.loading import load
-from peaktower.arena.referees.entrants import bot_seed
+from peaktower.agents.registry import NETWORKS
+from peaktower.arena.referees.seeding import bot_seed
 from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.sb3 import make_vec_env
 from peaktower.experiments.afterstates import AfterstatePolicy
@@ -48,7 +51,10 @@ def train(settings: Settings, run: Run) -> None:
         network.load_state_dict({name: torch.tensor(start[name]) for name in network.state_dict()})
 
     fixed = [load(settings.game, name, bot_seed(run.seed)) for name in settings.trained_against]
-    pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed, observation)
+    name = settings.network
+    # Sampling, so that the learner sees varied play.
+    as_bot = partial(pkgutil.resolve_name(NETWORKS[name]), settings.game, observation=observation, temperature=1)
+    pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed, as_bot)
     rollout = joined.num_envs * settings.rollout_steps
 
     def catch_up() -> None:
@@ -77,7 +83,9 @@ def train(settings: Settings, run: Run) -> None:
         if settings.self_play and run.steps // rollout % settings.snapshot_every == 0:
             pool.snapshots.append(network_arrays(network))
         if run.checkpoint_due:
-            run.checkpoint(network_arrays(network), state_arrays(network, optimizer) | pool.arrays(), **observation)
+            run.checkpoint(
+                network_arrays(network), state_arrays(network, optimizer) | pool.arrays(), name, **observation
+            )
 
 
 class _Player(MaskablePPO):

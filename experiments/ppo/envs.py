@@ -1,14 +1,13 @@
 """What PPO trains on: a batch for each mode behind one `VecEnv`, and the opponents that it meets there."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn, VecEnvWrapper
 
-from peaktower.agents.ppo import from_arrays
-from peaktower.agents.weights import Arrays
+from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.bots import Bot
 from peaktower.envs.sb3 import BatchVecEnv
 from peaktower.envs.state import Integers
@@ -52,10 +51,10 @@ class OpponentPool:
         size: int,
         saved: Arrays,
         seed: int,
-        observation: Mapping[str, bool] | None = None,
+        as_bot: Callable[[Arrays], Bot],
     ) -> None:
         self.fixed, self.self_play, self.rng = fixed, self_play, np.random.default_rng(seed)
-        self.observation = observation or {}
+        self.as_bot = as_bot
         self.snapshots = deque(filter(None, (under(f"pool{index}", saved) for index in range(size))), size)
 
     def draw(self, present: Arrays) -> Bot:
@@ -63,8 +62,7 @@ class OpponentPool:
             return self.fixed[int(self.rng.integers(len(self.fixed)))]
         past = self.snapshots and self.rng.random() < 0.5
         arrays = self.snapshots[self.rng.integers(len(self.snapshots))] if past else present
-        # Sampling, so that the learner sees varied play.
-        return from_arrays("tower-poker", arrays, self.observation, temperature=1)
+        return self.as_bot(arrays)
 
     def arrays(self) -> Arrays:
         """What `saved` restores."""

@@ -4,12 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from peaktower.agents.afterstates import AfterstateBot
-from peaktower.agents.flat import FlatBot
 from peaktower.agents.loading import load
-from peaktower.agents.ppo import TrainedPolicy
-from peaktower.agents.sparse import MAX_WIDTH
-from peaktower.agents.weights import Arrays
+from peaktower.agents.networks.policy import NetworkBot
+from peaktower.agents.networks.sparse import MAX_WIDTH
+from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.games import game_spec
 from peaktower.experiments.runs.settings import RunSettings
 
@@ -82,7 +80,7 @@ class Settings(RunSettings):
         for name, own in _shape(start).items():
             if getattr(self, name) != own:
                 raise ValueError(f"the setting {name} would have no effect: that of {self.start_from} is {own!r}")
-        if isinstance(start, FlatBot) and start.observation != self.observation:
+        if start.network_name == "flat" and start.observation != self.observation:
             raise ValueError(f"{self.start_from} reads another observation: give it the same recall and lookahead")
         return start.arrays
 
@@ -118,13 +116,11 @@ class Settings(RunSettings):
         return self
 
 
-def _policy(game: str, name: str) -> TrainedPolicy:
-    if not isinstance(bot := load(game, name), TrainedPolicy):
+def _policy(game: str, name: str) -> NetworkBot:
+    if not isinstance(bot := load(game, name), NetworkBot):
         raise ValueError(f"{name} is not a ppo bot")
     return bot
 
 
-def _shape(bot: TrainedPolicy) -> dict[str, Any]:
-    if isinstance(bot, AfterstateBot):
-        return {"network": "afterstates", "width": bot.width}
-    return {"network": "flat" if isinstance(bot, FlatBot) else "moves", "width": bot.arrays["value.weight"].size}
+def _shape(bot: NetworkBot) -> dict[str, Any]:
+    return {"network": bot.network_name, "width": bot.width}

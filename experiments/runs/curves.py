@@ -14,7 +14,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from pydantic import BaseModel
 
 from peaktower.agents.exact.tree import GameTree, estimated_endings
-from peaktower.agents.weights import Arrays
+from peaktower.agents.networks.weights import Arrays
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.measuring import DealScores, deal_scores, mean_score
 from peaktower.arena.contests.plots import Picture

@@ -15,15 +15,16 @@ import filelock
 import numpy as np
 from pydantic import Field, model_validator
 
-from peaktower.agents import load, user_code
+from peaktower.agents import load
+from peaktower.agents.adapters import user_code
 from peaktower.agents.exact.responses import response_on
 from peaktower.agents.exact.tree import GameTree
-from peaktower.agents.weights import (
+from peaktower.agents.loading import from_weights
+from peaktower.agents.networks.weights import (
     DESCRIPTION_FILE,
     Arrays,
     Description,
     SavedWeights,
-    Stored,
     layout_of,
     read_arrays,
     write_arrays,
@@ -31,6 +32,7 @@ from peaktower.agents.weights import (
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.evaluators.files import is_partial, remove_partials
 from peaktower.evaluators.keys import seed_key
+from peaktower.evaluators.stored import Stored
 from peaktower.experiments.runs.curves import Point, draw_curve, exact_tree, validate
 from peaktower.experiments.runs.log import Log
 from peaktower.experiments.runs.migration import migrated_run
@@ -130,14 +132,14 @@ class Run:
             self.record.write(self.folder / RECORD_FILE)
             raise DivergedError(f"training diverged by step {self.steps:,}; try a lower learning rate")
 
-    def checkpoint(self, policy: Arrays, state: Arrays, **observation: bool) -> None:
+    def checkpoint(self, policy: Arrays, state: Arrays, network: str, **observation: bool) -> None:
         """Store the bot's arrays and the state that resuming needs, and add a point to the learning curve."""
         self.check_weights(policy.values(), np.inf)
         record, settings = self.record, self.settings
         record.steps, record.cpu_seconds = self.steps, round(time.process_time() - self._cpu_origin, 1)
         description = Description(
             game=settings.game,
-            kind=record.method,
+            network=network,
             observation=observation,
             layout=layout_of(settings.game, observation).fingerprint,
             rules=rules_fingerprint(settings.game),
@@ -148,7 +150,9 @@ class Run:
         )
         weights = SavedWeights(description, policy)
         weights.save(self.folder)
-        point, self._scores[str(self.steps)] = validate(bot := weights.bot(), settings, self.steps)
+        point, self._scores[str(self.steps)] = validate(
+            bot := from_weights(weights, network=network), settings, self.steps
+        )
         if self._tree:
             point.exploitability = response_on(self._tree, bot).exploitability
             self._log.add(self.steps, {"validation/exploitability": point.exploitability})

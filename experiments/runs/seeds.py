@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid5
 
-from peaktower.agents.weights import Stored
 from peaktower.arena.workers.pool import Workers
 from peaktower.envs.batches.threads import usable_cores
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.files import is_partial, remove_partials, write_whole
+from peaktower.evaluators.stored import Stored
 from peaktower.experiments.runs.curves import draw_curve, mean_curve
 from peaktower.experiments.runs.folder import (
     CURVE_FILE,

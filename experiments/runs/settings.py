@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from peaktower.agents.weights import explain
 from peaktower.envs.batches.threads import usable_cores
 from peaktower.envs.games import game_spec
 from peaktower.envs.tower_poker.variants import Variant, VariantOptions
 from peaktower.evaluators.checks import known_name, user_path
+from peaktower.evaluators.stored import explain
 
 #: Holds `<method>-<game>-<name>.toml`, where the name is "quick", "variant" or "shipped".
 CONFIGS = Path(__file__).parents[1] / "configs"

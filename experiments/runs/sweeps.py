@@ -12,12 +12,12 @@ from uuid import UUID, uuid4, uuid5
 
 from pydantic import Field, model_validator
 
-from peaktower.agents.weights import Stored
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.arena.workers.pool import Workers
 from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import user_path, whole_number
 from peaktower.evaluators.files import remove_partials, write_whole
+from peaktower.evaluators.stored import Stored
 from peaktower.experiments.runs.comparison import plot_curves
 from peaktower.experiments.runs.curves import Point, exploitability_curve, mean_curve, save_figure
 from peaktower.experiments.runs.folder import DivergedError, RunRecord, read_scores, refuse_used, writing

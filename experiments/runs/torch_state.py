@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import torch
 
-from peaktower.agents.weights import Arrays
+from peaktower.agents.networks.weights import Arrays
 
 
 def network_arrays(network: torch.nn.Module) -> Arrays:

@@ -17,7 +17,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from peaktower.agents.loading import load, names_code, pinned
-from peaktower.arena.referees.entrants import bot_seed
+from peaktower.arena.referees.seeding import bot_seed
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import known_module, known_name, user_path

@@ -16,8 +16,8 @@ import torch
 from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Structs
 from peaktower.agents.loading import load
-from peaktower.agents.value import network_type, to_arrays
-from peaktower.arena.referees.entrants import bot_seed
+from peaktower.agents.networks.value import network_type, to_arrays
+from peaktower.arena.referees.seeding import bot_seed
 from peaktower.envs.arrays import Games
 from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.state import States
@@ -90,7 +90,8 @@ def train(settings: Settings, run: Run) -> None:
         run.advance(len(order), figures)
         run.check_weights(model.parameters())
         if run.checkpoint_due:
-            run.checkpoint(to_arrays(settings.game, model.network), state_arrays(model, optimizer))
+            name = "actor-critic" if settings.actor_width else "value"
+            run.checkpoint(to_arrays(settings.game, model.network, name), state_arrays(model, optimizer), name)
 
 
 def _optimizer(model: ValueModel, settings: Settings) -> torch.optim.Optimizer:

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from peaktower.agents.afterstates import drawn_row
 from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, record_dtype
-from peaktower.agents.sparse import INPUTS
+from peaktower.agents.networks.policy import sample
+from peaktower.agents.networks.sparse import INPUTS
 from peaktower.agents.tower_poker import actor, actor_critic, afterstates, tells, value
 from peaktower.agents.tower_poker.actor_critic import FIRST_TRUST, SHORTLIST, Network, Workspace
 from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE
@@ -22,6 +22,7 @@ from peaktower.agents.tower_poker.value import OUTPUTS, PARTS
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.bots import Bot
 from peaktower.envs.engine import put_states, take_states
+from peaktower.envs.game_ids import ROWS
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
@@ -136,7 +137,7 @@ class _Learner(Bot):
         self.networks, self.rows, self.out, self.estimates = networks, rows, out, estimates
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
-        rows, work = self.rows[views.game_ids], _workspace(self.networks)
+        rows, work = self.rows[views.game_ids % ROWS], _workspace(self.networks)
         _move_all(self.networks[0], work, views.states, keys, rows, self.out, self.estimates)
         actions: Integers = self.out.notes["played"][rows, views.states["moves"]]
         return actions
@@ -204,18 +205,18 @@ def _choose(
 ) -> None:
     count, highest, total = actor_critic.rate_favourites(network, work, view), -np.inf, 0.0
     for row in range(count):
-        work.score[row] = work.score[row] if has_bit(work.listed, row) else -np.inf
-        highest = max(highest, work.score[row])
+        work.combined[row] = work.combined[row] if has_bit(work.listed, row) else -np.inf
+        highest = max(highest, work.combined[row])
     for row in each_bit(work.listed):
-        total += math.exp(work.score[row] - highest)
-    chosen = drawn_row(work.score, count, 1.0, key)
+        total += math.exp(work.combined[row] - highest)
+    chosen = sample(work.combined[:count], 1.0, key, True)
     for output in range(OUTPUTS):
         estimates[CHOSEN, output], estimates[BEFORE, output] = work.estimate[chosen, output], 0
         for row in each_bit(work.listed):
-            estimates[BEFORE, output] += math.exp(work.score[row] - highest) / total * work.estimate[row, output]
+            estimates[BEFORE, output] += math.exp(work.combined[row] - highest) / total * work.estimate[row, output]
     note.played, note.stage, note.kind = work.action[chosen], actor_critic.stage_of(view), -1
     note.place = count_bits(work.listed & ((1 << chosen) - 1))
-    note.log_probability = work.score[chosen] - highest - math.log(total)
+    note.log_probability = work.combined[chosen] - highest - math.log(total)
     note.teaches = count_bits(work.listed) > 1 and _DECIDED < estimates[BEFORE, 0] < 1 - _DECIDED
     for tower in range(TOWERS):
         note.tuned[tower] = work.actor[0].features[0].tuned[chosen, tower]

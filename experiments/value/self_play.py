@@ -8,7 +8,7 @@ import torch
 
 from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Floats, Struct, Structs
-from peaktower.agents.sparse import INPUTS, best_row
+from peaktower.agents.networks.sparse import INPUTS, best_row
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
@@ -67,11 +67,11 @@ class SelfPlay:
                 copy_record(views[move], game)
                 rules.hide(views[move], game.to_move)
                 count = model.rate_moves(network, work, views[move])
-                greedy = best_row(work.merit, count)
+                greedy = best_row(work.q_value, count)
                 # Gumbel noise makes a softmax choice: close alternatives are tried, blunders hardly ever.
                 for row in range(count):
-                    work.merit[row] -= noise * np.log(-np.log(uniform(fold(fold(key, move), row))))
-                chosen = best_row(work.merit, count)
+                    work.q_value[row] -= noise * np.log(-np.log(uniform(fold(fold(key, move), row))))
+                chosen = best_row(work.q_value, count)
                 for output in range(model.OUTPUTS):
                     estimates[move, CHOSEN, output] = work.estimate[chosen, output]
                     # It bootstraps from the greedy move, so that exploring does not lower the values.

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from peaktower.agents.afterstates import AfterstateBot
 from peaktower.agents.games import bots_of
 from peaktower.agents.loading import load
-from peaktower.agents.sparse import MAX_WIDTH
-from peaktower.agents.value import ValueBot, to_arrays
-from peaktower.agents.weights import Arrays
+from peaktower.agents.networks.afterstates import AfterstateBot
+from peaktower.agents.networks.sparse import MAX_WIDTH
+from peaktower.agents.networks.value import ValueBot, to_arrays
+from peaktower.agents.networks.weights import Arrays
 from peaktower.experiments.runs.settings import RunSettings
 
 
@@ -104,7 +104,7 @@ def _layers_of(game: str, start_from: str, actor_from: str) -> Arrays:
     if start_from:
         if not isinstance(values := load(game, start_from), ValueBot):
             raise ValueError(f"{start_from} has no learned values")
-        layers |= to_arrays(game, values.network)
+        layers |= to_arrays(game, values.network, values.network_name)
     if actor_from:
         if not isinstance(actor := load(game, actor_from), AfterstateBot):
             raise ValueError(f"{actor_from} is not a ppo bot whose network reads the afterstates")
@@ -113,5 +113,5 @@ def _layers_of(game: str, start_from: str, actor_from: str) -> Arrays:
 
 
 def _widths(game: str, layers: Arrays) -> dict[str, int]:
-    biases = {"width": f"{bots_of(game).value.FIRST_LAYER}_bias", "actor_width": "move_bias"}
+    biases = {"width": f"{bots_of(game).value.FIRST_LAYERS[0]}_bias", "actor_width": "move_bias"}
     return {setting: layers[bias].size for setting, bias in biases.items() if bias in layers}

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from peaktower.agents import load, read_afterstates
-from peaktower.agents.sparse import INPUTS
+from peaktower.agents.networks.sparse import INPUTS
 from peaktower.agents.tower_poker import heuristic
 from peaktower.agents.tower_poker.afterstates import RECORD
 from peaktower.agents.tripeaks import value

@@ -3,17 +3,19 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from peaktower.agents import best_response, hint, load, solve, solve_endgame, solve_equilibrium
-from peaktower.agents.afterstates import read_afterstates
 from peaktower.agents.games import bots_of
-from peaktower.agents.loading import NAMES
-from peaktower.agents.sparse import INPUTS, MAX_INPUTS, emit, emit_positive
-from peaktower.agents.tower_poker import best, rollouts
+from peaktower.agents.networks.afterstates import read_afterstates
+from peaktower.agents.networks.sparse import INPUTS, MAX_INPUTS, emit, emit_positive
+from peaktower.agents.registry import NAMES
+from peaktower.agents.searches.best import BestBot
+from peaktower.agents.searches.rollouts import RolloutBot
 from peaktower.envs import Games, TowerPoker, TriPeaks
 from peaktower.evaluators.compiling import kernel
 from peaktower.experiments.value.actor_critic import ActorCriticPlay
@@ -57,12 +59,21 @@ def new_games():
     yield from (TowerPoker(mode, seed=2, hand_size=7, full_board=True) for mode in ("wild", "random"))
 
 
+def hurried(bot):
+    """Unoptimised, the bots' full searches of an endgame with large hands would take minutes."""
+    if bot.game == "tower-poker" and isinstance(bot, BestBot):
+        bot.search = replace(bot.search, settings={"nodes": 200})
+    elif isinstance(bot, RolloutBot):
+        bot.budget = replace(bot.budget, seconds=0.002, now=lambda: 0.0)
+    return bot
+
+
 def play_every_bot():
     # Where a bot has versions, its plain name is one of them.
     for name in (name for name in NAMES if f"{name}-v1" not in NAMES):
         options = {"search": {"samples": 1}, "best-v1": {"samples": 8}, "best-v2": {"samples": 8}}.get(name, {})
         for game in new_games():
-            bot = load(game.name, name, **options)
+            bot = hurried(load(game.name, name, **options))
             while not game.over:
                 game.play(bot.act(game.view()))
 
@@ -70,7 +81,7 @@ def play_every_bot():
 def ask_for_hints_and_solutions():
     assert solve(TriPeaks(0), "score") and solve(TriPeaks(0), "clear")
     for game in new_games():
-        adviser = load(game.name, "best", samples=4)
+        adviser = hurried(load(game.name, "best", samples=4))
         while not game.over:
             if isinstance(game, TowerPoker) and not game.hidden_left:
                 solve_endgame(game, nodes=200)
@@ -119,8 +130,6 @@ def train_an_actor_and_answer_a_bot():
 
 
 if __name__ == "__main__":
-    # Unoptimised, the bots' full searches of an endgame with large hands would take minutes.
-    best._NODES = rollouts._NODES = rollouts._NODES_FOR_LARGE_HANDS = 200
     check_that_an_overrun_is_caught()
     play_every_bot()
     ask_for_hints_and_solutions()

@@ -359,7 +359,7 @@ def check_tripeaks_move(game, view, advice, move):
 @pytest.mark.parametrize(("known_share", "games"), [(0, 45), (0.5, 15)])
 def test_every_fact_of_tripeaks_is_true(known_share, games, monkeypatch):
     # A fact must be true whatever the values, so the quickest will do.
-    monkeypatch.setattr("peaktower.agents.tripeaks.foresight.rate", lambda view, rater, key: rater.rate(view, key))
+    monkeypatch.setattr("peaktower.agents.advice.foresight.rate", lambda view, rater, key: rater.rate(view, key))
     rng, met, positions = random.Random(0), Counter(), 0
     for seed in range(games):
         game, known = TriPeaks(seed), [place for place in range(52) if rng.random() < known_share]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from peaktower.agents import basic_hint, hint, load, solve
+from peaktower.agents.networks.weights import SHIPPED, SavedWeights
 from peaktower.agents.review import assess, review
 from peaktower.agents.symmetries import symmetries
 from peaktower.agents.tower_poker import actor_critic
-from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.arena import Workers
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.records import UNDO, Record

@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 
-from peaktower.agents import load
+from peaktower.agents import ValueEvaluator, load, tree_search
 from peaktower.agents.compiled import ScriptedBot
 from peaktower.arena import measure
 from peaktower.arena.workers.pool import pack
-from peaktower.envs import Bot, TowerPoker, TriPeaks, Views
+from peaktower.envs import Bot, Games, TowerPoker, TriPeaks, Views
 
 BOTS = """
 from dataclasses import dataclass
@@ -218,3 +218,70 @@ def test_an_edit_to_a_module_that_a_bot_imports_takes_effect(folder):
     for action in 0, 1:
         (folder / "edited_bots/choice.py").write_text(f"ACTION = {action}")
         assert load("tower-poker", "edited_bots.mine:play").act(TowerPoker(seed=0).view()) == action
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "index"),
+    [
+        (lambda v: v.legal_actions()[-1], {}, -1),
+        (lambda view, depth=2: view.legal_actions()[depth], {}, 2),
+        (lambda position, depth=2: position.legal_actions()[depth], {"depth": 1}, 1),
+        (lambda view, rng: rng.choice(view.legal_actions()[:1]), {}, 0),
+        (lambda seen, mask=None: mask.argmax(), {}, 0),
+        (lambda x, m, depth=2: m.argmax(), {}, 0),
+    ],
+)
+def test_a_function_is_told_apart_by_the_arguments_that_it_needs(function, options, index):
+    view = next(game.view() for game in map(TriPeaks, range(99)) if len(game.legal_actions()) > 3)
+    assert load("tripeaks", function, **options).act(view) == view.legal_actions()[index]
+
+
+@pytest.mark.parametrize("kind", ["bfloat16", "float16"])
+def test_half_precision_outputs_are_taken(kind):
+    import torch
+
+    def uniform(observations, masks):
+        return torch.tensor(masks, dtype=getattr(torch, kind)).log().softmax(1)
+
+    def evaluate(observations, masks):
+        return uniform(observations, masks), uniform(observations, masks)[:, 0]
+
+    bot, views = load("tower-poker", uniform, policy=True), Games.deal("tower-poker", 4, seed=0).views()
+    assert measure("tower-poker", bot, "random", deals=5).value > 0
+    assert tree_search(views, evaluate, 4).visits.sum() == 16
+
+
+@pytest.mark.parametrize(
+    ("chances", "cause"),
+    [
+        (lambda masks: masks * np.nan, "some are NaN"),
+        (lambda masks: masks * -3.0, "one is -3. If they are logits"),
+        (lambda masks: np.full(masks.shape, 1 / 267), "the illegal action 2 has"),
+        (lambda masks: masks / 4, "they add up to 0.5"),
+    ],
+)
+def test_what_is_wrong_with_a_policy_is_named(chances, cause):
+    bot = load("tower-poker", lambda observations, masks: chances(masks), policy=True)
+    with pytest.raises(ValueError, match=cause):
+        bot.policy(Games.deal("tower-poker", 2, seed=0).views())
+
+
+@pytest.mark.parametrize("name", ["ppo-v1", "ppo-v2"])
+def test_a_tiny_temperature_plays_the_likeliest_move(name):
+    views = Games.deal("tripeaks", 50, seed=0).views()
+    np.testing.assert_equal(
+        load("tripeaks", f"{name}@temperature=1e-300").policy(views), load("tripeaks", name).policy(views)
+    )
+
+
+def test_an_evaluator_of_another_game_or_scale_is_refused():
+    views = Games.deal("tower-poker", 2, seed=0).views()
+    with pytest.raises(ValueError, match="plays tripeaks, not tower-poker"):
+        tree_search(views, ValueEvaluator("tripeaks"))
+    with pytest.raises(ValueError, match=r"from -1 for a loss to 1 for a win.*gave 50"):
+        tree_search(views, lambda observations, masks: (masks, np.full(len(masks), 50)))
+
+
+def test_a_search_is_never_swapped_for_another_versions():
+    with pytest.raises(ValueError, match=r"best-v1 searches with .* 'value', and value-v2 holds 'actor-critic'"):
+        load("tower-poker", "best-v1@values=value-v2")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.tower_poker.ppo import MOVE, PART, describe
+from peaktower.agents.v1.tower_poker_moves import MOVE, PART, describe
 from peaktower.arena import measure
 from peaktower.envs import TowerPoker, TriPeaks, Views
 from peaktower.envs.tower_poker.rules import MODES

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from peaktower.agents import load, search
+from peaktower.agents import load
 from peaktower.agents.budget import SECONDS_ON_A_CLOCK, Budget
+from peaktower.agents.searches import rollouts as search
 from peaktower.agents.tower_poker import heuristic
 from peaktower.agents.tower_poker.endgame import solve_endgame
 from peaktower.agents.tripeaks.rollouts import play_out

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import PlayoutEvaluator, TreeSearchBot, ValueEvaluator, load, solve_endgame, tree_search
-from peaktower.agents.tree.search import MAX_NODES
+from peaktower.agents.searches.tree import MAX_NODES
 from peaktower.envs import Games, TowerPoker, TriPeaks
 
 each_game = pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
@@ -308,7 +308,7 @@ def test_a_bad_argument_is_refused(options, message):
 
 @each_game
 def test_the_bot_plays_what_the_search_finds_however_it_shares_out_the_roots(game, monkeypatch):
-    monkeypatch.setattr("peaktower.agents.tree.search._NODES_AT_A_TIME", 40)
+    monkeypatch.setattr("peaktower.agents.searches.tree._NODES_AT_A_TIME", 40)
     views, keys, bot = after(game, 7).views(), np.arange(12), TreeSearchBot(game, opinionated, simulations=8)
     found = tree_search(views, opinionated, 8, keys=keys, gumbel_scale=0)
     assert_same(found, bot.search(views, keys))

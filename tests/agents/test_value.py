@@ -8,10 +8,10 @@ import pytest
 
 from peaktower.agents import load, solve, solve_endgame, tower_poker
 from peaktower.agents.games import bots_of
-from peaktower.agents.sparse import FeatureTable, fingerprint
+from peaktower.agents.networks.sparse import FeatureTable, fingerprint
+from peaktower.agents.networks.value import from_arrays
+from peaktower.agents.networks.weights import SHIPPED, SavedWeights
 from peaktower.agents.tower_poker.value import odds
-from peaktower.agents.value import from_arrays
-from peaktower.agents.weights import SHIPPED, SavedWeights
 from peaktower.envs import TowerPoker, TriPeaks
 from peaktower.envs.typed import parse_view
 from peaktower.evaluators import Category, evaluate, parse_cards

@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.value import ValueBot, rater_of
-from peaktower.agents.weights import SHIPPED
+from peaktower.agents.networks.value import ValueBot
+from peaktower.agents.networks.weights import SHIPPED
 from peaktower.envs import TowerPoker, TriPeaks, Views
 
 FOLDER = Path(__file__).parent / "playthroughs"
@@ -61,11 +61,11 @@ def are_tied(bot, view, first, second):
     """Whether only rounding tells two moves apart. The value networks round otherwise without fused multiply-add."""
     if not isinstance(bot, ValueBot):
         return False
-    model = rater_of(view.name, bot.network.dtype)
+    model = bot.model
     work = np.zeros(1, model.workspace(bot.network.dtype))[0]
     count = model.rate_moves(bot.network[0], work, view.state)
-    merits = dict(zip(work["action"][:count].tolist(), work["merit"][:count].tolist(), strict=True))
-    return merits[first] == pytest.approx(merits[second], rel=1e-6, abs=1e-6)
+    q_values = dict(zip(work["action"][:count].tolist(), work["q_value"][:count].tolist(), strict=True))
+    return q_values[first] == pytest.approx(q_values[second], rel=1e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("mode", MODES)

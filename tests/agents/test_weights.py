@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.weights import SHIPPED, SavedWeights, read_arrays
+from peaktower.agents.networks.migration import FIRST_RULES
+from peaktower.agents.networks.weights import SHIPPED, SavedWeights, read_arrays
 from peaktower.envs import fingerprints
 from peaktower.envs.games import GAMES
 from peaktower.evaluators.files import replacing, write_whole
@@ -44,13 +45,15 @@ def test_weights_survive_saving(folder, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format": 2, "kind": "new"}, "format 2.*upgrade"),
+        ({"format": 3, "network": "new"}, "format 3.*upgrade"),
         ({"layout": "0123"}, "another observation layout"),
         ({"rules": "0123"}, "trained under other rules"),
         ({"observation": {}}, "another observation layout"),
         ({"observation": {"peek": True}}, "unknown observation option 'peek'"),
         ({"game": "tower-poker"}, "plays tower-poker, not tripeaks"),
-        ({"kind": "loading"}, "unknown kind of weights 'loading'; the known ones are exact, ppo, value"),
+        ({"network": "loading"}, "unknown network 'loading'; the known ones are afterstates, flat, moves"),
+        ({"network": "os:abort"}, "no stored file may run code.*@network=os:abort"),
+        ({"format": 1, "kind": "climbing"}, "@network=peaktower.agents.climbing:from_weights"),
     ],
 )
 def test_a_description_that_does_not_fit_is_refused(folder, changes, cause):
@@ -99,7 +102,7 @@ def test_a_later_write_clears_away_what_a_kill_left_long_ago(tmp_path):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_the_rules_are_those_that_the_shipped_weights_were_trained_under(game):
-    assert fingerprints.rules_fingerprint(game) == GAMES[game].first_rules
+    assert fingerprints.rules_fingerprint(game) == FIRST_RULES[game]
 
 
 def test_weights_are_refused_once_a_rule_is_edited(tmp_path):

@@ -240,13 +240,13 @@ def test_a_run_is_not_resumed_with_an_edited_bot_or_from_a_bad_file(tmp_path, mo
     (tmp_path / "mine.py").write_text("def play(observation, mask): return mask.argmax()")
     assert play().as_json() == play().as_json()
     (tmp_path / "mine.py").write_text("def play(observation, mask): return mask.nonzero()[0][-1]")
-    with pytest.raises(ValueError, match="digests of the bots' files"):
+    with pytest.raises(ValueError, match="has changed since"):
         play()
     with closing(sqlite3.connect("run/progress.sqlite")) as sql:
-        sql.execute("PRAGMA user_version = 3")
+        sql.execute("PRAGMA user_version = 4")
         with pytest.raises(ValueError, match="another run is using it"):
             play()
-    with pytest.raises(ValueError, match="version 3, newer"):
+    with pytest.raises(ValueError, match="version 4, newer"):
         play()
     (tmp_path / "run/progress.sqlite").write_text("damaged " * 100)
     with pytest.raises(ValueError, match="not a database"):

@@ -283,7 +283,7 @@ def test_a_file_that_a_bot_reads_while_playing_is_part_of_it_unless_it_writes_it
     play = functools.partial(match, "tripeaks", "late:play", deals=4, workers=0, out="run", resume=True)
     assert play().score == play().score
     (folder / "index.txt").write_text("-1")
-    with pytest.raises(ValueError, match=r"index\.txt has changed since"):
+    with pytest.raises(ValueError, match="late:play no longer plays as it did"):
         play()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from peaktower.agents.weights import write_arrays
+from peaktower.agents.networks.weights import write_arrays
 from peaktower.arena.contests.measuring import mean_score
 from peaktower.experiments import plot_curves
 

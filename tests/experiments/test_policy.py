@@ -4,8 +4,8 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from peaktower.agents import load
-from peaktower.agents.games import bots_of
 from peaktower.agents.symmetries import Symmetry
+from peaktower.agents.v1.network import FEATURES
 from peaktower.arena import measure
 from peaktower.envs import TowerPokerBatch, TriPeaksBatch
 from peaktower.envs.sb3 import make_vec_env
@@ -23,7 +23,7 @@ def positions(game):
 @pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
 def test_the_bot_and_the_torch_network_agree(game):
     observations, masks = positions(game)
-    moves, logits = bots_of(game).ppo.describe(observations, masks), torch.full(masks.shape, -1e8)
+    moves, logits = FEATURES[game].describe(observations, masks), torch.full(masks.shape, -1e8)
     logits[moves.position, moves.action] = torch.tensor(load(game, "ppo-v1").logits(moves))
     log_probabilities, _ = MoveNetwork.load(game, "ppo-v1")(observations, masks)
     torch.testing.assert_close(log_probabilities.exp(), logits.softmax(1), atol=1e-4, rtol=0)

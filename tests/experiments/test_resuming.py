@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from peaktower.agents.weights import read_arrays
+from peaktower.agents.networks.weights import read_arrays
 from peaktower.experiments import sweep
 from peaktower.experiments.exploit import response_training
 from peaktower.experiments.runs import seeds

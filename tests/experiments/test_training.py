@@ -3,6 +3,7 @@ import json
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from peaktower.agents import load
-from peaktower.agents.weights import SavedWeights, read_arrays
+from peaktower.agents.networks.weights import SavedWeights, read_arrays
+from peaktower.agents.v1.network import MovesBot
 from peaktower.arena import measure
 from peaktower.envs.sb3 import make_vec_env
 from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
@@ -283,7 +285,7 @@ def test_joined_batches_pay_for_points_and_for_the_result():
 
 def test_the_pool_mixes_fixed_bots_the_present_and_the_past():
     greedy, present = load("tower-poker", "greedy"), load("tower-poker", "ppo").arrays
-    pool = OpponentPool([greedy], 0.8, 2, {}, seed=0)
+    pool = OpponentPool([greedy], 0.8, 2, {}, 0, partial(MovesBot, "tower-poker", observation={}, temperature=1))
     pool.snapshots.append(dict(present))
     drawn = [pool.draw(present) for _ in range(500)]
     kinds = ["fixed" if bot is greedy else "present" if bot.arrays is present else "past" for bot in drawn]

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from peaktower.agents import load
+from peaktower.agents.networks.value import ValueBot, network_type, to_arrays
+from peaktower.agents.networks.weights import read_arrays
 from peaktower.agents.tripeaks.value import POINTS_UNIT
-from peaktower.agents.value import ValueBot, network_type, to_arrays
-from peaktower.agents.weights import read_arrays
 from peaktower.envs import Games, TowerPoker, TriPeaks
 from peaktower.experiments.layers import bagged_product
 from peaktower.experiments.runs.training import Training
@@ -86,7 +86,7 @@ def test_the_compiled_actor_and_critic_agree_with_the_trained_ones(actor_critic)
     log_probabilities = shortlist_policy(actor_critic, moves.choices, moves.notes).detach().numpy()
     np.testing.assert_allclose(log_probabilities[played], moves.notes["log_probability"], atol=2e-3)
     outputs = actor_critic(self_play.examples(actor_critic, moves, np.arange(60))).detach().sigmoid()
-    bot = ValueBot("tower-poker", actor_critic.network)
+    bot = ValueBot("tower-poker", actor_critic.network, network_name="actor-critic")
     for row, expected in enumerate(outputs.tolist()):
         estimates = dict(bot.rate(TowerPoker.view_type(moves.views[row : row + 1]), 0))
         assert estimates[moves.notes["played"][row]] == pytest.approx(expected, abs=1e-4)

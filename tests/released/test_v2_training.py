@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from peaktower.agents import best_response
-from peaktower.agents.weights import read_arrays
+from peaktower.agents.networks.weights import read_arrays
 from peaktower.arena import measure
 from peaktower.experiments import plot_curves, sweep
 from peaktower.experiments.runs.training import Training

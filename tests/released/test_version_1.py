@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from peaktower.agents.weights import read_arrays
+from peaktower.agents.networks.weights import read_arrays
 from peaktower.app.people.identities import recognise, welcome
 from peaktower.app.people.own_records import own_record
 from peaktower.arena import Database, match, measure
@@ -92,7 +92,8 @@ def test_a_match_that_was_begun_with_a_plain_name_goes_on_with_version_1(tmp_pat
     # This is the journal as the first release would have left it after one block.
     with closing(sqlite3.connect(tmp_path / "progress.sqlite")) as sql, sql:
         plan = json.loads(sql.execute("SELECT plan FROM run").fetchone()[0]) | {"bots": ["ppo"]}
-        del plan["version of the learned bots"]
+        del plan["versions"]
+        sql.executescript("ALTER TABLE blocks DROP COLUMN moves; PRAGMA user_version = 2")
         sql.execute("UPDATE run SET plan = ?", [json.dumps(plan)])
         sql.execute("DELETE FROM blocks WHERE number > 0")
     assert (match("tripeaks", "ppo", resume=True, **options).per_deal == before).all()

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.digits import HIGHEST, level, listing_fields, write_digits
 from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs, record_dtype
+from peaktower.agents.networks.digits import HIGHEST, level, listing_fields, write_digits
 from peaktower.agents.tower_poker import heuristic
 from peaktower.agents.tower_poker.afterstates import rows
 from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE

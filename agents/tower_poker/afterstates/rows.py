@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.agents.digits import HIGHEST, level
 from peaktower.agents.kernel_types import Doubles, Struct, has_bit
+from peaktower.agents.networks.digits import HIGHEST, level
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.heuristic.odds import Outlook
 from peaktower.agents.tower_poker.masks import NO_RANK, NO_SUIT, only_suit, reserve_of, room_on

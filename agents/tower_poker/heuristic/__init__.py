@@ -86,45 +86,45 @@ def choose(view: State, key: int) -> int:
 
 
 @kernel(allocates=True)
-def fill_worths(view: State, worths: Doubles) -> None:
+def fill_worths(view: State, q_values: Doubles) -> None:
     actions, listed = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
     for index in range(rate_actions(view, WEIGHTS, actions, listed)):
-        worths[actions[index]] = listed[index]
+        q_values[actions[index]] = listed[index]
 
 
 @kernel(allocates=True)
 def choose_with(view: State, key: int, weights: Weights) -> int:
-    actions, worths = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
+    actions, q_values = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
     best, highest = 0, -np.inf
-    for index in range(rate_actions(view, weights, actions, worths)):
+    for index in range(rate_actions(view, weights, actions, q_values)):
         # The key only breaks ties, such as those between empty towers.
-        worth = worths[index] + 1e-9 * uniform(fold(key, index))
-        if worth > highest:
-            best, highest = index, worth
+        value = q_values[index] + 1e-9 * uniform(fold(key, index))
+        if value > highest:
+            best, highest = index, value
     return actions[best]
 
 
 @kernel(allocates=True)
-def rate_actions(view: State, weights: Weights, actions: Integers, worths: Doubles) -> int:
-    """List the legal actions, each with its worth: the log-odds of winning, and any bonus. Returns how many."""
+def rate_actions(view: State, weights: Weights, actions: Integers, q_values: Doubles) -> int:
+    """List the legal actions, each with its Q-value: the log-odds of winning, and any bonus. Returns how many."""
     if not view.placing and not rules.is_legal(view, DRAW):
-        actions[0], worths[0] = TAKE, 0.0
+        actions[0], q_values[0] = TAKE, 0.0
         return 1
     surveys = np.empty(1, SURVEY)
     if view.placing:
-        return _rate_placements(view, weights, surveys, actions, worths)
+        return _rate_placements(view, weights, surveys, actions, q_values)
     seat, offered = int64(view.to_move), 1 << view.face_up
     if_left = _judge(view, seat, weights, _NO_CARDS, _NO_CARDS, surveys)
     if_ours = _judge(view, seat, weights, offered, _NO_CARDS, surveys)
     if_theirs = _judge(view, seat, weights, _NO_CARDS, offered, surveys)
     risk = _now(weights.denial, view) * (if_theirs - if_left)
-    actions[0], worths[0] = DRAW, if_left + risk + _now(weights.take_margin, view)
-    actions[1], worths[1] = TAKE, if_ours
+    actions[0], q_values[0] = DRAW, if_left + risk + _now(weights.take_margin, view)
+    actions[1], q_values[1] = TAKE, if_ours
     return 2
 
 
 @kernel
-def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: Integers, worths: Doubles) -> int:
+def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: Integers, q_values: Doubles) -> int:
     seat, survey = int64(view.to_move), surveys[0]
     fill_survey(view, seat, weights, _NO_CARDS, _NO_CARDS, survey)
     supply, chances = survey.supply[seat], survey.chance
@@ -133,14 +133,14 @@ def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: I
         placed = set_aside(view, weights, survey, card)
         for tower in range(TOWERS):
             chances[tower] = tower_chance(view, weights, survey, tower, _NO_CARDS)
-        kept = _worth_in_hand(view, weights, supply, card)
+        kept = _value_in_hand(view, weights, supply, card)
         for tower in each_bit(view.open_towers[seat]):
             side, height = view.side[seat, tower], view.height[seat, tower]
             untouched = chances[tower]
             chances[tower] = tower_chance(view, weights, survey, tower, placed)
             bonus = _now(weights.height, view) * height + _now(weights.filling, view) * (height == SIDE_SIZE - 1)
             bonus += _now(weights.matching, view) * (card != JOKER and count_rank(side, rank_of(card)) > 0)
-            actions[count], worths[count] = rules.placement(card, tower), majority_log_odds(chances) + bonus - kept
+            actions[count], q_values[count] = rules.placement(card, tower), majority_log_odds(chances) + bonus - kept
             chances[tower] = untouched
             count += 1
     return count
@@ -158,13 +158,13 @@ def set_aside(view: State, weights: Weights, survey: Survey, card: int) -> int:
 
 
 @kernel(forceinline=True)
-def _worth_in_hand(view: State, weights: Weights, supply: Supply, card: int) -> float:
+def _value_in_hand(view: State, weights: Weights, supply: Supply, card: int) -> float:
     if card == JOKER:
         return _now(weights.keep_joker, view)
     rank = rank_of(card)
-    worth = _now(weights.keep_rank, view) * rank / (RANKS - 1)
-    worth += _now(weights.keep_twin, view) * (count_rank(supply.held, rank) > 0)
-    return worth + _now(weights.keep_live, view) * count_rank(supply.live, rank)
+    value = _now(weights.keep_rank, view) * rank / (RANKS - 1)
+    value += _now(weights.keep_twin, view) * (count_rank(supply.held, rank) > 0)
+    return value + _now(weights.keep_live, view) * count_rank(supply.live, rank)
 
 
 @kernel

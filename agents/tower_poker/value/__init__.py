@@ -5,7 +5,7 @@
 
 `experiments/value/models.py` is the same network in PyTorch.
 
-Early in a game, moves differ by less than the network's own error. So a move's merit may also count the
+Early in a game, moves differ by less than the network's own error. So a move's Q-value may also count the
 `heuristic`'s opinion, with the weight `network.prior`. The estimates are the network's alone.
 """
 
@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.agents import sparse
 from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, record_dtype
-from peaktower.agents.sparse import apply_layer, best_row, emit, emit_positive, read_out
+from peaktower.agents.networks import sparse
+from peaktower.agents.networks.sparse import apply_layer, best_row, emit, emit_positive, read_out
 from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, V1_WEIGHTS, rate_actions
 from peaktower.agents.tower_poker.masks import reserve_of
 from peaktower.agents.tower_poker.value import features
@@ -36,7 +36,7 @@ WHOLE_INPUTS = _SORTED + TOWERS
 #: A tower's logit enters the whole within these bounds, divided by the scale.
 LOGIT_LIMIT, LOGIT_SCALE = 6.0, 3.0
 
-FIRST_LAYER = "tower"
+FIRST_LAYERS = ("tower",)
 TABLES = features.SIDE, features.TOWER, features.WHOLE
 
 #: An estimate is the expected result, then the expected points of each tower if the board is played out.
@@ -73,8 +73,8 @@ def workspace_fields(width: int) -> dict[str, Any]:
         "context": (features.CONTEXT, 1),
         "inputs": (sparse.inputs_dtype(width), 1),
         "action": (np.int64, MOST_ACTIONS),
-        "merit": (np.float32, MOST_ACTIONS),
-        "worth": (np.float64, MOST_ACTIONS),
+        "q_value": (np.float32, MOST_ACTIONS),
+        "heuristic": (np.float64, MOST_ACTIONS),
         "estimate": (np.float32, (MOST_ACTIONS, OUTPUTS)),
         "setting": (np.float32, (TOWERS, width)),
         "tower": (np.float32, width),
@@ -95,15 +95,15 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
 
 @kernel
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
-    """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
+    """Fill in `work.action`, `.estimate` and `.q_value` (higher is better) for the legal moves, and count them."""
     count = _rate_placements(network, work, view) if view.placing else _rate_draws(network, work, view)
     if network.prior:
         # The heuristic lists the actions in the same order. The sigmoid's slope turns its log-odds into chances.
-        rate_actions(view, V1_WEIGHTS, work.action[:count], work.worth[:count])
-        chance = work.estimate[best_row(work.merit, count), 0]
-        favourite = work.worth[best_row(work.worth, count)]
+        rate_actions(view, V1_WEIGHTS, work.action[:count], work.heuristic[:count])
+        chance = work.estimate[best_row(work.q_value, count), 0]
+        favourite = work.heuristic[best_row(work.heuristic, count)]
         for row in range(count):
-            work.merit[row] += network.prior * chance * (1 - chance) * (work.worth[row] - favourite)
+            work.q_value[row] += network.prior * chance * (1 - chance) * (work.heuristic[row] - favourite)
     return count
 
 
@@ -193,7 +193,7 @@ def conclude(network: Network, work: Workspace, view: State, row: int, changed: 
     emit_positive(inputs, 0, work.whole)
     apply_layer(work.head, network.head_bias, network.head, inputs)
     work.estimate[row, 0] = _sigmoid(read_out(work.head, network.result, network.result_bias))
-    work.merit[row] = work.estimate[row, 0] + _TOWER_MERIT * towers_expected
+    work.q_value[row] = work.estimate[row, 0] + _TOWER_MERIT * towers_expected
 
 
 @kernel
@@ -205,7 +205,7 @@ def settle(work: Workspace, view: State, row: int, card: int, tower: int) -> Non
     rules.place(after, card, tower)
     if after.over:
         result = rules.result(after, view.to_move)
-        work.merit[row] += result - work.estimate[row, 0]
+        work.q_value[row] += result - work.estimate[row, 0]
         work.estimate[row, 0] = result
 
 

@@ -8,7 +8,7 @@ parts, because a turn's placements share the first: the *setting* (the time and 
 import numpy as np
 
 from peaktower.agents.kernel_types import Struct, has_bit, record_dtype
-from peaktower.agents.sparse import FeatureTable, Inputs, emit
+from peaktower.agents.networks.sparse import FeatureTable, Inputs, emit
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.masks import NO_RANK, NO_SUIT, has_joker, only_suit, reserve_of, room_on
 from peaktower.agents.tower_poker.value import odds

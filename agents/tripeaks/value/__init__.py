@@ -10,7 +10,7 @@ import functools
 import numpy as np
 
 from peaktower.agents.kernel_types import Floats, Struct, Structs, record_dtype
-from peaktower.agents.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
+from peaktower.agents.networks.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
 from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import features
 from peaktower.envs.state import State
@@ -22,7 +22,7 @@ from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 #: The network's output counts points in these.
 POINTS_UNIT = 300.0
 
-FIRST_LAYER = "position"
+FIRST_LAYERS = ("position",)
 TABLES = (features.POSITION,)
 
 #: An estimate is the expected final score.
@@ -45,7 +45,7 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
         tally=(features.TALLY, 1),
         inputs=(inputs_dtype(width), 1),
         action=(np.int64, MOST_ACTIONS),
-        merit=(np.float32, MOST_ACTIONS),
+        q_value=(np.float32, MOST_ACTIONS),
         estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
         position=(np.float32, width),
         head=(np.float32, width // 2),
@@ -54,7 +54,7 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
 
 @kernel
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
-    """Fill in `work.action`, `.estimate` and `.merit` (higher is better) for the legal moves, and count them."""
+    """Fill in `work.action`, `.estimate` and `.q_value` (higher is better) for the legal moves, and count them."""
     after, inputs = work.after[0], work.inputs[0]
     for row, action in enumerate(each_bit(rules.legal_bits(view))):
         step_blind(after, view, action)
@@ -66,7 +66,7 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
             apply_layer(work.head, network.head_bias, network.head, inputs)
             to_come = POINTS_UNIT * max(read_out(work.head, network.points, network.points_bias), 0.0)
         work.action[row] = action
-        work.merit[row] = work.estimate[row, 0] = after.score + to_come
+        work.q_value[row] = work.estimate[row, 0] = after.score + to_come
     return count_bits(rules.legal_bits(view))
 
 

@@ -6,7 +6,7 @@ No input names a rank. A card is described by its neighbours, and by its distanc
 import numpy as np
 
 from peaktower.agents.kernel_types import Struct, has_bit
-from peaktower.agents.sparse import FeatureTable, Inputs, emit
+from peaktower.agents.networks.sparse import FeatureTable, Inputs, emit
 from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import COVERED_BY, NEIGHBOURS, PEAKS, SLOTS, STOCK_SIZE

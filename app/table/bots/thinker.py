@@ -3,12 +3,12 @@
 from collections import OrderedDict
 from typing import Any
 
-from peaktower.agents.hints import hint
+from peaktower.agents.advice.hints import hint
 from peaktower.agents.loading import load
 from peaktower.app.scenes import Json, advice_json, review_json
-from peaktower.arena.referees.entrants import bot_seed
 from peaktower.arena.referees.referee import BOT_ERRORS, LOADING_SECONDS, Fault, Referee
 from peaktower.arena.referees.rehearsal import rehearse
+from peaktower.arena.referees.seeding import bot_seed
 from peaktower.arena.workers.processes import watch
 from peaktower.envs.game import View
 from peaktower.envs.records import Record

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from peaktower.agents.hints import basic_hint
+from peaktower.agents.advice.hints import basic_hint
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
 from peaktower.app.table.routes.visitors import OpenHouse, TheHouse, ThePlace, TheVisitor

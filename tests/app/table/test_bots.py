@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from peaktower.agents.weights import SHIPPED
+from peaktower.agents.networks.weights import SHIPPED
 from peaktower.app.table.bots import workers
 from peaktower.app.table.bots.roster import Roster
 from peaktower.arena import clocks

@@ -1,0 +1,45 @@
+"""Telling what kind of player a user has given."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from peaktower.agents.adapters import players
+from peaktower.agents.adapters.sb3 import ModelBot
+from peaktower.envs.bots import Bot
+from peaktower.evaluators.checks import flag
+
+
+def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
+    """Wrap a player as the bot that it should be."""
+    if isinstance(player, Bot) or hasattr(player, "act"):
+        if options:
+            raise ValueError(f"this bot takes no options of the name {' or '.join(options)}")
+        return player if isinstance(player, Bot) else players.ObjectBot(player, seed)
+    if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(player).__mro__):
+        from peaktower.agents.openspiel import SpielBot, SpielPolicyBot  # an optional extra
+
+        if hasattr(player, "step"):
+            return SpielBot(game, player, seed=seed, **options)
+        return SpielPolicyBot(player, seed, **options)
+    if hasattr(player, "predict") and hasattr(player, "observation_space"):
+        return ModelBot(game, player, seed, **options)
+    if not callable(player):
+        raise ValueError(
+            f"{player!r:.60} is not a bot: give a name, a run folder, module:factory, an object with act(view), "
+            "a function of a view, a function of observation and mask, or an SB3 model"
+        )
+    gives_chances, is_batched = (flag(options.pop(name, False), name) for name in ("policy", "batched"))
+    if gives_chances or is_batched:
+        kind = players.PolicyFunctionBot if gives_chances else players.BatchedFunctionBot
+        return kind(game, player, seed, **options)
+    return (players.ViewFunctionBot if _takes_a_view(player) else players.FunctionBot)(game, player, seed, **options)
+
+
+def _takes_a_view(function: Callable[..., Any]) -> bool:
+    """It needs one argument, and its parameters' names do not speak of an observation or a mask."""
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "rng"]
+    needed = [each for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+    if parameters and parameters[0].name == "view":
+        return True
+    return len(needed) == 1 and not any(each.name.startswith("obs") or "mask" in each.name for each in parameters)

@@ -1,0 +1,1 @@
+"""Learned networks as bots, played without torch, and their weights on disk."""

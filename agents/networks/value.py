@@ -1,0 +1,142 @@
+"""The `value` bot: it makes the move whose afterstate a learned network rates highest, with no search."""
+
+import functools
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, cast
+
+import numpy as np
+
+from peaktower.agents.games import ValueRater, bots_of
+from peaktower.agents.kernel_types import Struct, Structs
+from peaktower.agents.networks.calibration import TowerCorrection
+from peaktower.agents.networks.sparse import MAX_WIDTH, best_row, fingerprint, network_from
+from peaktower.agents.networks.weights import Arrays, SavedWeights
+from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot, ByAction, blank_values, checked_batch
+from peaktower.envs.game import View
+from peaktower.envs.state import Integers, States
+from peaktower.evaluators.compiling import kernel
+from peaktower.evaluators.keys import Keys
+
+# Stored beside the layers: the fingerprint of the inputs that they were trained on.
+_INPUTS = "inputs_fingerprint"
+
+#: An action, and the network's outputs for the position after it.
+RatedMove = tuple[int, list[float]]
+
+
+def model_of(game: str, network_name: str) -> ValueRater:
+    """The module that plays a network of this name."""
+    if network_name == "value":
+        return bots_of(game).value
+    if game != "tower-poker":
+        raise ValueError("only the values of tower poker have an actor")
+    return cast(ValueRater, _actor_critic())
+
+
+def network_type(game: str, width: int, actor_width: int = 0) -> np.dtype[np.void]:
+    return _actor_critic().layers(width, actor_width) if actor_width else bots_of(game).value.layers(width)
+
+
+def _actor_critic() -> ModuleType:
+    from peaktower.agents.tower_poker import actor_critic  # TriPeaks need not wait for it
+
+    return actor_critic
+
+
+def to_arrays(game: str, network: Structs, network_name: str = "value") -> Arrays:
+    layers = {name: np.array(network[name][0]) for name in network.dtype.names or ()}
+    inputs = fingerprint(network.dtype, *model_of(game, network_name).TABLES)
+    return layers | {_INPUTS: np.frombuffer(inputs.encode(), np.uint8)}
+
+
+def from_arrays(game: str, arrays: Arrays, network_name: str = "value") -> Structs:
+    """An array of one network record."""
+    model = model_of(game, network_name)
+    widths = [np.size(arrays.get(f"{layer}_bias", ())) for layer in model.FIRST_LAYERS]
+    network = network_type(game, *widths) if 2 <= min(widths) <= max(widths) <= MAX_WIDTH else None
+    stored = arrays[_INPUTS].tobytes() if _INPUTS in arrays else b""
+    if network is None or stored != fingerprint(network, *model.TABLES).encode():
+        raise ValueError("these values were trained on another layout of inputs than this Peaktower's")
+    return network_from(arrays, network)
+
+
+class ValueBot(Bot):
+    game: str
+    stateless = needs_full_size = True
+
+    def __init__(
+        self,
+        game: str,
+        network: Structs,
+        seed: int | None = 0,
+        correction: TowerCorrection | None = None,
+        network_name: str = "value",
+    ) -> None:
+        super().__init__(seed)
+        self.game, self.network, self.correction, self.network_name = game, network, correction, network_name
+
+    @staticmethod
+    def from_weights(weights: SavedWeights, seed: int | None = 0) -> "ValueBot":
+        game, name = weights.game, weights.description.network
+        return ValueBot(game, from_arrays(game, weights.arrays, name), seed, weights.description.tower_correction, name)
+
+    def rate(self, view: View[Any], key: int) -> list[RatedMove]:
+        """The mover's legal actions: the bot's own choice, and then the others by their estimates."""
+        self.check_game(view.name)
+        self.check_variant(view.states)
+        work = self._workspace()
+        return ranked(work, self.model.rate_moves(self.network[0], work, view.state))
+
+    @property
+    def model(self) -> ValueRater:
+        return model_of(self.game, self.network_name)
+
+    def _workspace(self) -> Struct:
+        """A new one for each call, so that threads can share the bot."""
+        return np.zeros(1, self.model.workspace(self.network.dtype))[0]
+
+    @checked_batch
+    def act_batch(self, views: Views, keys: Keys) -> Integers:
+        return self.assess(views)[0]
+
+    @checked_batch
+    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
+        self.assess(views, q_values := blank_values(views))
+        return q_values
+
+    def assess(self, views: Views, q_values: ByAction | None = None) -> tuple[Integers, ByAction]:
+        """For movers' views: the network's moves and its estimate after each. It also fills in any `q_values`."""
+        self.check_game(views.view_type.name)
+        self.check_variant(views.states)
+        actions, estimates = np.empty(len(views), np.int64), np.empty(len(views), np.float32)
+        q_values = np.empty((0, 0), np.float32) if q_values is None else q_values
+        _batched(self.model)(self.network[0], self._workspace(), views.states, actions, estimates, q_values)
+        return actions, estimates
+
+
+def ranked(work: Struct, count: int) -> list[RatedMove]:
+    # The choice goes by Q-value, which counts more than the estimate does, so it need not have the highest estimate.
+    chosen = work["q_value"][:count].argmax()
+    rows = sorted(range(count), key=lambda row: (row != chosen, -work["estimate"][row, 0], -work["q_value"][row]))
+    return list(zip(work["action"][rows].tolist(), work["estimate"][rows].tolist(), strict=True))
+
+
+@functools.cache
+def _batched(model: Any) -> Callable[[Struct, Struct, States, Integers, ByAction, ByAction], None]:
+    @kernel
+    def assess_all(
+        network: Struct, work: Struct, views: States, actions: Integers, estimates: ByAction, q_values: ByAction
+    ) -> None:
+        for row in range(len(views)):
+            if len(q_values):
+                count = model.rate_moves(network, work, views[row])
+            else:
+                count = model.rate_favourites(network, work, views[row])
+            best = best_row(work.q_value, count)
+            actions[row], estimates[row] = work.action[best], work.estimate[best, 0]
+            for move in range(count if len(q_values) else 0):
+                q_values[row, work.action[move]] = work.q_value[move]
+
+    return assess_all

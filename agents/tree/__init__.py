@@ -1,1 +1,0 @@
-"""An information-set tree search over many roots at once, guided by anyone's evaluator."""

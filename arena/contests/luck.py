@@ -1,0 +1,56 @@
+"""Finding out by trial games whether a bot would have the same luck in every block.
+
+Intervals take the deals to be independent. The generators that a bot holds are seeded anew for each block, but one that
+is home-made cannot be told from any other number. It shows in that a game goes otherwise in another place of its block,
+or after other games, while a new block changes nothing.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peaktower.arena.contests.deals import Deals
+from peaktower.arena.contests.lockstep import Lockstep
+from peaktower.arena.referees.entrants import Entrant
+from peaktower.arena.referees.referee import BOT_ERRORS
+
+# A trial has this share of a match's deals, within the two bounds.
+_SHARE, _FEWEST, _MOST = 1 / 32, 8, 64
+
+REMEDY = (
+    "would have the same luck in every block of deals, so no interval would be true: its moves depend on something "
+    "that it keeps from game to game, such as a home-made generator or numbers drawn in advance. Draw from `self.rng`, "
+    "or enter a class or a factory that takes `seed` and starts from that. A bot that is meant to learn as it plays "
+    "can do so with workers=0"
+)
+
+
+def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *, restarts: bool) -> bool:
+    """For a bot whose contents change as it plays. If it `restarts`, blocks begin with the bot as it was made."""
+    count = int(np.clip(deals.count * _SHARE, _FEWEST, _MOST))
+    numbers = range(deals.count + 1, deals.count + 1 + count)
+    rivals = [Entrant(deals.game, "random", 0)] * (deals[0].engine.rules.SEATS - 1)
+
+    def moves(twin: Entrant, numbers: range = numbers, key: int = 0) -> NDArray[np.int64]:
+        games = Lockstep(deals, numbers, [twin, *rivals], time_limit=time_limit)
+        games.play(key, afresh=False)
+        return games.moves_digests()[-count:]
+
+    def new(seed: int = 0) -> Entrant:
+        if not (twin := entrant.twin()):
+            raise LookupError("a bot that cannot be copied cannot be tried")
+        twin.renew(seed)
+        return twin
+
+    try:
+        first = moves(used := new())
+        if (moves(new(), range(numbers.start - 1, numbers.stop)) != first).any():
+            again = moves(new(1) if restarts or entrant.factory else used, key=1)
+            if (again == first).all():
+                return True
+        if not (restarts or entrant.factory):
+            return False
+        # With its known generators held still, a bot that has played before shows any others.
+        moves(used := new(), range(numbers.stop, numbers.stop + 1))
+        return bool((moves(used) != first).any() and (moves(new(1)) == first).all())
+    except BOT_ERRORS:  # the real games will show the bot's fault
+        return False

@@ -1,0 +1,21 @@
+"""The ids by which a bot with memory tells its games apart. Each seat of each game gets one of its own.
+
+An id is a game's row, or in a match its deal, plus a multiple of `ROWS`, its *lane*.
+"""
+
+import threading
+
+ROWS = 1 << 30
+#: A match numbers its games within so many lanes. The first such lanes are never handed out.
+MATCH_LANES = 1 << 13
+
+_lock, _next_lane = threading.Lock(), MATCH_LANES
+
+
+def new_lanes(count: int = 1) -> int:
+    """The first id of so many lanes that no game in this process has used."""
+    global _next_lane
+    with _lock:
+        first = _next_lane if (_next_lane + count) * ROWS < 1 << 63 else MATCH_LANES
+        _next_lane = first + count
+    return first * ROWS

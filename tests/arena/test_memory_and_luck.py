@@ -1,0 +1,272 @@
+"""Bots that remember, and bots that bring their own luck, are measured rightly or refused."""
+
+import functools
+import secrets
+import sys
+import threading
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+from peaktower.agents import hint, load
+from peaktower.agents.review import review
+from peaktower.arena import ForfeitWarning, Workers, exploitability, match, measure, tournament
+from peaktower.arena.referees.referee import Referee
+from peaktower.envs import Bot, Games, PolicyBot, TowerPoker, TowerPokerBatch, TriPeaks
+from peaktower.envs.records import Record
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with Workers(1) as pool:
+        yield pool
+
+
+class Diarist(Bot):
+    """Has no `begin`. It fails if an id brings another seat or another game than before, and plays by its memory."""
+
+    def __init__(self):
+        self.seen = {}
+
+    def act(self, view):
+        seat, history, held = self.seen.get(view.game_id, (view.seat, None, set()))
+        assert seat == view.seat
+        assert history is None or (view.history[: len(history)] == history != view.history)
+        self.seen[view.game_id] = seat, view.history, (held := held | set(getattr(view, "hand", ())))
+        return view.legal_actions()[len(held) % len(view.legal_actions())]
+
+
+class Told(Diarist):
+    """It also fails if it moves in a game that it has not begun, or begins one twice."""
+
+    def __init__(self):
+        self.seen, self.begun, self.open = {}, set(), set()
+
+    def begin(self, game_ids):
+        assert self.begun.isdisjoint(game_ids.tolist())
+        self.begun.update(game_ids.tolist())
+        self.open.update(game_ids.tolist())
+
+    def end(self, game_ids):
+        for game_id in game_ids.tolist():
+            self.open.remove(game_id)
+
+    def act(self, view):
+        assert view.game_id in self.open
+        return super().act(view)
+
+
+def test_a_bot_with_memory_scores_the_same_everywhere(workers):
+    bot, options = Diarist(), {"deals": 12, "deal_set": "validation"}
+    scores = [match("tower-poker", bot, "random", workers=where, **options) for where in (0, 0, workers)]
+    assert not any(result.forfeits for result in scores)
+    figures = {result.score for result in scores} | {measure("tower-poker", bot, "random", **options).value}
+    assert figures == {measure("tower-poker", Told(), "random", **options).value}
+
+
+def in_a_tournament(bot):
+    assert not tournament("tower-poker", [bot, bot, "random"], deals=2, block_size=2, workers=0).forfeits
+
+
+def as_an_opponent(bot, autoreset="same-step"):
+    batches = [TowerPokerBatch(2, seed=0, opponent=bot, autoreset=autoreset, variant="small") for _ in range(2)]
+    steps = [batch.reset() for batch in batches]
+    for _ in range(20):
+        steps = [batch.step(now.action_mask.argmax(axis=1)) for batch, now in zip(batches, steps, strict=True)]
+
+
+def in_two_envs(bot):
+    envs = [gymnasium.make("peaktower/TowerPoker-v0", opponent=bot, seat=1) for _ in range(2)]
+    for env in envs * 2:
+        env.reset(seed=0)
+
+
+def asked_by_a_batch(bot):
+    batch = TowerPokerBatch(2, seed=0, variant="small")
+    batch.reset()
+    for _ in range(40):
+        batch.step(batch.ask(bot))
+
+
+def in_playouts(bot):
+    for _ in range(2):
+        Games.deal("tower-poker", 2, seed=0, variant="small").play_out(bot)
+
+
+def as_an_adviser(bot):
+    game = TriPeaks(seed=0)
+    assert hint(game.view(), bot)[0].action == hint(game.view(), bot)[0].action
+    while not game.over:
+        game.play(game.legal_actions()[-1])
+    assert review(Record.of(game, ["drawer"]), adviser=bot)
+
+
+def before_two_referees(bot):
+    game, referees = TowerPoker(seed=0, variant="small"), [Referee(bot), Referee(bot)]
+    while not game.over:
+        game.play(referees[game.to_move].move(game.view(), 0))
+
+
+@pytest.mark.parametrize("kind", [Diarist, Told])
+@pytest.mark.parametrize(
+    "use",
+    [
+        in_a_tournament,
+        as_an_opponent,
+        functools.partial(as_an_opponent, autoreset="next-step"),
+        in_two_envs,
+        asked_by_a_batch,
+        in_playouts,
+        as_an_adviser,
+        before_two_referees,
+    ],
+)
+def test_every_seat_of_every_game_has_an_id_of_its_own(use, kind):
+    use(bot := kind())
+    assert len(bot.seen) >= 2
+    assert len(getattr(bot, "open", ())) <= 4, "only the games under way have not ended"
+
+
+class Counter(PolicyBot):
+    """Plays its first legal move at first, and its last when it has moved in that game before."""
+
+    def __init__(self):
+        self.moved = set()
+
+    def policy(self, views, keys=None):
+        legal = [view.legal_actions()[-(view.game_id in self.moved)] for view in views]
+        self.moved.update(views.game_ids.tolist())
+        return np.eye(267)[legal]
+
+
+def with_batch_norm(training):
+    torch.manual_seed(0)
+    size = len(TowerPoker(seed=0).view().observation)
+    network = torch.nn.Sequential(torch.nn.Linear(size, 8), torch.nn.BatchNorm1d(8), torch.nn.Linear(8, 267))
+
+    def chances(observations, masks):
+        logits = network.train(training)(torch.tensor(observations).float())
+        return logits.masked_fill(torch.tensor(masks) == 0, -torch.inf).softmax(1)
+
+    return load("tower-poker", chances, policy=True)
+
+
+def test_an_exact_figure_is_refused_if_ids_or_neighbours_change_the_answers():
+    with pytest.raises(ValueError, match="keeps memory between moves"):
+        exploitability(Counter(), variant="tiny")
+    with torch.random.fork_rng():
+        with pytest.raises(ValueError, match=r"depend on the other views.*eval\(\)"):
+            exploitability(with_batch_norm(training=True), variant="tiny")
+        assert 0.5 < exploitability(with_batch_norm(training=False), variant="tiny") < 1
+
+
+class Homemade(Bot):
+    def __init__(self):
+        self.state = 1
+
+    def toss(self):
+        self.state = (1664525 * self.state + 1013904223) % 2**32
+        return self.state >> 16
+
+    def act(self, view):
+        return view.legal_actions()[self.toss() % len(view.legal_actions())]
+
+
+class Predrawn(Homemade):
+    def __init__(self):
+        self.numbers = iter(np.random.default_rng(0).integers(100, size=20_000).tolist())
+
+    def toss(self):
+        return next(self.numbers)
+
+
+class Yielding(Predrawn):
+    """It cannot be pickled."""
+
+    def __init__(self):
+        self.numbers, self.lock = (number**2 // 7 for number in range(10**9)), threading.Lock()
+
+
+class Mixed(Homemade):
+    def act(self, view):
+        return self.rng.choice(view.legal_actions()) if self.toss() % 2 else view.legal_actions()[0]
+
+
+class IgnoresItsSeed(Homemade):
+    def __init__(self, seed):
+        self.state = 1
+
+
+class StartsOver(Homemade):
+    def begin(self, game_ids):
+        self.state = 1
+
+
+SHARED = Homemade()
+
+
+def through_a_module(view):
+    return SHARED.act(view)
+
+
+@pytest.mark.parametrize(
+    "bot", [Homemade(), Predrawn, Yielding, Mixed(), IgnoresItsSeed, StartsOver(), through_a_module], ids=range(7)
+)
+def test_luck_that_would_repeat_in_every_block_is_refused_with_the_remedy(bot, workers, tmp_path):
+    with pytest.raises(ValueError, match=r"same luck in every block.*`self.rng`.*takes `seed`"):
+        match("tripeaks", bot, deals=32, block_size=4, workers=workers, out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_in_this_process_a_generator_runs_on_unless_it_starts_over():
+    play = functools.partial(match, "tripeaks", deals=32, block_size=4, workers=0)
+    assert len(set(play(Homemade()).per_deal[:, 0])) > 16
+    with pytest.raises(ValueError, match="same luck in every block"):
+        play(StartsOver())
+
+
+CALLS = []
+
+
+def typo(view):
+    CALLS.append(1)
+    return view.legal_action()[0]
+
+
+def test_a_bot_that_fails_in_every_game_stops_the_match_early_and_leaves_no_files(tmp_path):
+    with pytest.raises(ValueError, match=r"(?s)typo has forfeited 2\d games and finished none.*view.legal_action\(\)"):
+        match("tower-poker", "random", typo, workers=0, out=tmp_path)
+    assert len(CALLS) < 50 and not list(tmp_path.iterdir())
+    with pytest.warns(ForfeitWarning):
+        assert len(match("tower-poker", "random", typo, deals=5, workers=0).forfeits) == 10
+
+
+def test_a_bot_that_never_plays_the_same_twice_can_resume(tmp_path):
+    def unrepeatable(view):
+        return secrets.choice(view.legal_actions())
+
+    play = functools.partial(match, "tripeaks", unrepeatable, deals=8, block_size=4, workers=0, out=tmp_path)
+    assert play().score == play(resume=True).score
+
+
+def test_results_name_the_version_of_each_bot(tmp_path):
+    result = match("tripeaks", "ppo", "ppo-v1", deals=2, block_size=2, workers=0, records=tmp_path)
+    assert result.as_json()["sources"] == ["ppo-v2", "ppo-v1"]
+    assert all("Here ppo is ppo-v2." in text for text in (str(result), result.markdown(), result.latex()))
+    assert Record.load(tmp_path / "deal-0-bots-0.json").notes["bots"] == ["ppo-v2"]
+    assert "inf" not in str(result), "one block gives its time a move no interval"
+
+
+def test_loading_leaves_the_process_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "addaudithook", lambda hook: pytest.fail("an audit hook cannot be removed"))
+    plain_open = open
+    (tmp_path / "alone.py").write_text("import alone_choice\nplay = lambda view: alone_choice.ACTION")
+    for action in 0, 1:
+        (tmp_path / "alone_choice.py").write_text(f"ACTION = {action}")
+        assert load("tower-poker", "alone:play").act(TowerPoker(seed=0).view()) == action
+        assert list(tmp_path.glob("__pycache__/alone_choice.*.pyc")) and open is plain_open
