@@ -26,6 +26,8 @@ REMEDY = (
 
 def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *, restarts: bool) -> bool:
     """For a bot whose contents change as it plays. If it `restarts`, blocks begin with the bot as it was made."""
+    if not entrant.twin():
+        return False
     count = int(np.clip(deals.count * _SHARE, _FEWEST, _MOST))
     numbers = range(deals.count + 1, deals.count + 1 + count)
     rivals = [Entrant(deals.game, "random", 0)] * (deals[0].engine.rules.SEATS - 1)
@@ -36,8 +38,8 @@ def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *
         return games.moves_digests()[-count:]
 
     def new(seed: int = 0) -> Entrant:
-        if not (twin := entrant.twin()):
-            raise LookupError("a bot that cannot be copied cannot be tried")
+        twin = entrant.twin()
+        assert twin
         twin.renew(seed)
         return twin
 

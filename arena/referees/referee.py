@@ -68,7 +68,7 @@ class Referee:
         self.bot, self.seconds, self.moves = bot, 0.0, 0
         self._has_moved = False
         # The caller's number for the game that `move` plays, and the id that the bot knows it by.
-        self._game: tuple[int, int] | None = None
+        self._current: tuple[int, int] | None = None
 
     def ask(self, views: Views, keys: Keys) -> Integers:
         """An action for each game, legal or not. A bot's exception passes through, as no one game can be blamed."""
@@ -88,12 +88,12 @@ class Referee:
     def move(self, view: View[Any], key: int) -> int | Fault:
         """The bot's legal action in the one game that it plays, or else its fault. It is told when a game is new."""
         try:
-            if not self._game or view.game_id != self._game[0]:
-                if self._game:
-                    self.bot.end(np.array(self._game[1:]))
-                self._game = view.game_id, new_lanes() + view.game_id % ROWS
-                self.bot.begin(np.array(self._game[1:]))
-            views = replace(Views.of([copy.deepcopy(view)]), game_ids=np.array(self._game[1:]))
+            if not self._current or view.game_id != self._current[0]:
+                if self._current:
+                    self.bot.end(np.array(self._current[1:]))
+                self._current = view.game_id, new_lanes() + view.game_id % ROWS
+                self.bot.begin(np.array(self._current[1:]))
+            views = replace(Views.of([copy.deepcopy(view)]), game_ids=np.array(self._current[1:]))
             [action] = self.ask(views, np.array([key])).tolist()
         except BOT_ERRORS as error:
             return Fault.of_error(error)

@@ -224,7 +224,7 @@ def test_a_resumed_run_plays_each_game_once(tmp_path):
     with pytest.raises(ValueError, match="the code and the attributes of the bots"):
         poker(Interrupted(tmp_path, strength=2), "random", **options, resume=True)
     resumed = poker(bot := Interrupted(tmp_path), "random", **options, resume=True)
-    assert len(bot.counter.read_text()) == 4 + 7
+    assert len(bot.counter.read_text()) == 4 + 1 + 7, "one saved block is played again, to check the bot"
     assert figures(resumed) == figures(poker(Sloppy(), "random", deals=10, names=resumed.names))
     assert len(list((tmp_path / "games").iterdir())) == 20
     assert json.loads((tmp_path / "results.json").read_text()) == resumed.as_json()

@@ -236,7 +236,7 @@ def typo(view):
 
 
 def test_a_bot_that_fails_in_every_game_stops_the_match_early_and_leaves_no_files(tmp_path):
-    with pytest.raises(ValueError, match=r"(?s)typo has forfeited 2\d games and finished none.*view.legal_action\(\)"):
+    with pytest.raises(ValueError, match=r"(?s)typo has forfeited 32 games and finished none.*view.legal_action\(\)"):
         match("tower-poker", "random", typo, workers=0, out=tmp_path)
     assert len(CALLS) < 50 and not list(tmp_path.iterdir())
     with pytest.warns(ForfeitWarning):
