@@ -13,7 +13,7 @@ from uuid import UUID, uuid4
 
 import filelock
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from peaktower.agents import load
 from peaktower.agents.adapters import user_code
@@ -70,7 +70,9 @@ class RunRecord(Stored):
     #: The step by which the weights had diverged, if they have.
     diverged_at: int | None = None
 
-    migrated = model_validator(mode="before")(staticmethod(migrated_run))
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], path: Path) -> dict[str, Any]:
+        return migrated_run(fields)
 
 
 class Run:

@@ -10,15 +10,13 @@ _FIRST_NETWORKS: dict[str, dict[str, Any]] = {"ppo": {"network": "moves"}, "valu
 
 
 def migrated_run(fields: dict[str, Any]) -> dict[str, Any]:
-    if fields.get("format") != 1:
-        return fields
-    return fields | {"format": 2, "settings": _settings(fields.get("method"), fields.get("settings"))}
+    return fields | {"settings": _settings(fields.get("method"), fields.get("settings"))}
 
 
 def migrated_sweep(fields: dict[str, Any]) -> dict[str, Any]:
-    if fields.get("format") != 1 or not isinstance(trials := fields.get("trials"), list):
-        return fields
-    return fields | {"format": 2, "trials": [_settings(fields.get("method"), trial) for trial in trials]}
+    if isinstance(trials := fields.get("trials"), list):
+        trials = [_settings(fields.get("method"), trial) for trial in trials]
+    return fields | {"trials": trials}
 
 
 def _settings(method: object, settings: object) -> object:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4, uuid5
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.arena.workers.pool import Workers
@@ -45,7 +45,9 @@ class SweepPlan(Stored):
     #: Each trial's settings, for its first seed.
     trials: list[dict[str, Any]]
 
-    migrated = model_validator(mode="before")(staticmethod(migrated_sweep))
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], path: Path) -> dict[str, Any]:
+        return migrated_sweep(fields)
 
 
 @dataclass(frozen=True)
