@@ -56,7 +56,7 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     return made
 
 
-def from_weights(weights: "SavedWeights", seed: int | None = 0, *, network: str = "", **options: Any) -> Bot:
+def from_weights(weights: "SavedWeights", seed: int | None = 0, *, network: Any = "", **options: Any) -> Bot:
     """The bot of stored weights. A user's code plays them only if `network` names it, since a file may be anyone's."""
     stored = weights.description.network
     if ":" in stored and not network:
@@ -65,6 +65,8 @@ def from_weights(weights: "SavedWeights", seed: int | None = 0, *, network: str 
             f"If you trust it, name it after the folder, as in FOLDER@network={stored}"
         )
     offered = {"weights": weights, "arrays": weights.arrays, "observation": weights.description.observation}
+    if callable(network):
+        return _from_code(weights.game, network, seed, options, **offered)
     if ":" in network:
         return _from_users_code(weights.game, network, seed, options, **offered)
     factory = pkgutil.resolve_name(NETWORKS[known_name(network or stored, NETWORKS, "network")])
