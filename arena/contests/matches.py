@@ -249,7 +249,8 @@ def match(
             - `deal_set` is "seeded", or the fixed "validation" or "test".
             - `mode`, `full_board` and `all_open` are the game's settings, as are `variant`, `towers`, `side_size`,
               `ranks`, `suits`, `hand_size` and `open_hands`.
-            - `clock` is "bullet", "blitz", "rapid" or seconds, as in "90+2". It is for tower poker.
+            - `clock` is "bullet", "blitz", "rapid" or seconds, as in "90+2". It is for tower poker, whose games are
+              then played singly, and need not repeat for one seed.
             - `time_limit` is the seconds for one move after which a bot is taken to hang; 30 by default.
             - `workers` is a number of processes, or a `Workers` to share. The default is one per core, and 0 plays
               in this process. `cluster` is a Dask scheduler's address or a client to use instead.
