@@ -64,6 +64,10 @@ class Replay(_Widget):
 class Board(_Widget):
     """A notebook widget on which you play TriPeaks, or tower poker against a bot.
 
+    It says when a bot is thinking, and ignores clicks until it has moved. If the opponent raises an error, plays an
+    illegal move or is interrupted, the board shows why, and you can `undo` or `retry`. While the board has the focus it
+    keeps plain keys to itself, and leaves Shift+Enter and other shortcuts to Jupyter.
+
     Args:
         game: "tripeaks", "tower-poker", or a game in progress, which is copied.
         opponent: In tower poker, anything that `peaktower.agents.load` takes.

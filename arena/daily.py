@@ -86,7 +86,8 @@ class DailyChallenge:
         """Begin a player's one attempt of the day. Its time runs from now.
 
         Args:
-            player: The name for the leaderboard.
+            player: The name for the leaderboard. Names that differ only in case, accents, width, spacing or punctuation
+                are one player.
             bot: Mark the entry as a bot's, which may not undo.
 
         Raises:

@@ -15,6 +15,7 @@ import { button, card, figures, item, moment, nameTag, pagedTable } from "./ui.j
 const EARNING =
   "A finished Daily Challenge earns 10. A series against a person earns 10 if a game is played out, and 10 more for " +
   "its winner. These add up to at most 100 a day. Each milestone earns 25. Coins cannot be bought or cashed out.";
+const COUNTED = "Only games against people count, in which both players had at least five turns.";
 
 const titled = (title, ...children) => card(h("h2", {}, title), children);
 const tallyFigures = ({ won, drawn, lost }) => figures({ Won: won, Drawn: drawn, Lost: lost });
@@ -84,7 +85,7 @@ export async function profileScreen(signal, chosen) {
       titled("Series against bots", tallyFigures(profile.against_bots)),
       titled("TriPeaks", recordFigures(profile.tripeaks)),
     ),
-    titled("Milestones", h("ul.milestones", {}, milestones)),
+    titled("Milestones", h("ul.milestones", {}, milestones), h("p.small", {}, COUNTED)),
     h("h2", {}, "History"),
     history,
     ledger && [h("h2", {}, "Ledger"), h("div.ledger", {}, ledger)],
