@@ -2,21 +2,24 @@
 
 import contextlib
 import pickle
-import sys
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any, Unpack
+
+import numpy as np
 
 from peaktower.agents.loading import label
 from peaktower.arena.clocks import MAX_SECONDS, TimeControl
 from peaktower.arena.referees.entrants import Entrant
-from peaktower.arena.referees.referee import LOADING_SECONDS, Fault, ForfeitWarning
+from peaktower.arena.referees.referee import BOT_ERRORS, Fault, ForfeitWarning
 from peaktower.arena.series import Player, Series
-from peaktower.arena.workers.pool import pack
-from peaktower.arena.workers.processes import Job, Process, WorkerFailure, watch
+from peaktower.arena.workers.processes import Process, WorkerFailure, pack, watch
+from peaktower.arena.workers.remote_bots import RemoteBot
+from peaktower.envs.arrays import Views
+from peaktower.envs.game import View
 from peaktower.envs.records import MAX_REASON_LENGTH, Record
-from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
+from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import positive_number
 from peaktower.evaluators.keys import fold, seed_key
@@ -62,117 +65,80 @@ def play_series(
     control = TimeControl.parse(clock) if isinstance(clock, str) else clock
     players = [Player(name, bot=True) for name in names or (label(first), label(second))]
     key = seed_key(seed, "series bots")
-    practice = TowerPoker(mode, seed=0, **variant)
-    bots = [_DistantBot(bot, fold(~key, player), practice, time_limit) for player, bot in enumerate((first, second))]
-    series = Series(players, games, mode, control, seed=seed, now=lambda: sum(bot.seconds for bot in bots), **variant)
-    try:
+    practice, seconds = TowerPoker(mode, seed=0, **variant), 0.0
+    series = Series(players, games, mode, control, seed=seed, now=lambda: seconds, **variant)
+    with contextlib.ExitStack() as processes:
+        bots = [
+            RemoteBot(player, partial(_SeriesEntrant, _sendable(bot), fold(~key, player), practice, time_limit))
+            for player, bot in enumerate((first, second))
+        ]
         for bot in bots:
-            bot.start()  # a bot that cannot be loaded is the user's mistake, not a forfeit
+            _own_process(bot, processes)  # a bot that cannot be loaded is the user's mistake, not a forfeit
         while not series.over:
             series.ready(0)
             series.ready(1)
             while (player := series.to_move) is not None:
-                _make_move(series, player, bots[player], fold(key, series.game_number))
+                bot, view = bots[player], series.view(player)
+                move_key = fold(fold(key, series.game_number), len(view.history))
+                choice, thinking = bot.move(_own_process(bot, processes), view, move_key, time_limit)
+                seconds += thinking
+                if series.phase != "playing":  # it ran out of time while it thought
+                    break
+                if isinstance(choice, Fault):
+                    series.forfeit(player, choice.traceback[-MAX_REASON_LENGTH:].strip() or choice.reason)
+                else:
+                    series.play(player, choice)
             if on_game:
                 on_game(series.records[-1])
-    finally:
-        for bot in bots:
-            bot.kill()
     if lost := [record for record in series.records if record.result.loser is not None]:
         warnings.warn(f"FORFEITED GAMES: {len(lost):,}. The first: {lost[0].summary()}", ForfeitWarning, stacklevel=2)
     return series
 
 
-def _make_move(series: Series, player: int, bot: "_DistantBot", game_key: int) -> None:
-    view = series.view(player)
-    choice = bot.choose(view, fold(game_key, len(view.history)))
-    if series.phase != "playing":  # it ran out of time while it thought
-        return
-    if isinstance(choice, Fault):
-        series.forfeit(player, choice.traceback[-MAX_REASON_LENGTH:].strip() or choice.reason)
-    else:
-        series.play(player, choice)
+def _sendable(bot: Any) -> Any:
+    try:
+        pack(bot)
+    except (TypeError, pickle.PicklingError) as error:
+        raise ValueError(f"cannot send {label(bot)} to its process ({error}): name it as module:factory") from error
+    return bot
 
 
-class _DistantBot:
-    """The series' handle on a bot that runs in another process. After a hang or a crash, it starts a new process."""
-
-    def __init__(self, bot: Any, key: int, practice: TowerPoker, time_limit: float) -> None:
-        #: All its thinking so far.
-        self.seconds = 0.0
+def _own_process(bot: RemoteBot, processes: contextlib.ExitStack) -> Process:
+    """The process that holds the bot. After a hang or a crash, it is loaded in a new one."""
+    while not (bot.process and bot.process.alive):
+        processes.callback((process := Process()).kill)
         try:
-            self._job = Job("series", pack(_Thinker(bot, key)), str(Path.cwd()), sys.path.copy())
-        except (TypeError, pickle.PicklingError) as error:
-            raise ValueError(f"cannot send {label(bot)} to its process ({error}): name it as module:factory") from error
-        self._practice, self._time_limit = practice, time_limit
-        self._process: Process | None = None
-        self._practises = True
-
-    def start(self) -> None:
-        self._process = Process()
-        self._call("load", LOADING_SECONDS, self._practice)
-        if self._practises:
-            try:
-                self._call("practise", self._time_limit, self._practice)
-            except WorkerFailure:
-                self._practises = False
-                self.start()
-
-    def choose(self, view: TowerPokerView, key: int) -> int | Fault:
-        if not self._process:
-            self.start()
-        # The extra second lets a bot that is only slow lose on time without being killed, and so keep its memory.
-        limit = self._time_limit if view.time_left is None else view.time_left + 1
-        try:
-            choice, seconds = self._call("choose", limit, view, key)
+            bot.load(process)
         except WorkerFailure as failure:
-            choice, seconds = Fault.of_process(failure, limit), limit * failure.hung
-        self.seconds += seconds
-        return choice
-
-    def kill(self) -> None:
-        if self._process:
-            self._process.kill()
-        self._process = None
-
-    def _call(self, *request: Any) -> Any:
-        assert self._process
-        try:
-            returned, value = pickle.loads(self._process.call(self._job, pack(request)))
-        except WorkerFailure:
-            self._process = None
-            raise
-        if not returned:
-            self.kill()
-            raise value
-        return value
+            if failure.note != "practice":
+                raise
+            bot.make_referee = partial(bot.make_referee, practises=False)
+    return bot.process
 
 
-class _Thinker:
-    """The part that runs in the bot's process, and answers the requests of `_DistantBot`."""
+class _SeriesEntrant(Entrant):
+    """It lives in the bot's process, and seeds the bot's generators anew for each game."""
 
-    def __init__(self, source: Any, key: int) -> None:
-        self._source, self._key, self._game = source, key, contextlib.ExitStack()
+    def __init__(self, source: Any, key: int, practice: TowerPoker, limit: float, practises: bool = True) -> None:
+        super().__init__(TowerPoker.name, source, key)
+        self.bot.check_variant(practice.states)
+        self._seeding = contextlib.ExitStack()
+        if practises:
+            watch(limit, "practice")
+            self._practise(practice)
 
-    def __call__(self, request: tuple[Any, ...]) -> Any:
-        method, limit, *arguments = request
-        watch(limit)
-        return getattr(self, method)(*arguments)
-
-    def load(self, game: TowerPoker) -> None:
-        self._entrant = Entrant(TowerPoker.name, self._source, self._key)
-        self._entrant.bot.check_variant(game.states)
-
-    def practise(self, game: TowerPoker) -> None:
+    def _practise(self, game: TowerPoker) -> None:
         """Play one untimed turn, so that the bot's late imports and its own compiling happen before its clock runs."""
-        while game.to_move == 0 and isinstance(action := self.choose(game.view(), 0)[0], int):
-            game.play(action)
+        zero = np.zeros(1, np.int64)
+        with contextlib.suppress(*BOT_ERRORS), self.playing(0, afresh=False):
+            self.bot.begin(zero)
+            while game.to_move == 0:
+                game.play(self.ask(Views.of([game.view()]), zero)[0])
+            self.bot.end(zero)
 
-    def choose(self, view: TowerPokerView, key: int) -> tuple[int | Fault, float]:
-        """The choice, and the seconds that it took."""
+    def move(self, view: View[Any], key: int) -> int | Fault:
         # A seat's first move is the draw of its first turn.
         if len(view.history) == 2 * view.to_move:
-            self._game.close()
-            self._game.enter_context(self._entrant.playing(key, afresh=False))
-        before = self._entrant.seconds
-        return self._entrant.move(view, key), self._entrant.seconds - before
+            self._seeding.close()
+            self._seeding.enter_context(self.playing(key, afresh=False))
+        return super().move(view, key)

@@ -21,7 +21,8 @@ from peaktower.arena.contests.meter import Meter
 from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.arena.statistics.intervals import Ratio
-from peaktower.arena.workers.pool import Workers, pack
+from peaktower.arena.workers.pool import Workers
+from peaktower.arena.workers.processes import pack
 from peaktower.envs.bots import Bot
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import game_spec

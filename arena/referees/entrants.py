@@ -17,7 +17,7 @@ from peaktower.agents.loading import is_name, load, seeded_factory
 from peaktower.arena.referees.contents import digest_of, generators_of, is_own
 from peaktower.arena.referees.referee import Referee
 from peaktower.arena.referees.seeding import bot_seed, seeded
-from peaktower.arena.workers.pool import pack
+from peaktower.arena.workers.processes import pack
 from peaktower.envs.bots import Bot
 
 

@@ -2,24 +2,19 @@
 
 import contextlib
 import importlib.metadata
-import io
 import pickle
 import platform
-import sys
 import threading
-import types
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import cloudpickle
 import numba
 
-from peaktower.arena.workers.processes import Job, Process, WorkerFailure
+from peaktower.arena.workers.processes import Job, Process, WorkerFailure, pack, unwrap
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import GAMES
 from peaktower.evaluators.checks import whole_number
@@ -138,19 +133,14 @@ class Workers:
                 wait(running, timeout=0.1)
 
     def _remote(self, function: Callable[[Item], Result]) -> Callable[[Item], Result]:
-        packed = pack(_UnderSameRules(function) if self._client else function)
-        job: Any = Job(uuid.uuid4().hex, packed, str(Path.cwd()), sys.path.copy())
+        job: Any = Job.of(_UnderSameRules(function) if self._client else function)
         if self._client:
             # Sent once. Unlike scattered data, a task's result outlives the worker that holds it.
             job = self._client.submit(bytes, pickle.dumps(job), pure=False)
 
         def call(item: Item) -> Result:
             arguments = (self._id, job, pack(item))
-            reply = self._on_cluster(*arguments) if self._client else _call(*arguments)
-            returned, value = pickle.loads(reply)
-            if not returned:
-                raise value
-            return value
+            return unwrap(self._on_cluster(*arguments) if self._client else _call(*arguments))
 
         return call
 
@@ -234,41 +224,3 @@ def _kill(pool: str) -> None:
         _idle.pop(pool, None)
     for process in processes:
         process.kill()
-
-
-def pack(value: Any, copies: Callable[[str], bool] = lambda module: False) -> bytes:
-    """Pickle a value with the code of the modules that `copies` picks, and of any that a worker could not import."""
-    with _lock, io.BytesIO() as file, contextlib.ExitStack() as registered:
-        _Pickler(file, registered, copies).dump(value)
-        return file.getvalue()
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, registered: contextlib.ExitStack, copies: Callable[[str], bool]) -> None:
-        super().__init__(file)
-        self._registered, self._copies = registered, copies
-
-    def reducer_override(self, part: Any) -> Any:
-        module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else part
-        if (
-            isinstance(module, types.ModuleType)
-            and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
-            and (self._copies(module.__name__) or (module is not part and _is_loose(module)))
-        ):
-            cloudpickle.register_pickle_by_value(module)
-            self._registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        reduced = super().reducer_override(part)
-        if isinstance(part, type) and self._copies(part.__module__) and reduced is not NotImplemented:
-            # With its tracking id, a class that is unpickled in this process would be written over the original.
-            make, (*arguments, _, extra), *rest = reduced
-            return make, (*arguments, None, extra), *rest
-        return reduced
-
-
-def _is_loose(module: types.ModuleType) -> bool:
-    """Whether it was run from a file that importing its name would not find."""
-    name = module.__name__.partition(".")[0]
-    if name in ("__main__", "peaktower") or name in sys.stdlib_module_names or not hasattr(module, "__file__"):
-        return False
-    found = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
-    return found is None or found.origin != getattr(sys.modules.get(name), "__file__", None)

@@ -4,7 +4,10 @@ It is a plain subprocess. `multiprocessing` would either run the user's script a
 """
 
 import contextlib
+import functools
+import io
 import math
+import operator
 import os
 import pickle
 import queue
@@ -13,15 +16,20 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Hashable
+import types
+import uuid
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, Self, TypeVar
 
 import cloudpickle
 from numba.core import event
 
 from peaktower.arena.workers.stopwatch import COMPILING, thinking_time
 from peaktower.evaluators import compile_notice
+
+Result = TypeVar("Result")
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # The pipes are set aside before any import, so that whatever is printed goes to standard error. Ctrl-C is for the
@@ -34,6 +42,8 @@ _BOOT = (
 _COMPILING_SECONDS = 1800
 # A deadline is reported to the caller with this much slack, so that most calls of `watch` need send no new one.
 _SLACK = 0.1
+# cloudpickle has one registry of the modules that it copies.
+_packing = threading.Lock()
 
 
 class WorkerFailure(OSError):
@@ -53,6 +63,18 @@ class Job:
     folder: str
     path: list[str]
 
+    @classmethod
+    def of(cls, function: Any) -> Self:
+        return cls(uuid.uuid4().hex, pack(function), str(Path.cwd()), sys.path.copy())
+
+
+def unwrap(reply: bytes) -> Any:
+    """Return what a job's function returned, or raise what it raised."""
+    returned, value = pickle.loads(reply)
+    if not returned:
+        raise value
+    return value
+
 
 class Process:
     """The caller's handle on one worker process, which runs one item at a time."""
@@ -66,15 +88,19 @@ class Process:
             start_new_session=True,
         )
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._job_id = ""
+        self._job_id, self._any_function = "", Job.of(operator.call)
         threading.Thread(target=_listen, args=(self._child.stdout, self._inbox), daemon=True).start()
 
     @property
     def alive(self) -> bool:
         return self._child.poll() is None
 
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Raises what the function raises, or `WorkerFailure` if the process died or had to be killed."""
+        return unwrap(self.call(self._any_function, pack(functools.partial(function, *arguments))))
+
     def call(self, job: Job, item: bytes) -> bytes:
-        """The pickled outcome: whether the function returned, and its result or its exception."""
+        """The reply is left for `unwrap`, since a cluster's worker only passes it on."""
         assert self._child.stdin
         with contextlib.suppress(OSError, ValueError):  # a dead child is found out below
             _send(self._child.stdin, (None if job.id == self._job_id else job, item))
@@ -102,6 +128,44 @@ class Process:
         self._child.wait()
         with contextlib.suppress(OSError):
             self._child.stdin.close()
+
+
+def pack(value: Any, copies: Callable[[str], bool] = lambda module: False) -> bytes:
+    """Pickle a value with the code of the modules that `copies` picks, and of any that a worker could not import."""
+    with _packing, io.BytesIO() as file, contextlib.ExitStack() as registered:
+        _Pickler(file, registered, copies).dump(value)
+        return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, registered: contextlib.ExitStack, copies: Callable[[str], bool]) -> None:
+        super().__init__(file)
+        self._registered, self._copies = registered, copies
+
+    def reducer_override(self, part: Any) -> Any:
+        module = sys.modules.get(part.__module__) if isinstance(part, type | types.FunctionType) else part
+        if (
+            isinstance(module, types.ModuleType)
+            and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+            and (self._copies(module.__name__) or (module is not part and _is_loose(module)))
+        ):
+            cloudpickle.register_pickle_by_value(module)
+            self._registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        reduced = super().reducer_override(part)
+        if isinstance(part, type) and self._copies(part.__module__) and reduced is not NotImplemented:
+            # With its tracking id, a class that is unpickled in this process would be written over the original.
+            make, (*arguments, _, extra), *rest = reduced
+            return make, (*arguments, None, extra), *rest
+        return reduced
+
+
+def _is_loose(module: types.ModuleType) -> bool:
+    """Whether it was run from a file that importing its name would not find."""
+    name = module.__name__.partition(".")[0]
+    if name in ("__main__", "peaktower") or name in sys.stdlib_module_names or not hasattr(module, "__file__"):
+        return False
+    found = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+    return found is None or found.origin != getattr(sys.modules.get(name), "__file__", None)
 
 
 def _send(pipe: IO[bytes], message: Any) -> None:

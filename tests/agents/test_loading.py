@@ -9,7 +9,7 @@ import pytest
 from peaktower.agents import ValueEvaluator, load, tree_search
 from peaktower.agents.compiled import ScriptedBot
 from peaktower.arena import measure
-from peaktower.arena.workers.pool import pack
+from peaktower.arena.workers.processes import pack
 from peaktower.envs import Bot, Games, TowerPoker, TriPeaks, Views
 
 BOTS = """

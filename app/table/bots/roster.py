@@ -1,25 +1,28 @@
 """The bots on offer and the adviser. Each plays a practice game first, and is offered where it passes."""
 
 import asyncio
+import functools
+import itertools
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
-from peaktower.app.scenes import Json
-from peaktower.app.table.bots.thinker import Thinker
-from peaktower.app.table.bots.workers import MAX_WORKERS, Worker, Workers
+from peaktower.app.scenes import Json, review_json
+from peaktower.app.table.bots import tasks
+from peaktower.app.table.bots.shared_processes import MAX_PROCESSES, SharedProcesses
 from peaktower.arena.players import told_apart, without_folders
-from peaktower.arena.referees.referee import Fault
+from peaktower.arena.referees.referee import LOADING_SECONDS, Fault
 from peaktower.arena.series import Player
 from peaktower.arena.workers.processes import WorkerFailure
+from peaktower.arena.workers.remote_bots import KEPT_SEATS, RemoteBot
 from peaktower.envs.game import View
 from peaktower.envs.games import GAMES
 from peaktower.envs.records import Record
 from peaktower.evaluators.checks import known_name
+from peaktower.evaluators.keys import seed_key
 
 #: From the weakest to the strongest in both games, as docs/strength.md measures them.
 BUILT_IN_BOTS = {
@@ -34,8 +37,11 @@ BUILT_IN_BOTS = {
 DEFAULT_ADVISER = "best"
 #: For a move without a clock.
 MOVE_SECONDS = 30
+HINT_SECONDS, REVIEW_SECONDS = 30, 300
 # Hints are got ready after so many bots, since those are enough for a first game and the others can wait.
 _BOTS_BEFORE_HINTS = 2
+
+_seat_numbers = itertools.count()
 
 log = logging.getLogger(__name__)
 
@@ -64,21 +70,16 @@ class Roster:
         labels = told_apart([without_folders(source) for source in sources])
         self._offers = {game: [Offer(*names) for names in zip(sources, labels, strict=True)] for game in GAMES}
         self._advisers = {game: Offer(adviser, without_folders(adviser)) for game in GAMES}
-        self._workers = Workers(Thinker())
-        # The seats whose bots each worker holds.
-        self._seats: WeakKeyDictionary[Worker, set[str]] = WeakKeyDictionary()
-        self._seating = threading.Lock()
-        self._threads = ThreadPoolExecutor(4 * MAX_WORKERS)
+        self._processes, self._threads = SharedProcesses(), ThreadPoolExecutor(4 * MAX_PROCESSES)
+        self._bot_at = functools.lru_cache(KEPT_SEATS)(_new_bot)
         self.getting_ready = threading.Thread(target=self._get_ready, daemon=True)
-        self._closed = False
 
     def start(self) -> None:
         if self.getting_ready.ident is None:
             self.getting_ready.start()
 
     def close(self) -> None:
-        self._closed = True
-        self._workers.close()
+        self._processes.close()
         self._threads.shutdown(cancel_futures=True)
 
     def menu(self) -> Json:
@@ -107,55 +108,43 @@ class Roster:
         return await asyncio.wrap_future(self._threads.submit(self._move, seat, bot, view))
 
     async def hint(self, view: View[Any]) -> list[Json]:
-        return await self._advise(view.name, "hint", view)
+        return await self._advise(view.name, HINT_SECONDS, tasks.give_hint, view)
 
     async def review(self, record: Record, seat: int) -> Json:
-        return await self._advise(record.game, "review", record, seat)
+        return await self._advise(record.game, REVIEW_SECONDS, review_json, record, seat)
 
-    async def _advise(self, game: str, *request: Any) -> Any:
+    async def _advise(self, game: str, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
         adviser = self._advisers[game]
         # Waiting for the compiler would cost the player time.
         if adviser.state != "ready":
             raise ValueError(
                 "the adviser is still getting ready" if adviser.state == "waiting" else "there is no adviser"
             )
-        answer = await asyncio.wrap_future(self._threads.submit(self._ask, *request, adviser.source))
+        answer = await asyncio.wrap_future(self._threads.submit(self._ask, seconds, task, *arguments, adviser.source))
         if isinstance(answer, Fault):
             self._tell("the adviser failed", answer)
             raise ValueError("the adviser failed; the server's terminal says why")
         return answer
 
-    def _ask(self, *request: Any) -> Any:
+    def _ask(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return self._workers.call(self._workers.take(), request)
+            with self._processes.take() as process:
+                return process.run(tasks.attempt, seconds, task, *arguments)
         except WorkerFailure as failure:
             return Fault("hang" if failure.hung else "crash", str(failure))
 
     def _move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
-        # The extra second lets a bot that is only slow lose on time without being killed.
-        limit = MOVE_SECONDS if view.time_left is None else view.time_left + 1
+        remote = self._bot_at(seat, view.name, bot)
         try:
-            worker, is_new = self._take_worker(seat)
-            answer = self._workers.call(worker, ("move", seat, bot, view, limit, is_new))
-        except WorkerFailure as failure:
-            answer = Fault.of_process(failure, limit), limit * failure.hung
-        choice, thinking = (answer, 0) if isinstance(answer, Fault) else answer
+            with self._processes.take(remote.process) as process:
+                choice, thinking = remote.move(process, view, seed_key(None), MOVE_SECONDS)
+        except Exception as error:  # it could not be loaded
+            choice, thinking = Fault.of_error(error), 0
         if isinstance(choice, Fault):
             # The fault may name the bot's cards or the server's files, so only its kind goes into the record.
             self._tell(f"{bot} failed", choice)
             return BotMove("fault", f"the bot's fault: {choice.cause}", thinking)
         return BotMove("move", view.action_name(choice), thinking)
-
-    def _take_worker(self, seat: str) -> tuple[Worker, bool]:
-        """A seat stays with its worker, where its bot has its memory. Also returns whether it had to take another."""
-        with self._seating:
-            home = next((worker for worker, seats in self._seats.items() if seat in seats), None)
-        worker = self._workers.take(home)
-        with self._seating:
-            if home:
-                self._seats[home].discard(seat)
-            self._seats.setdefault(worker, set()).add(seat)
-        return worker, worker is not home
 
     def _get_ready(self) -> None:
         by_bot = list(zip(*self._offers.values(), strict=True))
@@ -168,9 +157,9 @@ class Roster:
 
     def _try_bot(self, offers: Iterable[Offer]) -> None:
         for game, offer in zip(GAMES, offers, strict=True):
-            if fault := self._ask("load", game, offer.source):
+            if fault := self._ask(LOADING_SECONDS, tasks.try_loading, game, offer.source):
                 offer.why = "it cannot be loaded for this game"
-            elif fault := self._ask("rehearse", game, offer.source):
+            elif fault := self._ask(LOADING_SECONDS, tasks.try_playing, game, offer.source):
                 offer.why = "it failed in a practice game"
             if fault:
                 self._tell(
@@ -182,7 +171,7 @@ class Roster:
         """A run plays one game, so the default adviser takes over in the other."""
         adviser = self._advisers[game]
         for source in dict.fromkeys([adviser.source, DEFAULT_ADVISER]):
-            if not (fault := self._ask("rehearse_advice", game, source)):
+            if not (fault := self._ask(LOADING_SECONDS, tasks.try_advising, game, source)):
                 adviser.source, adviser.state = source, "ready"
                 return
             instead = "" if source == DEFAULT_ADVISER else f", so {DEFAULT_ADVISER} does"
@@ -190,5 +179,10 @@ class Roster:
         adviser.state = "unable"
 
     def _tell(self, what: str, fault: Fault, *, briefly: bool = False) -> None:
-        if not self._closed:
+        if not self._processes.closed:
             log.warning("%s: %s", what, fault.reason if briefly else fault.traceback or fault.reason)
+
+
+def _new_bot(seat: str, game: str, source: str) -> RemoteBot:
+    """The seat is only for the cache, which keeps one bot for each."""
+    return RemoteBot(next(_seat_numbers), functools.partial(tasks.new_referee, game, source))

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from peaktower.agents.networks.weights import SHIPPED
-from peaktower.app.table.bots import workers
+from peaktower.app.table.bots import shared_processes
 from peaktower.app.table.bots.roster import Roster
 from peaktower.arena import clocks
 from peaktower.arena.history import list_series, series_games
@@ -24,12 +24,19 @@ class Peaks(Bot):
 class Moody(Bot):
     '''It passes its practice game. At the table, it counts its moves and then does as its file says.'''
     made = 0
+    begun = []
+
+    def begin(self, game_ids):
+        self.begun += game_ids.tolist()
 
     def act(self, view):
         mood = open(__file__ + ".mood").read()
         self.made += 1
         if mood == "count":
             assert self.made == len(view.history) // 4 * 2 + len(view.history) % 2 + 1
+        if mood == "ids":
+            assert self.begun.count(view.game_id) == 1
+            open(f"{__file__}.{view.game_id}.id", "w")
         if mood == "hang":
             open(__file__ + ".mood", "w").write("hanging")
             time.sleep(600)
@@ -95,6 +102,18 @@ def test_a_bot_keeps_its_memory_while_another_table_uses_its_worker(ann, bob, mo
         assert visitor.after_bots()["series"]["phase"] == "playing"
 
 
+def test_each_seat_of_each_game_has_its_own_id_and_the_bot_is_told_of_it(ann, bob, mood):
+    mood.write_text("ids")
+    for visitor in (ann, bob):
+        visitor.sit("tower-poker", player="mine.py:Moody", opponent="mine.py:Moody", games=2).after_bots()
+    ann.do("ready")
+    assert not any("forfeited" in result for result in ann.after_bots()["series"]["results"])
+    for _ in range(2):
+        bob.room = bob.sit("tripeaks").act("bot-table", bot="mine.py:Moody")["room"]
+        assert not bob.after_bots()["failed"]
+    assert len(list(mood.parent.glob("*.id"))) == 3 * 2 + 2
+
+
 @pytest.mark.parametrize("fault", ["raise", "illegal", "crash"])
 def test_a_faulty_bot_forfeits_and_no_page_or_record_shows_its_folder(server, ann, mood, fault, caplog):
     mood.write_text(fault)
@@ -111,12 +130,12 @@ def test_a_faulty_bot_forfeits_and_no_page_or_record_shows_its_folder(server, an
 
 def test_a_bot_that_hangs_is_killed_and_costs_no_other_bot_or_table_anything(server, ann, bob, mood, monkeypatch):
     monkeypatch.setitem(clocks.PRESETS, "bullet", clocks.TimeControl(1, 1))
-    monkeypatch.setattr(workers, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(shared_processes, "PATIENCE_SECONDS", 0.1)
     mood.write_text("hang")
     ann.sit("tower-poker", player="mine.py:Moody", clock="bullet", games=2)
     while mood.read_text() != "hanging":
         time.sleep(0.01)
-    [hung] = [worker.process for worker in server.roster._workers._workers if worker.busy_since]
+    [hung] = server.roster._processes._busy_since
     assert bob.sit("tower-poker").play_out()["scene"]["over"]
     assert ann.after_bots()["series"]["results"] == ["greedy beat mine.py:Moody: mine.py:Moody ran out of time"]
     assert not hung.alive

@@ -1,0 +1,50 @@
+"""What runs in a worker process. It is sent views and finished games, and so never a card that is still hidden."""
+
+from collections.abc import Callable
+from typing import Any
+
+from peaktower.agents.advice.hints import hint
+from peaktower.agents.loading import load
+from peaktower.app.scenes import Json, advice_json
+from peaktower.arena.referees.referee import BOT_ERRORS, Fault, Referee
+from peaktower.arena.referees.rehearsal import rehearse
+from peaktower.arena.referees.seeding import bot_seed
+from peaktower.arena.workers.processes import watch
+from peaktower.envs.game import View
+from peaktower.evaluators.keys import seed_key
+
+# Advice is rehearsed on every so many positions. It is odd, so as to meet both draws and placements.
+_ADVICE_STRIDE = 7
+
+
+def attempt(seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
+    """The task's answer, or a `Fault` if it raised. Its process is killed after so many seconds."""
+    watch(seconds)
+    try:
+        return task(*arguments)
+    except BOT_ERRORS as error:
+        return Fault.of_error(error)
+
+
+def new_referee(game: str, bot: str) -> Referee:
+    return Referee(load(game, bot, bot_seed(seed_key(None))))
+
+
+def try_loading(game: str, bot: str) -> None:
+    load(game, bot)
+
+
+def try_playing(game: str, bot: str) -> None:
+    rehearse(game, load(game, bot))
+
+
+def try_advising(game: str, adviser: str) -> None:
+    played = rehearse(game, load(game, "greedy"))
+    for move in reversed(range(len(played.history))):
+        played.undo()
+        if move % _ADVICE_STRIDE == 0:
+            hint(played.view(), adviser)
+
+
+def give_hint(view: View[Any], adviser: str) -> list[Json]:
+    return [advice_json(advice) for advice in hint(view, adviser)]
