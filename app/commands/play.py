@@ -48,8 +48,8 @@ def play(
     """Play both games in the browser, against people or bots and with hints."""
     from peaktower.app.table.bots.roster import BUILT_IN_BOTS, Roster
     from peaktower.app.table.guard import host_name
-    from peaktower.app.table.house import House
     from peaktower.app.table.server import create_app, create_server, listen
+    from peaktower.app.table.services import Services
 
     tls, proxies = _tls_files(certificate, key), [_proxy_address(address) for address in proxy or ()]
     host, names = host.strip("[]") or "0.0.0.0", [host_name(name) for name in allow_host or ()]
@@ -59,7 +59,7 @@ def play(
         database = Database()
         _claim(database, stack)
         roster = stack.enter_context(closing(Roster([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))
-        app = create_app(House(database, roster), [host, *names])
+        app = create_app(Services(database, roster), [host, *names])
         address, port = listener.getsockname()[:2]
         local = "localhost" if ipaddress.ip_address(address).is_unspecified else host
         # A certificate is good only under its own name.

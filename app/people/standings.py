@@ -15,7 +15,7 @@ _THEIRS = """(person_0 = ?1 OR person_1 = ?1
 
 
 @dataclass(frozen=True)
-class Rung:
+class LadderEntry:
     person: int
     name: str
     rating: Rating
@@ -35,13 +35,13 @@ def ratings_of(sql: Sql, person: Person) -> dict[str, Rating | None]:
     return {preset: rating_of(sql, PEOPLE_POOL, preset, person.key) for preset in PRESETS}
 
 
-def ladder(sql: Sql, preset: str, limit: int) -> list[Rung]:
+def ladder(sql: Sql, preset: str, limit: int) -> list[LadderEntry]:
     """The highest ratings. Provisional ones come after all others, since one lucky series moves them far."""
     query = """SELECT id, people.name, rating, deviation, volatility
                FROM ratings JOIN people ON id = CAST(substr(ratings.name, 2) AS INTEGER)
                WHERE pool = ? AND preset = ? ORDER BY deviation >= ?, rating DESC, id LIMIT ?"""
     rows = sql.execute(query, [PEOPLE_POOL, preset, PROVISIONAL_DEVIATION, limit])
-    return [Rung(person, name, Rating(*figures)) for person, name, *figures in rows]
+    return [LadderEntry(person, name, Rating(*figures)) for person, name, *figures in rows]
 
 
 def tally(sql: Sql, person: Person, *, against_bots: bool) -> Tally:

@@ -165,7 +165,7 @@ def _server(folder: str) -> Iterator[tuple[subprocess.Popen[str], int]]:
 async def _wait_for_the_adviser(client: Client) -> None:
     """It may have to be compiled, which would take one of the cores."""
     watching = asyncio.create_task(client.watch("lobby"))
-    while not watching.done() and "waiting" in client.parts.get("house", {"hints": {"": "waiting"}})["hints"].values():
+    while not watching.done() and "waiting" in client.parts.get("server", {"hints": {"": "waiting"}})["hints"].values():
         await asyncio.sleep(0.1)
     watching.cancel()
 

@@ -9,7 +9,7 @@ from peaktower.app.people.challenges import Challenge
 from peaktower.app.people.identities import person_of
 from peaktower.app.people.rooms import Place
 from peaktower.app.scenes import Json
-from peaktower.app.table.house import House
+from peaktower.app.table.services import Services
 from peaktower.app.table.streams import LOBBY, ROOM_PARTS, Part
 from peaktower.app.table.tables.base import Table
 from peaktower.app.table.tables.log import unfinished_tables
@@ -23,22 +23,22 @@ MAX_SPECTATORS = 20
 _LISTED_REPORTS = 100
 
 
-def parts_for(house: House, person: int, watching: str | None, wanted: Collection[Part]) -> Json:
+def parts_for(services: Services, person: int, watching: str | None, wanted: Collection[Part]) -> Json:
     """Those of the wanted parts that go with what the page is watching.
 
     Raises:
         NoPlaceError: It is watching a room in which the person has no place.
     """
     parts: Json = {}
-    if "house" in wanted:
-        parts["house"] = _house(house)
+    if "server" in wanted:
+        parts["server"] = _server(services)
     if watching == LOBBY and LOBBY in wanted:
-        parts[LOBBY] = house.lobby
+        parts[LOBBY] = services.lobby
     if "me" in wanted:
-        with house.database.transaction(write=False) as sql:
-            parts["me"] = _me(house, sql, person)
+        with services.database.transaction(write=False) as sql:
+            parts["me"] = _me(services, sql, person)
     if watching and watching != LOBBY and any(part in wanted for part in ROOM_PARTS):
-        parts |= _room_parts(house, person, watching, wanted)
+        parts |= _room_parts(services, person, watching, wanted)
     return parts
 
 
@@ -60,35 +60,35 @@ def challenge_json(sql: Sql, challenge: Challenge, person: int) -> Json:
     }
 
 
-def require_free_place(house: House, sql: Sql, room: str, person: int) -> None:
+def require_free_place(services: Services, sql: Sql, room: str, person: int) -> None:
     """Only spectators whose page is open take up a place."""
-    present = house.streams.people_in(room)
+    present = services.streams.people_in(room)
     players = {player.id for player in rooms.people_in(sql, room, "player")}
     if person not in present | players and len(present - players) >= MAX_SPECTATORS:
         raise rooms.NoPlaceError(f"this table already has {MAX_SPECTATORS} spectators")
 
 
-def _house(house: House) -> Json:
-    return house.roster.menu() | {
-        "open": house.is_open.is_set(),
-        "today": house.daily.today.isoformat(),
+def _server(services: Services) -> Json:
+    return services.roster.menu() | {
+        "ready": services.is_ready.is_set(),
+        "today": services.daily.today.isoformat(),
         "modes": MODES,
         "clocks": {name: asdict(control) for name, control in PRESETS.items()},
     }
 
 
-def _me(house: House, sql: Sql, person: int) -> Json:
+def _me(services: Services, sql: Sql, person: int) -> Json:
     return person_of(sql, person).public() | {
         "coins": asdict(coins.balance(sql, person)),
-        "games": [_game(house, row, person) for row in unfinished_tables(sql, person)],
+        "games": [_game(services, row, person) for row in unfinished_tables(sql, person)],
         "challenges": [challenge_json(sql, challenge, person) for challenge in challenges.open_for(sql, person)],
         "news": [challenge_json(sql, challenge, person) for challenge in challenges.news_for(sql, person)],
-        "daily": house.daily.room_of(person),
+        "daily": services.daily.room_of(person),
         "muted": [sender.public() for sender in chat.muted_by(sql, person)],
     }
 
 
-def _game(house: House, row: Json, person: int) -> Json:
+def _game(services: Services, row: Json, person: int) -> Json:
     others = [player for player in row["players"] if player.person != person]
     game = {
         "table": row["id"],
@@ -97,32 +97,32 @@ def _game(house: House, row: Json, person: int) -> Json:
         "against_person": any(player.person for player in others),
         "terms": {name: row["settings"].get(name) for name in ("mode", "clock", "games", "stake", "day")},
     }
-    if house.is_open.is_set():
+    if services.is_ready.is_set():
         # A table whose events no longer replay, as after an edit to the rules, must not take the whole page with it.
         with suppress(ValueError, LookupError):
-            table = house.log.table(row["id"])
-            game |= {"score": table.score(person), "awaits": table.awaits(person, house.dealer.now(table))}
+            table = services.log.table(row["id"])
+            game |= {"score": table.score(person), "awaits": table.awaits(person, services.dealer.now(table))}
     return game
 
 
-def _room_parts(house: House, person: int, room: str, wanted: Collection[Part]) -> Json:
-    with house.database.transaction(write=False) as sql:
+def _room_parts(services: Services, person: int, room: str, wanted: Collection[Part]) -> Json:
+    with services.database.transaction(write=False) as sql:
         place = rooms.place_in(sql, room, person)
     # This may let a deadline pass, which is a write, so it comes between the two readings.
-    table = house.dealer.table_at(place) if place.table and house.is_open.is_set() else None
+    table = services.dealer.table_at(place) if place.table and services.is_ready.is_set() else None
     parts: Json = {}
-    with house.database.transaction(write=False) as sql:
+    with services.database.transaction(write=False) as sql:
         if "room" in wanted:
-            parts["room"] = _room(house, sql, place)
-        if "table" in wanted and house.is_open.is_set():
-            parts["table"] = table and _table(house, sql, table, person)
+            parts["room"] = _room(services, sql, place)
+        if "table" in wanted and services.is_ready.is_set():
+            parts["table"] = table and _table(services, sql, table, person)
         if "chat" in wanted:
             parts["chat"] = [vars(message) for message in chat.messages(sql, place)]
     return parts
 
 
-def _room(house: House, sql: Sql, place: Place) -> Json:
-    present, challenge = house.streams.people_in(place.room), challenges.in_room(sql, place.room)
+def _room(services: Services, sql: Sql, place: Place) -> Json:
+    present, challenge = services.streams.people_in(place.room), challenges.in_room(sql, place.room)
     spectators = rooms.people_in(sql, place.room, "spectator")
     # The host also sees the latest of those who have left, since they could come back unless they are removed.
     away = [each for each in spectators if each.id not in present][-MAX_SPECTATORS:] if place.is_host else []
@@ -145,14 +145,14 @@ def _room(house: House, sql: Sql, place: Place) -> Json:
     return shown
 
 
-def _table(house: House, sql: Sql, table: Table, person: int) -> Json:
+def _table(services: Services, sql: Sql, table: Table, person: int) -> Json:
     advice = {"hint": table.may_hint(person), "review": table.game_to_review(person) is not None}
-    now, waiting_for = house.dealer.now(table), None
+    now, waiting_for = services.dealer.now(table), None
     shown = table.describe(sql, person, now)
     if turn := table.bot_turn():
-        offer = house.roster.offer_of(turn.view.name, table.setup.players[turn.player].name)
+        offer = services.roster.offer_of(turn.view.name, table.setup.players[turn.player].name)
         waiting_for = {"name": offer.label, "state": offer.state, "why": offer.why}
-        if shown["clocks"] and (thinking := house.dealer.thinking(table)) is not None:
+        if shown["clocks"] and (thinking := services.dealer.thinking(table)) is not None:
             clock = shown["clocks"][turn.view.to_move]
             clock |= {"seconds": clock["seconds"] - thinking, "rate": -1}
     return shown | {

@@ -17,8 +17,8 @@ from fastapi.staticfiles import StaticFiles
 
 from peaktower.app.people.rooms import NoPlaceError
 from peaktower.app.table.guard import Guard
-from peaktower.app.table.house import House
 from peaktower.app.table.routes import accounts, challenges, records, rooms, stream, tables
+from peaktower.app.table.services import Services
 from peaktower.app.table.sweeper import Sweeper
 from peaktower.app.table.tables.dealer import StaleError
 
@@ -34,22 +34,22 @@ _STATUSES: dict[type, int] = {NoPlaceError: status.HTTP_403_FORBIDDEN, StaleErro
 log = logging.getLogger(__name__)
 
 
-def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
+def create_app(services: Services, names: Collection[str] = ()) -> FastAPI:
     """`names` are the host names to answer to, beside `localhost` and addresses."""
 
     @asynccontextmanager
     async def running(app: FastAPI) -> AsyncIterator[None]:
-        with house.database.held_open(LOCK_SECONDS, house.flusher.note_commit):
+        with services.database.held_open(LOCK_SECONDS, services.flusher.note_commit):
             sweeping = asyncio.create_task(app.state.sweeper.run())
             yield
             sweeping.cancel()
-            house.dealer.stop()
+            services.dealer.stop()
 
     async def flush_before_answering() -> AsyncIterator[None]:
         try:
             yield
         finally:  # a refusal can acknowledge a move too, as the repeat of one
-            await house.flusher.wait()
+            await services.flusher.wait()
 
     for suffix, kind in _FILE_TYPES.items():
         mimetypes.add_type(kind, suffix)
@@ -60,7 +60,7 @@ def create_app(house: House, names: Collection[str] = ()) -> FastAPI:
         lifespan=running,
         dependencies=[Depends(flush_before_answering, scope="function")],
     )
-    app.state.house, app.state.sweeper = house, Sweeper(house)
+    app.state.services, app.state.sweeper = services, Sweeper(services)
     app.add_middleware(Guard, names=names)
     for router in (tables.router, stream.router, rooms.router, challenges.router, records.router, accounts.router):
         app.include_router(router, prefix="/api")

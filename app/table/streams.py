@@ -13,13 +13,13 @@ from typing import Final, Literal
 from peaktower.app.people.identities import Visitor
 from peaktower.app.scenes import Json
 
-Part = Literal["house", "me", "lobby", "room", "table", "chat"]
+Part = Literal["server", "me", "lobby", "room", "table", "chat"]
 ROOM_PARTS: tuple[Part, ...] = "room", "table", "chat"
 #: What a page watches in place of a room.
 LOBBY: Final = "lobby"
 
 
-class Farewell(IntEnum):
+class CloseCode(IntEnum):
     """Why the server ends a stream, as the WebSocket's closing code."""
 
     NEW_IDENTITY = 4401
@@ -33,10 +33,10 @@ class Stream:
         #: A room's id, `LOBBY` or nothing, and whether the person is a player in that room.
         self.watching: str | None = None
         self.is_player = False
-        self.stale: set[Part] = {"house", "me"}
+        self.stale: set[Part] = {"server", "me"}
         #: The parts as they were last sent.
         self.told: Json = {}
-        self.farewell: Farewell | None = None
+        self.close_code: CloseCode | None = None
         self.changed = asyncio.Event()
         self.changed.set()
 
@@ -88,10 +88,10 @@ class Streams:
             self._on_leaving(left, stream.person)
         self.comings_and_goings += 1
 
-    def end(self, streams: Iterable[Stream], farewell: Farewell) -> None:
+    def end(self, streams: Iterable[Stream], close_code: CloseCode) -> None:
         """From this moment they are sent nothing more."""
         for stream in list(streams):
-            stream.farewell = farewell
+            stream.close_code = close_code
             stream.touch()
             self.remove(stream)
 

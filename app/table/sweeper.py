@@ -10,8 +10,8 @@ from datetime import date
 from peaktower.app.people import challenges, deletion
 from peaktower.app.people.identities import find_people
 from peaktower.app.scenes import Json, scene
-from peaktower.app.table.house import House
-from peaktower.app.table.streams import LOBBY, Farewell, Stream
+from peaktower.app.table.services import Services
+from peaktower.app.table.streams import LOBBY, CloseCode, Stream
 from peaktower.app.table.tables.log import due_tables, mark_past_days_due, rooms_in_play
 from peaktower.arena.practice import shuffled_deck
 from peaktower.arena.ratings import Rating
@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class Sweeper:
-    def __init__(self, house: House) -> None:
-        self._house, self._sweeps = house, 0
+    def __init__(self, services: Services) -> None:
+        self._services, self._sweeps = services, 0
         self._day: date | None = None
         self._menu: Json = {}
         self._lobby_of = -1
@@ -42,8 +42,8 @@ class Sweeper:
         (compiling := threading.Thread(target=compile_rules, daemon=True)).start()
         while compiling.is_alive():
             await asyncio.sleep(0.01)
-        self._house.roster.start()
-        self._house.is_open.set()
+        self._services.roster.start()
+        self._services.is_ready.set()
         while True:
             try:
                 await self.sweep()
@@ -54,18 +54,18 @@ class Sweeper:
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def sweep(self) -> None:
-        house = self._house
+        services = self._services
         # While the disk holds back a move, the next player has not seen it, so the clocks must not run on.
-        await house.flusher.wait()
-        house.uptime.save()
+        await services.flusher.wait()
+        services.uptime.save()
         self._follow_day_and_roster()
-        with house.database.transaction() as sql:
-            expired, due = challenges.expire(sql, house.now()), due_tables(sql, house.uptime())
+        with services.database.transaction() as sql:
+            expired, due = challenges.expire(sql, services.now()), due_tables(sql, services.uptime())
         for challenge in expired:
-            house.announce_challenge(challenge)
+            services.announce_challenge(challenge)
         for table_id in due:
             try:
-                house.dealer.current(table_id)
+                services.dealer.current(table_id)
             except (ValueError, LookupError):
                 self._set_aside(table_id)
             await asyncio.sleep(0)
@@ -73,50 +73,50 @@ class Sweeper:
         self._show_lobby()
         self._sweeps += 1
         if self._sweeps % _SWEEPS_BETWEEN_TIDYINGS == 1:
-            rooms = {table.setup.room for table in house.log.copies()}
-            house.log.drop_copies({room for room in rooms if not house.streams.watching(room)})
-            deletion.compact_after_deletions(house.database)
+            rooms = {table.setup.room for table in services.log.copies()}
+            services.log.drop_copies({room for room in rooms if not services.streams.watching(room)})
+            deletion.compact_after_deletions(services.database)
 
     def _set_aside(self, table_id: int) -> None:
         """A table whose events no longer replay, as after an edit to the rules, must not stop the others."""
         log.exception("table %d cannot be rebuilt", table_id)
-        with self._house.database.transaction() as sql:
+        with self._services.database.transaction() as sql:
             sql.execute("UPDATE tables SET due = NULL WHERE id = ?", [table_id])
 
     def _follow_day_and_roster(self) -> None:
-        house = self._house
-        day, menu = house.daily.today, house.roster.menu()
+        services = self._services
+        day, menu = services.daily.today, services.roster.menu()
         if day != self._day:
-            with house.database.transaction() as sql:
+            with services.database.transaction() as sql:
                 mark_past_days_due(sql, day.isoformat())
         if (day, menu) != (self._day, self._menu):
             self._day, self._menu = day, menu
-            for stream in house.streams.all:
-                stream.touch("house", "me", "table")
+            for stream in services.streams.all:
+                stream.touch("server", "me", "table")
 
     def _turn_away_idle_pages(self) -> None:
-        streams = self._house.streams
+        streams = self._services.streams
         if len(streams.all) > MAX_IDLE_PAGES:
             seated = {stream.watching for stream in streams.all if stream.is_player and stream.watching}
-            with self._house.database.transaction(write=False) as sql:
+            with self._services.database.transaction(write=False) as sql:
                 in_play = rooms_in_play(sql, seated)
             idle = streams.where(lambda stream: not (stream.is_player and stream.watching in in_play))
             # Players who are between two series go last.
             idle.sort(key=lambda stream: stream.is_player)
-            streams.end(idle[:-MAX_IDLE_PAGES], Farewell.CROWDED)
+            streams.end(idle[:-MAX_IDLE_PAGES], CloseCode.CROWDED)
 
     def _show_lobby(self) -> None:
-        house, streams = self._house, self._house.streams
+        services, streams = self._services, self._services.streams
         if not self._lobby_queue and self._lobby_of != streams.comings_and_goings:
             self._lobby_of, self._lobby_queue = streams.comings_and_goings, streams.watching(LOBBY)
             playing = {stream.person for stream in streams.all if stream.is_player}
             here = streams.people_here()
             # Of too many, those who are free are listed, and among them the latest to arrive.
             listed = sorted(here, key=lambda person: person not in playing)[-LISTED_PEOPLE:]
-            with house.database.transaction(write=False) as sql:
+            with services.database.transaction(write=False) as sql:
                 people = find_people(sql, "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY name_key", str(listed))
             shown = [person.public() | {"playing": person.id in playing} for person in people]
-            house.lobby = {"count": len(here), "people": shown}
+            services.lobby = {"count": len(here), "people": shown}
         for stream in self._lobby_queue[:_LOBBY_PAGES_A_SWEEP]:
             stream.touch(LOBBY)
         del self._lobby_queue[:_LOBBY_PAGES_A_SWEEP]

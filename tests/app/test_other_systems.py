@@ -13,8 +13,8 @@ from fastapi.testclient import TestClient
 
 from peaktower.app.commands.shared.console import quoted
 from peaktower.app.table.bots.roster import Roster
-from peaktower.app.table.house import House
 from peaktower.app.table.server import create_app
+from peaktower.app.table.services import Services
 from peaktower.arena import Database, Workers, match
 from peaktower.evaluators import files
 from peaktower.experiments.runs.training import Training
@@ -45,7 +45,7 @@ def test_a_script_can_print_a_report_in_any_code_page():
 
 def test_scripts_are_served_as_scripts_whatever_the_registry_says():
     mimetypes.add_type("text/plain", ".js")
-    client = TestClient(create_app(House(Database(), Roster([]))), "http://localhost")
+    client = TestClient(create_app(Services(Database(), Roster([]))), "http://localhost")
     assert client.get("/page/main.js").headers["content-type"].startswith("text/javascript")
 
 

@@ -15,8 +15,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from peaktower.app.table.bots.roster import Roster
-from peaktower.app.table.house import House
 from peaktower.app.table.server import create_app
+from peaktower.app.table.services import Services
 from peaktower.arena import Database
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.history import list_series, ratings, series_games
@@ -36,7 +36,7 @@ def file(data_folder):
 def ask(file, monkeypatch):
     """Serves the database without bots. Gives a function that sends a request from one of the three browsers."""
     monkeypatch.setattr(Roster, "start", lambda self: None)
-    app = create_app(House(Database(), Roster([]), lambda: NEXT_DAY, lambda: 0))
+    app = create_app(Services(Database(), Roster([]), lambda: NEXT_DAY, lambda: 0))
     with TestClient(app, "http://127.0.0.1/api", client=("127.0.0.1", 50000)) as client:
 
         def send(name, path, /, **body):

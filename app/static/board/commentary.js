@@ -10,12 +10,12 @@ const STOP_WORDS = { resignation: "resigned", time: "ran out of time", forfeit: 
 export const distinct = (advice) => advice.filter((each) => !each.same_as);
 
 /** A move's value, with its label. */
-export function worth(game, value) {
+export function moveValue(game, value) {
   const [figure, label] =
     game === "tripeaks"
       ? [Math.round(value).toLocaleString("en"), "Expected score"]
       : [`${(100 * value).toFixed(1)}%`, "Expected result"];
-  return h("span.pt-worth", {}, h("small", {}, label), " ", figure);
+  return h("span.pt-move-value", {}, h("small", {}, label), " ", figure);
 }
 
 export const reasonLine = (reason) => h("small", {}, `${withSigns(capital(reason))}.`);
@@ -32,7 +32,7 @@ export function adviceList(game, advice, play) {
       "button",
       { onclick: () => play(move) },
       h("strong", {}, moveWords(move), otherTowers(move, advice)),
-      value != null && worth(game, value),
+      value != null && moveValue(game, value),
       reason && reasonLine(reason),
     );
   return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), chancesKey(advice[0]));

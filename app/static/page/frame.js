@@ -24,7 +24,7 @@ function write(element, text) {
 }
 
 function drawCondition() {
-  const isCompiling = live.house?.open === false && performance.now() > COMPILING_NOTICE_MILLISECONDS;
+  const isCompiling = live.server?.ready === false && performance.now() > COMPILING_NOTICE_MILLISECONDS;
   const condition = live.condition === "online" && isCompiling ? "compiling" : live.condition;
   if (find("#condition").className !== condition) find("#condition").className = condition;
   write(find("#condition"), live.trouble ? `${capital(live.trouble)}.` : (CONDITIONS[condition] ?? ""));

@@ -15,8 +15,8 @@ const SCORED =
   "A win counts 1 and a draw a half. The brackets hold a 95% interval, which describes play against these people " +
   "only. Games in which the person took a hint are left out.";
 
-function ladder([preset, rungs]) {
-  const rows = rungs.map(({ id, name, rating }, place) => [
+function ladder([preset, entries]) {
+  const rows = entries.map(({ id, name, rating }, place) => [
     medal(place + 1),
     [profileLink(id, h("bdi", {}, name)), id === live.me.id && youTag()],
     h("strong", {}, rating),

@@ -37,7 +37,7 @@ function ranking({ count, entries }) {
 
 export async function leaderboardScreen(signal, chosenDay) {
   const fetch = (day) => request(`daily?day=${encodeURIComponent(day)}&person=${live.me.id}`);
-  let board = await fetch(chosenDay || live.house.today);
+  let board = await fetch(chosenDay || live.server.today);
   const [action, list] = [h("div.row"), h("div.stack")];
   // Only the list follows the date, so the field stays as it is while it is being typed in.
   const refresh = async () => {
@@ -57,7 +57,7 @@ export async function leaderboardScreen(signal, chosenDay) {
     onchange: refresh,
   });
   const draw = () => {
-    const { today } = live.house;
+    const { today } = live.server;
     if (picker.max !== today) picker.max = today;
     const practise = () => openTable({ kind: "tripeaks", day: board.day });
     const isPast = picker.validity.valid && board.day < today;

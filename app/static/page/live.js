@@ -9,7 +9,7 @@ const CROWDED_RETRY_MILLISECONDS = 60_000;
 const [NEW_IDENTITY, NO_PLACE, CROWDED] = [4401, 4403, 4429];
 
 /**
- * `house` and `me` are always there once `connected` resolves. `lobby`, or `room`, `table` and `chat`, are there for
+ * `server` and `me` are always there once `connected` resolves. `lobby`, or `room`, `table` and `chat`, are there for
  * what the page watches. `condition` is "online", "offline" or "resting". `tableAt` and `meAt` are when
  * those parts arrived.
  */
@@ -76,10 +76,10 @@ export async function connect() {
     const push = JSON.parse(data);
     // A new stream begins with everything, so that is the way to catch up.
     if (push.number !== ++number) return connect();
-    const { house, me } = push.parts;
+    const { server, me } = push.parts;
     const isAnother = me && live.me && (me.id !== live.me.id || me.account !== live.me.account);
     live.condition = "online";
-    receive(push.watching === watching ? push.parts : { ...(house && { house }), ...(me && { me }) });
+    receive(push.watching === watching ? push.parts : { ...(server && { server }), ...(me && { me }) });
     arrived();
     if (isAnother) events.dispatchEvent(new Event("identity"));
     announceChange();

@@ -56,7 +56,7 @@ const KINDS = {
       ? commandButton(table, "Undo", "undo")
       : [
           link("See the leaderboard", `#/daily/${daily.day}`, ".primary"),
-          daily.day < live.house.today && button("Today's deal", dailyDialog),
+          daily.day < live.server.today && button("Today's deal", dailyDialog),
         ],
     about: about(
       h("h2", {}, `Daily Challenge, ${daily.day}`),

@@ -2,7 +2,7 @@
 
 import { Board } from "../board/board.js";
 import { moveWords } from "../board/cards.js";
-import { chancesKey, reasonLine, worth } from "../board/commentary.js";
+import { chancesKey, moveValue, reasonLine } from "../board/commentary.js";
 import { fill, h } from "../board/dom.js";
 import { dialog } from "./ui.js";
 
@@ -32,10 +32,10 @@ function showReview(content, { summary, mistakes }, names) {
       "button",
       { type: "button", onclick: show },
       h("span", {}, `Move ${number}: ${moveWords(played.move)}`),
-      worth(scene.game, played.value),
+      moveValue(scene.game, played.value),
       h("span.pt-break"),
       h("strong", {}, `Better: ${moveWords(best.move)}`),
-      worth(scene.game, best.value),
+      moveValue(scene.game, best.value),
       reasonLine(best.reason),
     );
     return row;

@@ -13,7 +13,7 @@ const FIRST_OPPONENT = "greedy";
 
 /** The bots of a game, from the weakest. One that cannot play it is listed with the reason. */
 const botOptions = (game, prefix = "") =>
-  live.house.bots[game].map(({ name, strength, state, why }) => {
+  live.server.bots[game].map(({ name, strength, state, why }) => {
     const words = [state === "unable" ? `not offered, as ${why}` : strength, state === "waiting" && "getting ready"];
     return [name, [prefix + name, words.filter(Boolean).join(", ")].filter(Boolean).join(": "), state === "unable"];
   });
@@ -43,7 +43,7 @@ export function dailyDialog() {
     "Only your first attempt counts, and its time runs from Start. Undo and hints are allowed, " +
     "and the leaderboard shows how many you used. The game is handed in as soon as it ends.";
   const content = () => [
-    h("p", {}, `This is the deal of ${live.house.today}. It must be finished by midnight UTC.`),
+    h("p", {}, `This is the deal of ${live.server.today}. It must be finished by midnight UTC.`),
     h("p", {}, terms),
     nameLine("You are listed as"),
   ];

@@ -51,7 +51,7 @@ class LiveTable {
   /** "ready", or why there is no hint: "off", "waiting" or "unable". */
   get hints() {
     const [wanted, { game }] = [settings().hints, live.table.scene];
-    return wanted === "off" ? "off" : wanted === "basic" && game === "tripeaks" ? "ready" : live.house.hints[game];
+    return wanted === "off" ? "off" : wanted === "basic" && game === "tripeaks" ? "ready" : live.server.hints[game];
   }
 
   get canHint() {

@@ -10,13 +10,13 @@ const SERIES_LENGTHS = [1, 2, 3, 5, 7];
 const REMEMBERED_ROOMS = 50;
 
 const clockLabel = (name) => {
-  const { bank, increment } = live.house.clocks[name];
+  const { bank, increment } = live.server.clocks[name];
   return `${capital(name)}: ${bank / 60} min + ${increment} s`;
 };
 
 export function termFields({ mode, clock, games }) {
-  const modes = live.house.modes.map((name) => [name, `${capital(name)}: ${MODE_WORDS[name]}`]);
-  const clocks = Object.keys(live.house.clocks).map((name) => [name, clockLabel(name)]);
+  const modes = live.server.modes.map((name) => [name, `${capital(name)}: ${MODE_WORDS[name]}`]);
+  const clocks = Object.keys(live.server.clocks).map((name) => [name, clockLabel(name)]);
   const lengths = SERIES_LENGTHS.map((length) => [length, length > 1 ? `${length} games` : "One game"]);
   return [
     field("Mode", choice("mode", modes, mode)),

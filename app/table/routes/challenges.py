@@ -7,9 +7,9 @@ from peaktower.app.people.challenges import Challenge
 from peaktower.app.people.identities import account_named, find_people, person_of
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
-from peaktower.app.table.house import House
 from peaktower.app.table.parts import challenge_json
-from peaktower.app.table.routes.visitors import TheHouse, ThePlace, TheVisitor
+from peaktower.app.table.routes.visitors import ThePlace, TheServices, TheVisitor
+from peaktower.app.table.services import Services
 from peaktower.app.table.tables.dealer import StaleError
 from peaktower.app.table.tables.openings import open_series
 from peaktower.arena.database import Sql
@@ -19,99 +19,99 @@ router = APIRouter()
 
 
 @router.post("/challenges")
-async def send(house: TheHouse, visitor: TheVisitor, body: requests.NewChallenge) -> Json:
-    house.limits.count(rate_limits.CHALLENGES, visitor.person.id)
-    with house.database.transaction() as sql:
-        rival = _named(house, sql, body.name) if body.name.strip() else body.rival
-        challenge = challenges.send(sql, visitor.person.id, rival, body.terms(body.stake), house.now())
-    house.announce_challenge(challenge)
+async def send(services: TheServices, visitor: TheVisitor, body: requests.NewChallenge) -> Json:
+    services.limits.count(rate_limits.CHALLENGES, visitor.person.id)
+    with services.database.transaction() as sql:
+        rival = _named(services, sql, body.name) if body.name.strip() else body.rival
+        challenge = challenges.send(sql, visitor.person.id, rival, body.terms(body.stake), services.now())
+    services.announce_challenge(challenge)
     return {"room": challenge.room}
 
 
 @router.get("/invitations/{link}")
-async def preview(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
-    with house.database.transaction(write=False) as sql:
+async def preview(services: TheServices, visitor: TheVisitor, link: str) -> Json:
+    with services.database.transaction(write=False) as sql:
         return challenge_json(sql, challenges.behind(sql, link, visitor.person.id), visitor.person.id)
 
 
 @router.post("/invitations/{link}")
-async def accept_by_link(house: TheHouse, visitor: TheVisitor, link: str) -> Json:
-    with house.database.transaction(write=False) as sql:
+async def accept_by_link(services: TheServices, visitor: TheVisitor, link: str) -> Json:
+    with services.database.transaction(write=False) as sql:
         challenge = challenges.behind(sql, link, visitor.person.id)
-    return _accept(house, challenge, visitor.person.id)
+    return _accept(services, challenge, visitor.person.id)
 
 
 @router.post("/challenges/{room}/accept")
-async def accept(house: TheHouse, visitor: TheVisitor, room: str) -> Json:
-    with house.database.transaction(write=False) as sql:
+async def accept(services: TheServices, visitor: TheVisitor, room: str) -> Json:
+    with services.database.transaction(write=False) as sql:
         challenge = challenges.addressed_to(sql, room, visitor.person.id)
-    return _accept(house, challenge, visitor.person.id)
+    return _accept(services, challenge, visitor.person.id)
 
 
 @router.post("/challenges/{room}/call-off")
-async def call_off(house: TheHouse, visitor: TheVisitor, room: str) -> None:
-    with house.database.transaction() as sql:
+async def call_off(services: TheServices, visitor: TheVisitor, room: str) -> None:
+    with services.database.transaction() as sql:
         challenge = challenges.addressed_to(sql, room, visitor.person.id)
         challenges.call_off(sql, challenge, visitor.person.id)
-    house.announce_challenge(challenge)
+    services.announce_challenge(challenge)
 
 
 @router.post("/challenges/{room}/dismiss")
-async def dismiss(house: TheHouse, visitor: TheVisitor, room: str) -> None:
-    with house.database.transaction() as sql:
+async def dismiss(services: TheServices, visitor: TheVisitor, room: str) -> None:
+    with services.database.transaction() as sql:
         challenges.dismiss(sql, room, visitor.person.id)
-    house.streams.touch_people([visitor.person.id], "me")
+    services.streams.touch_people([visitor.person.id], "me")
 
 
 @router.post("/rooms/{room}/terms")
-async def change_terms(house: TheHouse, place: ThePlace, body: requests.StakedTerms) -> None:
-    with house.database.transaction() as sql:
+async def change_terms(services: TheServices, place: ThePlace, body: requests.StakedTerms) -> None:
+    with services.database.transaction() as sql:
         challenge = challenges.addressed_to(sql, place.room, place.person)
         challenges.change_terms(sql, challenge, body.terms(body.stake))
-    house.announce_challenge(challenge)
+    services.announce_challenge(challenge)
 
 
 @router.post("/rooms/{room}/confirm")
-async def confirm(house: TheHouse, place: ThePlace, body: requests.Confirmation) -> None:
+async def confirm(services: TheServices, place: ThePlace, body: requests.Confirmation) -> None:
     place.require_player()
-    with house.database.transaction() as sql:
+    with services.database.transaction() as sql:
         if (last := challenges.in_room(sql, place.room)) and last.state == "started":
             raise StaleError
         challenge, table = challenges.addressed_to(sql, place.room, place.person), None
         if challenges.confirm(sql, challenge, place.person, body.version):
             players = [person_of(sql, person).player for person in challenges.seating(sql, challenge)]
-            table = open_series(house, sql, place.room, players, challenge.terms)
-    house.announce_challenge(challenge)
+            table = open_series(services, sql, place.room, players, challenge.terms)
+    services.announce_challenge(challenge)
     if table:
-        house.dealer.announce(table)
+        services.dealer.announce(table)
 
 
 @router.post("/rooms/{room}/rematch")
-async def rematch(house: TheHouse, place: ThePlace, body: requests.StakedTerms) -> None:
+async def rematch(services: TheServices, place: ThePlace, body: requests.StakedTerms) -> None:
     place.require_player()
-    house.limits.count(rate_limits.CHALLENGES, place.person)
-    if house.dealer.table_at(place).unfinished:
+    services.limits.count(rate_limits.CHALLENGES, place.person)
+    if services.dealer.table_at(place).unfinished:
         raise ValueError("the series is not over")
-    with house.database.transaction() as sql:
-        challenge = challenges.rematch(sql, place, body.terms(body.stake), house.now())
-    house.announce_challenge(challenge)
+    with services.database.transaction() as sql:
+        challenge = challenges.rematch(sql, place, body.terms(body.stake), services.now())
+    services.announce_challenge(challenge)
 
 
-def _accept(house: House, challenge: Challenge, person: int) -> Json:
-    with house.database.transaction() as sql:
+def _accept(services: Services, challenge: Challenge, person: int) -> Json:
+    with services.database.transaction() as sql:
         challenges.accept(sql, challenge, person)
-    for stream in house.streams.watching(challenge.room):
+    for stream in services.streams.watching(challenge.room):
         stream.is_player |= stream.person == person  # they may have been watching
-    house.announce_challenge(challenge, person)
+    services.announce_challenge(challenge, person)
     return {"room": challenge.room}
 
 
-def _named(house: House, sql: Sql, name: str) -> int:
+def _named(services: Services, sql: Sql, name: str) -> int:
     """An account, or a guest who is here. Guests' names need not be unique."""
     if account := account_named(sql, name):
         return account.id
     namesakes = find_people(sql, "WHERE name_key = ? AND NOT deleted", player_key(name))
-    guests = [guest.id for guest in namesakes if house.streams.of_person(guest.id)]
+    guests = [guest.id for guest in namesakes if services.streams.of_person(guest.id)]
     if len(guests) != 1:
         cause = (
             "several guests here have that name" if guests else "no account, and no guest who is here, has that name"

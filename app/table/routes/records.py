@@ -11,8 +11,8 @@ from peaktower.app.people.identities import person_of
 from peaktower.app.people.own_records import own_record
 from peaktower.app.people.research import bot_scores
 from peaktower.app.scenes import Json, replay_scenes
-from peaktower.app.table.house import House
-from peaktower.app.table.routes.visitors import OpenHouse, TheHouse, TheVisitor
+from peaktower.app.table.routes.visitors import ReadyServices, TheServices, TheVisitor
+from peaktower.app.table.services import Services
 from peaktower.app.table.tutorial import tutorial
 from peaktower.app.table.verdicts import game_banner, names_by_seat, series_verdict
 from peaktower.arena.clocks import PRESETS
@@ -32,10 +32,10 @@ router = APIRouter()
 
 
 @router.get("/daily")
-def leaderboard(house: TheHouse, day: date | None = None, person: Before = 0) -> Json:
+def leaderboard(services: TheServices, day: date | None = None, person: Before = 0) -> Json:
     """The first entries, and the person's wherever it stands."""
-    today = house.daily.today
-    entries = house.daily.leaderboard(day or today)
+    today = services.daily.today
+    entries = services.daily.leaderboard(day or today)
     listed = [
         asdict(each) | {"player": _shown(each.player, each.bot)}
         for each in entries
@@ -45,22 +45,22 @@ def leaderboard(house: TheHouse, day: date | None = None, person: Before = 0) ->
 
 
 @router.get("/ladders")
-def ladders(house: TheHouse) -> Json:
-    with house.database.transaction(write=False) as sql:
-        rungs = {preset: standings.ladder(sql, preset, LISTED_ENTRIES) for preset in PRESETS}
+def ladders(services: TheServices) -> Json:
+    with services.database.transaction(write=False) as sql:
+        by_preset = {preset: standings.ladder(sql, preset, LISTED_ENTRIES) for preset in PRESETS}
         scores = bot_scores(sql)
     return {
         "ladders": {
-            preset: [{"id": rung.person, "name": rung.name, "rating": str(rung.rating)} for rung in ladder]
-            for preset, ladder in rungs.items()
+            preset: [{"id": entry.person, "name": entry.name, "rating": str(entry.rating)} for entry in ladder]
+            for preset, ladder in by_preset.items()
         },
         "bots": [asdict(score) | {"bot": without_folders(score.bot)} for score in scores],
     }
 
 
 @router.get("/people/{person_id}")
-def profile(house: TheHouse, person_id: Id) -> Json:
-    with house.database.transaction(write=False) as sql:
+def profile(services: TheServices, person_id: Id) -> Json:
+    with services.database.transaction(write=False) as sql:
         person, reached = person_of(sql, person_id), milestones.reached(sql, person_id)
         return person.public() | {
             "ratings": {preset: each and str(each) for preset, each in standings.ratings_of(sql, person).items()},
@@ -72,8 +72,8 @@ def profile(house: TheHouse, person_id: Id) -> Json:
 
 
 @router.get("/ledger")
-def ledger(house: TheHouse, visitor: TheVisitor, before: Before = LARGEST_INTEGER) -> list[Json]:
-    with house.database.transaction(write=False) as sql:
+def ledger(services: TheServices, visitor: TheVisitor, before: Before = LARGEST_INTEGER) -> list[Json]:
+    with services.database.transaction(write=False) as sql:
         lines = coins.ledger(sql, visitor.person.id, before, PAGE_LENGTH)
     return [
         {name: getattr(line, name) for name in ("id", "at", "amount", "reason", "balance", "series")}
@@ -83,9 +83,9 @@ def ledger(house: TheHouse, visitor: TheVisitor, before: Before = LARGEST_INTEGE
 
 
 @router.get("/series")
-def history(house: TheHouse, person: Before = 0, before: Before = LARGEST_INTEGER) -> list[Json]:
+def history(services: TheServices, person: Before = 0, before: Before = LARGEST_INTEGER) -> list[Json]:
     """Everyone's series, or one person's."""
-    with house.database.transaction(write=False) as sql:
+    with services.database.transaction(write=False) as sql:
         if person:
             found = standings.series_of(sql, person_of(sql, person), before, PAGE_LENGTH)
         else:
@@ -97,9 +97,9 @@ def history(house: TheHouse, person: Before = 0, before: Before = LARGEST_INTEGE
 
 
 @router.get("/series/{series_id}/games/{number}")
-def replay(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: Id) -> Json:
+def replay(services: ReadyServices, visitor: TheVisitor, series_id: Id, number: Id) -> Json:
     """A player sees their own hand, and anyone else the public cards only."""
-    series, record, player = _stored_game(house, visitor.person.id, series_id, number)
+    series, record, player = _stored_game(services, visitor.person.id, series_id, number)
     return {
         "names": names_by_seat(_names(series), number),
         "played": series.played,
@@ -110,21 +110,23 @@ def replay(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: Id) -> 
 
 
 @router.post("/series/{series_id}/games/{number}/review")
-async def review(house: OpenHouse, visitor: TheVisitor, series_id: Id, number: Id) -> Json:
-    _, record, player = _stored_game(house, visitor.person.id, series_id, number)
+async def review(services: ReadyServices, visitor: TheVisitor, series_id: Id, number: Id) -> Json:
+    _, record, player = _stored_game(services, visitor.person.id, series_id, number)
     if player is None:
         raise ValueError("a review is of a game of your own")
-    return await house.questions.ask(visitor.person.id, house.roster.review, record, seat_in_game(player, number))
+    return await services.questions.ask(visitor.person.id, services.roster.review, record, seat_in_game(player, number))
 
 
 @router.get("/tutorials/{game}")
-def lesson(house: OpenHouse, game: str) -> list[Json]:
+def lesson(services: ReadyServices, game: str) -> list[Json]:
     return tutorial(game)
 
 
-def _stored_game(house: House, person: int, series_id: int, number: int) -> tuple[StoredSeries, Record, int | None]:
+def _stored_game(
+    services: Services, person: int, series_id: int, number: int
+) -> tuple[StoredSeries, Record, int | None]:
     """The series, its game of that number, and which player the person was."""
-    with house.database.transaction(write=False) as sql:
+    with services.database.transaction(write=False) as sql:
         series, record = stored_series(sql, series_id), series_game(sql, series_id, number)
     return series, record, series.people.index(person) if person in series.people else None
 

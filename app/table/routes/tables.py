@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body
 from peaktower.agents.advice.hints import basic_hint
 from peaktower.app.scenes import Json
 from peaktower.app.table import rate_limits, requests
-from peaktower.app.table.routes.visitors import OpenHouse, TheHouse, ThePlace, TheVisitor
+from peaktower.app.table.routes.visitors import ReadyServices, ThePlace, TheServices, TheVisitor
 from peaktower.app.table.tables import openings
 from peaktower.app.table.tables.dealer import StaleError
 from peaktower.envs.tripeaks.game import TriPeaksView
@@ -16,46 +16,48 @@ router = APIRouter()
 
 
 @router.post("/tables")
-async def open_table(house: OpenHouse, visitor: TheVisitor, body: Annotated[requests.NewTable, Body()]) -> Json:
-    house.limits.count(rate_limits.TABLES, visitor.person.id)
+async def open_table(services: ReadyServices, visitor: TheVisitor, body: Annotated[requests.NewTable, Body()]) -> Json:
+    services.limits.count(rate_limits.TABLES, visitor.person.id)
     if body.kind == "tripeaks":
-        return {"room": openings.open_practice(house, visitor.person, body.day)}
+        return {"room": openings.open_practice(services, visitor.person, body.day)}
     if body.kind == "daily":
-        return {"room": openings.open_daily(house, visitor)}
+        return {"room": openings.open_daily(services, visitor)}
     return {
-        "room": openings.open_bot_series(house, visitor.person, [body.player, body.opponent], body.terms(), body.pause)
+        "room": openings.open_bot_series(
+            services, visitor.person, [body.player, body.opponent], body.terms(), body.pause
+        )
     }
 
 
 @router.post("/rooms/{room}/commands")
-async def command(house: TheHouse, place: ThePlace, body: requests.Command) -> Json:
+async def command(services: TheServices, place: ThePlace, body: requests.Command) -> Json:
     """The answer, which is the event's number, is sent once the event is stored."""
-    return {"number": house.dealer.command(place, body.table, body.seen, body.name, body.argument).number}
+    return {"number": services.dealer.command(place, body.table, body.seen, body.name, body.argument).number}
 
 
 @router.post("/rooms/{room}/deal")
-async def deal_again(house: TheHouse, place: ThePlace, visitor: TheVisitor, body: requests.NewDeal) -> None:
-    house.limits.count(rate_limits.TABLES, place.person)
-    openings.deal_again(house, place, visitor.person, body.table, same_deal=body.same_deal)
+async def deal_again(services: TheServices, place: ThePlace, visitor: TheVisitor, body: requests.NewDeal) -> None:
+    services.limits.count(rate_limits.TABLES, place.person)
+    openings.deal_again(services, place, visitor.person, body.table, same_deal=body.same_deal)
 
 
 @router.post("/rooms/{room}/bot-table")
-async def watch_bot(house: TheHouse, place: ThePlace, body: requests.WatchBot) -> Json:
-    house.limits.count(rate_limits.TABLES, place.person)
-    return {"room": openings.open_bot_table(house, place, body.bot, body.pause)}
+async def watch_bot(services: TheServices, place: ThePlace, body: requests.WatchBot) -> Json:
+    services.limits.count(rate_limits.TABLES, place.person)
+    return {"room": openings.open_bot_table(services, place, body.bot, body.pause)}
 
 
 @router.post("/rooms/{room}/pace")
-async def change_pace(house: TheHouse, place: ThePlace, body: requests.Pace) -> None:
+async def change_pace(services: TheServices, place: ThePlace, body: requests.Pace) -> None:
     place.require_host()
-    house.dealer.set_pause(house.dealer.table_at(place), body.pause)
+    services.dealer.set_pause(services.dealer.table_at(place), body.pause)
 
 
 @router.post("/rooms/{room}/hint")
-async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> list[Json]:
+async def hint(services: TheServices, place: ThePlace, body: requests.Question) -> list[Json]:
     """Rated moves, or the basic hint where the game has one. A hint counts once, when it is there to be given."""
     place.require_player()
-    table = house.dealer.table_at(place)
+    table = services.dealer.table_at(place)
     if (view := table.own_view(place.person)) is None:
         raise StaleError
     if not table.may_hint(place.person):
@@ -63,19 +65,19 @@ async def hint(house: TheHouse, place: ThePlace, body: requests.Question) -> lis
     if body.basic and isinstance(view, TriPeaksView):
         advice = [{"move": view.action_name(basic_hint(view))}]
     else:
-        advice = await house.questions.ask(place.person, house.roster.hint, view)
-        if (table := house.dealer.table_at(place)).own_view(place.person) != view:
+        advice = await services.questions.ask(place.person, services.roster.hint, view)
+        if (table := services.dealer.table_at(place)).own_view(place.person) != view:
             raise StaleError
     if not table.hinted:
-        house.dealer.happen(table, "hint", table.player_of(place.person))
+        services.dealer.happen(table, "hint", table.player_of(place.person))
     return advice
 
 
 @router.post("/rooms/{room}/review")
-async def review(house: TheHouse, place: ThePlace) -> Json:
+async def review(services: TheServices, place: ThePlace) -> Json:
     place.require_player()
-    if (finished := house.dealer.table_at(place).game_to_review(place.person)) is None:
+    if (finished := services.dealer.table_at(place).game_to_review(place.person)) is None:
         raise ValueError(
             "a review is of a game that you have finished, and between two people it waits for the series' end"
         )
-    return await house.questions.ask(place.person, house.roster.review, *finished)
+    return await services.questions.ask(place.person, services.roster.review, *finished)

@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from peaktower.app.people.identities import Visitor, recognise
 from peaktower.app.people.rooms import Place, place_in
 from peaktower.app.table.guard import is_encrypted, is_private
-from peaktower.app.table.house import House
+from peaktower.app.table.services import Services
 
 Cookie = Literal["browser", "sign-in"]
 
@@ -16,8 +16,8 @@ Cookie = Literal["browser", "sign-in"]
 _COOKIE_SECONDS = 400 * 24 * 60 * 60
 
 
-def house_of(connection: HTTPConnection) -> House:
-    return connection.app.state.house
+def services_of(connection: HTTPConnection) -> Services:
+    return connection.app.state.services
 
 
 def address_of(request: Request) -> str:
@@ -46,22 +46,22 @@ def _cookie_names(connection: HTTPConnection, kind: Cookie) -> tuple[str, str]:
     are when the table gets a certificate.
     """
     # Browsers share cookies among a host's ports, where another database may be served.
-    secure = f"peaktower-{house_of(connection).id}-{kind}"
+    secure = f"peaktower-{services_of(connection).id}-{kind}"
     return (secure, f"{secure}-http") if is_encrypted(connection) else (f"{secure}-http", secure)
 
 
 def known_visitor(connection: HTTPConnection) -> Visitor | None:
-    with house_of(connection).database.transaction(write=False) as sql:
+    with services_of(connection).database.transaction(write=False) as sql:
         return recognise(sql, cookie(connection, "browser"), cookie(connection, "sign-in"))
 
 
-async def _house(request: Request) -> House:
-    return house_of(request)
+async def _services(request: Request) -> Services:
+    return services_of(request)
 
 
-async def _open_house(request: Request) -> House:
-    await (house := house_of(request)).is_open.wait()
-    return house
+async def _ready_services(request: Request) -> Services:
+    await (services := services_of(request)).is_ready.wait()
+    return services
 
 
 async def current_visitor(request: Request) -> Visitor:
@@ -71,14 +71,14 @@ async def current_visitor(request: Request) -> Visitor:
 
 
 async def _place(request: Request, room: str) -> Place:
-    house = await _open_house(request)
+    services = await _ready_services(request)
     visitor = await current_visitor(request)
-    with house.database.transaction(write=False) as sql:
+    with services.database.transaction(write=False) as sql:
         return place_in(sql, room, visitor.person.id)
 
 
-TheHouse = Annotated[House, Depends(_house)]
-#: The house, once its rules are compiled.
-OpenHouse = Annotated[House, Depends(_open_house)]
+TheServices = Annotated[Services, Depends(_services)]
+#: The services, once the rules are compiled.
+ReadyServices = Annotated[Services, Depends(_ready_services)]
 TheVisitor = Annotated[Visitor, Depends(current_visitor)]
 ThePlace = Annotated[Place, Depends(_place)]

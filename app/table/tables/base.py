@@ -45,7 +45,7 @@ class BotTurn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Books:
+class Storage:
     """Where results are written. `now` gives seconds since the epoch."""
 
     database: Database
@@ -59,8 +59,8 @@ class Table(ABC):
     kind: ClassVar[str]
     open_to_spectators: ClassVar[bool] = True
 
-    def __init__(self, setup: Setup, books: Books) -> None:
-        self.setup, self.books = setup, books
+    def __init__(self, setup: Setup, storage: Storage) -> None:
+        self.setup, self.storage = setup, storage
         self.names = told_apart([without_folders(each.name) if each.bot else each.name for each in setup.players])
         #: How many events there have been, and the time of the last.
         self.number, self.last_at = 0, setup.opened

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from peaktower.app.people.identities import person_of
 from peaktower.app.scenes import Json
-from peaktower.app.table.tables.base import Books, Event, Setup, Table
+from peaktower.app.table.tables.base import Event, Setup, Storage, Table
 from peaktower.app.table.tables.tower_poker import SeriesTable
 from peaktower.app.table.tables.tripeaks import BotTable, DailyTable, PracticeTable
 from peaktower.arena.database import Sql
@@ -15,8 +15,8 @@ _KINDS = {kind.kind: kind for kind in (SeriesTable, PracticeTable, DailyTable, B
 
 
 class Log:
-    def __init__(self, books: Books) -> None:
-        self._books = books
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self._copies: dict[int, Table] = {}
 
     def open(
@@ -26,7 +26,7 @@ class Log:
         seated = [
             {"bot": each.name} if each.bot else {"person": each.person, "account": each.account} for each in players
         ]
-        row = [room, kind, json.dumps(seated), json.dumps(settings), json.dumps(deals), now, self._books.now()]
+        row = [room, kind, json.dumps(seated), json.dumps(settings), json.dumps(deals), now, self._storage.now()]
         table_id = sql.execute("INSERT INTO tables VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE, NULL, ?)", row).lastrowid
         assert table_id is not None
         # No copy is kept yet, as the caller's transaction may still fail.
@@ -36,7 +36,7 @@ class Log:
 
     def table(self, table_id: int) -> Table:
         if table_id not in self._copies:
-            with self._books.database.transaction(write=False) as sql:
+            with self._storage.database.transaction(write=False) as sql:
                 self._copies[table_id] = self._build(sql, table_id)
         return self._copies[table_id]
 
@@ -44,7 +44,7 @@ class Log:
         """Apply an event, and store it with all that follows from it. If that fails, it has not happened."""
         try:
             table.apply(event)
-            with self._books.database.transaction() as sql:
+            with self._storage.database.transaction() as sql:
                 sql.execute(
                     "INSERT INTO table_events VALUES (?, ?, ?, ?, ?, ?, ?)", [table.setup.id, table.number, *event]
                 )
@@ -56,7 +56,7 @@ class Log:
 
     def change_setting(self, table: Table, name: str, value: object) -> None:
         """Only for a setting on which no event's effect depends."""
-        with self._books.database.transaction(flush=False) as sql:
+        with self._storage.database.transaction(flush=False) as sql:
             settings = json.dumps(table.setup.settings | {name: value})
             sql.execute("UPDATE tables SET settings = ? WHERE id = ?", [settings, table.setup.id])
         table.setup.settings[name] = value
@@ -75,7 +75,7 @@ class Log:
         setup = Setup(
             table_id, row["room"], row["host"], players_of(sql, row["players"]), settings, deals, row["opened"]
         )
-        table = _KINDS[row["kind"]](setup, self._books)
+        table = _KINDS[row["kind"]](setup, self._storage)
         query = "SELECT at, name, player, argument, thinking FROM table_events WHERE table_id = ? ORDER BY number"
         for event in sql.execute(query, [table_id]).fetchall():
             table.apply(Event(*event))

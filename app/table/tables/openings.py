@@ -9,7 +9,7 @@ from peaktower.app.people import coins, rooms
 from peaktower.app.people.challenges import Terms
 from peaktower.app.people.identities import Person, Visitor, new_token
 from peaktower.app.people.rooms import Place
-from peaktower.app.table.house import House
+from peaktower.app.table.services import Services
 from peaktower.app.table.tables.base import Table
 from peaktower.app.table.tables.dealer import StaleError
 from peaktower.app.table.tables.log import unfinished_tables
@@ -21,74 +21,76 @@ from peaktower.envs.tower_poker.game import JOKER_PAIRS
 MAX_UNFINISHED = 100
 
 
-def open_practice(house: House, person: Person, day: date | None) -> str:
+def open_practice(services: Services, person: Person, day: date | None) -> str:
     """Free play on a fresh deal or on that of a past Daily Challenge. Like the other openings, it returns the room."""
-    deck = house.daily.deck(day) if day else shuffled_deck()
-    with house.database.transaction() as sql:
-        table = _practice(house, sql, _new_room(sql, person), person, deck, repeated=day is not None)
-    return _announced(house, table)
+    deck = services.daily.deck(day) if day else shuffled_deck()
+    with services.database.transaction() as sql:
+        table = _practice(services, sql, _new_room(sql, person), person, deck, repeated=day is not None)
+    return _announced(services, table)
 
 
-def deal_again(house: House, place: Place, person: Person, table_id: int, *, same_deal: bool) -> str:
+def deal_again(services: Services, place: Place, person: Person, table_id: int, *, same_deal: bool) -> str:
     """New Game and Restart deal. The room stays, and so do its spectators."""
-    old = _own_practice(house, place)
+    old = _own_practice(services, place)
     if old.setup.id != table_id:
         raise StaleError
     if "abandon" in old.commands(person.id):
-        house.dealer.happen(old, "abandon", 0)
+        services.dealer.happen(old, "abandon", 0)
     deck = old.setup.deals[0]["deck"] if same_deal else shuffled_deck()
-    with house.database.transaction() as sql:
-        table = _practice(house, sql, place.room, person, deck, repeated=same_deal)
-    return _announced(house, table)
+    with services.database.transaction() as sql:
+        table = _practice(services, sql, place.room, person, deck, repeated=same_deal)
+    return _announced(services, table)
 
 
-def open_bot_table(house: House, place: Place, bot: str, pause: float) -> str:
+def open_bot_table(services: Services, place: Place, bot: str, pause: float) -> str:
     """A room of its own, in which a bot plays the deal of a table of free play."""
-    deals, player = _own_practice(house, place).setup.deals, house.roster.player("tripeaks", bot)
-    with house.database.transaction() as sql:
+    deals, player = _own_practice(services, place).setup.deals, services.roster.player("tripeaks", bot)
+    with services.database.transaction() as sql:
         room, settings = rooms.open_room(sql, place.person), {"pause": pause, "back": place.room}
-        table = house.log.open(sql, room, "tripeaks-bot", [player], settings, deals, house.uptime())
-    return _announced(house, table)
+        table = services.log.open(sql, room, "tripeaks-bot", [player], settings, deals, services.uptime())
+    return _announced(services, table)
 
 
-def open_daily(house: House, visitor: Visitor) -> str:
+def open_daily(services: Services, visitor: Visitor) -> str:
     """Starting again leads back to the attempt, so a reply that gets lost costs nothing."""
     person = visitor.person
-    if room := house.daily.room_of(person.id):
+    if room := services.daily.room_of(person.id):
         return room
-    with house.database.transaction() as sql:
+    with services.database.transaction() as sql:
         room = rooms.open_room(sql, person.id)
-        attempt = house.daily.start_in_room(person.name, person.id, visitor.browser, room, person.former_key)
+        attempt = services.daily.start_in_room(person.name, person.id, visitor.browser, room, person.former_key)
         settings, deals = {"token": attempt.token, "day": attempt.day.isoformat()}, [attempt.timed.game.deal]
-        table = house.log.open(sql, room, "daily", [person.player], settings, deals, house.uptime())
-    return _announced(house, table)
+        table = services.log.open(sql, room, "daily", [person.player], settings, deals, services.uptime())
+    return _announced(services, table)
 
 
-def open_bot_series(house: House, person: Person, bots: Sequence[str | None], terms: Terms, pause: float) -> str:
+def open_bot_series(services: Services, person: Person, bots: Sequence[str | None], terms: Terms, pause: float) -> str:
     """`bots` has the name of each player that is a bot, and `None` for the person."""
-    players = [house.roster.player("tower-poker", bot) if bot else person.player for bot in bots]
-    with house.database.transaction() as sql:
-        table = open_series(house, sql, _new_room(sql, person), players, terms, pause)
-    return _announced(house, table)
+    players = [services.roster.player("tower-poker", bot) if bot else person.player for bot in bots]
+    with services.database.transaction() as sql:
+        table = open_series(services, sql, _new_room(sql, person), players, terms, pause)
+    return _announced(services, table)
 
 
-def open_series(house: House, sql: Sql, room: str, players: Sequence[Player], terms: Terms, pause: float = 0) -> Table:
+def open_series(
+    services: Services, sql: Sql, room: str, players: Sequence[Player], terms: Terms, pause: float = 0
+) -> Table:
     """Start the first game and set the stakes aside, in the caller's transaction."""
     token = new_token()
-    coins.set_aside(sql, [player.person for player in players if player.person], terms.stake, token, house.now())
+    coins.set_aside(sql, [player.person for player in players if player.person], terms.stake, token, services.now())
     deals = [{"deck": shuffled_deck(), "jokers": secrets.choice(JOKER_PAIRS[terms.mode])} for _ in range(terms.games)]
     settings = asdict(terms) | {"token": token, "pause": pause}
-    return house.log.open(sql, room, "tower-poker", players, settings, deals, house.uptime())
+    return services.log.open(sql, room, "tower-poker", players, settings, deals, services.uptime())
 
 
-def _practice(house: House, sql: Sql, room: str, person: Person, deck: list[int], *, repeated: bool) -> Table:
+def _practice(services: Services, sql: Sql, room: str, person: Person, deck: list[int], *, repeated: bool) -> Table:
     settings = {"token": new_token(), "repeated": repeated}
-    return house.log.open(sql, room, "tripeaks", [person.player], settings, [{"deck": deck}], house.uptime())
+    return services.log.open(sql, room, "tripeaks", [person.player], settings, [{"deck": deck}], services.uptime())
 
 
-def _own_practice(house: House, place: Place) -> Table:
+def _own_practice(services: Services, place: Place) -> Table:
     place.require_host()
-    if (table := house.dealer.table_at(place)).kind != "tripeaks":
+    if (table := services.dealer.table_at(place)).kind != "tripeaks":
         raise ValueError("that can be done only in free play of TriPeaks")
     return table
 
@@ -99,6 +101,6 @@ def _new_room(sql: Sql, person: Person) -> str:
     return rooms.open_room(sql, person.id)
 
 
-def _announced(house: House, table: Table) -> str:
-    house.dealer.announce(table)
+def _announced(services: Services, table: Table) -> str:
+    services.dealer.announce(table)
     return table.setup.room

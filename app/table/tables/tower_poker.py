@@ -4,7 +4,7 @@ from collections import Counter
 
 from peaktower.app.people.finisher import finish_series, rewards
 from peaktower.app.scenes import Json, public_towers, scene
-from peaktower.app.table.tables.base import DAY_SECONDS, Books, BotTurn, Event, Setup, Table
+from peaktower.app.table.tables.base import DAY_SECONDS, BotTurn, Event, Setup, Storage, Table
 from peaktower.app.table.verdicts import game_banner, game_summary, score_words, series_banner, series_verdict
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Sql
@@ -22,8 +22,8 @@ class SeriesTable(Table):
 
     kind = "tower-poker"
 
-    def __init__(self, setup: Setup, books: Books) -> None:
-        super().__init__(setup, books)
+    def __init__(self, setup: Setup, storage: Storage) -> None:
+        super().__init__(setup, storage)
         settings, self._seconds = setup.settings, 0.0
         control = PRESETS.get(settings["clock"])
         self._series = Series(
@@ -102,7 +102,7 @@ class SeriesTable(Table):
     def write_results(self, sql: Sql) -> None:
         if self._series.over:
             records = [self._with_hints(record, number) for number, record in enumerate(self._series.records, 1)]
-            finish_series(self.books.database, self._series, records, self.books.now())
+            finish_series(self.storage.database, self._series, records, self.storage.now())
 
     def describe(self, sql: Sql, person: int, now: float) -> Json:
         series, player = self._series, self.player_of(person)

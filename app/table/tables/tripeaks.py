@@ -7,7 +7,7 @@ from peaktower.app.people.finisher import finish_daily, rewards
 from peaktower.app.people.identities import person_of
 from peaktower.app.people.own_records import count_game, own_record
 from peaktower.app.scenes import Json, scene
-from peaktower.app.table.tables.base import DAY_SECONDS, Books, BotTurn, Event, Setup, Table
+from peaktower.app.table.tables.base import DAY_SECONDS, BotTurn, Event, Setup, Storage, Table
 from peaktower.arena.database import Sql
 from peaktower.arena.practice import TimedGame
 from peaktower.envs.records import UNDO, Record
@@ -18,8 +18,8 @@ PRACTICE_SECONDS = 30 * DAY_SECONDS
 
 
 class TriPeaksTable(Table):
-    def __init__(self, setup: Setup, books: Books) -> None:
-        super().__init__(setup, books)
+    def __init__(self, setup: Setup, storage: Storage) -> None:
+        super().__init__(setup, storage)
         self._now = setup.opened
         self._timed = TimedGame(setup.deals[0]["deck"], lambda: self._now)
         self._hints = 0
@@ -108,8 +108,8 @@ class DailyTable(TriPeaksTable):
     kind = "daily"
     open_to_spectators = False
 
-    def __init__(self, setup: Setup, books: Books) -> None:
-        super().__init__(setup, books)
+    def __init__(self, setup: Setup, storage: Storage) -> None:
+        super().__init__(setup, storage)
         self._token, self._day = setup.settings["token"], date.fromisoformat(setup.settings["day"])
 
     def commands(self, person: int) -> list[str]:
@@ -120,13 +120,13 @@ class DailyTable(TriPeaksTable):
 
     def deadline(self) -> Event | None:
         """Midnight goes by the wall clock, not by uptime. So it is a deadline only once it is past."""
-        return Event(self.last_at, "midnight") if self._in_play and self.books.daily.today > self._day else None
+        return Event(self.last_at, "midnight") if self._in_play and self.storage.daily.today > self._day else None
 
     def write_results(self, sql: Sql) -> None:
         if self._timed.game.over:
-            books, person = self.books, self.setup.host
+            storage, person = self.storage, self.setup.host
             finish_daily(
-                books.database, books.daily, self._token, self._day, person, self._timed, self._hints, books.now()
+                storage.database, storage.daily, self._token, self._day, person, self._timed, self._hints, storage.now()
             )
 
     def describe(self, sql: Sql, person: int, now: float) -> Json:
@@ -134,7 +134,7 @@ class DailyTable(TriPeaksTable):
             "day": self._day.isoformat(),
             "undos": self._timed.moves.count(UNDO),
             "hints": self._hints,
-            "rank": self.books.daily.rank(self._token, self._day) if self._timed.game.over else None,
+            "rank": self.storage.daily.rank(self._token, self._day) if self._timed.game.over else None,
             "late": self._closed_by == "midnight",
         }
         paid = rewards(sql, person, self._day.isoformat()) if self._timed.game.over else None

@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from peaktower.app.people import accounts
 from peaktower.app.table import server as web
 from peaktower.app.table.bots.roster import Roster
-from peaktower.app.table.house import House
+from peaktower.app.table.services import Services
 from peaktower.app.table.tables import openings, uptime
 from peaktower.arena.database import Database
 from peaktower.evaluators import CARD_NAMES
@@ -44,14 +44,14 @@ class Server:
         self.roster, self.database, self.seconds, self._running = roster, Database(), 0.0, ExitStack()
 
     def new_app(self):
-        self.house = House(self.database, self.roster, lambda: NOON + self.seconds, lambda: self.seconds)
-        self.app = web.create_app(self.house, ["cards.example"])
+        self.services = Services(self.database, self.roster, lambda: NOON + self.seconds, lambda: self.seconds)
+        self.app = web.create_app(self.services, ["cards.example"])
         return self.app
 
     def start(self):
         client = TestClient(self.new_app(), base_url="http://127.0.0.1:8052", client=("127.0.0.1", 50000))
         self.client = self._running.enter_context(client)
-        self.client.portal.call(self.house.is_open.wait)
+        self.client.portal.call(self.services.is_ready.wait)
 
     def stop(self):
         self._running.close()

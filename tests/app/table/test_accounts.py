@@ -9,7 +9,7 @@ import pytest
 import trustme
 from argon2 import PasswordHasher, Type
 
-from peaktower.app.table.streams import Farewell
+from peaktower.app.table.streams import CloseCode
 from peaktower.arena.database import Database
 from peaktower.arena.history import series_games
 
@@ -42,7 +42,7 @@ def test_signing_out_ends_the_browsers_streams_and_its_token_and_brings_its_gues
     cookies = dict(browser.cookies)
     with browser.page("lobby") as page, ann.page() as elsewhere:
         browser.post("account/sign-out")
-        assert page.closing_code() == Farewell.NEW_IDENTITY
+        assert page.closing_code() == CloseCode.NEW_IDENTITY
         ann.post("name", name="Anna")
         assert elsewhere.next()["me"]["name"] == "Anna"
     browser.cookies = cookies
@@ -54,7 +54,7 @@ def test_a_new_password_ends_the_other_sign_ins(server, ann):
     assert "wrong" in ann.refused("/account/password", password="not this one", new_password="a new password")
     with other.page() as page:
         ann.post("account/password", password=PASSWORD, new_password="caf\u00e9 au lait")
-        assert page.closing_code() == Farewell.NEW_IDENTITY
+        assert page.closing_code() == CloseCode.NEW_IDENTITY
     assert (ann.me()["account"], other.me()["account"]) == (True, False)
     assert "wrong" in other.refused("/account/sign-in", name="Ann", password=PASSWORD)
     assert signed_in(server, password="cafe\u0301 au lait").me()["name"] == "Ann"
@@ -82,10 +82,10 @@ def test_deleting_an_account_resigns_its_series_and_leaves_no_name(server, ann, 
     assert "wrong" in ann.refused("/account/delete", password="not this one")
     with signed_in(server).page() as page:
         ann.post("account/delete", password=PASSWORD)
-        assert page.closing_code() == Farewell.NEW_IDENTITY
+        assert page.closing_code() == CloseCode.NEW_IDENTITY
     assert (bob.look()["series"]["verdict"], bob.look("chat")) == ("Bob won: Deleted player resigned", [])
     assert (bob.me()["challenges"], bob.coins()) == ([], (30 + 20, 0))
-    assert [rung["name"] for rung in bob.get("ladders")["ladders"]["blitz"]] == ["Bob"]
+    assert [entry["name"] for entry in bob.get("ladders")["ladders"]["blitz"]] == ["Bob"]
     assert series_games(server.database, 1)[0].players == ("Deleted player", "Bob")
     assert not [line for line in server.contents() if any(form in line for form in ("'Ann", '"Ann"', "'ann'"))]
     assert "no such player" in bob.refused("rematch")

@@ -76,7 +76,7 @@ def take_a_turn(visitor):
 
 def test_a_bot_is_offered_for_the_games_that_it_can_play_and_the_others_say_why(ann):
     with ann.page() as page:
-        offers = page.parts["house"]["bots"]
+        offers = page.parts["server"]["bots"]
     assert {game: [bot["why"] for bot in bots] for game, bots in offers.items()} == {
         "tripeaks": ["", "", "", "it cannot be loaded for this game"],
         "tower-poker": ["", "it failed in a practice game", "", "it cannot be loaded for this game"],

@@ -145,7 +145,7 @@ def test_a_daily_challenge_reaches_the_leaderboard_on_a_phone(stopped_server, an
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     ann.play_out()
     follow(page, "See the leaderboard")
-    (entry,) = stopped_server.house.daily.leaderboard()
+    (entry,) = stopped_server.services.daily.leaderboard()
     expect(page.get_by_role("cell")).to_have_text(["1", f"{MARKUP}you", f"{entry.score:,}", "0:00", "0", "1"])
     ann.press("Today's deal")
     expect(page.get_by_text("Your game is on the leaderboard")).to_be_visible()

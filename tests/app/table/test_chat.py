@@ -64,7 +64,7 @@ def test_reports_reach_the_host_and_the_operator_without_their_reporters(server,
             cy.act("reports", message=message)
         cy.act("messages", text="done")
         # Neither is pushed anything that would give away the moment of a report that is not for their eyes.
-        report = {"sender": bob.me()["id"], "name": "Bob", "text": "[red]rude Bob", "at": server.house.now()}
+        report = {"sender": bob.me()["id"], "name": "Bob", "text": "[red]rude Bob", "at": server.services.now()}
         report["message"] = by_bob
         assert host.next()["room"]["reports"] == [report]
         assert list(sender.next()) == ["chat"] and "reports" not in sender.parts["room"]

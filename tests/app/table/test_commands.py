@@ -91,13 +91,13 @@ def test_the_server_compiles_and_loads_nothing_once_its_clocks_run():
 from fastapi.testclient import TestClient
 from numba.core import event
 from peaktower.app.table.bots.roster import Roster
-from peaktower.app.table.house import House
+from peaktower.app.table.services import Services
 from peaktower.app.table.server import create_app
 from peaktower.arena.database import Database
 
 roster = Roster(["random"])
 roster.start = lambda: setattr(roster.offer_of("tower-poker", "random"), "state", "ready")
-with TestClient(create_app(House(Database(), roster)), "http://localhost/api") as client:
+with TestClient(create_app(Services(Database(), roster)), "http://localhost/api") as client:
     client.post("/hello", json={})
     client.get("/tutorials/none")
     with event.install_recorder("numba:compiler_lock") as compiled:

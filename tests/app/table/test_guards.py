@@ -7,7 +7,7 @@ from starlette.websockets import WebSocketDisconnect
 
 from peaktower.app.table import parts, sweeper
 from peaktower.app.table.routes import stream
-from peaktower.app.table.streams import Farewell
+from peaktower.app.table.streams import CloseCode
 
 JSON = {"Content-Type": "application/json"}
 
@@ -120,7 +120,7 @@ def test_each_act_in_a_room_needs_its_role(server, ann, bob):
     assert stranger.send(f"rooms/{ann.room}").json() == stranger.send("rooms/none").json()
     with stranger.page() as page:
         page.socket.send_json({"watch": ann.room})
-        assert page.closing_code() == Farewell.NO_PLACE and set(page.parts) == {"house", "me"}
+        assert page.closing_code() == CloseCode.NO_PLACE and set(page.parts) == {"server", "me"}
     assert server.contents() == before
     assert not {"link", "reports"} & {*bob.look("room"), *spectator.look("room")}
 
@@ -137,7 +137,7 @@ def test_spectators_come_and_go_at_the_hosts_word_and_their_streams_end_at_once(
     with cy.page(ann.room) as staying, eve.page(ann.room) as one_tab, eve.page(ann.room) as another:
         ann.act("remove", person=eve.me()["id"])
         ann.act("messages", text="after the removal")
-        assert one_tab.closing_code() == another.closing_code() == Farewell.NO_PLACE
+        assert one_tab.closing_code() == another.closing_code() == CloseCode.NO_PLACE
         assert staying.until("chat", len) and not one_tab.parts["chat"]
         assert (eve.send(f"rooms/{ann.room}").status_code, is_let_in(first["link"])) == (403, False)
         assert cy.get(f"links/{first['link']}")["room"] == ann.room and "no longer" in eve.refused(
@@ -145,7 +145,7 @@ def test_spectators_come_and_go_at_the_hosts_word_and_their_streams_end_at_once(
         )
         second = ann.look("room")["link"]
         ann.act("link", on=True)
-        assert (staying.closing_code(), is_let_in(second)) == (Farewell.NO_PLACE, False)
+        assert (staying.closing_code(), is_let_in(second)) == (CloseCode.NO_PLACE, False)
     late, third = ann.invite(server.guest()), ann.look("room")["link"]
     ann.act("link", on=False)
     assert (late.send(f"rooms/{ann.room}").status_code, is_let_in(third)) == (403, False)
@@ -160,7 +160,7 @@ def test_only_spectators_who_are_here_take_up_places(server, ann, monkeypatch):
         with second.page(ann.room), third.page() as page:
             assert "already has 2 spectators" in server.guest().refused(f"/links/{link}")
             page.socket.send_json({"watch": ann.room})
-            assert page.closing_code() == Farewell.NO_PLACE
+            assert page.closing_code() == CloseCode.NO_PLACE
         assert server.guest().post(f"links/{link}") == {"room": ann.room}
 
 
@@ -171,7 +171,7 @@ def test_idle_pages_make_way_and_players_do_not(server, ann, bob, monkeypatch):
     with ExitStack() as stack:
         playing = stack.enter_context(bob.page(bob.room))
         oldest, *_ = [stack.enter_context(server.guest().page("lobby")) for _ in range(3)]
-        assert oldest.closing_code() == Farewell.CROWDED and len(server.house.streams.all) == 3
+        assert oldest.closing_code() == CloseCode.CROWDED and len(server.services.streams.all) == 3
         ann.do("move", "draw")
         playing.until("table", lambda table: table["number"] == 1)
         ann.do("resign-series")
@@ -180,4 +180,4 @@ def test_idle_pages_make_way_and_players_do_not(server, ann, bob, monkeypatch):
         ann.act("messages", text="another?")
         assert playing.until("chat", len)
         tabs = [stack.enter_context(ann.page(ann.room)) for _ in range(3)]
-        assert tabs[0].closing_code() == Farewell.CROWDED
+        assert tabs[0].closing_code() == CloseCode.CROWDED

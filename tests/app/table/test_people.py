@@ -197,7 +197,7 @@ def test_a_staked_and_rated_series_pays_and_rates_once(server, ann, bob, monkeyp
     assert [line["milestone"] for line in rewards[-2:]] == milestones(winner)
     assert milestones(winner) == ["A first game won", "A series of three or more won without a loss"]
     ladders = ann.get("ladders")["ladders"]
-    assert [(rung["id"], rung["rating"]) for rung in ladders["blitz"]] == [
+    assert [(entry["id"], entry["rating"]) for entry in ladders["blitz"]] == [
         (winner.me()["id"], "1662?"),
         (loser.me()["id"], "1338?"),
     ]
@@ -282,7 +282,7 @@ def test_spectators_stay_for_the_rematch_in_which_the_other_begins(server, ann, 
 
 def test_earnings_stop_at_100_a_day_and_stakes_and_milestones_do_not_count(server, ann, bob, level_deal):
     person = ann.me()["id"]
-    server.sql("INSERT INTO coins VALUES (NULL, ?, 95, 'win', 'earlier', ?)", person, server.house.now() - 3600)
+    server.sql("INSERT INTO coins VALUES (NULL, ?, 95, 'win', 'earlier', ?)", person, server.services.now() - 3600)
     ann.start_series(bob, clock="blitz", stake=10)
     ann.play_out(bob, choose=level_deal)
     ann.sit("daily").play_out()

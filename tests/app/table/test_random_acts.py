@@ -1,4 +1,4 @@
-"""Seeded runs of random acts, repeats, failed transactions and restarts, held against the rules of the books."""
+"""Seeded runs of random acts, repeats, failed transactions and restarts, held against the database's invariants."""
 
 import json
 import random
@@ -102,7 +102,7 @@ class Run:
         self.is_doomed = False
 
 
-def check_books(server, acknowledged):
+def check_invariants(server, acknowledged):
     lines = server.sql("SELECT person, amount, reason, source, at FROM coins WHERE source != 'a gift' ORDER BY id")
     balances = Counter(dict(server.sql("SELECT person, amount FROM coins WHERE source = 'a gift'")))
     by_series, earned = defaultdict(list), Counter()
@@ -180,10 +180,10 @@ def test_no_coin_is_made_lost_or_staked_twice_and_no_series_is_paid_or_rated_twi
     for step, act in enumerate(rng.choices(list(weights), weights.values(), k=STEPS)):
         act()
         if step % 20 == 0:
-            check_books(server, run.acknowledged)
+            check_invariants(server, run.acknowledged)
     for _ in range(4):
         server.wait(DAY)
-    balances = check_books(server, run.acknowledged)
+    balances = check_invariants(server, run.acknowledged)
     assert [visitor.coins() for visitor in run.people] == [(balances[person], 0) for person in run.ids]
     assert server.sql("SELECT count(*) > 8, count(pool) > 2 FROM series") == [(True, True)]
     assert server.sql("SELECT count(*) > 2 FROM coins WHERE reason = 'winnings'") == [(True,)]

@@ -35,7 +35,7 @@ def test_a_bots_score_counts_its_games_against_people_without_hints(ann, bob):
 
 
 def test_the_export_has_no_names_no_deal_of_today_and_makes_a_dataset(server, ann, bob, tmp_path, monkeypatch):
-    monkeypatch.setattr("peaktower.arena.daily.DailyChallenge.__init__.__defaults__", (server.house.now,))
+    monkeypatch.setattr("peaktower.arena.daily.DailyChallenge.__init__.__defaults__", (server.services.now,))
     ann.start_series(bob, clock="blitz")
     ann.play_out(bob)
     for kind in ("tower-poker", "tripeaks", "daily"):

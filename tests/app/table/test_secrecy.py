@@ -13,7 +13,7 @@ from peaktower.evaluators import CARD_NAMES
 
 def true_game(visitor):
     """The server's own game, to hold its answers against."""
-    table = visitor.server.house.log.table(visitor.look()["id"])
+    table = visitor.server.services.log.table(visitor.look()["id"])
     return table._series._game if table.kind == "tower-poker" else table._timed.game
 
 

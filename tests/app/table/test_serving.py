@@ -55,7 +55,7 @@ def test_a_schemes_own_port_may_be_written_or_left_out(server):
 )
 def test_a_name_is_allowed_however_it_is_typed(stopped_server, typed, sent):
     stopped_server.new_app()
-    client = TestClient(web.create_app(stopped_server.house, [typed]))
+    client = TestClient(web.create_app(stopped_server.services, [typed]))
     assert [client.get("/", headers={"Host": host}).status_code for host in (sent, "other.example")] == [200, 403]
 
 

@@ -42,7 +42,7 @@ def test_own_record_counts_new_games_and_restarts_under_any_name_but_no_leaderbo
     )
     namesake = server.guest("Ann").sit("tripeaks")
     assert namesake.look()["record"] == {"played": 0, "cleared": 0, "best": None, "mean": None}
-    assert server.house.daily.leaderboard() == []
+    assert server.services.daily.leaderboard() == []
 
 
 def test_a_worse_finish_after_an_undo_leaves_the_best_score(ann, monkeypatch):
@@ -65,7 +65,7 @@ def test_every_unfinished_game_is_listed_and_outlasts_a_restart(server, ann):
     for ann.room, table in tables.items():
         assert ann.look() | {"record": None} == table | {"record": None}
     oldest = ann.me()["games"][-1]
-    assert (oldest["score"], oldest["began"]) == ("0 points", server.house.now() - 600)
+    assert (oldest["score"], oldest["began"]) == ("0 points", server.services.now() - 600)
     assert [game["kind"] for game in ann.me()["games"] if game["awaits"]] == ["daily"]
     ann.post(f"rooms/{oldest['room']}/commands", table=oldest["table"], name="abandon")
     assert len(ann.me()["games"]) == 4

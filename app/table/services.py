@@ -12,7 +12,7 @@ from peaktower.app.table.flushing import Flusher
 from peaktower.app.table.questions import Questions
 from peaktower.app.table.rate_limits import RateLimits
 from peaktower.app.table.streams import ROOM_PARTS, Streams
-from peaktower.app.table.tables.base import Books
+from peaktower.app.table.tables.base import Storage
 from peaktower.app.table.tables.dealer import Dealer
 from peaktower.app.table.tables.log import Log
 from peaktower.app.table.tables.uptime import Uptime
@@ -21,7 +21,7 @@ from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database
 
 
-class House:
+class Services:
     """`now` gives seconds since the epoch, for dates. `monotonic` drives the clocks."""
 
     def __init__(
@@ -31,10 +31,10 @@ class House:
         self.daily, self.uptime = DailyChallenge(database, now), Uptime(database, monotonic)
         self.streams, self.limits = Streams(self._drop_confirmation), RateLimits()
         self.flusher = Flusher(database)
-        self.log = Log(Books(database, self.daily, now))
+        self.log = Log(Storage(database, self.daily, now))
         self.dealer = Dealer(self.log, self.uptime, self.streams, roster)
         #: Set once the rules are compiled. Until then no table is touched and no clock runs.
-        self.is_open = asyncio.Event()
+        self.is_ready = asyncio.Event()
         #: Who is here, as the sweeper last listed them.
         self.lobby: Json = {"count": 0, "people": []}
         self.questions = Questions()
