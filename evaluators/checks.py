@@ -1,12 +1,10 @@
 """Checks of the arguments that users give. Each returns the value, or raises a `ValueError` that says what is wrong."""
 
-import importlib
 import operator
 import os
 from collections.abc import Collection, Mapping
 from numbers import Real
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
@@ -55,12 +53,3 @@ def user_path(path: str | os.PathLike[str]) -> Path:
         return Path(path).expanduser()
     except RuntimeError:
         raise ValueError(f"{path} begins with the home folder of no known user; write ~/ for your own") from None
-
-
-def known_module(name: object, package: str, function: str, what: str) -> ModuleType:
-    """Import one of those modules of a package that define the function. Any other name runs no code."""
-    folders = importlib.import_module(package).__path__
-    files = [file for folder in folders for pattern in ("*.py", "*/__init__.py") for file in Path(folder).glob(pattern)]
-    defining = [file for file in files if f"\ndef {function}".encode() in b"\n" + file.read_bytes()]
-    known = sorted(file.parent.name if file.stem == "__init__" else file.stem for file in defining)
-    return importlib.import_module(f"{package}.{known_name(name, known, what)}")

@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from peaktower.experiments.runs.comparison import plot_curves
+    from peaktower.experiments.runs.methods import Method
+    from peaktower.experiments.runs.settings import RunSettings
     from peaktower.experiments.runs.spaces import Between
     from peaktower.experiments.runs.sweeps import sweep
 
-__all__ = ["Between", "plot_curves", "sweep"]
+__all__ = ["Between", "Method", "RunSettings", "plot_curves", "sweep"]
 
 # Imported on first use, or every command would wait for Matplotlib and torch.
-_MODULES = {"Between": "spaces", "plot_curves": "comparison", "sweep": "sweeps"}
+_MODULES = {
+    "Between": "spaces",
+    "Method": "methods",
+    "RunSettings": "settings",
+    "plot_curves": "comparison",
+    "sweep": "sweeps",
+}
 
 
 def __getattr__(name: str) -> Any:

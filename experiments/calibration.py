@@ -46,7 +46,7 @@ class Forecast(NamedTuple):
 
 def forecasts_of_game(adviser: str, deal_set: str, number: int) -> list[Forecast]:
     settings = {"mode": rules.MODES[number % len(rules.MODES)], "full_board": True}
-    game, bot = Deals("tower-poker", number + 1, deal_set, settings=settings)[number], _rater(adviser)
+    game, bot = Deals("tower-poker", number + 1, deal_set, settings=settings)[number], _value_bot(adviser)
     assert isinstance(game, TowerPoker)
     results, towers = [], []
     while not game.over:
@@ -66,7 +66,7 @@ def forecasts_of_game(adviser: str, deal_set: str, number: int) -> list[Forecast
     return forecasts + [Forecast(1, chance, points[tower][seat], terms) for seat, tower, chance, terms in towers]
 
 
-def _rater(adviser: str) -> ValueBot:
+def _value_bot(adviser: str) -> ValueBot:
     if not isinstance(bot := load("tower-poker", adviser), ValueBot):
         raise ValueError(f"{adviser} gives no chances of its own; choose a value or best bot")
     return bot

@@ -1,9 +1,9 @@
-"""A policy that scores every legal move with the same small network, for MaskablePPO or for your own loop."""
+"""Networks that give a logit only to each legal move, and their policy for MaskablePPO."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -15,22 +15,94 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from peaktower.agents.loading import load
-from peaktower.agents.v1.network import FEATURES, MovesBot, layer_sizes
+from peaktower.agents.networks.policy import NetworkBot
+from peaktower.agents.v1.network import FEATURES, layer_sizes
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.layout import Layout, Observations
+from peaktower.experiments.runs.torch_state import load_arrays
 
 Rows = Tensor | NDArray[Any]
 _FORBIDDEN = -1e8
-_READS = "this network reads the plain observation of either game, or TriPeaks' with lookahead"
+#: Three (M,) tensors with each legal move's log-probability, row and action, and then the (N,) values.
+LegalMoves = tuple[Tensor, Tensor, Tensor, Tensor]
+
+
+class PolicyNetwork(nn.Module):
+    """An actor and a critic. A subclass defines `legal_moves`."""
+
+    #: Its name in `policy.json`, and what it reads, for messages.
+    name: ClassVar[str]
+    reads: ClassVar[str]
+    game: str
+    width: int
+
+    @classmethod
+    def observation_sizes(cls, game: str) -> Collection[int]:
+        """Those that it can read, if it is made from a game and a width alone."""
+        return ()
+
+    @classmethod
+    def load(cls, game: str, bot: str | Path) -> Self:
+        """The network of a trained bot, critic included.
+
+        Args:
+            game: "tripeaks" or "tower-poker".
+            bot: A PPO run's folder or a built-in name. "ppo" has an `AfterstateNetwork`, and "ppo-v1" a `MoveNetwork`.
+
+        Raises:
+            ValueError: It cannot be loaded, or has another network.
+        """
+        if not isinstance(player := load(game, bot), NetworkBot) or player.network_name != cls.name:
+            raise ValueError(f'{bot} is not a ppo bot with the network "{cls.name}", which reads {cls.reads}')
+        with torch.random.fork_rng(devices=[]):
+            network = cls(game, player.width)
+        load_arrays(network, player.arrays)
+        return network
+
+    def forward(self, observations: Rows, masks: Rows | None = None) -> tuple[Tensor, Tensor]:
+        """The policy and the value of N positions.
+
+        Args:
+            observations: (N, size) observations of the kind that the network reads.
+            masks: (N, actions) action masks. The afterstates need them only to forbid moves that are legal.
+
+        Returns:
+            (N, actions) log-probabilities, which are -1e8 for illegal actions, and (N,) values.
+
+        Raises:
+            ValueError: The observations are of another kind, or were altered, as by normalising.
+        """
+        log_probabilities, position, action, values = self.legal_moves(observations, masks)
+        return by_action(log_probabilities, position, action, (len(values), self.actions)), values
+
+    def legal_moves(self, observations: Rows, masks: Any) -> LegalMoves:
+        """Like `forward`, but it lists only the M legal moves of all the positions, which is far less work.
+
+        Returns:
+            Three (M,) tensors with each move's log-probability, row and action, and then the (N,) values.
+        """
+        raise NotImplementedError
+
+    def state_values(self, observations: Rows) -> Tensor:
+        """The (N,) values alone."""
+        return self.legal_moves(observations, torch.zeros(len(observations), self.actions))[-1]
+
+    @property
+    def actions(self) -> int:
+        return int(game_spec(self.game).game.engine.rules.ACTIONS)
 
 
 @functools.cache
-def _readable_layouts(game: str) -> list[Layout]:
+def _readable_layouts(game: str) -> dict[int, Layout]:
     spec = game_spec(game)
-    return [spec.layout(), *(spec.layout(**{name: True}) for name in spec.observation_options if name == "lookahead")]
+    layouts = [
+        spec.layout(),
+        *(spec.layout(**{name: True}) for name in spec.observation_options if name == "lookahead"),
+    ]
+    return {layout.size: layout for layout in layouts}
 
 
-class MoveNetwork(nn.ModuleDict):
+class MoveNetwork(PolicyNetwork, nn.ModuleDict):
     """An actor and a critic that score each legal move from its features, with the same layers for every move.
 
     One layer embeds each part of the position, which is a tower or TriPeaks' board. The mean of these embeddings
@@ -42,51 +114,20 @@ class MoveNetwork(nn.ModuleDict):
         width: The number of units in the layers.
     """
 
+    name, reads = "moves", "the plain observation of either game, or TriPeaks' with lookahead"
+
     def __init__(self, game: str, width: int = 64) -> None:
         super().__init__({name: nn.Linear(*sizes) for name, sizes in layer_sizes(game, width).items()})
         self.game, self.width = game, width
         initialise(self)
 
     @classmethod
-    def load(cls, game: str, bot: str | Path) -> Self:
-        """The network of a trained bot, critic included.
+    def observation_sizes(cls, game: str) -> Collection[int]:
+        return _readable_layouts(game)
 
-        Args:
-            game: "tripeaks" or "tower-poker".
-            bot: "ppo-v1", or the folder of a PPO run with `network = "moves"`.
-
-        Raises:
-            ValueError: It cannot be loaded, or is another kind of bot.
-        """
-        if not isinstance(player := load(game, bot), MovesBot):
-            raise ValueError(f"{bot} is not a ppo bot with this network; ppo-v1 is, and AfterstateNetwork loads ppo")
-        with torch.random.fork_rng(devices=[]):
-            network = cls(game, len(player.arrays["part.bias"]))
-        network.load_state_dict({name: torch.tensor(array) for name, array in player.arrays.items()})
-        return network
-
-    def forward(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor]:
-        """The policy and the value of N positions.
-
-        Args:
-            observations: (N, size) observations without options, or TriPeaks' with `lookahead`.
-            masks: (N, actions) action masks.
-
-        Returns:
-            (N, actions) log-probabilities, which are -1e8 for illegal actions, and (N,) values.
-
-        Raises:
-            ValueError: The observations have another shape, or were altered, as by normalising.
-        """
-        log_probabilities, position, action, values = self.legal_moves(observations, masks)
-        return by_action(log_probabilities, position, action, masks.shape), values
-
-    def legal_moves(self, observations: Rows, masks: Rows) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Like `forward`, but it lists only the M legal moves of all the positions, which is far less work.
-
-        Returns:
-            Three (M,) tensors with each move's log-probability, row and action, and then the (N,) values.
-        """
+    def legal_moves(self, observations: Rows, masks: Rows | None) -> LegalMoves:
+        if masks is None:
+            raise ValueError("this network needs the action masks")
         moves = FEATURES[self.game].describe(self._plain(observations), torch.as_tensor(masks).cpu().numpy())
         device = next(self.parameters()).device
         parts, features, position, action, part = (torch.as_tensor(array, device=device) for array in moves)
@@ -102,14 +143,16 @@ class MoveNetwork(nn.ModuleDict):
     def _plain(self, observations: Rows) -> Observations:
         """The features are looked up by the observation's own numbers, so anything else would give nonsense."""
         given = torch.as_tensor(observations).cpu().numpy()
-        layouts = {layout.size: layout for layout in _readable_layouts(self.game)}
+        layouts = _readable_layouts(self.game)
         if given.ndim != 2 or given.shape[1] not in layouts:
-            raise ValueError(f"{_READS}, not an array of shape {given.shape}")
+            raise ValueError(f"this network reads {self.reads}, not an array of shape {given.shape}")
         plain = given.astype(np.int8, copy=False)
         if (plain.view(np.uint8) > layouts[given.shape[1]].high.view(np.uint8)).any() or (
             plain is not given and (plain != given).any()
         ):
-            raise ValueError(f"{_READS}, and these were altered. Give VecNormalize norm_obs=False, or leave it out")
+            raise ValueError(
+                f"this network reads {self.reads}, and these were altered. Give VecNormalize norm_obs=False"
+            )
         return plain
 
 
@@ -133,27 +176,35 @@ def by_action(numbers: Tensor, position: Tensor, action: Tensor, shape: Sequence
 
 
 class LegalMovePolicy(MaskableActorCriticPolicy):
-    """A policy for MaskablePPO over any network that has `legal_moves`."""
+    """A policy for MaskablePPO over the given `network`, or else over a new one of a subclass's `network_type`."""
 
-    #: The keywords that a subclass takes beside SB3's.
-    _network_options: dict[str, Any]
+    network_type: ClassVar[type[PolicyNetwork]]
 
     def __init__(
-        self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 64,
+        network: PolicyNetwork | None = None,
     ) -> None:
+        super().__init__(observation_space, action_space, lr_schedule)
         self._actions = spaces.flatdim(action_space)
-        super().__init__(observation_space, action_space, lr_schedule, optimizer_kwargs={"eps": 1e-5, "fused": True})
+        self.network = self.network_type(self._game(), width) if network is None else network
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
 
-    def _new_network(self) -> Any:
-        raise NotImplementedError
+    def _game(self) -> str:
+        for game in GAMES:
+            if self.observation_space.shape in [(size,) for size in self.network_type.observation_sizes(game)]:
+                return game
+        raise ValueError(f"this policy reads {self.network_type.reads}, with the mask outside the observation")
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = self._new_network()
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
+        """SB3's own layers are not needed."""
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         both = {"observation_space": self.observation_space, "action_space": self.action_space}
-        return both | {"lr_schedule": self._dummy_schedule} | self._network_options
+        return both | {"lr_schedule": self._dummy_schedule, "width": self.network.width}
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -170,7 +221,7 @@ class LegalMovePolicy(MaskableActorCriticPolicy):
         return values[:, None], log_probabilities[action == actions[position]], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self.network.legal_moves(obs, torch.zeros(len(obs), self._actions))[-1][:, None]
+        return self.network.state_values(obs)[:, None]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         log_probabilities, position, action, _ = self.network.legal_moves(obs, self._allowed(obs, action_masks))
@@ -185,28 +236,8 @@ class LegalMovePolicy(MaskableActorCriticPolicy):
 class MovePolicy(LegalMovePolicy):
     """A `MoveNetwork` as a policy for either game: `MaskablePPO(MovePolicy, env, policy_kwargs={"width": 64})`.
 
-    Args:
-        observation_space: Supplied by SB3. Its size tells which game is played.
-        action_space: Supplied by SB3.
-        lr_schedule: Supplied by SB3.
-        width: The number of units in the layers.
-
     Raises:
         ValueError: The network cannot read the environment's observations.
     """
 
-    def __init__(
-        self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        width: int = 64,
-    ) -> None:
-        games = [game for game in GAMES if observation_space.shape in [(one.size,) for one in _readable_layouts(game)]]
-        if not games:
-            raise ValueError(_READS)
-        self.game, self.width, self._network_options = games[0], width, {"width": width}
-        super().__init__(observation_space, action_space, lr_schedule)
-
-    def _new_network(self) -> MoveNetwork:
-        return MoveNetwork(self.game, self.width)
+    network_type = MoveNetwork

@@ -50,12 +50,13 @@ def train(
 ) -> None:
     """Train an agent, then measure it beside the scripted bots on unseen deals."""
     from peaktower.experiments.runs.curves import exploitability_curve
+    from peaktower.experiments.runs.methods import method_named, short_name
     from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
     from peaktower.experiments.runs.training import Training
 
     changes = shared.changed_settings(assignments, mode=mode, steps=steps, seed=seed, device=device, **variant.given())
     changes["game"] = game
-    folder = shared.run_folder(out, f"{game}-{method or 'ppo'}", resume)
+    folder = shared.run_folder(out, f"{game}-{short_name(method or 'ppo').partition(':')[0]}", resume)
     if resume:
         training = Training.resumed(folder, changes, method, config)
     else:
@@ -73,7 +74,9 @@ def train(
         records = {folder: shared.run_with_progress(training)}
 
     deals = deals or _TEST_DEALS[game]
-    scores = _test(list(records), training.settings, deals)
+    network = method_named(training.method).network
+    agents = [f"{run}@network={network}" if network else run for run in records]
+    scores = _test(agents, training.settings, deals)
     last = exploitability_curve([record.curve[-1:] for record in records.values()])
     exact = Estimate(last[0].score, *last[0].interval) if last else None
     met = training.settings.trained_against
@@ -100,17 +103,18 @@ def train(
     elif training.settings.is_resized:
         results.print("The curve has no exploitability, which needs one mode and a game of at most 10 million endings.")
     results.print(f"The run, its log and its learning curve are in {folder}", soft_wrap=True)
+    if network:
+        results.print(f"As a bot, its name is {agents[0]}", soft_wrap=True)
 
 
-def _test(folders: list[Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
+def _test(agents: list[str | Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
     """Scores by row and column. The agent's are means over the seeds, where there are several."""
-
     if not settings.has_opponent:
-        players: dict[str, Any] = {"agent": folders} | {bot: bot for bot in _SCRIPTED}
+        players: dict[str, Any] = {"agent": agents} | {bot: bot for bot in _SCRIPTED}
         cells = {(row, "mean score"): partial(measure, settings.game, bot) for row, bot in players.items()}
     else:
         cells = {
-            (game["mode"], f"against {bot}"): partial(measure, settings.game, folders, bot, **game)
+            (game["mode"], f"against {bot}"): partial(measure, settings.game, agents, bot, **game)
             for game in settings.games
             for bot in _SCRIPTED[settings.is_resized :]  # The heuristic needs the full board and deck.
         }

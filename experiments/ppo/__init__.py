@@ -10,28 +10,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 
+from peaktower.agents import registry
 from peaktower.agents.loading import load
-from peaktower.agents.registry import NETWORKS
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.sb3 import make_vec_env
-from peaktower.experiments.afterstates import AfterstatePolicy
-from peaktower.experiments.flat import FlatPolicy
-from peaktower.experiments.policy import LegalMovePolicy, MovePolicy
+from peaktower.experiments.policy import LegalMovePolicy, PolicyNetwork
 from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
+from peaktower.experiments.ppo.networks import NETWORKS
 from peaktower.experiments.ppo.settings import Settings
 from peaktower.experiments.runs.folder import Run
-from peaktower.experiments.runs.torch_state import network_arrays, restore_state, state_arrays
-
-__all__ = ["Settings", "train"]
-
-_POLICIES: dict[str, type[LegalMovePolicy]] = {"afterstates": AfterstatePolicy, "moves": MovePolicy, "flat": FlatPolicy}
+from peaktower.experiments.runs.methods import Method
+from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, restore_state, state_arrays
 
 
 def train(settings: Settings, run: Run) -> None:
@@ -44,20 +39,20 @@ def train(settings: Settings, run: Run) -> None:
     joined = JoinedEnv(envs, settings.point_reward, settings.win_reward)
     learner, player = _model(MaskablePPO, settings, joined, run), _model(_Player, settings, joined, run)
     network, optimizer = learner.policy.network, learner.policy.optimizer
-    assert isinstance(network, torch.nn.Module)
+    assert isinstance(network, PolicyNetwork)
     if run.saved:
         restore_state(network, optimizer, run.saved)
     elif start := settings.first_layers():
-        network.load_state_dict({name: torch.tensor(start[name]) for name in network.state_dict()})
+        load_arrays(network, start)
 
     fixed = [load(settings.game, name, bot_seed(run.seed)) for name in settings.trained_against]
-    name = settings.network
+    bot_type = pkgutil.resolve_name(registry.NETWORKS[settings.network])
     # Sampling, so that the learner sees varied play.
-    as_bot = partial(pkgutil.resolve_name(NETWORKS[name]), settings.game, observation=observation, temperature=1)
+    as_bot = partial(bot_type, settings.game, observation=observation, temperature=1)
     pool = OpponentPool(fixed, settings.self_play, settings.snapshots, run.saved, run.seed, as_bot)
     rollout = joined.num_envs * settings.rollout_steps
 
-    def catch_up() -> None:
+    def update_players() -> None:
         player.policy.load_state_dict(learner.policy.state_dict())
         for env in envs if settings.has_opponent else ():
             env.opponent = pool.draw(network_arrays(network))
@@ -68,13 +63,13 @@ def train(settings: Settings, run: Run) -> None:
     def play() -> None:
         player.learn(rollout, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
-    catch_up()
+    update_players()
     play()
     while not run.finished:
         learner.rollout_buffer, player.rollout_buffer = player.rollout_buffer, learner.rollout_buffer
         learner.ent_coef = _falling(settings.entropy, run)(0)
         points = [episode["r"] for episode in player.ep_info_buffer or ()]
-        catch_up()
+        update_players()
         is_last = run.steps + rollout >= settings.steps
         side_by_side([learner.train] if is_last else [play, learner.train], settings.cores)
 
@@ -83,9 +78,11 @@ def train(settings: Settings, run: Run) -> None:
         if settings.self_play and run.steps // rollout % settings.snapshot_every == 0:
             pool.snapshots.append(network_arrays(network))
         if run.checkpoint_due:
-            run.checkpoint(
-                network_arrays(network), state_arrays(network, optimizer) | pool.arrays(), name, **observation
-            )
+            state = state_arrays(network, optimizer) | pool.arrays()
+            run.checkpoint(network_arrays(network), state, settings.network, **observation)
+
+
+METHOD = Method(Settings, train)
 
 
 class _Player(MaskablePPO):
@@ -110,9 +107,8 @@ class _Rollout(MaskableRolloutBuffer):
 
 
 def _model(kind: type[MaskablePPO], settings: Settings, env: JoinedEnv, run: Run) -> MaskablePPO:
-    flat_options = {"game": settings.game, "observation": settings.observation} if settings.network == "flat" else {}
     model = kind(
-        _POLICIES[settings.network],
+        LegalMovePolicy,
         env,
         learning_rate=_falling(settings.learning_rate, run),
         n_steps=settings.rollout_steps,
@@ -125,7 +121,7 @@ def _model(kind: type[MaskablePPO], settings: Settings, env: JoinedEnv, run: Run
         rollout_buffer_class=_Rollout,
         rollout_buffer_kwargs={"rng": np.random.default_rng([run.seed, kind is _Player])},
         stats_window_size=settings.envs,
-        policy_kwargs={"width": settings.width} | flat_options,
+        policy_kwargs={"network": NETWORKS[settings.network].make(settings.game, settings.observation, settings.width)},
         device=settings.device,
     )
     model.set_logger(Logger(None, []))

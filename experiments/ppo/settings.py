@@ -1,14 +1,15 @@
 """The settings of the method `ppo`."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from peaktower.agents.loading import load
 from peaktower.agents.networks.policy import NetworkBot
-from peaktower.agents.networks.sparse import MAX_WIDTH
 from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.games import game_spec
+from peaktower.evaluators.checks import known_name
+from peaktower.experiments.ppo.networks import NETWORKS
 from peaktower.experiments.runs.settings import RunSettings
 
 #: A move takes about 2 kB in tower poker, and 6 kB with the afterstates. Two rollouts are held at once.
@@ -21,9 +22,9 @@ class Settings(RunSettings):
 
     #: "afterstates" scores each move from the observation of that name. "moves" works out simpler features from the
     #: plain observation. "flat" is a plain network on it, and alone plays small variants.
-    network: Literal["afterstates", "moves", "flat"] = "afterstates"
+    network: str = "afterstates"
     #: Units in the network's layers.
-    width: int = Field(default=64, ge=2, le=4096)
+    width: int = Field(default=64, ge=2)
     #: TriPeaks, with the other two networks: add chain lengths and cards turned up to the observation.
     lookahead: bool = False
     #: Tower poker, with the flat network: give the observation perfect recall.
@@ -65,9 +66,8 @@ class Settings(RunSettings):
 
     @property
     def observation(self) -> dict[str, bool]:
-        if self.network == "afterstates":
-            return {"afterstates": True}
-        return {name: True for name in ("lookahead", "recall") if getattr(self, name)}
+        network = NETWORKS[self.network]
+        return dict.fromkeys([*network.needs, *(name for name in network.takes if getattr(self, name))], True)
 
     def check_start(self) -> None:
         self.first_layers()
@@ -97,22 +97,26 @@ class Settings(RunSettings):
     def _check_together(self) -> Self:
         if not self.has_opponent and (self.self_play or self.win_reward):
             raise ValueError("self_play and win_reward belong to tower poker")
-        if self.lookahead and "lookahead" not in game_spec(self.game).observation_options:
-            raise ValueError("lookahead belongs to TriPeaks")
         rollout = self.envs // len(self.games) * len(self.games) * self.rollout_steps
         if rollout > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps is at most {MAX_ROLLOUT:,}, not {rollout:,}")
         if rollout % self.batch_size == 1:
             raise ValueError(f"a rollout of {rollout:,} would end in a batch of one move; change batch_size")
-        network, is_flat = self.network, self.network == "flat"
-        if network == "afterstates" and self.lookahead:
-            raise ValueError('the afterstates hold all that lookahead adds; it belongs to network = "moves" or "flat"')
-        if network == "afterstates" and self.width > MAX_WIDTH:
-            raise ValueError(f'the "afterstates" network has a width of at most {MAX_WIDTH:,}')
-        if self.recall and not (is_flat and self.has_opponent):
-            raise ValueError('recall belongs to tower poker with network = "flat"')
-        if self.is_resized and not is_flat:
-            raise ValueError(f'the "{network}" network needs the full board and deck, so a variant takes a "flat" one')
+        return self
+
+    @model_validator(mode="after")
+    def _check_network(self) -> Self:
+        network, spec = NETWORKS[known_name(self.network, NETWORKS, "network")], game_spec(self.game)
+        for option in (name for name in ("lookahead", "recall") if getattr(self, name)):
+            if option not in spec.observation_options:
+                raise ValueError(f"{option} does not belong to {spec.title}")
+            if option not in network.takes:
+                takers = " or ".join(f'"{name}"' for name, other in NETWORKS.items() if option in other.takes)
+                raise ValueError(f'{option} belongs to network = {takers}, not "{self.network}"')
+        if self.width > network.max_width:
+            raise ValueError(f'the "{self.network}" network has a width of at most {network.max_width:,}')
+        if self.is_resized and network.needs_full_size:
+            raise ValueError(f'the "{self.network}" network needs the full board and deck; a variant takes "flat"')
         return self
 
 

@@ -19,7 +19,7 @@ from peaktower.experiments.runs.curves import Point, add_curve, exploitability_c
 from peaktower.experiments.runs.folder import RECORD_FILE, SEEDS_FILE, RunRecord, read_scores
 from peaktower.experiments.runs.settings import RunSettings
 
-Method = Folder | Sequence[Folder]
+Runs = Folder | Sequence[Folder]
 
 # Checkpoints fall at the ends of rollouts, whose lengths vary. Those this close, as a share of the steps, are one.
 _SAME_CHECKPOINT = 0.1
@@ -34,12 +34,12 @@ class _StoredRun(NamedTuple):
 
 
 def plot_curves(
-    methods: Mapping[str, Method] | Sequence[Method] | Folder, *, title: str | None = None, measure: str = "score"
+    methods: Mapping[str, Runs] | Sequence[Runs] | Folder, *, title: str | None = None, measure: str = "score"
 ) -> Figure:
     """Draw each method's validation score against its training steps, in a band that is its 95% interval.
 
-    A method of several runs is drawn as their mean, and its band covers the runs as well as the deals. Nothing is
-    played, and torch is not loaded.
+    A method of several runs is drawn as their mean, and its band covers the runs as well as the deals. It has
+    the checkpoints that all its runs have, to within a tenth of the steps. Nothing is played, and torch is not loaded.
 
     Args:
         methods: A mapping of names to methods, a list of methods, or one folder. A method is a run folder, a folder
@@ -84,7 +84,7 @@ def plot_curves(
     return figure
 
 
-def _runs_of(name: str, method: Method) -> list[_StoredRun]:
+def _runs_of(name: str, method: Runs) -> list[_StoredRun]:
     folders = []
     for folder in map(user_path, [method] if isinstance(method, str | os.PathLike) else method):
         folders += sorted(folder.glob("seed-*/")) if (folder / SEEDS_FILE).is_file() else [folder]
@@ -101,7 +101,7 @@ def _read(folder: Path) -> _StoredRun:
     record = RunRecord.read(folder / RECORD_FILE)
     if not record.curve:
         raise ValueError(f"the run in {folder} has no checkpoint yet")
-    # A method's own settings are left unread, since checking them would import its script.
+    # A method's own settings are left unread, since checking them would run its code.
     common = {name: value for name, value in record.settings.items() if name in RunSettings.model_fields}
     return _StoredRun(folder, RunSettings.of(common), record.curve)
 

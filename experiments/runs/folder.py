@@ -35,6 +35,7 @@ from peaktower.evaluators.keys import seed_key
 from peaktower.evaluators.stored import Stored
 from peaktower.experiments.runs.curves import Point, draw_curve, exact_tree, validate
 from peaktower.experiments.runs.log import Log
+from peaktower.experiments.runs.methods import Method
 from peaktower.experiments.runs.migration import migrated_run
 from peaktower.experiments.runs.settings import RunSettings, refuse_changes
 
@@ -57,13 +58,16 @@ class RunRecord(Stored):
     format: int = 2
     #: It tells a copy of this run from another run that had the same folder.
     id: UUID = Field(default_factory=uuid4)
+    #: A built-in name, or a user's `module:attribute`.
     method: str
     settings: dict[str, Any]
     #: The command that began the run, then each that resumed it, with the versions that it ran on.
     commands: list[str] = Field(default_factory=list)
     versions: list[dict[str, str]] = Field(default_factory=list)
     steps: int = 0
+    #: It adds up across resumes, and counts compiling and validation.
     cpu_seconds: float = 0
+    #: For each checkpoint its `steps`, `score` and 95% `interval`, and in a small variant its `exploitability`.
     curve: list[Point] = Field(default_factory=list)
     #: The digest of each of the user's files that the run's bots were made from.
     bot_files: dict[str, str] = Field(default_factory=dict)
@@ -78,8 +82,11 @@ class RunRecord(Stored):
 class Run:
     """A method's loop is `while not run.finished`: learn, `advance`, and `checkpoint` when one is due."""
 
-    def __init__(self, folder: Path, record: RunRecord, settings: RunSettings, watch: Callable[["Run"], None]) -> None:
-        self.folder, self.record, self.settings, self._watch = folder, record, settings, watch
+    def __init__(
+        self, folder: Path, record: RunRecord, method: Method, settings: RunSettings, watch: Callable[["Run"], None]
+    ) -> None:
+        self.folder, self.record, self.settings = folder, record, settings
+        self._method, self._watch = method, watch
         #: The `state` of the latest checkpoint; empty at the start of a run. In a folder that has lost its
         #: checkpoint, it is the policy's arrays, each under `network/`.
         self.saved: Arrays = {}
@@ -134,14 +141,23 @@ class Run:
             self.record.write(self.folder / RECORD_FILE)
             raise DivergedError(f"training diverged by step {self.steps:,}; try a lower learning rate")
 
-    def checkpoint(self, policy: Arrays, state: Arrays, network: str, **observation: bool) -> None:
-        """Store the bot's arrays and the state that resuming needs, and add a point to the learning curve."""
+    def checkpoint(self, policy: Arrays, state: Arrays, network: str = "", **observation: bool) -> None:
+        """Store the bot and the state that resuming needs, and add a point to the learning curve.
+
+        Args:
+            policy: The bot's arrays.
+            state: The arrays that a resumed run finds in `saved`.
+            network: The built-in network that plays the policy, if the method has no `bot` of its own.
+            **observation: The options of the observation that the policy reads.
+        """
+        if bool(network) == bool(self._method.bot):
+            raise ValueError("either a method has a bot, or its checkpoints name a built-in network, but not both")
         self.check_weights(policy.values(), np.inf)
         record, settings = self.record, self.settings
         record.steps, record.cpu_seconds = self.steps, round(time.process_time() - self._cpu_origin, 1)
         description = Description(
             game=settings.game,
-            network=network,
+            network=network or self._method.network,
             observation=observation,
             layout=layout_of(settings.game, observation).fingerprint,
             rules=rules_fingerprint(settings.game),
@@ -152,9 +168,8 @@ class Run:
         )
         weights = SavedWeights(description, policy)
         weights.save(self.folder)
-        point, self._scores[str(self.steps)] = validate(
-            bot := from_weights(weights, network=network), settings, self.steps
-        )
+        bot = from_weights(weights, network=network or self._method.bot)
+        point, self._scores[str(self.steps)] = validate(bot, settings, self.steps)
         if self._tree:
             point.exploitability = response_on(self._tree, bot).exploitability
             self._log.add(self.steps, {"validation/exploitability": point.exploitability})
@@ -171,7 +186,7 @@ class Run:
 def open_run(
     folder: Path,
     identity: UUID,
-    method: str,
+    method: Method,
     settings: RunSettings,
     *,
     command: str,
@@ -185,14 +200,19 @@ def open_run(
         if not resume:
             refuse_used(folder)  # another run may have ended while this one waited for the lock
             (folder / SEEDS_FILE).unlink(missing_ok=True)
-        record = read_record(folder) if resume else RunRecord(method=method, settings={})
+        record = read_record(folder) if resume else RunRecord(method=method.name, settings={})
         refuse_changes(record.settings, settings.model_dump(), f"the run in {folder}")
         _take_up_bots(record, settings, folder)
-        record.id, record.settings, record.diverged_at = identity, settings.model_dump(), None
+        record.id, record.method, record.settings, record.diverged_at = (
+            identity,
+            method.name,
+            settings.model_dump(),
+            None,
+        )
         record.commands.append(command)
         record.versions.append({"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES})
         remove_partials(folder)
-        watch(run := Run(folder, record, settings, watch))
+        watch(run := Run(folder, record, method, settings, watch))
         yield run
 
 

@@ -10,13 +10,24 @@ _FIRST_NETWORKS: dict[str, dict[str, Any]] = {"ppo": {"network": "moves"}, "valu
 
 
 def migrated_run(fields: dict[str, Any]) -> dict[str, Any]:
-    return fields | {"settings": _settings(fields.get("method"), fields.get("settings"))}
+    return (
+        fields | _method(fields.get("method")) | {"settings": _settings(fields.get("method"), fields.get("settings"))}
+    )
 
 
 def migrated_sweep(fields: dict[str, Any]) -> dict[str, Any]:
     if isinstance(trials := fields.get("trials"), list):
         trials = [_settings(fields.get("method"), trial) for trial in trials]
-    return fields | {"trials": trials}
+    return fields | _method(fields.get("method")) | {"trials": trials}
+
+
+def _method(name: object) -> dict[str, str]:
+    """A user's own was a module inside the package."""
+    return (
+        {"method": f"{name}:METHOD"}
+        if isinstance(name, str) and name not in _FIRST_NETWORKS and ":" not in name
+        else {}
+    )
 
 
 def _settings(method: object, settings: object) -> object:

@@ -42,12 +42,13 @@ class RunSettings(BaseModel):
     suits: int | None = None
     hand_size: int | None = None
     open_hands: str | int | None = None
-    #: Moves to learn from.
+    #: Moves to learn from. A run ends with the first whole rollout that reaches them.
     steps: int = Field(gt=0, le=10**15)
+    #: Different seeds share no deals.
     seed: int = Field(default=0, ge=0)
     #: Where torch computes.
     device: str = "cpu"
-    #: The cores to play and learn on; by default all. It changes no result.
+    #: The cores to play and learn on; by default all, which seeds and trials share. It changes no result.
     threads: int | None = Field(default=None, gt=0, le=1024)
     #: How many threads share each of torch's operations. More speed up a wide network, and round differently.
     torch_threads: int = Field(default=1, gt=0, le=1024)
@@ -157,7 +158,6 @@ def built_in_config(method: str, game: str, config: str | Path, chosen: Mapping[
     if config == "shipped":
         return _read_toml(CONFIGS / f"{method}-{game}-{config}.toml")
     names = ["quick"] if Variant.among(chosen).is_full_size else ["quick", "variant"]
-    # A method needs neither, if its own defaults will do.
     files = [file for name in names if (file := CONFIGS / f"{method}-{game}-{name}.toml").exists()]
     return {name: value for file in files for name, value in _read_toml(file).items()}
 

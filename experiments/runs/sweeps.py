@@ -21,6 +21,7 @@ from peaktower.evaluators.stored import Stored
 from peaktower.experiments.runs.comparison import plot_curves
 from peaktower.experiments.runs.curves import Point, exploitability_curve, mean_curve, save_figure
 from peaktower.experiments.runs.folder import DivergedError, RunRecord, read_scores, refuse_used, writing
+from peaktower.experiments.runs.methods import short_name
 from peaktower.experiments.runs.migration import migrated_sweep
 from peaktower.experiments.runs.seeds import MAX_SEEDS, seed_runs, train_all
 from peaktower.experiments.runs.settings import refuse_changes
@@ -94,7 +95,7 @@ def sweep(
         out: A new folder for the runs, `results.csv`, and the best trials' learning curves as `curves.png` and `.pdf`.
         trials: The number of trials of a random search. By default, every combination is tried.
         seeds: The number of runs of each trial. All trials have the same seeds.
-        method: The training method.
+        method: "ppo", "value" or your own `module:attribute`.
         config: "quick", "shipped" or a TOML file.
         settings: Changes to the config that all trials share. Their `seed` also seeds a random search.
         workers: The number of runs at a time; by default one per core.
@@ -130,11 +131,11 @@ def sweep(
         remove_partials(folder)
         plan.write(folder / PLAN_FILE)
         records = train_all(pool, [job for jobs in runs for job in jobs], command, watch)
-        judged = (
-            _judged(game, number, changes, {job.folder: records[job.folder] for job in runs[number]})
+        scored = (
+            _trial(game, number, changes, {job.folder: records[job.folder] for job in runs[number]})
             for number, changes in enumerate(varied)
         )
-        ranked = sorted(judged, key=_rank)
+        ranked = sorted(scored, key=_rank)
         write_whole(folder / TABLE_FILE, _as_csv(ranked))
         if ranked[0].diverged:
             raise DivergedError(f"every trial in {folder} diverged; try lower learning rates")
@@ -165,14 +166,14 @@ def _begun(folder: Path, plan: SweepPlan) -> SweepPlan:
     if not (folder / PLAN_FILE).is_file():
         raise ValueError(f"{folder} holds no sweep to resume: it has no {PLAN_FILE}")
     begun = SweepPlan.read(folder / PLAN_FILE)
-    if begun.method != plan.method or len(plan.trials) < len(begun.trials):
+    if short_name(begun.method) != short_name(plan.method) or len(plan.trials) < len(begun.trials):
         raise ValueError(f"the sweep in {folder} has {len(begun.trials)} trials of {begun.method}: resume them all")
     for number, (before, now) in enumerate(zip(begun.trials, plan.trials, strict=False)):
         refuse_changes(before, now, f"trial {number} in {folder}", _FREE_ON_RESUME)
     return begun
 
 
-def _judged(game: str, number: int, changes: dict[str, Any], records: dict[Path, RunRecord]) -> Trial:
+def _trial(game: str, number: int, changes: dict[str, Any], records: dict[Path, RunRecord]) -> Trial:
     def estimate(curve: list[Point]) -> Estimate:
         return Estimate(curve[0].score, *curve[0].interval)
 

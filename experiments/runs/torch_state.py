@@ -12,6 +12,11 @@ def network_arrays(network: torch.nn.Module) -> Arrays:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
+def load_arrays(network: torch.nn.Module, arrays: Arrays) -> None:
+    """The reverse of `network_arrays`. Other arrays are ignored."""
+    network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
+
+
 def state_arrays(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Arrays:
     arrays = {f"network/{name}": array for name, array in network_arrays(network).items()}
     for index, moments in optimizer.state_dict()["state"].items():
@@ -21,7 +26,7 @@ def state_arrays(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> 
 
 def restore_state(network: torch.nn.Module, optimizer: torch.optim.Optimizer, arrays: Arrays) -> None:
     """The reverse of `state_arrays`. Other arrays are ignored, and an optimiser that has none starts afresh."""
-    network.load_state_dict({name: torch.tensor(arrays[f"network/{name}"]) for name in network.state_dict()})
+    load_arrays(network, under("network", arrays))
     state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
     for path, array in under("optimizer", arrays).items():
         index, name = path.split("/")

@@ -1,14 +1,10 @@
-"""Training by any method, from its settings to its folder.
-
-A method is a module of `experiments/` with `Settings`, a subclass of `RunSettings`, and `train(settings, run)`.
-"""
+"""Training by any method, from its settings to its folder."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Self
 from uuid import UUID, uuid4
 
@@ -20,8 +16,9 @@ from peaktower.agents.loading import load, names_code, pinned
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.variants import Variant
-from peaktower.evaluators.checks import known_module, known_name, user_path
+from peaktower.evaluators.checks import known_name, user_path
 from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_record
+from peaktower.experiments.runs.methods import METHODS, Method, method_named, short_name
 from peaktower.experiments.runs.settings import (
     FREE_ON_RESUME,
     RunSettings,
@@ -56,10 +53,10 @@ class Training:
         cls, folder: str | Path, changes: dict[str, Any], method: str = "ppo", config: str | Path = "quick"
     ) -> Self:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
-        kind, game = _script(method).Settings, known_name(changes.get("game"), GAMES, "game")
+        found, game = method_named(method), known_name(changes.get("game"), GAMES, "game")
         given = read_config_file(config, game) | changes
-        fields = _defaults(method, game, config, given) | given
-        settings = kind.of(fields | {name: _pinned(fields[name]) for name in kind.BOT_SETTINGS if name in fields})
+        fields = _defaults(found, game, config, given) | given
+        settings = found.settings.of(_with_versions(found, fields, {}))
         settings.refuse_idle(given)
         settings.check_start()
         return cls(method, settings, user_path(folder))
@@ -73,48 +70,59 @@ class Training:
         A folder may come from anyone, so any code that its settings name runs only if it is given here too.
         """
         record, run = read_record(folder := user_path(folder)), f"the run in {folder}"
-        if method not in (None, record.method):
+        if method is None and record.method not in METHODS:
+            raise _unnamed_code(record.method, run, f"with --method {record.method}")
+        if short_name(method := method or record.method) != short_name(record.method):
             raise ValueError(f"{run} has the method {record.method}, not {method}")
-        kind, stored = _script(record.method).Settings, record.settings
+        found, stored = method_named(method), record.settings
         if config:
             game = known_name(stored.get("game"), GAMES, "game")
             changes = read_config_file(config, game) | changes
-            changes = _defaults(record.method, game, config, stored | changes) | changes
-        for name in kind.BOT_SETTINGS:
-            if name in changes:
-                changes = changes | {name: _pinned(changes[name], stored.get(name))}
-        for name in kind.BOT_SETTINGS:  # first, since checking the settings can load what they begin from
+            changes = _defaults(found, game, config, stored | changes) | changes
+        changes = _with_versions(found, changes, stored)
+        for name in found.settings.BOT_SETTINGS:  # first, since checking the settings can load what they begin from
             _refuse_unnamed_code(stored.get(name), changes, run, f'with --set "{name}={stored.get(name)!r}"')
-        settings = kind.of(stored)
+        settings = found.settings.of(stored)
         _refuse_unnamed_code(settings.bots, changes, run, "with --set")
         if changes.get("open_hands") is not None:
             changes = changes | {"open_hands": Variant.of(open_hands=changes["open_hands"]).open_hands}
-        refuse_changes(settings.model_dump() | Variant.of(**settings.sizes).settings, changes, run)
-        # A size that only repeats the variant's own is not stored, or the run would seem to have changed.
-        free = {
-            name: value for name, value in changes.items() if name in FREE_ON_RESUME or name not in kind.model_fields
-        }
-        return cls(record.method, kind.of(settings.model_dump() | free), folder, True, record.id)
+        fields = settings.model_dump()
+        refuse_changes(fields | Variant.of(**settings.sizes).settings, changes, run)
+        # The others only repeat what is stored, or a size of its variant.
+        fields |= {name: value for name, value in changes.items() if name in FREE_ON_RESUME or name not in fields}
+        return cls(method, found.settings.of(fields), folder, True, record.id)
 
     def run(self, command: str = "", watch: Callable[[Run], None] = lambda run: None) -> RunRecord:
-        settings = self.settings
+        method, settings = method_named(self.method), self.settings
         _check_device(settings.device)
-        with open_run(
-            self.folder, self.id, self.method, settings, command=command, resume=self.resume, watch=watch
-        ) as run:
+        with open_run(self.folder, self.id, method, settings, command=command, resume=self.resume, watch=watch) as run:
             if not run.finished:
                 with _global_state(bot_seed(run.seed), settings.torch_threads):
-                    _script(self.method).train(settings, run)
+                    method.train(settings, run)
+        if run.record.steps < settings.steps:
+            raise ValueError(
+                f"{self.method} returned with no checkpoint of its last step: it must train until run.finished, "
+                "and call run.checkpoint whenever run.checkpoint_due"
+            )
         return run.record
 
 
-def _defaults(method: str, game: str, config: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    fields = built_in_config(method, game, config, given)
-    inherited = _script(method).Settings.INHERITED if {**fields, **given}.get("start_from") else ()
+def _defaults(method: Method, game: str, config: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    if method.name not in METHODS:
+        if config == "shipped":
+            raise ValueError(f"{method.name} has no shipped config: give a TOML file, or defaults in its settings")
+        return {}
+    fields = built_in_config(method.name, game, config, given)
+    inherited = method.settings.INHERITED if given.get("start_from") else ()
     return {name: value for name, value in fields.items() if name not in inherited}
 
 
-def _pinned(bots: Any, begun: Any = None) -> Any:
+def _with_versions(method: Method, fields: dict[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    named = fields.keys() & method.settings.BOT_SETTINGS
+    return fields | {name: _pinned(fields[name], stored.get(name)) for name in named}
+
+
+def _pinned(bots: Any, begun: Any) -> Any:
     """A bot's name or a list of them, with their versions, so that a run goes on with the same bots after an upgrade.
 
     A plain name means the version that the run has `begun` with, and in a new run the newest.
@@ -134,7 +142,11 @@ def _refuse_unnamed_code(bots: Any, given: Mapping[str, Any], run: str, remedy: 
     named = {bot for value in given.values() for bot in _names(value)}
     for bot in _names(bots):
         if bot not in named and names_code(bot):
-            raise ValueError(f"{run} would run the code {bot!r}. If you trust it, name it again {remedy}")
+            raise _unnamed_code(bot, run, remedy)
+
+
+def _unnamed_code(code: str, run: str, remedy: str) -> ValueError:
+    return ValueError(f"{run} would run the code {code!r}. If you trust it, name it again {remedy}")
 
 
 @contextmanager
@@ -153,10 +165,6 @@ def _global_state(seed: int, threads: int) -> Iterator[None]:
     finally:
         np.random.set_state(numpy_state)  # noqa: NPY002
         torch.set_num_threads(torch_threads)
-
-
-def _script(method: str) -> ModuleType:
-    return known_module(method, "peaktower.experiments", "train(settings", "method")
 
 
 def _check_device(device: str) -> None:

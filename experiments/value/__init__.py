@@ -23,15 +23,13 @@ from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.state import States
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE
-from peaktower.evaluators.keys import Keys
 from peaktower.experiments.runs.folder import Run
+from peaktower.experiments.runs.methods import Method
 from peaktower.experiments.runs.torch_state import restore_state, state_arrays
-from peaktower.experiments.value.actor_critic import ActorCriticPlay
+from peaktower.experiments.value.actor_critic import ActorCriticTrainer
 from peaktower.experiments.value.models import MODELS, ValueModel
-from peaktower.experiments.value.self_play import SelfPlay, joined
+from peaktower.experiments.value.self_play import Trainer, ValueTrainer, joined
 from peaktower.experiments.value.settings import Settings
-
-__all__ = ["Settings", "train"]
 
 # The games are shared out in so many parts, so that the learner's core can join in when it is done.
 _PARTS = 16
@@ -48,30 +46,25 @@ def train(settings: Settings, run: Run) -> None:
         model.network["prior"] = settings.prior
     rng = np.random.default_rng(run.seed)
     opponent = load(settings.game, settings.opponent, bot_seed(run.seed)) if settings.opponent else None
-    self_play = (
-        ActorCriticPlay(settings.noise, settings.actor_trace, opponent)
+    trainer: Trainer[Any] = (
+        ActorCriticTrainer(settings.noise, settings.actor_trace, opponent)
         if settings.actor_width
-        else SelfPlay(settings.game)
+        else ValueTrainer(settings.game, settings.noise)
     )
     # Only a stateless bot may be asked from several threads.
     parts = 1 if opponent and not opponent.stateless else min(_PARTS, settings.games_at_once)
-
-    def play(networks: Structs, games: States, keys: Keys, td_lambda: float) -> Any:
-        if isinstance(self_play, ActorCriticPlay):
-            return self_play.play(networks, games, keys, td_lambda=td_lambda)
-        return self_play.play(networks, games, keys, noise=settings.noise, td_lambda=td_lambda)
 
     def next_games() -> list[Callable[[], Any]]:
         td_lambda = settings.first_trace + run.progress * (settings.last_trace - settings.first_trace)
         networks, games = _players(model.network, settings), _deal(settings, rng)
         keys = rng.integers(1 << 63, size=len(games))
         shares = zip(np.array_split(games, parts), np.array_split(keys, parts), strict=True)
-        return [partial(play, networks, *share, td_lambda) for share in shares]
+        return [partial(trainer.play, networks, *share, td_lambda) for share in shares]
 
     def learn(moves: Any, order: Any) -> dict[str, float]:
         figures = defaultdict(list)
         for rows in np.array_split(order, max(len(order) // settings.batch_size, 1)):
-            losses = self_play.losses(model, moves, rows)
+            losses = trainer.losses(model, moves, rows)
             optimizer.zero_grad()
             torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
             optimizer.step()
@@ -90,8 +83,11 @@ def train(settings: Settings, run: Run) -> None:
         run.advance(len(order), figures)
         run.check_weights(model.parameters())
         if run.checkpoint_due:
-            name = "actor-critic" if settings.actor_width else "value"
-            run.checkpoint(to_arrays(settings.game, model.network, name), state_arrays(model, optimizer), name)
+            policy = to_arrays(settings.game, model.network, trainer.network)
+            run.checkpoint(policy, state_arrays(model, optimizer), trainer.network)
+
+
+METHOD = Method(Settings, train)
 
 
 def _optimizer(model: ValueModel, settings: Settings) -> torch.optim.Optimizer:

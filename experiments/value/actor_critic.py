@@ -30,7 +30,7 @@ from peaktower.envs.tower_poker.rules import MAX_MOVES, SEATS, TOWERS
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_record, count_bits, each_bit
 from peaktower.evaluators.keys import Keys, fold, random_bit
-from peaktower.experiments.afterstates import score_moves
+from peaktower.experiments.afterstates import logits_and_values
 from peaktower.experiments.policy import log_softmax_by_position
 from peaktower.experiments.value.models import ValueModel
 from peaktower.experiments.value.self_play import BEFORE, CHOSEN, fill_returns, rows_of
@@ -41,8 +41,8 @@ _DECIDED = 0.01
 # In place of the mover of a row that holds no move of the network's.
 _NOT_RECORDED = -1
 
-#: The shortlist of one move, as the afterstates list all moves, and what was made of it.
-CHOICE = record_dtype(
+#: The shortlist of one move, laid out as the afterstates list all moves.
+SHORTLIST_INPUTS = record_dtype(
     moves=np.int8,
     action=(np.int8, (SHORTLIST, 2)),
     tower_of=(np.int8, SHORTLIST),
@@ -51,7 +51,8 @@ CHOICE = record_dtype(
     move_inputs=(np.int8, (SHORTLIST, MOVE.itemsize)),
     log_odds=(np.float32, SHORTLIST),
 )
-NOTE = record_dtype(
+#: The move that was played, and what the losses need to know of it.
+STEP = record_dtype(
     played=np.int64,
     tuned=(np.float32, TOWERS),
     teaches=np.bool_,
@@ -70,62 +71,64 @@ class Experience(NamedTuple):
     """One row for each move that was played."""
 
     views: States
-    choices: Structs
-    notes: Structs
+    shortlists: Structs
+    steps: Structs
     #: (N, outputs): what the critic should have said of the afterstate.
     targets: Floats
 
 
-class ActorCriticPlay:
-    """`temperature` is the worth of a unit of entropy, in results from 0 to 1. `actor_trace` is the advantages' λ.
+class ActorCriticTrainer:
+    """`temperature` weighs the entropy bonus, in results from 0 to 1. `actor_trace` is the advantages' λ.
 
     With an `opponent`, the network plays and learns from one seat only, and the tells stay as they are.
     """
 
+    network = "actor-critic"
+
     def __init__(self, temperature: float, actor_trace: float, opponent: Bot | None = None) -> None:
         self.temperature, self.actor_trace, self.opponent = temperature, actor_trace, opponent
 
-    def play(self, networks: Structs, games: States, keys: Keys, *, td_lambda: float) -> Experience:
-        """Play freshly dealt games to their ends. Moves are drawn from the softmax of their scores."""
+    def play(self, networks: Structs, games: States, keys: Keys, td_lambda: float) -> Experience:
+        """Moves are drawn from the softmax of their logits."""
         shape = len(games), MAX_MOVES
-        views, choices, notes = (np.empty(shape, kind) for kind in (games.dtype, CHOICE, NOTE))
-        out = Experience(views, choices, notes, np.empty((*shape, OUTPUTS), np.float32))
-        estimates = np.zeros((*shape, 2, OUTPUTS), np.float32)
+        views, shortlists, steps = (np.empty(shape, kind) for kind in (games.dtype, SHORTLIST_INPUTS, STEP))
+        out = Experience(views, shortlists, steps, np.empty((*shape, OUTPUTS), np.float32))
+        values = np.zeros((*shape, 2, OUTPUTS), np.float32)
         out.views["to_move"] = _NOT_RECORDED
         if self.opponent is None:
-            _play_all(networks[0], _workspace(networks), games, keys, out, estimates)
+            _play_all(networks[0], _workspace(networks), games, keys, out, values)
         else:
             for seat in range(SEATS):
                 rows = np.flatnonzero(keys % SEATS == seat)
-                some, learner = Games(TowerPoker, take_states(games, rows)), _Learner(networks, rows, out, estimates)
+                some, learner = Games(TowerPoker, take_states(games, rows)), _Learner(networks, rows, out, values)
                 some.play_out([learner if each == seat else self.opponent for each in range(SEATS)], keys=keys[rows])
                 put_states(games, rows, some.states)
-        _look_back(games, td_lambda, self.actor_trace, out, estimates)
+        _fill_targets(games, td_lambda, self.actor_trace, out, values)
         recorded = out.views["to_move"] != _NOT_RECORDED
         return Experience(*(rows_of(array, recorded) for array in out))
 
     def examples(self, model: ValueModel, moves: Experience, rows: Integers) -> Structs:
         """The (N, parts) inputs of the critic for these moves' afterstates."""
         parts = np.empty((len(rows), PARTS), INPUTS)
-        _describe_all(_workspace(model.network), moves.views, moves.notes, rows, parts)
+        _describe_all(_workspace(model.network), moves.views, moves.steps, rows, parts)
         return parts
 
     def losses(self, model: ValueModel, moves: Experience, rows: Integers) -> dict[str, Tensor]:
-        notes = rows_of(moves.notes, rows)
-        guesses, teaching = notes[notes["kind"] >= 0], rows[notes["teaches"]]
+        steps = rows_of(moves.steps, rows)
+        guesses, teaching = steps[steps["kind"] >= 0], rows[steps["teaches"]]
         log_odds = _field(guesses, "uniform") + model.get_parameter("tells")[_field(guesses, "kind")]
         return {
             "loss": model.loss(self.examples(model, moves, rows), torch.from_numpy(moves.targets[rows])),
-            "actor_loss": self._actor_loss(model, rows_of(moves.choices, teaching), notes[notes["teaches"]])
+            "actor_loss": self._actor_loss(model, rows_of(moves.shortlists, teaching), steps[steps["teaches"]])
             / len(rows),
             "tells_loss": binary_cross_entropy_with_logits(log_odds, _field(guesses, "held"), reduction="sum")
             / len(rows),
         }
 
-    def _actor_loss(self, model: ValueModel, choices: Structs, notes: Structs) -> Tensor:
-        advantages, log_probabilities = _field(notes, "advantage"), shortlist_policy(model, choices, notes)
-        played = torch.from_numpy(choices["moves"].cumsum() - choices["moves"] + notes["place"])
-        ratios = (log_probabilities[played] - _field(notes, "log_probability")).exp()
+    def _actor_loss(self, model: ValueModel, shortlists: Structs, steps: Structs) -> Tensor:
+        advantages, log_probabilities = _field(steps, "advantage"), shortlist_policy(model, shortlists, steps)
+        played = torch.from_numpy(shortlists["moves"].cumsum() - shortlists["moves"] + steps["place"])
+        ratios = (log_probabilities[played] - _field(steps, "log_probability")).exp()
         gain = torch.minimum(ratios * advantages, ratios.clamp(1 - _CLIP_RANGE, 1 + _CLIP_RANGE) * advantages)
         return self.temperature * (log_probabilities * log_probabilities.exp()).sum() - gain.sum()
 
@@ -133,25 +136,26 @@ class ActorCriticPlay:
 class _Learner(Bot):
     """Plays the network against another bot, and records each move in the row of its game."""
 
-    def __init__(self, networks: Structs, rows: Integers, out: Experience, estimates: Floats) -> None:
-        self.networks, self.rows, self.out, self.estimates = networks, rows, out, estimates
+    def __init__(self, networks: Structs, rows: Integers, out: Experience, values: Floats) -> None:
+        self.networks, self.rows, self.out, self.values = networks, rows, out, values
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
         rows, work = self.rows[views.game_ids % ROWS], _workspace(self.networks)
-        _move_all(self.networks[0], work, views.states, keys, rows, self.out, self.estimates)
-        actions: Integers = self.out.notes["played"][rows, views.states["moves"]]
+        _move_all(self.networks[0], work, views.states, keys, rows, self.out, self.values)
+        actions: Integers = self.out.steps["played"][rows, views.states["moves"]]
         return actions
 
 
-def shortlist_policy(model: ValueModel, choices: Structs, notes: Structs) -> Tensor:
+def shortlist_policy(model: ValueModel, shortlists: Structs, steps: Structs) -> Tensor:
     """The (M,) log-probabilities of the moves on N shortlists."""
-    found = afterstates.unpack(choices)
+    found = afterstates.unpack(shortlists)
     position = torch.from_numpy(found.position)
-    trust = FIRST_TRUST * model.get_parameter("trust").exp()[_field(notes, "stage")]
+    trust = FIRST_TRUST * model.get_parameter("trust").exp()[_field(steps, "stage")]
     # Only differences count, and these are small enough to keep their digits.
-    log_odds = choices["log_odds"] - choices["log_odds"][:, :1]
-    listed = torch.from_numpy(log_odds[np.arange(SHORTLIST) < choices["moves"][:, None]])
-    return log_softmax_by_position(score_moves(model, found)[0] + trust[position] * listed, position, trust)
+    log_odds = shortlists["log_odds"] - shortlists["log_odds"][:, :1]
+    listed = torch.from_numpy(log_odds[np.arange(SHORTLIST) < shortlists["moves"][:, None]])
+    logits, _ = logits_and_values(model, TowerPoker.name, found)
+    return log_softmax_by_position(logits + trust[position] * listed, position, trust)
 
 
 def _field(records: Structs, name: str) -> Tensor:
@@ -163,45 +167,45 @@ def _workspace(networks: Structs) -> Workspace:
 
 
 @kernel
-def _play_all(network: Network, work: Workspace, games: States, keys: Keys, out: Experience, estimates: Floats) -> None:
+def _play_all(network: Network, work: Workspace, games: States, keys: Keys, out: Experience, values: Floats) -> None:
     for row in range(len(games)):
         game = games[row]
         while not game.over:
             at, key = (row, game.moves), fold(keys[row], game.moves)
             copy_record(out.views[at], game)
             rules.hide(out.views[at], game.to_move)
-            _choose(network, work, out.views[at], key, out.choices[at], out.notes[at], estimates[at])
-            _note_a_card(out.notes[at], out.views[at], game, ~key)
-            rules.play(game, out.notes[at].played)
+            _choose(network, work, out.views[at], key, out.shortlists[at], out.steps[at], values[at])
+            _sample_a_card(out.steps[at], out.views[at], game, ~key)
+            rules.play(game, out.steps[at].played)
 
 
 @kernel
 def _move_all(
-    network: Network, work: Workspace, views: States, keys: Keys, rows: Integers, out: Experience, estimates: Floats
+    network: Network, work: Workspace, views: States, keys: Keys, rows: Integers, out: Experience, values: Floats
 ) -> None:
     for index, row in enumerate(rows):
         at = row, views[index].moves
         copy_record(out.views[at], views[index])
-        _choose(network, work, out.views[at], keys[index], out.choices[at], out.notes[at], estimates[at])
+        _choose(network, work, out.views[at], keys[index], out.shortlists[at], out.steps[at], values[at])
 
 
 @kernel(allocates=True)
-def _look_back(games: States, td_lambda: float, actor_trace: float, out: Experience, estimates: Floats) -> None:
+def _fill_targets(games: States, td_lambda: float, actor_trace: float, out: Experience, values: Floats) -> None:
     """Fill in the targets and the advantages of finished games."""
     outcome, returns = np.empty(OUTPUTS, np.float32), np.zeros((MAX_MOVES, 1), np.float32)
     for row in range(len(games)):
         for seat in range(SEATS):
             value.outcome(games[row], seat, outcome)
-            fill_returns(out.views[row], estimates[row], seat, td_lambda, outcome, out.targets[row])
+            fill_returns(out.views[row], values[row], seat, td_lambda, outcome, out.targets[row])
             value.outcome(games[row], seat, outcome)
-            fill_returns(out.views[row], estimates[row], seat, actor_trace, outcome, returns)
+            fill_returns(out.views[row], values[row], seat, actor_trace, outcome, returns)
         for move in range(games[row].moves):
-            out.notes[row, move].advantage = returns[move, 0] - estimates[row, move, BEFORE, 0]
+            out.steps[row, move].advantage = returns[move, 0] - values[row, move, BEFORE, 0]
 
 
 @kernel
 def _choose(
-    network: Network, work: Workspace, view: State, key: int, choice: Struct, note: Struct, estimates: Floats
+    network: Network, work: Workspace, view: State, key: int, shortlist: Struct, step: Struct, values: Floats
 ) -> None:
     count, highest, total = actor_critic.rate_favourites(network, work, view), -np.inf, 0.0
     for row in range(count):
@@ -211,30 +215,30 @@ def _choose(
         total += math.exp(work.combined[row] - highest)
     chosen = sample(work.combined[:count], 1.0, key, True)
     for output in range(OUTPUTS):
-        estimates[CHOSEN, output], estimates[BEFORE, output] = work.estimate[chosen, output], 0
+        values[CHOSEN, output], values[BEFORE, output] = work.estimate[chosen, output], 0
         for row in each_bit(work.listed):
-            estimates[BEFORE, output] += math.exp(work.combined[row] - highest) / total * work.estimate[row, output]
-    note.played, note.stage, note.kind = work.action[chosen], actor_critic.stage_of(view), -1
-    note.place = count_bits(work.listed & ((1 << chosen) - 1))
-    note.log_probability = work.combined[chosen] - highest - math.log(total)
-    note.teaches = count_bits(work.listed) > 1 and _DECIDED < estimates[BEFORE, 0] < 1 - _DECIDED
+            values[BEFORE, output] += math.exp(work.combined[row] - highest) / total * work.estimate[row, output]
+    step.played, step.stage, step.kind = work.action[chosen], actor_critic.stage_of(view), -1
+    step.place = count_bits(work.listed & ((1 << chosen) - 1))
+    step.log_probability = work.combined[chosen] - highest - math.log(total)
+    step.teaches = count_bits(work.listed) > 1 and _DECIDED < values[BEFORE, 0] < 1 - _DECIDED
     for tower in range(TOWERS):
-        note.tuned[tower] = work.actor[0].features[0].tuned[chosen, tower]
-    _keep_shortlist(choice, work)
+        step.tuned[tower] = work.actor[0].features[0].tuned[chosen, tower]
+    _keep_shortlist(shortlist, work)
 
 
 @kernel
-def _keep_shortlist(choice: Struct, work: Workspace) -> None:
+def _keep_shortlist(shortlist: Struct, work: Workspace) -> None:
     seen = actor.described(work.actor[0])
-    choice.moves = count_bits(work.listed)
-    choice.log_odds[:] = 0
-    _copy(choice.whole_inputs, seen.whole_inputs)
+    shortlist.moves = count_bits(work.listed)
+    shortlist.log_odds[:] = 0
+    _copy(shortlist.whole_inputs, seen.whole_inputs)
     for tower in range(TOWERS):
-        _copy(choice.tower_inputs[tower], seen.tower_inputs[tower])
+        _copy(shortlist.tower_inputs[tower], seen.tower_inputs[tower])
     for place, row in enumerate(each_bit(work.listed)):
-        choice.tower_of[place], choice.log_odds[place] = seen.tower_of[row], work.log_odds[row]
-        _copy(choice.action[place], seen.action[row])
-        _copy(choice.move_inputs[place], seen.move_inputs[row])
+        shortlist.tower_of[place], shortlist.log_odds[place] = seen.tower_of[row], work.log_odds[row]
+        _copy(shortlist.action[place], seen.action[row])
+        _copy(shortlist.move_inputs[place], seen.move_inputs[row])
 
 
 @kernel(forceinline=True)
@@ -244,15 +248,15 @@ def _copy(target: Structs, source: Structs) -> None:
 
 
 @kernel
-def _note_a_card(note: Struct, view: State, game: State, key: int) -> None:
+def _sample_a_card(step: Struct, view: State, game: State, key: int) -> None:
     unseen, hand = rules.unseen_cards(view), game.hand[1 - view.to_move]
     if unseen & hand and unseen & ~hand:
         card = random_bit(key, unseen)
-        note.kind, note.held = tells.kind_of(view, card), has_bit(hand, card)
-        note.uniform = math.log(count_bits(unseen & hand) / count_bits(unseen & ~hand))
+        step.kind, step.held = tells.kind_of(view, card), has_bit(hand, card)
+        step.uniform = math.log(count_bits(unseen & hand) / count_bits(unseen & ~hand))
 
 
 @kernel
-def _describe_all(work: Workspace, views: States, notes: Structs, rows: Integers, parts: Structs) -> None:
+def _describe_all(work: Workspace, views: States, steps: Structs, rows: Integers, parts: Structs) -> None:
     for index, row in enumerate(rows):
-        actor_critic.describe(parts[index], work, views[row], notes[row].played, notes[row].tuned)
+        actor_critic.describe(parts[index], work, views[row], steps[row].played, steps[row].tuned)

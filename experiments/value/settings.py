@@ -42,7 +42,8 @@ class Settings(RunSettings):
     #: The softmax temperature of self-play, in the unit of the values: points, or results from 0 to 1. An actor is
     #: drawn toward it by a bonus for entropy.
     noise: float = Field(ge=0)
-    #: How much the tower poker `heuristic`'s opinion counts in the choice of a move. 0 is a pure learner.
+    #: The weight of the tower poker `heuristic`'s values in the choice of a move, in two thirds of the training games
+    #: and whenever the finished bot plays. 0 is a pure learner, and `value-v1` has 0.25.
     prior: float = Field(default=0, ge=0)
     #: The share of tower poker games whose hand size is drawn from 1 to 7.
     other_hand_sizes: float = Field(default=0.05, ge=0, le=1)

@@ -18,8 +18,8 @@ from peaktower.agents.searches.best import BestBot
 from peaktower.agents.searches.rollouts import RolloutBot
 from peaktower.envs import Games, TowerPoker, TriPeaks
 from peaktower.evaluators.compiling import kernel
-from peaktower.experiments.value.actor_critic import ActorCriticPlay
-from peaktower.experiments.value.self_play import SelfPlay
+from peaktower.experiments.value.actor_critic import ActorCriticTrainer
+from peaktower.experiments.value.self_play import ValueTrainer
 
 
 def test_an_input_too_many_is_an_error_and_overwrites_nothing():
@@ -98,11 +98,11 @@ def solve_a_variant():
 
 
 def describe_for_training():
-    self_plays = {name: SelfPlay(name) for name in (TriPeaks.name, TowerPoker.name)}
+    self_plays = {name: ValueTrainer(name, 1e4) for name in (TriPeaks.name, TowerPoker.name)}
     for game in new_games():
         self_play, network = self_plays[game.name], load(game.name, "value-v1").network
         # So much noise plays at random, which reaches positions that no good bot would.
-        moves = self_play.play(network, np.repeat(game.states, 3), np.arange(3), noise=1e4, td_lambda=0.5)
+        moves = self_play.play(network, np.repeat(game.states, 3), np.arange(3), td_lambda=0.5)
         parts, _ = self_play.examples(SimpleNamespace(network=network), moves, np.arange(len(moves.actions)))
         # numba does not check the hand-written code that looks up a row of weights for each input.
         features = bots_of(game.name).value.features
@@ -118,7 +118,7 @@ def train_an_actor_and_answer_a_bot():
         load(TowerPoker.name, "value").network,
     )
     for opponent in None, load(TowerPoker.name, "random"):
-        self_play = ActorCriticPlay(0.003, 0.9, opponent)
+        self_play = ActorCriticTrainer(0.003, 0.9, opponent)
         moves = self_play.play(network, games.copy().states, np.arange(len(games)), td_lambda=0.5)
         parts = self_play.examples(SimpleNamespace(network=network), moves, np.arange(len(moves.views)))
         for part, layer in zip(parts.T, ["tower"] * 5 + ["whole"], strict=True):

@@ -5,7 +5,6 @@ from sb3_contrib import MaskablePPO
 
 from peaktower.agents import load
 from peaktower.agents.symmetries import Symmetry
-from peaktower.agents.v1.network import FEATURES
 from peaktower.arena import measure
 from peaktower.envs import TowerPokerBatch, TriPeaksBatch
 from peaktower.envs.sb3 import make_vec_env
@@ -14,24 +13,27 @@ from peaktower.experiments.policy import MoveNetwork, MovePolicy
 
 
 def positions(game):
+    """The views, observations and masks along some games."""
     batch = TriPeaksBatch(8, seed=0, lookahead=True) if game == "tripeaks" else TowerPokerBatch(8, "random", seed=0)
-    bot, steps = load(game, "greedy"), [batch.reset()]
-    steps += [batch.step(batch.ask(bot)) for _ in range(90)]
-    return np.concatenate([step.observation for step in steps]), np.concatenate([step.action_mask for step in steps])
+    bot, steps, views = load(game, "greedy"), [batch.reset()], [batch.views()]
+    for _ in range(90):
+        steps.append(batch.step(batch.ask(bot)))
+        views.append(batch.views())
+    observations, masks = ([getattr(step, name) for step in steps] for name in ("observation", "action_mask"))
+    return views, np.concatenate(observations), np.concatenate(masks)
 
 
 @pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
 def test_the_bot_and_the_torch_network_agree(game):
-    observations, masks = positions(game)
-    moves, logits = FEATURES[game].describe(observations, masks), torch.full(masks.shape, -1e8)
-    logits[moves.position, moves.action] = torch.tensor(load(game, "ppo-v1").logits(moves))
+    views, observations, masks = positions(game)
+    logits = torch.tensor(np.concatenate(list(map(load(game, "ppo-v1").logits, views))))
     log_probabilities, _ = MoveNetwork.load(game, "ppo-v1")(observations, masks)
     torch.testing.assert_close(log_probabilities.exp(), logits.softmax(1), atol=1e-4, rtol=0)
 
 
 def test_the_network_is_symmetric_in_suits_and_towers():
     network, symmetry = MoveNetwork.load("tower-poker", "ppo-v1"), Symmetry((2, 0, 3, 1), (3, 0, 4, 1, 2))
-    observations, masks = positions("tower-poker")
+    observations, masks = positions("tower-poker")[1:]
     with torch.no_grad():
         policy, values = network(observations, masks)
         renamed_policy, renamed_values = network(symmetry.observation(observations), symmetry.per_action(masks))
@@ -42,7 +44,7 @@ def test_the_network_is_symmetric_in_suits_and_towers():
 def test_the_policy_gives_what_sb3s_own_distribution_would():
     policy = MaskablePPO(MovePolicy, make_vec_env("tower-poker", 2), device="cpu").policy
     policy.network = MoveNetwork.load("tower-poker", "ppo-v1")
-    observations, masks = map(torch.tensor, positions("tower-poker"))
+    observations, masks = map(torch.tensor, positions("tower-poker")[1:])
     actions, values, sampled = policy(observations, action_masks=masks)
     _, log_probabilities, entropy = policy.evaluate_actions(observations, actions, masks)
     unmasked = policy.get_distribution(observations[::20]).distribution.logits.masked_fill(masks[::20] == 0, -1e8)

@@ -20,6 +20,7 @@ from peaktower.experiments.ppo.envs import JoinedEnv, OpponentPool
 from peaktower.experiments.runs import seeds
 from peaktower.experiments.runs.curves import Point, mean_curve
 from peaktower.experiments.runs.folder import open_run, read_scores
+from peaktower.experiments.runs.methods import method_named
 from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
 from peaktower.experiments.runs.torch_state import restore_state, state_arrays
 from peaktower.experiments.runs.training import Training
@@ -114,7 +115,7 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 
     running = tiny(tmp_path / "run")
     with (
-        open_run(running.folder, running.id, "ppo", running.settings, command=""),
+        open_run(running.folder, running.id, method_named("ppo"), running.settings, command=""),
         pytest.raises(ValueError, match="another"),
     ):
         Training.resumed(running.folder, {}).run()
@@ -135,7 +136,9 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
         ({"opponents": ["heuristic"]}, "opponents would have no effect"),
         ({"validation_opponent": "random"}, "validation_opponent would have no effect"),
         ({"snapshots": 3}, "snapshots would have no effect"),
-        ({"lookahead": True}, "the afterstates hold all that lookahead adds"),
+        ({"lookahead": True}, 'lookahead belongs to network = "moves" or "flat"'),
+        ({"network": "cnn"}, "unknown network 'cnn'; the known ones are afterstates, moves, flat"),
+        ({"network": "flat", "recall": True}, "recall does not belong to TriPeaks"),
         ({"width": 2000}, "a width of at most 1,024"),
         ({"start_from": "ppo"}, "width would have no effect"),
         ({"validation_deals": 10**11}, "validation_deals: Input should be less"),
@@ -284,7 +287,7 @@ def test_joined_batches_pay_for_points_and_for_the_result():
 
 
 def test_the_pool_mixes_fixed_bots_the_present_and_the_past():
-    greedy, present = load("tower-poker", "greedy"), load("tower-poker", "ppo").arrays
+    greedy, present = load("tower-poker", "greedy"), load("tower-poker", "ppo-v1").arrays
     pool = OpponentPool([greedy], 0.8, 2, {}, 0, partial(MovesBot, "tower-poker", observation={}, temperature=1))
     pool.snapshots.append(dict(present))
     drawn = [pool.draw(present) for _ in range(500)]

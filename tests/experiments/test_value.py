@@ -11,17 +11,17 @@ from peaktower.agents.tripeaks.value import POINTS_UNIT
 from peaktower.envs import Games, TowerPoker, TriPeaks
 from peaktower.experiments.layers import bagged_product
 from peaktower.experiments.runs.training import Training
-from peaktower.experiments.value.actor_critic import ActorCriticPlay, shortlist_policy
+from peaktower.experiments.value.actor_critic import ActorCriticTrainer, shortlist_policy
 from peaktower.experiments.value.models import MODELS
-from peaktower.experiments.value.self_play import SelfPlay
+from peaktower.experiments.value.self_play import ValueTrainer
 
 
 @pytest.mark.parametrize("game", [TriPeaks(0), TowerPoker("split", seed=0, full_board=True)], ids=lambda g: g.name)
 def test_the_compiled_network_and_the_trained_one_agree(game):
-    model, self_play = MODELS[game.name](network_type(game.name, 128)), SelfPlay(game.name)
+    model, trainer = MODELS[game.name](network_type(game.name, 128)), ValueTrainer(game.name, 0)
     model.network[:] = load(game.name, "value-v1").network
-    moves = self_play.play(model.network, game.states, np.array([0]), noise=0.0, td_lambda=1.0)
-    parts, targets = self_play.examples(model, moves, np.arange(len(moves.actions)))
+    moves = trainer.play(model.network, game.states, np.array([0]), td_lambda=1.0)
+    parts, targets = trainer.examples(model, moves, np.arange(len(moves.actions)))
     outputs, bot = model(parts).detach(), ValueBot(game.name, model.network)
     # The last moves are left out, since the compiled network knows a finished game's true result.
     for row in range(len(moves.actions) // 2):
@@ -38,9 +38,9 @@ def test_the_compiled_network_and_the_trained_one_agree(game):
 
 
 def test_the_sparse_layer_has_the_gradient_of_a_dense_one():
-    model, self_play = MODELS["tripeaks"](network_type("tripeaks", 128)), SelfPlay("tripeaks")
-    moves = self_play.play(model.network, TriPeaks(1).states, np.array([0]), noise=0.0, td_lambda=1.0)
-    parts, _ = self_play.examples(model, moves, np.arange(8))
+    model, trainer = MODELS["tripeaks"](network_type("tripeaks", 128)), ValueTrainer("tripeaks", 0)
+    moves = trainer.play(model.network, TriPeaks(1).states, np.array([0]), td_lambda=1.0)
+    parts, _ = trainer.examples(model, moves, np.arange(8))
     dense = np.zeros((8, len(model.position)), np.float32)
     for row, part in enumerate(parts[:, 0]):
         np.add.at(dense[row], part["index"][: part["count"]], part["value"][: part["count"]])
@@ -79,28 +79,28 @@ def actor_critic():
 
 
 def test_the_compiled_actor_and_critic_agree_with_the_trained_ones(actor_critic):
-    self_play, games = ActorCriticPlay(0.003, 1.0), Games.deal("tower-poker", 2, seed=0, mode="split", full_board=True)
-    moves = self_play.play(actor_critic.network, games.states, np.arange(2), td_lambda=1.0)
+    trainer, games = ActorCriticTrainer(0.003, 1.0), Games.deal("tower-poker", 2, seed=0, mode="split", full_board=True)
+    moves = trainer.play(actor_critic.network, games.states, np.arange(2), td_lambda=1.0)
     assert len(moves.views) == games.states["moves"].sum()
-    played = moves.choices["moves"].cumsum() - moves.choices["moves"] + moves.notes["place"]
-    log_probabilities = shortlist_policy(actor_critic, moves.choices, moves.notes).detach().numpy()
-    np.testing.assert_allclose(log_probabilities[played], moves.notes["log_probability"], atol=2e-3)
-    outputs = actor_critic(self_play.examples(actor_critic, moves, np.arange(60))).detach().sigmoid()
+    played = moves.shortlists["moves"].cumsum() - moves.shortlists["moves"] + moves.steps["place"]
+    log_probabilities = shortlist_policy(actor_critic, moves.shortlists, moves.steps).detach().numpy()
+    np.testing.assert_allclose(log_probabilities[played], moves.steps["log_probability"], atol=2e-3)
+    outputs = actor_critic(trainer.examples(actor_critic, moves, np.arange(60))).detach().sigmoid()
     bot = ValueBot("tower-poker", actor_critic.network, network_name="actor-critic")
     for row, expected in enumerate(outputs.tolist()):
         estimates = dict(bot.rate(TowerPoker.view_type(moves.views[row : row + 1]), 0))
-        assert estimates[moves.notes["played"][row]] == pytest.approx(expected, abs=1e-4)
+        assert estimates[moves.steps["played"][row]] == pytest.approx(expected, abs=1e-4)
 
 
 def test_against_an_opponent_only_the_networks_own_moves_are_learned_from(actor_critic):
     games, keys = Games.deal("tower-poker", 40, seed=0, full_board=True), np.arange(40)
-    self_play = ActorCriticPlay(0.003, 1.0, load("tower-poker", "greedy"))
-    moves = self_play.play(actor_critic.network, games.states, keys, td_lambda=1.0)
+    trainer = ActorCriticTrainer(0.003, 1.0, load("tower-poker", "greedy"))
+    moves = trainer.play(actor_critic.network, games.states, keys, td_lambda=1.0)
     assert games.over.all() and len(moves.views) == games.states["moves"].sum() / 2
     assert moves.views["to_move"].tolist() == np.repeat(keys % 2, len(moves.views) // 40).tolist()
-    assert (moves.notes["kind"] == -1).all()
+    assert (moves.steps["kind"] == -1).all()
     # The values were learned against a far stronger opponent, so the games go better than they expect.
-    assert moves.notes["advantage"].mean() > 0.1
+    assert moves.steps["advantage"].mean() > 0.1
 
 
 @pytest.mark.parametrize(
