@@ -20,7 +20,7 @@ _referees: OrderedDict[int, Referee] = OrderedDict()
 class RemoteBot:
     """The caller's handle on the bot of one `seat`, which is a number that no other bot in play has."""
 
-    def __init__(self, seat: int, make_referee: Callable[[], Referee]) -> None:
+    def __init__(self, seat: int, make_referee: Callable[..., Referee]) -> None:
         self._seat, self.make_referee = seat, make_referee
         #: Where the bot was last loaded, and so has its memory.
         self.process: Process | None = None

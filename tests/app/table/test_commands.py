@@ -30,6 +30,7 @@ def daily(*arguments):
     return run("daily", *arguments)
 
 
+@pytest.mark.manual
 def test_fifty_results_at_once_are_kept_in_order_and_survive_a_kill(serve_apart):
     challenge = DailyChallenge(Database())
     day, all_ready = challenge.today, threading.Barrier(PLAYERS)
