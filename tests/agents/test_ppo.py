@@ -61,7 +61,7 @@ def test_sampling_follows_the_policy():
     game = TowerPoker(seed=1)
     game.play("draw")
     view, bot = game.view(), load("tower-poker", "ppo-v1", temperature=3)
-    odds = np.exp(bot.logits(describe(view.observation[None], view.action_mask[None])) / 3)
+    odds = np.exp(bot.move_logits(describe(view.observation[None], view.action_mask[None])) / 3)
     chosen = bot.act_batch(Views.of([view] * 4000), np.arange(4000))
     shares = np.bincount(chosen, minlength=267)[view.legal_actions()] / 4000
     np.testing.assert_allclose(shares, odds / odds.sum(), atol=0.025)

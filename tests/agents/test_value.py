@@ -93,7 +93,8 @@ def test_rewording_the_features_keeps_stored_weights_valid(game):
 )
 def test_weights_are_refused_once_the_inputs_change(game, pattern, replacement, monkeypatch):
     changed = tables_after(game, lambda source: re.sub(pattern, replacement, source))
-    monkeypatch.setattr("peaktower.agents.value.rater_of", lambda game, network: SimpleNamespace(TABLES=changed))
+    model = SimpleNamespace(TABLES=changed, FIRST_LAYERS=bots_of(game).value.FIRST_LAYERS)
+    monkeypatch.setattr("peaktower.agents.networks.value.model_of", lambda game, network_name: model)
     with pytest.raises(ValueError, match="another layout"):
         from_arrays(game, SavedWeights.load(game, SHIPPED / game / "value-v1").arrays)
 

@@ -9,6 +9,7 @@ from PIL import Image
 from peaktower.agents import load
 from peaktower.arena import match, tournament
 from peaktower.envs import Bot
+from peaktower.envs.game_ids import ROWS
 
 AWKWARD = r"=1+$\frac{$ | <b>_[x](y)_</b> & 50%"
 
@@ -24,9 +25,14 @@ class Careless(Bot):
         return np.where((keys >> 50) % 100 < self.percent, *(bot.act_batch(views, keys) for bot in bots))
 
 
+def quitter(view):
+    """It loses the first deal in play, since a bot that finishes no game stops the tournament."""
+    return 1000 if view.game_id % ROWS else view.legal_actions()[0]
+
+
 @pytest.fixture(scope="module")
 def result():
-    bots = {AWKWARD: [Careless(10), Careless(30)], "careless": Careless(20), "quitter": lambda view: 1000}
+    bots = {AWKWARD: [Careless(10), Careless(30)], "careless": Careless(20), "quitter": quitter}
     return tournament("tower-poker", bots, deals=100, mode="wild", workers=0, block_size=100)
 
 
@@ -35,7 +41,7 @@ def test_ratings_are_anchored_ordered_and_finite(result):
     assert list(result.standings)[::3] == ["greedy", "quitter"]
     assert -math.inf == result.ratings["quitter"].low < result.ratings["quitter"].value < -500
     assert result.difference("greedy", "careless").low > 0
-    assert result.incidents.counts["quitter"] == 800
+    assert result.incidents.counts["quitter"] == 8 * 99
 
 
 def test_a_pairing_is_the_match_between_its_bots(result):

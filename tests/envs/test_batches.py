@@ -8,6 +8,7 @@ import pytest
 from peaktower.agents import load
 from peaktower.agents.compiled import RandomBot
 from peaktower.envs import Bot, IllegalActionError, TowerPoker, TowerPokerBatch, TriPeaks, TriPeaksBatch
+from peaktower.envs.game_ids import ROWS
 
 RANDOM = RandomBot()
 BATCHES = {
@@ -23,15 +24,22 @@ class Spy(Bot):
     """Plays at random, and notes all that it is told."""
 
     def __init__(self):
-        self.begun, self.calls = [], []
+        self.begun, self.ended, self.calls = [], [], []
 
     def begin(self, game_ids):
         self.begun.append(game_ids.tolist())
+
+    def end(self, game_ids):
+        self.ended.append(game_ids.tolist())
 
     def act_batch(self, views, keys):
         assert set(views.game_ids) <= {row for rows in self.begun for row in rows}
         self.calls.append((views, keys))
         return RANDOM.act_batch(views, keys)
+
+
+def rows_of(calls):
+    return [[game_id % ROWS for game_id in game_ids] for game_ids in calls]
 
 
 def run(batch, steps):
@@ -240,7 +248,7 @@ def test_an_opponent_gets_its_own_views_of_the_whole_batch_in_one_call():
     spy = Spy()
     batch = TowerPokerBatch(5000, seed=0, opponent=spy, seat=1, threads=2)
     assert (batch.reset().to_move == 1).all()
-    assert spy.begun == [list(range(5000))]
+    assert rows_of(spy.begun) == [list(range(5000))]
     assert [len(views) for views, _ in spy.calls] == [5000, 5000]
     run(batch, 2)
     (draws, draw_keys), (_, placement_keys) = spy.calls[:2]
@@ -261,12 +269,15 @@ def test_an_opponent_is_told_of_each_game_and_can_be_replaced():
     batch = TowerPokerBatch(4, seed=0, opponent=first)
     batch.reset()
     endings = [step.done.nonzero()[0].tolist() for step in run(batch, 60) if step.done.any()]
-    assert endings and first.begun == [[0, 1, 2, 3], *endings]
+    run(batch, 2)  # by now it has moved in every game
+    begun = [game_id for game_ids in first.begun for game_id in game_ids]
+    assert endings and rows_of(first.ended) == endings and len(set(begun)) == len(begun) == 4 + sum(map(len, endings))
     batch.opponent, calls = second, len(first.calls)
     with pytest.raises(ValueError, match="nobody"):
         batch.opponent = "nobody"
     run(batch, 2)
-    assert second.begun[0] == [0, 1, 2, 3] and second.calls and len(first.calls) == calls
+    assert sorted(row for rows in rows_of(second.begun) for row in rows) == [0, 1, 2, 3]
+    assert rows_of(first.ended)[-1] == [0, 1, 2, 3] and len(first.calls) == calls
     with pytest.raises(ValueError, match="no opponent"):
         TowerPokerBatch(1).opponent = "random"
 

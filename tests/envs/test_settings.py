@@ -145,7 +145,7 @@ def test_a_bot_that_serves_several_batches_can_tell_their_games_apart():
         batches[1].opponent = bot if move % 20 < 15 else random
         for batch in batches:
             batch.step(batch.ask(random))
-    assert sorted(bot.histories) == list(range(9))
+    assert len(bot.histories) > 2 * 9, "each of the nine rows has held several games"
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "heuristic", "search", "ppo", "value", "best"])
