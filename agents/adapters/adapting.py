@@ -16,11 +16,12 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
         if options:
             raise ValueError(f"this bot takes no options of the name {' or '.join(options)}")
         return player if isinstance(player, Bot) else players.ObjectBot(player, seed)
-    if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(player).__mro__):
+    seated = player if isinstance(player, list | tuple) and player else [player]
+    if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(seated[0]).__mro__):
         from peaktower.agents.openspiel import SpielBot, SpielPolicyBot  # an optional extra
 
-        if hasattr(player, "step"):
-            return SpielBot(game, player, seed=seed, **options)
+        if hasattr(seated[0], "step"):
+            return SpielBot(game, *seated, seed=seed, **options)
         return SpielPolicyBot(player, seed, **options)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         return ModelBot(game, player, seed, **options)

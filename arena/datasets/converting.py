@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from peaktower.agents.loading import is_name
+from peaktower.agents.loading import is_name, pinned
 from peaktower.agents.networks.weights import ARRAYS_FILE, DESCRIPTION_FILE
-from peaktower.agents.registry import NAMES
+from peaktower.agents.registry import BOTS
 from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
 from peaktower.envs.games import game_spec
@@ -34,7 +34,7 @@ class Converted(NamedTuple):
 
 def holds_records(source: Any) -> bool:
     """Whether it names a folder that is not a bot's, or a JSON file."""
-    if not is_name(source) or not source or source in NAMES:
+    if not is_name(source) or not source or pinned(source) in BOTS:
         return False
     if (path := user_path(source)).is_dir():
         return not any((path / name).exists() for name in _RUN_FILES)

@@ -18,7 +18,7 @@ from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.workers.processes import WorkerFailure
-from peaktower.envs.arrays import Views
+from peaktower.envs.arrays import Views, to_numpy
 from peaktower.envs.bots import Bot
 from peaktower.envs.engine import copy_states
 from peaktower.envs.game_ids import ROWS
@@ -47,7 +47,7 @@ class _RatingEntrant(Entrant):
         if self.wants_values and self.bot.rates_moves:
             # Copies, since a bot may change what it is given.
             own = replace(views, states=copy_states(views.states), game_ids=views.game_ids.copy())
-            rated, masks = np.asarray(self.bot.action_values(own, keys.copy()), np.float32), views.action_mask
+            rated, masks = to_numpy(self.bot.action_values(own, keys.copy())).astype(np.float32), views.action_mask
             if rated.shape != masks.shape:
                 raise ValueError(f"action_values must have the shape {masks.shape}, not {rated.shape}")
             for game_id, row in zip(views.game_ids.tolist(), np.where(masks, rated, np.nan), strict=True):

@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 
 from peaktower.agents.loading import label, names_code, pinned
-from peaktower.agents.registry import NAMES
+from peaktower.agents.registry import BOTS
 from peaktower.arena.contests.blocks import Forfeit
 from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT
 from peaktower.arena.contests.deals import MAX_DEALS
@@ -215,10 +215,10 @@ def _convert(
 
 def _built_in(bot: Any) -> str | None:
     """Only such a name means the same on another machine, and runs no code of the dataset's author."""
-    if not isinstance(bot, str) or bot.partition("@")[0] not in (*NAMES, "nash") or names_code(bot):
+    if not isinstance(bot, str) or bot.partition("@")[0] not in BOTS or names_code(bot):
         return None
     named = (value.strip(" '\"") for value in re.findall("=([^,]+)", bot))
-    return None if any(value not in NAMES and user_path(value).is_dir() for value in named) else bot
+    return None if any(value not in BOTS and user_path(value).is_dir() for value in named) else bot
 
 
 def _metadata(form: EpisodeForm, summary: DatasetSummary, origin: dict[str, Any]) -> dict[str, Any]:

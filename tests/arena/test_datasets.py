@@ -139,6 +139,28 @@ def test_nash_is_built_in_too():
     assert alone.recover_environment(eval_env=True).spec.kwargs["opponent"] == "nash"
 
 
+def test_each_seat_of_each_game_has_an_id_of_its_own_and_is_begun():
+    class Remembering(Bot):
+        def __init__(self):
+            super().__init__()
+            self.seen = {}
+
+        def begin(self, game_ids):
+            assert self.seen.keys().isdisjoint(game_ids.tolist())
+            self.seen |= dict.fromkeys(game_ids.tolist())
+
+        def act_batch(self, views, keys):
+            for game_id, view in zip(views.game_ids.tolist(), views, strict=True):
+                seat, history = self.seen[game_id] or (view.seat, view.history)
+                assert (seat, history) == (view.seat, view.history[: len(history)])
+                self.seen[game_id] = seat, view.history
+            return views.action_mask.argmax(axis=1)
+
+    assert len(written("tower-poker", Remembering(), games=5, block_size=2)) == 10
+    bot = Remembering()
+    assert len(written("tower-poker", bot, "rival-v0", opponent=bot, games=5, block_size=2)) == 5
+
+
 def test_datasets_share_deals_only_if_they_are_given_one_seed():
     def decks(out, **options):
         dataset = written("tripeaks", "random", out, games=20, **options)
