@@ -78,7 +78,7 @@ def train(
     agents = [f"{run}@network={network}" if network else run for run in records]
     scores = _test(agents, training.settings, deals)
     last = exploitability_curve([record.curve[-1:] for record in records.values()])
-    exact = Estimate(last[0].score, *last[0].interval) if last else None
+    exact = last[0].estimate if last else None
     met = training.settings.trained_against
     if as_json:
         figures = {row: {column: score.as_json() for column, score in cells.items()} for row, cells in scores.items()}

@@ -1,5 +1,6 @@
 """The settings of the method `ppo`."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -69,11 +70,7 @@ class Settings(RunSettings):
         network = NETWORKS[self.network]
         return dict.fromkeys([*network.needs, *(name for name in network.takes if getattr(self, name))], True)
 
-    def check_start(self) -> None:
-        self.first_layers()
-
     def first_layers(self) -> Arrays:
-        """Those that `start_from` brings."""
         if not self.start_from:
             return {}
         start = _policy(self.game, self.start_from)
@@ -84,14 +81,10 @@ class Settings(RunSettings):
             raise ValueError(f"{self.start_from} reads another observation: give it the same recall and lookahead")
         return start.arrays
 
-    @model_validator(mode="before")
     @classmethod
-    def _take_the_network_from_the_start(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A stored run names its network, and so does not need what it began from."""
-        game, start = fields.get("game"), fields.get("start_from")
-        if fields.keys() >= set(cls.INHERITED) or not (start and isinstance(start, str) and isinstance(game, str)):
-            return fields
-        return _shape(_policy(game, start)) | fields
+    def _shape_of_start(cls, game: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        is_left = fields.get("start_from") and not fields.keys() >= {"network", "width"}
+        return _shape(_policy(game, str(fields["start_from"]))) if is_left else {}
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -102,10 +95,6 @@ class Settings(RunSettings):
             raise ValueError(f"envs times rollout_steps is at most {MAX_ROLLOUT:,}, not {rollout:,}")
         if rollout % self.batch_size == 1:
             raise ValueError(f"a rollout of {rollout:,} would end in a batch of one move; change batch_size")
-        return self
-
-    @model_validator(mode="after")
-    def _check_network(self) -> Self:
         network, spec = NETWORKS[known_name(self.network, NETWORKS, "network")], game_spec(self.game)
         for option in (name for name in ("lookahead", "recall") if getattr(self, name)):
             if option not in spec.observation_options:

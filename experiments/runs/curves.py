@@ -36,6 +36,10 @@ class Point(BaseModel):
     #: Exact, in the variants of tower poker that are small enough.
     exploitability: float | None = None
 
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.score, *self.interval)
+
 
 def exact_tree(settings: RunSettings) -> GameTree | None:
     """The tree on which a run's exploitability is measured, if that takes only seconds."""

@@ -33,10 +33,10 @@ from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.evaluators.files import is_partial, remove_partials
 from peaktower.evaluators.keys import seed_key
 from peaktower.evaluators.stored import Stored
+from peaktower.experiments.runs import migration
 from peaktower.experiments.runs.curves import Point, draw_curve, exact_tree, validate
 from peaktower.experiments.runs.log import Log
 from peaktower.experiments.runs.methods import Method
-from peaktower.experiments.runs.migration import migrated_run
 from peaktower.experiments.runs.settings import RunSettings, refuse_changes
 
 RECORD_FILE, CHECKPOINT_FILE, CURVE_FILE, LOCK_FILE = "run.json", "checkpoint.npz", "curve.png", ".lock"
@@ -52,14 +52,23 @@ class DivergedError(ValueError):
     """A run's weights have grown out of bounds."""
 
 
-class RunRecord(Stored):
-    """`run.json`. The figures are those of the latest checkpoint."""
+class TrainingFile(Stored):
+    """What the files of a run and of a sweep begin with."""
 
     format: int = 2
-    #: It tells a copy of this run from another run that had the same folder.
+    #: It tells a copy of this run or sweep from another that had the same folder.
     id: UUID = Field(default_factory=uuid4)
     #: A built-in name, or a user's `module:attribute`.
     method: str
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], path: Path) -> dict[str, Any]:
+        return migration.migrated(fields)
+
+
+class RunRecord(TrainingFile):
+    """`run.json`, which also has a `format` (2), an `id` and a `method`. The figures are the latest checkpoint's."""
+
     settings: dict[str, Any]
     #: The command that began the run, then each that resumed it, with the versions that it ran on.
     commands: list[str] = Field(default_factory=list)
@@ -73,10 +82,6 @@ class RunRecord(Stored):
     bot_files: dict[str, str] = Field(default_factory=dict)
     #: The step by which the weights had diverged, if they have.
     diverged_at: int | None = None
-
-    @classmethod
-    def migrated(cls, fields: dict[str, Any], path: Path) -> dict[str, Any]:
-        return migrated_run(fields)
 
 
 class Run:
@@ -196,7 +201,7 @@ def open_run(
     """Begin a run in a new or empty folder, or resume the one in it. `watch` is told of all progress."""
     if not resume:
         refuse_used(folder)  # before a lock file is left among someone's files
-    with writing(folder), _locked(folder):
+    with writing(folder), filelock.FileLock(folder / LOCK_FILE, _LOCK_SECONDS):
         if not resume:
             refuse_used(folder)  # another run may have ended while this one waited for the lock
             (folder / SEEDS_FILE).unlink(missing_ok=True)
@@ -218,10 +223,12 @@ def open_run(
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """Make the folder. If its disk fills up, say where, which the system's own error does not."""
+    """Make the folder, and name the cause if it cannot be written to."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         yield
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -229,13 +236,6 @@ def writing(folder: Path) -> Iterator[None]:
             f"cannot write to {folder}: {error.strerror}. Every finished checkpoint is kept, "
             "so make room and run the same command again, with --resume if the folder holds a run"
         ) from None
-
-
-def _locked(folder: Path) -> filelock.AcquireReturnProxy:
-    try:
-        return filelock.FileLock(folder / LOCK_FILE).acquire(_LOCK_SECONDS)
-    except filelock.Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
 
 
 def _take_up_bots(record: RunRecord, settings: RunSettings, folder: Path) -> None:

@@ -9,25 +9,14 @@ _BOT_SETTINGS = ("validation_opponent", "opponents", "opponent", "start_from", "
 _FIRST_NETWORKS: dict[str, dict[str, Any]] = {"ppo": {"network": "moves"}, "value": {"width": 128, "actor_width": 0}}
 
 
-def migrated_run(fields: dict[str, Any]) -> dict[str, Any]:
-    return (
-        fields | _method(fields.get("method")) | {"settings": _settings(fields.get("method"), fields.get("settings"))}
-    )
-
-
-def migrated_sweep(fields: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(trials := fields.get("trials"), list):
-        trials = [_settings(fields.get("method"), trial) for trial in trials]
-    return fields | _method(fields.get("method")) | {"trials": trials}
-
-
-def _method(name: object) -> dict[str, str]:
-    """A user's own was a module inside the package."""
-    return (
-        {"method": f"{name}:METHOD"}
-        if isinstance(name, str) and name not in _FIRST_NETWORKS and ":" not in name
-        else {}
-    )
+def migrated(fields: dict[str, Any]) -> dict[str, Any]:
+    """A run has `settings`, and a sweep has such for each of its `trials`."""
+    method, trials = fields.get("method"), fields.get("trials")
+    if isinstance(method, str) and method not in _FIRST_NETWORKS and ":" not in method:
+        fields = fields | {"method": f"{method}:METHOD"}  # a user's own, which was a module inside the package
+    if isinstance(trials, list):
+        return fields | {"trials": [_settings(method, trial) for trial in trials]}
+    return fields | {"settings": _settings(method, fields.get("settings"))}
 
 
 def _settings(method: object, settings: object) -> object:

@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.batches.threads import usable_cores
-from peaktower.envs.games import game_spec
+from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.variants import Variant, VariantOptions
 from peaktower.evaluators.checks import known_name, user_path
 from peaktower.evaluators.stored import explain
+from peaktower.experiments.runs.methods import METHODS, Method
 
 #: Holds `<method>-<game>-<name>.toml`, where the name is "quick", "variant" or "shipped".
 CONFIGS = Path(__file__).parents[1] / "configs"
@@ -103,8 +105,14 @@ class RunSettings(BaseModel):
         """The settings that have no effect beside the others, each with the reason."""
         return {} if self.has_opponent else {"validation_opponent": "TriPeaks has no opponent"}
 
-    def check_start(self) -> None:
-        """Raise if what a new run begins from is amiss. A resumed run no longer needs it."""
+    def first_layers(self) -> Arrays:
+        """What a new run begins from. It raises if they do not fit the settings."""
+        return {}
+
+    @classmethod
+    def _shape_of_start(cls, game: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that the fields leave to the network that a run begins from. A stored run leaves none."""
+        return {}
 
     def refuse_idle(self, given: Iterable[str]) -> None:
         for name in given:
@@ -136,6 +144,7 @@ class RunSettings(BaseModel):
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
             advice = f"did you mean {close[0]!r}?" if close else f"the known ones are {', '.join(cls.model_fields)}"
             raise ValueError(f"unknown setting {name!r}; {advice}")
+        fields = cls._shape_of_start(known_name(fields.get("game"), GAMES, "game"), fields) | fields
         try:
             return cls(**fields)
         except ValidationError as error:
@@ -150,16 +159,18 @@ def refuse_changes(
             raise ValueError(f"{run} has {name} {before[name]!r}, which cannot become {now[name]!r}")
 
 
-def built_in_config(method: str, game: str, config: str | Path, chosen: Mapping[str, Any]) -> dict[str, Any]:
+def built_in_config(method: Method, game: str, config: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings in "shipped", or else those in "quick", which also fill in what a user's file leaves out.
 
-    If a smaller board or deck is `chosen`, the method's config for variants amends "quick".
+    If a smaller board or deck is `given`, the method's config for variants amends "quick".
     """
-    if config == "shipped":
-        return _read_toml(CONFIGS / f"{method}-{game}-{config}.toml")
-    names = ["quick"] if Variant.among(chosen).is_full_size else ["quick", "variant"]
-    files = [file for name in names if (file := CONFIGS / f"{method}-{game}-{name}.toml").exists()]
-    return {name: value for file in files for name, value in _read_toml(file).items()}
+    names = ["shipped"] if config == "shipped" else ["quick"] + ["variant"] * (not Variant.among(given).is_full_size)
+    files = [CONFIGS / f"{method.name}-{game}-{name}.toml" for name in names if method.name in METHODS]
+    if config == "shipped" and not files:
+        raise ValueError(f"{method.name} has no shipped config: give a TOML file, or defaults in its settings")
+    fields = {name: value for file in files if file.exists() for name, value in _read_toml(file).items()}
+    inherited = method.settings.INHERITED if given.get("start_from") else ()
+    return {name: value for name, value in fields.items() if name not in inherited}
 
 
 def read_config_file(config: str | Path, game: str) -> dict[str, Any]:

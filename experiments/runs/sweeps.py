@@ -8,21 +8,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import UUID, uuid4, uuid5
-
-from pydantic import Field
+from uuid import uuid5
 
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.arena.workers.pool import Workers
 from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import user_path, whole_number
 from peaktower.evaluators.files import remove_partials, write_whole
-from peaktower.evaluators.stored import Stored
 from peaktower.experiments.runs.comparison import plot_curves
-from peaktower.experiments.runs.curves import Point, exploitability_curve, mean_curve, save_figure
-from peaktower.experiments.runs.folder import DivergedError, RunRecord, read_scores, refuse_used, writing
+from peaktower.experiments.runs.curves import exploitability_curve, mean_curve, save_figure
+from peaktower.experiments.runs.folder import DivergedError, RunRecord, TrainingFile, read_scores, refuse_used, writing
 from peaktower.experiments.runs.methods import short_name
-from peaktower.experiments.runs.migration import migrated_sweep
 from peaktower.experiments.runs.seeds import MAX_SEEDS, seed_runs, train_all
 from peaktower.experiments.runs.settings import refuse_changes
 from peaktower.experiments.runs.spaces import Space, trials_of
@@ -36,19 +32,11 @@ _FREE_ON_RESUME = {"device", "threads"}
 _MOST_CURVES = 7
 
 
-class SweepPlan(Stored):
+class SweepPlan(TrainingFile):
     """`sweep.json`."""
 
-    format: int = 2
-    #: The ids of its runs follow from it.
-    id: UUID = Field(default_factory=uuid4)
-    method: str
     #: Each trial's settings, for its first seed.
     trials: list[dict[str, Any]]
-
-    @classmethod
-    def migrated(cls, fields: dict[str, Any], path: Path) -> dict[str, Any]:
-        return migrated_sweep(fields)
 
 
 @dataclass(frozen=True)
@@ -174,14 +162,11 @@ def _begun(folder: Path, plan: SweepPlan) -> SweepPlan:
 
 
 def _trial(game: str, number: int, changes: dict[str, Any], records: dict[Path, RunRecord]) -> Trial:
-    def estimate(curve: list[Point]) -> Estimate:
-        return Estimate(curve[0].score, *curve[0].interval)
-
     if any(record.diverged_at is not None for record in records.values()):
         return Trial(number, changes, list(records), None, None)
     ends = [record.curve[-1:] for record in records.values()]
     score, exact = mean_curve(game, ends, list(map(read_scores, records))), exploitability_curve(ends)
-    return Trial(number, changes, list(records), estimate(score), estimate(exact) if exact else None)
+    return Trial(number, changes, list(records), score[0].estimate, exact[0].estimate if exact else None)
 
 
 def _described(settings: dict[str, Any]) -> str:

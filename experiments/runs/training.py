@@ -55,10 +55,10 @@ class Training:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
         found, game = method_named(method), known_name(changes.get("game"), GAMES, "game")
         given = read_config_file(config, game) | changes
-        fields = _defaults(found, game, config, given) | given
+        fields = built_in_config(found, game, config, given) | given
         settings = found.settings.of(_with_versions(found, fields, {}))
         settings.refuse_idle(given)
-        settings.check_start()
+        settings.first_layers()
         return cls(method, settings, user_path(folder))
 
     @classmethod
@@ -78,7 +78,7 @@ class Training:
         if config:
             game = known_name(stored.get("game"), GAMES, "game")
             changes = read_config_file(config, game) | changes
-            changes = _defaults(found, game, config, stored | changes) | changes
+            changes = built_in_config(found, game, config, stored | changes) | changes
         changes = _with_versions(found, changes, stored)
         for name in found.settings.BOT_SETTINGS:  # first, since checking the settings can load what they begin from
             _refuse_unnamed_code(stored.get(name), changes, run, f'with --set "{name}={stored.get(name)!r}"')
@@ -105,16 +105,6 @@ class Training:
                 "and call run.checkpoint whenever run.checkpoint_due"
             )
         return run.record
-
-
-def _defaults(method: Method, game: str, config: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    if method.name not in METHODS:
-        if config == "shipped":
-            raise ValueError(f"{method.name} has no shipped config: give a TOML file, or defaults in its settings")
-        return {}
-    fields = built_in_config(method.name, game, config, given)
-    inherited = method.settings.INHERITED if given.get("start_from") else ()
-    return {name: value for name, value in fields.items() if name not in inherited}
 
 
 def _with_versions(method: Method, fields: dict[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:

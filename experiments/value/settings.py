@@ -1,5 +1,6 @@
 """The settings of the method `value`."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -61,11 +62,7 @@ class Settings(RunSettings):
         idle = super().idle | ({} if self.has_opponent else {"other_hand_sizes": "TriPeaks has no hands"})
         return idle | ({} if self.actor_width else {"actor_trace": "there is no actor without an actor_width"})
 
-    def check_start(self) -> None:
-        self.first_layers()
-
     def first_layers(self) -> Arrays:
-        """Those that `start_from` and `actor_from` bring."""
         layers = _layers_of(self.game, self.start_from, self.actor_from)
         widths = _widths(self.game, layers)
         if widths.get("width", 0) > self.width:
@@ -74,14 +71,10 @@ class Settings(RunSettings):
             raise ValueError(f"to begin from {self.actor_from or self.start_from}, the actor_width must be {needed}")
         return layers
 
-    @model_validator(mode="before")
     @classmethod
-    def _take_widths_from_the_start(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A stored run has both widths, and so does not need what it began from."""
-        game, sources = fields.get("game"), [fields.get(name, "") for name in ("start_from", "actor_from")]
-        if fields.keys() >= {"width", "actor_width"} or not isinstance(game, str):
-            return fields
-        return _widths(game, _layers_of(game, *map(str, sources))) | fields
+    def _shape_of_start(cls, game: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        starts = (str(fields.get(name, "")) for name in ("start_from", "actor_from"))
+        return {} if fields.keys() >= {"width", "actor_width"} else _widths(game, _layers_of(game, *starts))
 
     @model_validator(mode="after")
     def _check_support(self) -> Self:
