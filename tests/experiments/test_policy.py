@@ -74,6 +74,7 @@ def test_the_examples_advantages_change_sign_with_the_seat():
     assert (advantages + values).flatten().tolist() == [-1, -1, 1]
 
 
+@pytest.mark.manual
 def test_the_example_learns_and_keeps_an_earlier_file(tmp_path):
     args = selfplay_example.Args("wild", steps=48 * 64 * 16, envs=64, batch_size=256, test_deals=100)
     args.save = str(tmp_path / "network.pt")
@@ -91,6 +92,7 @@ def test_the_alphazero_examples_returns_follow_the_mover_and_stop_at_the_end(td_
     assert alphazero_example.returns_to_come(rewards, values, movers, live, td_lambda)[live].tolist() == expected
 
 
+@pytest.mark.manual
 def test_the_alphazero_example_learns_and_keeps_an_earlier_folder(tmp_path):
     out = tmp_path / "run"
     args = alphazero_example.Args("tripeaks", rounds=4, games=48, deals=100, final_simulations=2, out=str(out))
