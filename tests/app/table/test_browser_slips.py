@@ -88,7 +88,7 @@ def test_on_a_phone_the_main_buttons_are_in_sight_and_a_hint_moves_none(ann, pag
 
 
 def test_a_hint_shows_that_it_is_loading_and_outlasts_a_reload(stopped_server, ann, page, monkeypatch):
-    released, _ = hold_answers(monkeypatch, stopped_server.staff, "hint")
+    released, _ = hold_answers(monkeypatch, stopped_server.roster, "hint")
     open_table(ann, "daily")
     page.keyboard.press("h")
     expect(page.locator("[aria-busy]")).to_have_text("Hint")
@@ -235,7 +235,7 @@ def test_an_open_leaderboard_keeps_up_marks_ones_own_row_and_has_none_for_a_day_
 
 
 def test_a_review_opens_again_while_it_loads_and_lists_every_costly_move(stopped_server, ann, page, monkeypatch):
-    released, asked = hold_answers(monkeypatch, stopped_server.staff, "review")
+    released, asked = hold_answers(monkeypatch, stopped_server.roster, "review")
     monkeypatch.setattr(
         "peaktower.app.table.tables.openings.shuffled_deck", lambda: [*range(28, -1, -1), *range(51, 28, -1)]
     )
