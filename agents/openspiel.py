@@ -46,13 +46,20 @@ class SpielBot(UsersBot):
         # A bot in C++ does not tell its seat, and in the wrong one it crashes the process.
         if len(bots) < seats and (type(bots[0]) is pyspiel.Bot or hasattr(bots[0], "player_id")):
             raise ValueError(
-                "this OpenSpiel bot is made for one seat, but a bot plays both. Give one for each seat, as in "
-                f"peaktower.agents.openspiel.SpielBot({game!r}, first, second)"
+                "this OpenSpiel bot is made for one seat, but a bot plays both. Give a list with one for each seat"
             )
 
     def act(self, view: View[Any]) -> int:
         state = sampled_state(view, int(self.rng.integers(1 << 63)))
-        return int(self.bots[view.to_move % len(self.bots)].step(state))
+        bot = self.bots[view.to_move % len(self.bots)]
+        if getattr(bot, "_resampler_cb", True) is not None:
+            return int(bot.step(state))
+        # ISMCTS without a resampler of its own would use a generator in C++ that nothing can seed.
+        bot.set_resampler(lambda state, player: state.resample_from_infostate(player, self.rng.random))
+        try:
+            return int(bot.step(state))
+        finally:
+            bot.set_resampler(None)
 
 
 class SpielPolicyBot(UsersBot, PolicyBot):
@@ -74,7 +81,8 @@ class SpielPolicyBot(UsersBot, PolicyBot):
             chances = self.spiel_policy.action_probabilities(sampled_state(view, digest % (1 << 64)))
             policy[row, list(chances)] = list(chances.values())
         totals = policy.sum(axis=1, keepdims=True)
-        return (policy / np.where(totals > 0, totals, 1))[places]
+        policy /= np.where(totals > 0, totals, 1)
+        return policy[places]
 
 
 class SpielAgentBot(SpielPolicyBot):

@@ -7,6 +7,7 @@ import pytest
 
 from peaktower.agents import load, solve_equilibrium
 from peaktower.arena import exploitability, match
+from peaktower.envs.records import Record
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -91,11 +92,16 @@ def test_a_resampled_state_differs_only_in_hidden_cards(name, settings):
     assert bool(differed) == (game.num_players() > 1)
 
 
-def test_its_search_bot_enters_a_match():
-    rng = np.random.RandomState(0)
-    bot = ismcts.ISMCTSBot(tower_poker(variant="tiny"), mcts.RandomRolloutEvaluator(1, rng), 2.0, 12, random_state=rng)
-    result = match("tower-poker", bot, "random", variant="tiny", deals=8, workers=0)
-    assert not result.forfeits and result.deals == 8
+def test_its_search_bot_enters_a_match_and_one_seed_repeats_its_games(tmp_path):
+    def games(folder):
+        rng = np.random.RandomState(0)
+        evaluator = mcts.RandomRolloutEvaluator(1, rng)
+        bot = ismcts.ISMCTSBot(tower_poker(variant="tiny"), evaluator, 2.0, 6, random_state=rng)
+        result = match("tower-poker", bot, "random", variant="tiny", deals=8, workers=0, records=folder)
+        assert not result.forfeits and result.deals == 8
+        return [Record.load(file).moves for file in sorted(folder.iterdir())]
+
+    assert games(tmp_path / "first") == games(tmp_path / "second") != []
 
 
 def test_a_bot_that_is_made_for_one_seat_needs_a_partner():
