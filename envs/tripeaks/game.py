@@ -15,6 +15,7 @@ from peaktower.envs.tripeaks.rules import DRAW
 from peaktower.evaluators.cards import (
     CARD_NAMES,
     NO_CARD,
+    Card,
     Cards,
     cards_in,
     parse_deck,
@@ -26,6 +27,11 @@ from peaktower.evaluators.keys import fold, seed_key
 
 if TYPE_CHECKING:
     from peaktower.envs.pictures.canvas import Canvas
+
+
+def _checked_cards(text: str) -> list[Card]:
+    with_suits(text)
+    return split_cards(text)
 
 
 class _Drawn(TriPeaksPosition):
@@ -73,7 +79,7 @@ class TriPeaks(_Drawn, Game[TriPeaksView]):
         self.state["all_open"] = flag(all_open, "all_open")
         rules.deal(self.state, fold(seed_key(seed), 0))
         if deck is not None:
-            cards = in_dealing_order(deck, split_cards) if isinstance(deck, str) else deck
+            cards = in_dealing_order(deck, _checked_cards) if isinstance(deck, str) else deck
             self.state["deck"] = parse_deck(with_suits(cards))
             rules.start(self.state)
 

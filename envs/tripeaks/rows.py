@@ -33,4 +33,9 @@ def in_dealing_order(text: str, read: Callable[[str], list[Word]]) -> list[Word]
                 "first, then the open card, and then the stock"
             )
         return [word for part in board + rest for word in part]
+    lengths = list(map(len, lines))
+    if any(lengths[start : start + 3] in ([10, 9, 6], [9, 6, 3]) for start in range(len(lines))):
+        raise ValueError(
+            "the bottom row seems to come first: give each row, of 10, 9, 6 and 3 cards, a line of its own"
+        )
     return words

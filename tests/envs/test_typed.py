@@ -188,9 +188,17 @@ def test_the_lines_of_a_deal_are_known_by_their_lengths(order, line_end):
     assert TriPeaks(deck=in_lines(card_names(game.deck).split(), order, line_end)).deck == game.deck
 
 
-@pytest.mark.parametrize("order", ["45 0 1 2 3", "54 0123"])
-def test_a_deal_whose_open_card_cannot_be_found_is_refused(order):
-    with pytest.raises(ValueError, match="put the board first"):
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [
+        ("45 0 1 2 3", "put the board first"),
+        ("54 0123", "put the board first"),
+        ("3 2 1 04 5", "bottom row seems to come first"),
+        ("34 2 1 0 5", "bottom row seems to come first"),
+    ],
+)
+def test_a_deal_whose_parts_cannot_be_told_apart_is_refused(order, message):
+    with pytest.raises(ValueError, match=message):
         TriPeaks(deck=in_lines(card_names(TriPeaks(3).deck).split(), order))
 
 
