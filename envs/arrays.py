@@ -288,8 +288,10 @@ class Games:
         bots = [pkgutil.resolve_name(LOAD_BOT)(self.game_type.name, each) for each in given]
         keys = fold_many(seed_key(seed, "playouts"), np.arange(len(self))) if keys is None else keys
         keys = fold_many(as_actions(keys, len(self), "the keys"), -1)
-        begun, first_ids = np.flatnonzero(~self.over), new_lanes(seats) + ROWS * np.arange(seats)
-        for seat in range(seats if len(begun) else 0):
+        if not len(begun := np.flatnonzero(~self.over)):
+            return self.returns
+        first_ids = new_lanes(seats) + ROWS * np.arange(seats)
+        for seat in range(seats):
             bots[seat % len(bots)].begin(begun + first_ids[seat])
         while len(going := np.flatnonzero(~self.states["over"])):
             movers = self.states["to_move"][going].astype(np.int64)
@@ -301,7 +303,7 @@ class Games:
                     views = Views(self.game_type.view_type, states, rows + first_ids[movers[own]])
                     actions = each.act_batch(views, fold_many(keys[rows], states["moves"]))
                     self._play(rows, as_actions(actions, len(rows), "the bot's actions"), "the bot, in game")
-        for seat in range(seats if len(begun) else 0):
+        for seat in range(seats):
             bots[seat % len(bots)].end(begun + first_ids[seat])
         return self.returns
 

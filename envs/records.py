@@ -136,7 +136,7 @@ class Record(_Part):
         checksum = fields.pop("checksum", None)
         draft = cls._parsed(fields)
         record = draft._verified(draft.moves)
-        # A file from an earlier release may lack a newer setting. Verifying filled that in, but the checksum omits it.
+        # A file may leave out a setting that has its default. Verifying filled that in, but the checksum omits it.
         as_saved = record.model_copy(update={"settings": draft.settings})
         if checksum not in (None, as_saved.checksum, record.checksum):
             raise RecordError('the record was altered after it was saved; if that was meant, delete its "checksum"')
@@ -252,7 +252,7 @@ class Record(_Part):
 
 
 def _stored_settings(game: Game[Any]) -> dict[str, Any]:
-    """A variant's settings are left out where they are the full game's, so earlier releases can read its records."""
+    """A variant's settings are left out where they are the full game's."""
     implied = {name: value for name, value in Variant().settings.items() if name != "hand_size"}
     return {name: value for name, value in game.settings.items() if value != implied.get(name)}
 

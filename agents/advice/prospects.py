@@ -12,7 +12,7 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, SIDE_SIZE, TAKE
 from peaktower.evaluators.cards import DECK_SIZE, RANKS, cards_in, mask_of
-from peaktower.evaluators.cards.ranking import Category, rate
+from peaktower.evaluators.cards.ranking import Category, rank_hand
 from peaktower.evaluators.cards.strength import CATEGORY_OF, STRONGEST, UNFINISHED
 
 # Eight cards, of every suit and spread over the ranks. A few fillings from these show most towers to be open.
@@ -147,7 +147,7 @@ def hand_so_far(side: int) -> Category:
         return category_of(span(side, Means(0, 0, 0)).strongest)
     ranks = ranks_of(side)
     ranks += [rank for rank, _ in Counter(ranks).most_common(side.bit_count() - len(ranks))]
-    return rate([*ranks, *range(-SIDE_SIZE, -len(ranks))], suited=False)[0]
+    return rank_hand([*ranks, *range(-SIDE_SIZE, -len(ranks))], suited=False)[0]
 
 
 def ranks_of(cards: int) -> list[int]:

@@ -15,9 +15,9 @@ from peaktower.app.commands.shared.console import FORFEIT_STATUS, errors, print_
 
 @dataclass
 class _Options(contests.PlayOptions):
-    seed: Annotated[  # type: ignore[assignment]
+    seed: Annotated[
         int | None, typer.Option(help="Picks the deals and the bots' luck. By default it follows from --out.")
-    ] = None
+    ] = None  # type: ignore[assignment]
 
 
 @contests.with_shared_options

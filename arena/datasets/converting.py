@@ -16,9 +16,9 @@ from peaktower.envs.records import MAX_BYTES, Record, RecordError
 from peaktower.evaluators.checks import user_path
 
 #: Records by their paths in the folder. Their bytes travel, since a cluster need not share this machine's disk.
-Parcel = dict[str, bytes]
+Chunk = dict[str, bytes]
 
-_PARCEL_SIZE = 64
+_CHUNK_SIZE = 64
 _HELD_OUT = ("validation", "test")
 _RUN_FILES = (ARRAYS_FILE, DESCRIPTION_FILE, "run.json")
 # A match writes this beside its records, if both go to one folder.
@@ -54,13 +54,13 @@ def record_files(folder: Path) -> tuple[Path, list[str]]:
     return folder, names
 
 
-def parcels(folder: Path, names: list[str]) -> Iterator[Parcel]:
+def chunks(folder: Path, names: list[str]) -> Iterator[Chunk]:
     def read(name: str) -> bytes:
         with (folder / name).open("rb") as file:
             return file.read(MAX_BYTES + 1)
 
-    for start in range(0, len(names), _PARCEL_SIZE):
-        yield {name: read(name) for name in names[start : start + _PARCEL_SIZE]}
+    for start in range(0, len(names), _CHUNK_SIZE):
+        yield {name: read(name) for name in names[start : start + _CHUNK_SIZE]}
 
 
 @dataclass(frozen=True)
@@ -69,22 +69,22 @@ class Converter:
     #: Only the seats of the player of this name become episodes; with `None`, all do.
     player: str | None
 
-    def __call__(self, parcel: Parcel) -> Converted:
+    def __call__(self, chunk: Chunk) -> Converted:
         replayer, episodes, left_out = Replayer(self.form), list[Episode](), Counter[str]()
-        for name, content in parcel.items():
+        for name, content in chunk.items():
             try:
                 record = Record.from_json(content)
             except RecordError as error:
                 raise RecordError(f"{name}: {error}") from None
-            if reason := self._objection(record):
+            if reason := self._reason_to_skip(record):
                 left_out[reason] += 1
             elif own := self._episodes(replayer, record, name):
                 episodes += own
             else:
                 left_out["stopped too early for a whole step"] += 1
-        return Converted(pack_episodes(episodes), len(parcel), left_out)
+        return Converted(pack_episodes(episodes), len(chunk), left_out)
 
-    def _objection(self, record: Record) -> str:
+    def _reason_to_skip(self, record: Record) -> str:
         """Why the record does not belong in the dataset, or nothing."""
         if record.game != self.form.game:
             return f"of {record.game}"
@@ -96,13 +96,16 @@ class Converter:
         return "" if self.player in (None, *record.players) else f"without the player {self.player}"
 
     def _episodes(self, replayer: Replayer, record: Record, name: str) -> list[Episode]:
-        game, facts = record.final(), {"record": _storable(name), "ending": record.result.ending, "undos": record.undos}
+        game, metadata = (
+            record.final(),
+            {"record": _storable(name), "ending": record.result.ending, "undos": record.undos},
+        )
         episodes = (
-            replayer.episode(game, seat, None, player=_storable(player), **facts)
+            replayer.episode(game, seat, None, player=_storable(player), **metadata)
             for seat, player in enumerate(record.players)
             if self.player in (None, player)
         )
-        return [episode for episode in episodes if episode.facts["total_steps"]]
+        return [episode for episode in episodes if episode.metadata["total_steps"]]
 
 
 def _storable(text: str) -> str:

@@ -24,8 +24,7 @@ class Episode(NamedTuple):
 
     #: By path. Observations and infos have T + 1 rows, and the others T.
     arrays: dict[str, NDArray[Any]]
-    #: Minari's "episode metadata".
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,9 @@ class Replayer:
         self._layout, rewards = batch.layout, batch.kernels.rewards
         self._replay, self._reward = _replay_kernel(batch.kernels.rules, rewards), rewards.REWARDS.index(form.reward)
 
-    def episode(self, game: Game[Any], seat: int, values: NDArray[np.float32] | None = None, **facts: Any) -> Episode:
+    def episode(
+        self, game: Game[Any], seat: int, values: NDArray[np.float32] | None = None, **metadata: Any
+    ) -> Episode:
         """`values` is (T, actions). A game that is not over ends where the seat last had to move, as truncated."""
         moves = np.array(game.history, np.int16)
         views, scratch = np.zeros(len(moves) + 1, game.states.dtype), np.zeros(1, game.states.dtype)
@@ -88,7 +89,7 @@ class Replayer:
         if values is not None:
             arrays["infos/action_values"] = np.vstack([values, np.full_like(values[:1], np.nan)])
         deal = {f"options/{name}": value for name, value in (game.deal | {"deck": card_names(game.deck)}).items()}
-        return Episode(arrays, {"total_steps": steps, "seat": seat, "moves": moves, **deal, **facts})
+        return Episode(arrays, {"total_steps": steps, "seat": seat, "moves": moves, **deal, **metadata})
 
 
 @functools.cache

@@ -30,8 +30,8 @@ from peaktower.evaluators.keys import Keys, seed_key
 _MOST_GAMES_IN_A_BLOCK = 128
 
 
-class _RatingEntrant(Entrant):
-    """Also asks the bot how it rates the moves, with the views and the keys that it then moves on."""
+class _ValueRecorder(Entrant):
+    """Also asks the bot for its action values, with the views and the keys that it then moves on."""
 
     wants_values = False
     #: By game id, a row for each move of the latest block.
@@ -47,10 +47,10 @@ class _RatingEntrant(Entrant):
         if self.wants_values and self.bot.rates_moves:
             # Copies, since a bot may change what it is given.
             own = replace(views, states=copy_states(views.states), game_ids=views.game_ids.copy())
-            rated, masks = to_numpy(self.bot.action_values(own, keys.copy())).astype(np.float32), views.action_mask
-            if rated.shape != masks.shape:
-                raise ValueError(f"action_values must have the shape {masks.shape}, not {rated.shape}")
-            for game_id, row in zip(views.game_ids.tolist(), np.where(masks, rated, np.nan), strict=True):
+            values, masks = to_numpy(self.bot.action_values(own, keys.copy())).astype(np.float32), views.action_mask
+            if values.shape != masks.shape:
+                raise ValueError(f"action_values must have the shape {masks.shape}, not {values.shape}")
+            for game_id, row in zip(views.game_ids.tolist(), np.where(masks, values, np.nan), strict=True):
                 self.values[game_id].append(row)
         return super().ask(views, keys)
 
@@ -67,15 +67,15 @@ class PackedBlock(Played):
 class _Packer(BlockPlayer):
     form: EpisodeForm
     #: The numbers of the bots whose seats become episodes.
-    teachers: tuple[int, ...]
+    recorded_bots: tuple[int, ...]
     wants_values: bool
 
-    entrant_type: ClassVar[type[Entrant]] = _RatingEntrant
+    entrant_type: ClassVar[type[Entrant]] = _ValueRecorder
 
     def _load(self, number: int) -> Entrant:
         entrant = super()._load(number)
-        assert isinstance(entrant, _RatingEntrant)
-        entrant.wants_values = self.wants_values and number in self.teachers
+        assert isinstance(entrant, _ValueRecorder)
+        entrant.wants_values = self.wants_values and number in self.recorded_bots
         return entrant
 
     def _played(self, block: DealBlock, games: Lockstep) -> PackedBlock:
@@ -91,12 +91,12 @@ class _Packer(BlockPlayer):
         values = {
             (game_id % ROWS - block.numbers.start, seat): np.array(rows)
             for seat, entrant in enumerate(games.seats)
-            if isinstance(entrant, _RatingEntrant)
+            if isinstance(entrant, _ValueRecorder)
             for game_id, rows in entrant.values.items()
         }
         for row in sorted(set(range(count)) - set(games.faults)):
             for seat, bot in enumerate(block.lineup):
-                if bot in self.teachers:
+                if bot in self.recorded_bots:
                     yield replayer.episode(games.game(row), seat, values.get((row, seat)), deal=block.numbers[row])
 
     def _game_by_game(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
@@ -125,7 +125,7 @@ class Collection(Contest):
         own_seed = seed_key(seed, "dataset") % (1 << 64)
         super().__init__(form.game, bots, list(map(label, bots)), games, seed=own_seed, **form.settings, **options)
         self._form, self._values = form, values
-        self._teachers = tuple(range(len(bots))) if opponent is None else (0,)
+        self._recorded_bots = tuple(range(len(bots))) if opponent is None else (0,)
 
     def packed_blocks(self) -> Generator[PackedBlock, None, None]:
         with contextlib.closing(self._results(self._blocks, None)) as results:
@@ -134,7 +134,7 @@ class Collection(Contest):
                 yield played
 
     def _blocks(self) -> Iterator[DealBlock]:
-        lineups = [(0, 1), (1, 0)] if len(self._teachers) < len(self.bots) else [self._teachers]
+        lineups = [(0, 1), (1, 0)] if len(self._recorded_bots) < len(self.bots) else [self._recorded_bots]
         size = self._block_size(1)
         if self._options.get("block_size") is None:
             size = min(size, _MOST_GAMES_IN_A_BLOCK)
@@ -146,4 +146,4 @@ class Collection(Contest):
 
     def _player(self, *, isolated: bool) -> BlockPlayer:
         plain = super()._player(isolated=isolated)
-        return _Packer(**vars(plain), form=self._form, teachers=self._teachers, wants_values=self._values)
+        return _Packer(**vars(plain), form=self._form, recorded_bots=self._recorded_bots, wants_values=self._values)

@@ -40,9 +40,9 @@ def pack_episodes(episodes: Iterable[Episode]) -> bytes:
     import h5py
 
     with h5py.File(packed := io.BytesIO(), "w", libver=_LAYOUT) as file:
-        for number, (arrays, facts) in enumerate(episodes):
+        for number, (arrays, metadata) in enumerate(episodes):
             group = file.create_group(str(number))
-            group.attrs.update(facts)
+            group.attrs.update(metadata)
             for name, array in arrays.items():
                 is_large = array.nbytes >= _LEAST_COMPRESSED_BYTES
                 options = {"chunks": array.shape, "compression": "gzip"} if is_large else {}
@@ -68,9 +68,9 @@ class Draft:
         with h5py.File(io.BytesIO(packed)) as part:
             for number in range(len(part)):
                 part.copy(str(number), self._file, name := f"episode_{self.episodes}")
-                facts = self._file[name].attrs
-                facts["id"] = self.episodes
-                self.episodes, self.steps = self.episodes + 1, self.steps + int(facts["total_steps"])
+                metadata = self._file[name].attrs
+                metadata["id"] = self.episodes
+                self.episodes, self.steps = self.episodes + 1, self.steps + int(metadata["total_steps"])
 
     def finish(self, metadata: dict[str, Any]) -> None:
         import minari

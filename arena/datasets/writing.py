@@ -18,7 +18,7 @@ from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT
 from peaktower.arena.contests.deals import MAX_DEALS
 from peaktower.arena.contests.incidents import Incidents
 from peaktower.arena.contests.meter import Meter
-from peaktower.arena.datasets.converting import Converter, holds_records, parcels, record_files
+from peaktower.arena.datasets.converting import Converter, chunks, holds_records, record_files
 from peaktower.arena.datasets.episodes import EpisodeForm
 from peaktower.arena.datasets.playing import Collection
 from peaktower.arena.datasets.storage import Draft, dataset_folder, drafting, require_minari
@@ -204,7 +204,7 @@ def _convert(
     done, names = 0, names[:most]
     with (
         closing(Meter(len(names), progress)) as meter,
-        closing(workers.map(converter, parcels(folder, names))) as parts,
+        closing(workers.map(converter, chunks(folder, names))) as parts,
     ):
         for part in parts:
             draft.add(part.packed)

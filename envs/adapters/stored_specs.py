@@ -35,5 +35,5 @@ def check_stored_opponent(game: str, options: Mapping[str, Any]) -> None:
 def _caller_names_opponent() -> bool:
     """`gymnasium.make` merges its caller's keywords into the spec's, so only its own frame still tells them apart."""
     frames = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code is gymnasium.make.__code__)
-    given = next((frame.f_locals.get("kwargs", {}) for frame in frames), {})
+    given: Mapping[str, Any] = next((frame.f_locals.get("kwargs", {}) for frame in frames), {})
     return "opponent" in given and "game" not in given  # `make_vec` passes on all of a spec's keywords

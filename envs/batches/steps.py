@@ -20,15 +20,16 @@ class Step(NamedTuple):
     action_mask: NDArray[np.int8]
     #: (N,) the seat whose action the next step takes.
     to_move: Integers
-    #: (N, seats)
+    #: (N, seats); TriPeaks has one seat.
     rewards: NDArray[np.float32]
     #: (N,) the reward of the seat whose action this step took.
     mover_reward: NDArray[np.float32]
-    #: (N,)
+    #: (N,) the game has ended.
     done: NDArray[np.bool_]
     #: (N,) the game was forfeited by an illegal action.
     illegal: NDArray[np.bool_]
-    #: (done.sum(), size) the finished games' last observations, where a same-step reset has replaced them.
+    #: (done.sum(), size) the finished games' last observations, where a same-step reset has replaced them. In self-play
+    #: each is that of the seat that would have moved next.
     final_observation: Observations | None = None
 
 

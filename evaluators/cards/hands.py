@@ -16,7 +16,7 @@ from peaktower.evaluators.cards import (
     mask_of,
     parse_cards,
 )
-from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, HandRank, rate
+from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, HandRank, rank_hand
 from peaktower.evaluators.cards.strength import CATEGORY_OF, rank_rows, strength_of
 
 
@@ -111,9 +111,9 @@ def _checked_row(hands: NDArray[np.generic], row: int) -> list[int]:
 def _best_substitute(hand: Sequence[int], deck: Iterable[int]) -> int:
     *others, joker = sorted(hand)
 
-    def merit(card: int) -> tuple[HandRank, bool]:
+    def preference(card: int) -> tuple[HandRank, bool]:
         suits, ranks = zip(*(divmod(each, RANKS) for each in (*others, card)), strict=True)
         # If two substitutes are equally strong, prefer one that does not duplicate a card of the hand.
-        return rate(ranks, suited=len(set(suits)) == 1), card not in others
+        return rank_hand(ranks, suited=len(set(suits)) == 1), card not in others
 
-    return max((card for card in deck if (JOKER_SUITS[joker - WILD_JOKER] >> (card // RANKS)) & 1), key=merit)
+    return max((card for card in deck if (JOKER_SUITS[joker - WILD_JOKER] >> (card // RANKS)) & 1), key=preference)

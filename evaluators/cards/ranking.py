@@ -47,8 +47,8 @@ _BY_GROUPS: dict[tuple[int, ...], Category] = {
 }
 
 
-def rate(ranks: Sequence[int], suited: bool) -> HandRank:
-    """Rate up to five ranks, which are all of one suit or not. Fewer than five make no straight or flush."""
+def rank_hand(ranks: Sequence[int], suited: bool) -> HandRank:
+    """The hand of up to five ranks, which are all of one suit or not. Fewer than five make no straight or flush."""
     descending = tuple(sorted(ranks, reverse=True))
     if descending in STRAIGHTS:
         return Category.STRAIGHT_FLUSH if suited else Category.STRAIGHT, (STRAIGHTS.index(descending),)

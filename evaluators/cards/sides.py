@@ -18,22 +18,22 @@ from peaktower.evaluators.cards import (
     ranks_held,
 )
 from peaktower.evaluators.cards.hands import Hand, with_joker_resolved
-from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, rank_sets, rate
+from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, rank_hand, rank_sets
 from peaktower.evaluators.cards.strength import CATEGORY_OF, STRENGTH_OF, STRONGEST, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit
 
-_SHORT_SIDES = {ranks: rate(ranks, suited=False) for size in range(1, HAND_SIZE) for ranks in rank_sets(size)}
-_SHORT_RATINGS = sorted(_SHORT_SIDES.values())
+_SHORT_SIDES = {ranks: rank_hand(ranks, suited=False) for size in range(1, HAND_SIZE) for ranks in rank_sets(size)}
+_SHORT_HAND_RANKS = sorted(_SHORT_SIDES.values())
 #: The category's number by the strength of any side.
-SIDE_CATEGORY = np.append(CATEGORY_OF, [category for category, _ in _SHORT_RATINGS]).astype(np.int8)
+SIDE_CATEGORY = np.append(CATEGORY_OF, [category for category, _ in _SHORT_HAND_RANKS]).astype(np.int8)
 _BASE = RANKS + 1
 
 
 def _short_strengths() -> NDArray[np.int16]:
     """[has a joker, number]: the number's digits are the other cards' ranks plus 1, from the lowest rank up."""
-    strengths = {rating: STRONGEST + place for place, rating in enumerate(_SHORT_RATINGS, 1)}
+    strengths = {hand_rank: STRONGEST + place for place, hand_rank in enumerate(_SHORT_HAND_RANKS, 1)}
     table = np.zeros((2, _BASE ** (HAND_SIZE - 1)), np.int16)
     for size in range(HAND_SIZE):
         for ranks in rank_sets(size):
@@ -54,7 +54,7 @@ _STRANDED_RANKS = np.array([mask_of(four) for four in _NEEDING_A_LOWER_CARD])
 _STAND_IN_FLUSHES = ((7, 10, 11, ACE), (0, 1, 4, ACE))
 _STRANDED_STRENGTH = np.array(
     [
-        [STRENGTH_OF[rate((*four, ACE), suited=False)], STRENGTH_OF[rate((*stand_in, ACE), suited=True)]]
+        [STRENGTH_OF[rank_hand((*four, ACE), suited=False)], STRENGTH_OF[rank_hand((*stand_in, ACE), suited=True)]]
         for four, stand_in in zip(_NEEDING_A_LOWER_CARD, _STAND_IN_FLUSHES, strict=True)
     ]
 )

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, JOKER_SUITS, RANKS, mask_of, suit_of, suit_ranks
-from peaktower.evaluators.cards.ranking import HAND_SIZE, HandRank, rank_sets, rate
+from peaktower.evaluators.cards.ranking import HAND_SIZE, HandRank, rank_hand, rank_sets
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
@@ -27,18 +27,18 @@ _SLOTS = 1 << 14
 # Any seed serves for which `_perfect_hash` does not raise.
 _WEIGHT_SEED = 0
 
-_PLAIN = {ranks: rate(ranks, suited=False) for ranks in rank_sets(5)}
-_FLUSHES = {ranks: rate(ranks, suited=True) for ranks in combinations(range(RANKS), 5)}
+_PLAIN = {ranks: rank_hand(ranks, suited=False) for ranks in rank_sets(5)}
+_FLUSHES = {ranks: rank_hand(ranks, suited=True) for ranks in combinations(range(RANKS), 5)}
 _WITH_JOKER = {four: max(_PLAIN[tuple(sorted((*four, rank)))] for rank in range(RANKS)) for four in rank_sets(4)}
 _FLUSHES_WITH_JOKER = {
-    four: max(rate((*four, rank), suited=True) for rank in range(RANKS)) for four in combinations(range(RANKS), 4)
+    four: max(rank_hand((*four, rank), suited=True) for rank in range(RANKS)) for four in combinations(range(RANKS), 4)
 }
-_RATINGS = sorted({*_PLAIN.values(), *_FLUSHES.values(), *_FLUSHES_WITH_JOKER.values()})
-STRENGTH_OF: dict[HandRank, int] = {rating: place + 1 for place, rating in enumerate(_RATINGS)}
+_HAND_RANKS = sorted({*_PLAIN.values(), *_FLUSHES.values(), *_FLUSHES_WITH_JOKER.values()})
+STRENGTH_OF: dict[HandRank, int] = {hand_rank: place + 1 for place, hand_rank in enumerate(_HAND_RANKS)}
 
-STRONGEST = len(_RATINGS)
+STRONGEST = len(_HAND_RANKS)
 #: The category's number by strength; -1 for `UNFINISHED`.
-CATEGORY_OF = np.array([-1] + [category for category, _ in _RATINGS], np.int8)
+CATEGORY_OF = np.array([-1] + [category for category, _ in _HAND_RANKS], np.int8)
 
 
 def _additive_keys() -> tuple[NDArray[np.uint32], int, dict[int, int]]:
@@ -48,12 +48,12 @@ def _additive_keys() -> tuple[NDArray[np.uint32], int, dict[int, int]]:
     suit_keys = [0]
     for weight in weights:
         suit_keys += [(key + weight) & _KEY_MASK for key in suit_keys]
-    totals = [(sum(weights[rank] for rank in ranks), rating) for ranks, rating in _PLAIN.items()]
-    totals += [(sum(weights[rank] for rank in four) + joker_key, rating) for four, rating in _WITH_JOKER.items()]
-    for ranks, rating in _FLUSHES.items():
+    totals = [(sum(weights[rank] for rank in ranks), hand_rank) for ranks, hand_rank in _PLAIN.items()]
+    totals += [(sum(weights[rank] for rank in four) + joker_key, hand_rank) for four, hand_rank in _WITH_JOKER.items()]
+    for ranks, hand_rank in _FLUSHES.items():
         suit_keys[mask_of(ranks)] = draw(32)
-        totals.append((suit_keys[mask_of(ranks)], rating))
-    strengths = {total & _KEY_MASK: STRENGTH_OF[rating] for total, rating in totals}
+        totals.append((suit_keys[mask_of(ranks)], hand_rank))
+    strengths = {total & _KEY_MASK: STRENGTH_OF[hand_rank] for total, hand_rank in totals}
     if len(strengths) < len(totals):
         raise RuntimeError("two hands share a key; choose another weight seed")
     return np.array(suit_keys, np.uint32), joker_key, strengths
