@@ -11,12 +11,18 @@ from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers
 from peaktower.envs.tower_poker.observation import layout
 from peaktower.envs.tower_poker.rules import ACTIONS, FIRST_PLACEMENT, JOKER, MODES, TOWERS
+from peaktower.envs.tower_poker.tokens import ABSENT, BLACK, RED, SIDES
 from peaktower.evaluators.cards import RANKS, SUIT_NAMES, SUITS
 from peaktower.evaluators.checks import known_name
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 _RED, _BLACK = ({SUIT_NAMES.index(suit) for suit in colour} for colour in ("dh", "cs"))
+_OPTIONS_BY_SHAPE = {
+    (layout(**options).size,): options
+    for cards in (False, True)
+    for options in ({"cards": cards, "history": past > 0, "recall": past > 1} for past in range(3))
+}
 
 
 @dataclass(frozen=True)
@@ -83,34 +89,47 @@ class Symmetry:
         return np.take(values, self.inverse.actions(np.arange(ACTIONS)), axis=-1)
 
     def observation(self, observation: Observations) -> Observations:
-        """Permute (..., 780) observations, or the longer ones of the options `history` and `recall`.
+        """Permute (..., size) observations: plain ones, or with any of the options `cards`, `history` and `recall`.
 
         Raises:
             ValueError: The last axis has another length, or it `mixes_colours` and there is a red or black joker.
         """
         renamed = np.array(observation, np.int8, order="C")
-        recall = renamed.shape[-1:] == (layout(recall=True).size,)
-        history = recall or renamed.shape[-1:] == (layout(history=True).size,)
-        if not history and renamed.shape[-1:] != (layout().size,):
+        if (options := _OPTIONS_BY_SHAPE.get(renamed.shape[-1:])) is None:
             raise ValueError(f"an array of shape {renamed.shape} holds no tower poker observations")
-        fields: Any = layout(history=history, recall=recall).decode(renamed)
-        red, black = fields["joker_red"].copy(), fields["joker_black"].copy()
-        if self.mixes_colours and (red != black).any():
-            raise ValueError(f"suits {self.suits} mix the colours, which a red or black joker tells apart")
-        if self.swaps_colours:
-            fields["joker_red"], fields["joker_black"] = black, red
-        back = self.inverse
-        for name in ("hand", "face_up", "known", "side", *["drawn_in_turn"] * recall):
-            fields[name] = fields[name][..., back.cards(np.arange(JOKER))]
-        fields["side"] = fields["side"][..., back.towers, :]
-        for name in ("joker_on_side", "height", "category", "half_points"):
-            fields[name] = fields[name][..., back.towers]
-        if history:
+        fields: Any = layout(**options).decode(renamed)
+        (self._rename_tokens if options["cards"] else self._rename_planes)(fields)
+        fields["half_points"] = fields["half_points"][..., self.inverse.towers]
+        if options["recall"]:
+            fields["drawn_in_turn"] = fields["drawn_in_turn"][..., self.inverse.cards(np.arange(JOKER))]
+        if options["history"]:
             # In both fields, 0 means no move. After it, the kinds are draw, take, and a placement on each tower.
             kinds = np.append(np.arange(1 + FIRST_PLACEMENT), 1 + FIRST_PLACEMENT + np.array(self.towers))
             fields["move_kind"] = kinds[fields["move_kind"]]
             fields["move_card"] = np.append(0, 1 + self.cards(np.arange(JOKER + 1)))[fields["move_card"]]
         return renamed
+
+    def _rename_planes(self, fields: Any) -> None:
+        back = self.inverse
+        fields["joker_red"], fields["joker_black"] = self._colours(fields["joker_red"], fields["joker_black"])
+        for name in ("hand", "face_up", "known", "side"):
+            fields[name] = fields[name][..., back.cards(np.arange(JOKER))]
+        fields["side"] = fields["side"][..., back.towers, :]
+        for name in ("joker_on_side", "height", "category"):
+            fields[name] = fields[name][..., back.towers]
+
+    def _rename_tokens(self, fields: Any) -> None:
+        red, black = self._colours(fields["joker"] & RED > 0, fields["joker"] & BLACK > 0)
+        tokens = np.append(self.inverse.cards(np.arange(JOKER + 1)), JOKER + 1)
+        places = np.array([*range(SIDES), *(SIDES + TOWERS * np.arange(2)[:, None] + self.towers).flat, ABSENT])
+        fields["joker"], fields["came"] = RED * red + BLACK * black, fields["came"][..., tokens]
+        fields["place"] = places[fields["place"][..., tokens]]
+
+    def _colours(self, red: NDArray[Any], black: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Whether each joker may be red, and whether black, afterwards."""
+        if self.mixes_colours and (red != black).any():
+            raise ValueError(f"suits {self.suits} mix the colours, which a red or black joker tells apart")
+        return (black.copy(), red.copy()) if self.swaps_colours else (red, black)
 
 
 def symmetries(mode: str = "classic") -> list[Symmetry]:

@@ -246,7 +246,7 @@ class Games:
     def observe(self, seat: Viewer | None = None, **options: bool) -> Observations:
         """(N, size), as a seat, by default each game's mover, observes with an environment's observation options."""
         engine, layout = self.game_type.engine, self.game_type.view_type(_one_of(self.states)).layout(**options)
-        if len(layout.blocks) > 1:
+        if layout.blocks != (engine.observation.POSITION,):
             return self.views(seat).observe(**options)
         observations = np.empty((len(self), layout.size), np.int8)
         engine.observe_all(self.states, self._viewer(seat), np.empty(1, self.states.dtype)[0], observations)

@@ -169,8 +169,8 @@ class View(Position, Generic[GameType]):
         """The (size,) `int8` array that an environment with these observation options gives.
 
         Args:
-            **options: `history`, `afterstates`, in TriPeaks `lookahead`, and in tower poker `recall`. All are false
-                by default.
+            **options: `cards`, `history`, `afterstates`, in TriPeaks `lookahead`, and in tower poker `recall`. All
+                are false by default.
         """
         return self.layout(**options).observe(self.states)[0]
 

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from peaktower.envs.state import States
 
 Observations = NDArray[np.int8]
+#: In place of a number of moves: the observer has been shown nothing of this game yet.
+AFRESH = -1
 
 
 @dataclass(frozen=True)

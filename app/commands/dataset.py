@@ -34,6 +34,7 @@ def dataset(
     reward: Annotated[
         str | None, typer.Option(help="TriPeaks: points (the default) or clearing. Tower poker: win or points.")
     ] = None,
+    cards: Annotated[bool, typer.Option("--cards", help="Observe each card's place, in at most 128 bytes.")] = False,
     history: Annotated[bool, typer.Option("--history", help="Observe the moves so far.")] = False,
     recall: Annotated[bool, typer.Option("--recall", help="Tower poker: observe with perfect recall.")] = False,
     lookahead: Annotated[bool, typer.Option("--lookahead", help="TriPeaks: observe chain lengths.")] = False,
@@ -41,7 +42,8 @@ def dataset(
     action_values: Annotated[bool, typer.Option(help="Keep the bot's values of the moves, if it has any.")] = True,
 ) -> None:
     """Write a bot's games, or a folder of records, as a Minari dataset."""
-    given = {"reward": reward, "history": history, "recall": recall, "lookahead": lookahead, "afterstates": afterstates}
+    given = {"reward": reward, "cards": cards, "history": history, "recall": recall}
+    given |= {"lookahead": lookahead, "afterstates": afterstates}
     options = shared.keywords()
     options.update({name: value for name, value in given.items() if value not in (None, False)})
     with redirect_stdout(sys.stderr), warnings.catch_warnings():

@@ -21,7 +21,7 @@ from peaktower.envs.batches.threads import Result, Sharing, usable_cores
 from peaktower.envs.bots import Bot
 from peaktower.envs.engine import copy_states, put_states
 from peaktower.envs.game import GameType
-from peaktower.envs.layout import Layout, Observations
+from peaktower.envs.layout import AFRESH, Layout, Observations
 from peaktower.envs.state import Integers, States
 from peaktower.evaluators.checks import flags, known_name, whole_number
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
@@ -46,7 +46,8 @@ class Batch(FixedSettings, Generic[GameType]):
     # With slots, assigning to a misspelt setting is an error.
     __slots__ = (
         *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_has_extras", "_memories", "_observation_size"),
-        *("_opponent", "_queue", "_ready", "_rows", "_settings", "_sharing", "_template", "_warned", "states"),
+        *("_opponent", "_queue", "_ready", "_rows", "_seen", "_settings", "_sharing", "_template", "_warned"),
+        "states",
     )
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
@@ -73,7 +74,9 @@ class Batch(FixedSettings, Generic[GameType]):
             known = dict.fromkeys([*own, *template.settings, "on_illegal", "autoreset", "threads"])
             known_name(name, known, f"{template.name} option")
         self._rows = np.arange(whole_number(num_envs, 1, MAX_ENVS, "num_envs"))
-        self._template, self._blocks, self._has_extras = template, flags(blocks), any(blocks.values())
+        self._template, self._blocks = template, flags(blocks)
+        self._has_extras, seats = len(self.layout.blocks) > 1, self.kernels.rules.SEATS
+        self._seen = np.zeros((self.num_envs, seats), self.layout.blocks[0].record) if self._blocks["cards"] else None
         self._settings = template.settings | self._blocks
         self._settings["reward"], self._observation_size = reward, self.layout.size
         self._settings["autoreset"] = known_name(autoreset, AUTORESETS, "autoreset mode")
@@ -82,7 +85,7 @@ class Batch(FixedSettings, Generic[GameType]):
             usable_cores() if threads is None else threads, 1, MAX_THREADS, "threads"
         )
         self._opponent: Bot | None = None
-        self._memories, self._sharing = Memories(self.num_envs, self.kernels.rules.SEATS), Sharing()
+        self._memories, self._sharing = Memories(self.num_envs, seats), Sharing()
         self._advance_rows: Callable[..., int] | None = None
         # False until the first reset, and after an opponent has failed in mid-step.
         self._ready = self._warned = False
@@ -190,7 +193,7 @@ class Batch(FixedSettings, Generic[GameType]):
         if not same or not np.array_equal(snapshot.episodes["seating"], self._episodes["seating"]):
             raise ValueError("the snapshot is that of a batch with another size, other settings or other seats")
         self.states, self._episodes = copy_states(snapshot.games.states), copy_states(snapshot.episodes)
-        self._ready = True
+        self._ready, self._episodes["shown"] = True, AFRESH
         self._memories.renew(self._rows)
         self._report(step := self.empty_step(), self._rows, self._queue[1])
         return step
@@ -350,7 +353,7 @@ class Batch(FixedSettings, Generic[GameType]):
 
     def _report(self, step: Step, rows: Integers, scratch: States) -> None:
         outputs = step[:-1]  # the final observations are not the kernel's to write
-        self.kernels.report(self.states, self._episodes, rows, scratch, *outputs)
+        self.kernels.report(self.states, self._episodes, rows, scratch, self._seen, *outputs)
         if self._has_extras:
             (position, *extras), views = self.layout.blocks, self._view_rows(rows)
             end = position.record.itemsize
@@ -367,7 +370,7 @@ class Batch(FixedSettings, Generic[GameType]):
         return as_actions(actions, len(rows), "the opponent's actions")
 
     def _deal(self, rows: Integers) -> None:
-        self.kernels.deal(self.states, self._episodes, rows, self._template.state)
+        self.kernels.deal(self.states, self._episodes, rows, self._template.states)
         self._memories.renew(rows)
 
     def _chosen_fields(self, deal: dict[str, Any], count: int) -> dict[str, Any]:

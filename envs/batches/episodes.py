@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.envs.engine import Engine
-from peaktower.envs.layout import Observations
+from peaktower.envs.layout import AFRESH, Observations
 from peaktower.envs.state import Integers, State, States
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_present, copy_record
@@ -27,6 +27,7 @@ EPISODE = np.dtype(
         ("bot_key", np.int64),
         ("paid", np.float32, 2),  # each seat's return so far
         ("seat", np.int8),  # the seat that observes, and whose action the caller gives next
+        ("shown", np.int8, 2),  # with `cards`: the moves that had been made when each seat last observed
         ("idle", np.bool_),  # the next advance takes no action for this row
         ("done", np.bool_),
         ("forfeited", np.bool_),
@@ -44,11 +45,12 @@ class EpisodeKernels:
 
     def __init__(self, engine: Engine) -> None:
         rules, observation, rewards = engine.rules, engine.observation, engine.rewards
+        tokens = observation.tokens
 
         @kernel
-        def deal(states: States, episodes: Episodes, rows: Integers, settings: State) -> None:
+        def deal(states: States, episodes: Episodes, rows: Integers, settings: States) -> None:
             for row in rows:
-                copy_record(states[row], settings)
+                copy_record(states[row], settings[0])
                 rules.deal(states[row], _begin(episodes[row], rules.MAX_MOVES, rules.SEATS))
 
         @kernel
@@ -67,6 +69,7 @@ class EpisodeKernels:
             episodes: Episodes,
             rows: Integers,
             scratch: States,
+            seen: NDArray[Any] | None,
             observations: Observations,
             masks: NDArray[np.int8],
             to_move: Integers,
@@ -75,8 +78,9 @@ class EpisodeKernels:
             done: NDArray[np.bool_],
             illegal: NDArray[np.bool_],
         ) -> None:
-            """Write the rows of a `Step`. What a seat is shown comes from its view alone.
+            """Write the rows of a `Step`. A plain observation comes from the seat's view alone.
 
+            With `cards`, `seen` has each seat's last observation, to which only the moves since then are added.
             A pass of its own, since writing the large arrays in order is faster than as each reply arrives.
             """
             view = scratch[0]
@@ -90,13 +94,18 @@ class EpisodeKernels:
                     episode.seat = state.to_move
                 to_move[row], done[row], illegal[row] = episode.seat, episode.done, episode.forfeited
 
-                copy_present(view, state)
-                rules.hide(view, episode.seat)
-                position = observations[row, : observation.POSITION_SIZE]
-                observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])
+                if seen is None:
+                    copy_present(view, state)
+                    rules.hide(view, episode.seat)
+                    position = observations[row, : observation.POSITION_SIZE]
+                    observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])
+                else:
+                    tokens.update(state, episode.seat, episode.shown[episode.seat], seen[row, episode.seat])
+                    episode.shown[episode.seat] = state.moves
+                    copy_record(observations[row, : tokens.SIZE].view(tokens.RECORD)[0], seen[row, episode.seat])
                 masks[row][:] = 0
-                if not episode.done:
-                    rules.fill_mask(view, masks[row])
+                if not episode.done:  # so the observer is the mover
+                    rules.fill_mask(state, masks[row])
 
         @kernel
         def view_rows(states: States, episodes: Episodes, rows: Integers, views: States) -> None:
@@ -118,6 +127,7 @@ def _begin(episode: Any, most_moves: int, seats: int) -> int:
     drawn_seat = below(fold(episode.bot_key, most_moves), seats)
     episode.seat = drawn_seat if episode.seating == RANDOM_SEAT else max(episode.seating, 0)
     episode.paid[0] = episode.paid[1] = 0
+    episode.shown[0] = episode.shown[1] = AFRESH
     episode.idle, episode.done, episode.forfeited = True, False, False
     return deal_key
 

@@ -29,4 +29,4 @@ class FixedSettings:
     reward, history, lookahead, mask_in_observation = Fixed(), Fixed(), Fixed(), Fixed()
     on_illegal, autoreset, autoreset_mode, max_episode_steps = Fixed(), Fixed(), Fixed(), Fixed()
     towers, side_size, ranks, suits, open_hands = Fixed(), Fixed(), Fixed(), Fixed(), Fixed()
-    recall, afterstates, threads = Fixed(), Fixed(), Fixed()
+    cards, recall, afterstates, threads = Fixed(), Fixed(), Fixed(), Fixed()

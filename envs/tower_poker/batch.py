@@ -20,6 +20,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
         seed: One seed for the batch, one for each game, or `None` for fresh deals.
         reward: "win" pays 1, 0 or -1 at the end. "points" pays that for each tower as it is decided.
         full_board: Play on until the board is full, even after the winner is certain.
+        cards: Observe each card's place and when it came there, in place of the plain observation.
         history: Add the moves so far to the observation.
         recall: Add those, the order of the hidden draws and the variant, which gives perfect recall.
         afterstates: Add what the learned bots know of the position after each legal move. It needs the full game.
@@ -44,6 +45,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
         seed: Seeds = None,
         reward: str = "win",
         full_board: bool = False,
+        cards: bool = False,
         history: bool = False,
         recall: bool = False,
         afterstates: bool = False,
@@ -53,7 +55,7 @@ class TowerPokerBatch(Batch[TowerPoker]):
     ) -> None:
         variant = {name: options.pop(name, None) for name in VariantOptions.__annotations__}
         game = TowerPoker(mode, seed=0, full_board=full_board, **variant)
-        blocks = {"history": history, "recall": recall, "afterstates": afterstates}
+        blocks = {"cards": cards, "history": history, "recall": recall, "afterstates": afterstates}
         super().__init__(num_envs, game, blocks, seed=seed, reward=reward, **options)
         if afterstates:
             require_full_size(game.states, "the option afterstates")

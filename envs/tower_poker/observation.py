@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from peaktower.envs.layout import Block, Field, Layout, afterstates_block
 from peaktower.envs.state import State, States
-from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker import rules, tokens
 from peaktower.envs.tower_poker.rules import (
     FIRST_PLACEMENT,
     MAX_HAND_SIZE,
@@ -159,11 +159,11 @@ RECALL = Block(
 )
 
 
-OPTIONS = ("history", "recall", "afterstates")
+OPTIONS = ("cards", "history", "recall", "afterstates")
 
 
 @functools.cache
-def layout(*, history: bool = False, recall: bool = False, afterstates: bool = False) -> Layout:
+def layout(*, cards: bool = False, history: bool = False, recall: bool = False, afterstates: bool = False) -> Layout:
     """Perfect recall needs the moves too, so it brings `history` with it."""
     moves = [afterstates_block("tower_poker")] if afterstates else []
-    return Layout(POSITION, *[HISTORY] * (history or recall), *[RECALL] * recall, *moves)
+    return Layout(tokens.CARDS if cards else POSITION, *[HISTORY] * (history or recall), *[RECALL] * recall, *moves)

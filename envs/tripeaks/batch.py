@@ -15,6 +15,7 @@ class TriPeaksBatch(Batch[TriPeaks]):
         seed: One seed for the batch, one for each game, or `None` for fresh deals.
         reward: "points" pays what each move scores. "clearing" pays 1 for the move that clears the board.
         all_open: Every card is visible, the stock included.
+        cards: Observe each card's place and when it came there, in place of the plain observation.
         lookahead: Add to the observation the longest chain of plays that each card starts.
         history: Add the moves so far to the observation.
         afterstates: Add to the observation what the learned bots know of the position after each legal move.
@@ -34,10 +35,12 @@ class TriPeaksBatch(Batch[TriPeaks]):
         seed: Seeds = None,
         reward: str = "points",
         all_open: bool = False,
+        cards: bool = False,
         lookahead: bool = False,
         history: bool = False,
         afterstates: bool = False,
         **options: Any,
     ) -> None:
-        blocks = {"all_open": all_open, "lookahead": lookahead, "history": history, "afterstates": afterstates}
+        extras = {"lookahead": lookahead, "history": history, "afterstates": afterstates}
+        blocks = {"all_open": all_open, "cards": cards} | extras
         super().__init__(num_envs, TriPeaks(0, all_open=all_open), blocks, seed=seed, reward=reward, **options)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from peaktower.envs.layout import Block, Field, Layout, afterstates_block
 from peaktower.envs.state import State, States
-from peaktower.envs.tripeaks import rules
+from peaktower.envs.tripeaks import rules, tokens
 from peaktower.envs.tripeaks.rules import DRAW, MAX_MOVES, SLOTS, STOCK_SIZE, STOCK_START
 from peaktower.evaluators.cards import DECK_SIZE, NO_CARD, RANKS, SUITS, rank_of
 from peaktower.evaluators.compiling import kernel
@@ -132,13 +132,19 @@ HISTORY = Block(
 
 
 #: Those of a view. `all_open` follows from its game.
-OPTIONS = ("lookahead", "history", "afterstates")
+OPTIONS = ("cards", "lookahead", "history", "afterstates")
 
 
 @functools.cache
 def layout(
-    *, all_open: bool = False, lookahead: bool = False, history: bool = False, afterstates: bool = False
+    *,
+    all_open: bool = False,
+    cards: bool = False,
+    lookahead: bool = False,
+    history: bool = False,
+    afterstates: bool = False,
 ) -> Layout:
-    options = ((STOCK, all_open), (LOOKAHEAD, lookahead), (HISTORY, history))
+    """The tokens of `cards` show an open stock by themselves."""
+    options = ((STOCK, all_open and not cards), (LOOKAHEAD, lookahead), (HISTORY, history))
     moves = [afterstates_block("tripeaks")] if afterstates else []
-    return Layout(POSITION, *(block for block, wanted in options if wanted), *moves)
+    return Layout(tokens.CARDS if cards else POSITION, *(block for block, wanted in options if wanted), *moves)

@@ -15,8 +15,10 @@ import pettingzoo
 from numpy.typing import NDArray
 
 from peaktower.agents.compiled import RandomBot
+from peaktower.envs.batches.batch import Batch
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import State
+from peaktower.envs.tower_poker.batch import TowerPokerBatch
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, JOKERS
 from peaktower.evaluators.cards.hands import evaluate_many
 from peaktower.evaluators.cards.ranking import HAND_SIZE
@@ -102,17 +104,26 @@ def pgx_leduc(threads: int, num_envs: int) -> Trial:
     return trial
 
 
-def vector_env(threads: int, env_id: str, num_envs: int) -> Trial:
-    envs: Any = gymnasium.make_vec(env_id, num_envs, threads=threads)
+def vector_env(threads: int, env_id: str, num_envs: int, **options: Any) -> Trial:
+    envs: Any = gymnasium.make_vec(env_id, num_envs, threads=threads, **options)
+    return _stepping(envs, envs.batch)
+
+
+def two_seat_batch(threads: int, num_envs: int, **options: Any) -> Trial:
+    batch = TowerPokerBatch(num_envs, threads=threads, **options)
+    return _stepping(batch, batch)
+
+
+def _stepping(envs: Any, batch: Batch[Any]) -> Trial:
     envs.reset(seed=0)
     bot, last = RandomBot(), None
 
     def trial() -> tuple[int, float]:
         nonlocal last  # as in a training loop, one step's arrays live until the next step's arrive
-        actions = envs.batch.ask(bot)
+        actions = batch.ask(bot)
         start = time.perf_counter()
         last = envs.step(actions)
-        return num_envs, time.perf_counter() - start
+        return batch.num_envs, time.perf_counter() - start
 
     for _ in range(_WARM_UP_STEPS):
         trial()

@@ -14,9 +14,9 @@ def test_a_renamed_game_has_the_renamed_observations_masks_and_result(mode):
         swapped = {"red": "black", "black": "red"} if symmetry.swaps_colours else {}
         twin = TowerPoker(mode, deck=symmetry.cards(game.deck), jokers=[swapped.get(j, j) for j in game.jokers])
         while not game.over:
-            view, history = game.view(), bool(seed % 2)
-            renamed = symmetry.observation(view.observe(history=history))
-            np.testing.assert_array_equal(renamed, twin.view().observe(history=history))
+            view, options = game.view(), {"history": bool(seed % 2), "cards": seed > 1}
+            renamed = symmetry.observation(view.observe(**options))
+            np.testing.assert_array_equal(renamed, twin.view().observe(**options))
             np.testing.assert_array_equal(symmetry.per_action(view.action_mask), twin.action_mask)
             action = rng.choice(game.legal_actions())
             game.play(action)
