@@ -18,6 +18,7 @@ nav:
       - solvers.md
       - search.md
       - training.md
+      - networks.md
       - datasets.md
   - Measuring:
       - benchmarking.md

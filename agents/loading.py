@@ -1,6 +1,7 @@
 """Bots by name, from run folders, and from users' own code."""
 
 import ast
+import contextlib
 import inspect
 import operator
 import os
@@ -14,7 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from peaktower.agents.adapters import user_code
 from peaktower.agents.adapters.adapting import adapt
+from peaktower.agents.adapters.modules import is_module
 from peaktower.agents.compiled import ScriptedBot, built_in_script
+from peaktower.agents.noise import NoisyBot
 from peaktower.agents.registry import BOTS, NETWORKS, NEWEST, BuiltIn
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
@@ -29,11 +32,13 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
 
     Args:
         game: The game's name.
-        bot: A built-in name, a run folder or `module:factory`, each perhaps with options, as in `search@samples=500`.
-            Or a `Bot`, another object with `act(view)`, a function of a view, a function of observation and mask,
-            or an SB3 model. A factory is passed `game`, `seed` and the options, as far as it names them.
+        bot: A built-in name, a run folder, an `.onnx` file or `module:factory`, each perhaps with options, as in
+            `search@samples=500`. Or a `Bot`, another object with `act(view)`, a function of a view, a function of
+            observation and mask, a torch module that gives logits and values, or an SB3 model. A factory is passed
+            `game`, `seed` and the options, as far as it names them.
         seed: For the randomness of `act`, and for a factory that takes one.
-        **options: The bot's own. For a function of observation and mask they are the observation's options, and
+        **options: `noise`, the share of its moves that any bot makes uniformly at random, and the bot's own.
+            For a function of observation and mask they are the observation's options, and
             `batched=True` if it takes (N, size) observations and (N, actions) masks and returns (N,) actions.
             With `policy=True` it takes the same and returns (N, actions) chances, from which its moves are drawn.
             A run folder whose network is a user's code needs that code named, as in `network="my_method:MyBot"`.
@@ -43,9 +48,11 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     """
     game_spec(game)
     try:
+        source, written = split_options(bot) if is_name(bot) else (bot, {})
+        options = written | options
+        noise = options.pop("noise") if _adds_noise(source, options) else None
         if is_name(bot):
-            source, written = _split(bot)
-            made = _from_name(game, source, seed, written | options)
+            made = _from_name(game, source, seed, options)
         else:
             made = _from_code(game, bot, seed, options) if isinstance(bot, type) else adapt(game, bot, seed, **options)
     except TypeError as error:  # above all, an option that the bot does not take
@@ -53,7 +60,7 @@ def load(game: str, bot: Any, seed: int | None = 0, **options: Any) -> Bot:
     made.check_game(game)
     if type(made).act is Bot.act and type(made).act_batch is Bot.act_batch:
         raise ValueError(f"{type(made).__name__} must define act or act_batch")
-    return made
+    return made if noise is None else NoisyBot(made, noise, seed)
 
 
 def from_weights(weights: "SavedWeights", seed: int | None = 0, *, network: Any = "", **options: Any) -> Bot:
@@ -75,11 +82,11 @@ def from_weights(weights: "SavedWeights", seed: int | None = 0, *, network: Any 
 
 def seeded_factory(game: str, bot: Any) -> Callable[[int], Bot] | None:
     """What makes a user's bot again from another seed, if its factory or class takes one. The bot must load."""
-    source, options = _split(bot) if is_name(bot) else ("", {})
-    if _is_code(source):
-        bot = _named_code(str(source))
-    if _is_factory(bot) and "seed" in inspect.signature(bot).parameters and "seed" not in options:
-        return partial(_from_code, game, bot, options=options)
+    source, options = split_options(bot) if is_name(bot) else ("", {})
+    target = named_code(str(source)) if _is_code(source) else bot
+    if _is_factory(target) and "seed" in inspect.signature(target).parameters and "seed" not in options:
+        is_noisy = _adds_noise(target, options)
+        return partial(load, game, bot) if is_noisy else partial(_from_code, game, target, options=options)
     return None
 
 
@@ -89,7 +96,7 @@ def is_name(bot: Any) -> bool:
 
 def names_code(name: str | os.PathLike[str]) -> bool:
     """Whether loading this name runs a user's code, be it only as an option. No stored file may make that happen."""
-    source, options = _split(name)
+    source, options = split_options(name)
     named = (option for option in options.values() if isinstance(option, str) and ":" in option)
     return _is_code(source) or any(map(names_code, named))
 
@@ -109,7 +116,7 @@ def label(bot: Any) -> str:
     return os.fspath(bot) if is_name(bot) else getattr(bot, "__name__", type(bot).__name__)
 
 
-def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
+def split_options(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
     """Part `search@samples=500,...` into the bot and its options."""
     if not isinstance(name, str):
         return Path(name), {}
@@ -129,7 +136,18 @@ def _split(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
 
 
 def _is_code(source: str | Path) -> bool:
-    return isinstance(source, str) and bool(source.rpartition(":")[0]) and not user_path(source).is_dir()
+    is_named = isinstance(source, str) and bool(source.rpartition(":")[0])
+    return is_named and not (user_path(source).is_dir() or user_path(source).is_file())
+
+
+def _adds_noise(source: Any, options: Mapping[str, Any]) -> bool:
+    """A user's code that names a `noise` of its own is given the option."""
+    if "noise" not in options:
+        return False
+    with contextlib.suppress(Exception):  # loading it will say what is wrong
+        target = named_code(source) if _is_code(source) else source
+        return "noise" not in inspect.signature(target).parameters
+    return True
 
 
 def _from_name(game: str, source: str | Path, seed: int | None, options: dict[str, Any]) -> Bot:
@@ -137,11 +155,15 @@ def _from_name(game: str, source: str | Path, seed: int | None, options: dict[st
         return _built_in(game, name, BOTS[name], seed, options)
     if _is_code(source):
         return _from_users_code(game, str(source), seed, options)
+    if Path(source).suffix.lower() == ".onnx" and not user_path(source).is_dir():
+        from peaktower.agents.networks.portable import OnnxBot
+
+        return OnnxBot.from_file(game, user_path(source), seed, **options)
     if isinstance(source, Path) or (source and user_path(source).is_dir()):
-        return from_weights(_weights(game, source), seed, **options)
+        return from_weights(weights_of(game, source), seed, **options)
     raise ValueError(
         f"unknown bot {source!r}; the known ones are {', '.join([*BOTS, *NEWEST])}; "
-        "a run folder or module:factory works too"
+        "a run folder, an .onnx file or module:factory works too"
     )
 
 
@@ -151,30 +173,31 @@ def _built_in(game: str, name: str, row: BuiltIn, seed: int | None, options: dic
     if row.factory:
         return _from_code(game, pkgutil.resolve_name(row.factory), seed, options)
     if not row.searches:
-        return from_weights(_weights(game, row.weights), seed, **options)
+        return from_weights(weights_of(game, row.weights), seed, **options)
     from peaktower.agents.searches.best import BestBot
 
-    weights = _weights(game, values := options.pop("values", None) or row.weights)
+    weights = weights_of(game, values := options.pop("values", None) or row.weights)
     if not (search := row.searches.get((game, network := weights.description.network))):
         usable = " or ".join(repr(own) for played, own in row.searches if played == game)
         raise ValueError(f"{name} searches with learned values, a network {usable}, and {values} holds {network!r}")
     return BestBot(weights, search, seed, **options)
 
 
-def _weights(game: str, source: str | Path) -> "SavedWeights":
+def weights_of(game: str, source: str | Path) -> "SavedWeights":
     """Those of a run folder or of a built-in name. Imported here, so that a scripted opponent starts quickly."""
-    from peaktower.agents.networks.weights import ARRAYS_FILE, DESCRIPTION_FILE, SHIPPED, SavedWeights
+    from peaktower.agents.networks.weights import ARRAYS_FILE, DESCRIPTION_FILE, GRAPH_FILE, SHIPPED, SavedWeights
 
     if (row := BOTS.get(pinned(source))) and row.weights:
         return SavedWeights.load(game, SHIPPED / game / row.weights)
     weights = SavedWeights.load(game, source)
-    user_code.note_files(user_path(source) / file for file in (ARRAYS_FILE, DESCRIPTION_FILE))
+    files = ARRAYS_FILE, DESCRIPTION_FILE, *[GRAPH_FILE] * bool(weights.graph)
+    user_code.note_files(user_path(source) / file for file in files)
     return weights
 
 
 def _from_users_code(game: str, name: str, seed: int | None, options: dict[str, Any], **offered: Any) -> Bot:
     try:
-        target = _named_code(name)
+        target = named_code(name)
         with user_code.noting_reads():
             return _from_code(game, target, seed, options, **offered)
     except (Exception, SystemExit) as error:
@@ -184,21 +207,31 @@ def _from_users_code(game: str, name: str, seed: int | None, options: dict[str, 
         raise ValueError(f"cannot load the bot {name}: {type(error).__name__}: {error}{where}") from error
 
 
-def _named_code(name: str) -> Any:
+def named_code(name: str) -> Any:
     module, _, attribute = name.rpartition(":")
     return operator.attrgetter(attribute)(user_code.import_module(module))
 
 
 def _is_factory(target: Any) -> bool:
     return isinstance(target, type) or (
-        callable(target) and not hasattr(target, "act") and not hasattr(target, "predict")
+        callable(target) and not hasattr(target, "act") and not hasattr(target, "predict") and not is_module(target)
     )
 
 
 def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any], **offered: Any) -> Bot:
-    """Call a factory with whichever of the game, the seed, the offers and the options it names. Adapt anything else."""
+    player, unused = call_factory(game, target, seed, options, **offered)
+    return adapt(game, player, seed, **unused)
+
+
+def call_factory(
+    game: str, target: Any, seed: int | None, options: dict[str, Any], **offered: Any
+) -> tuple[Any, dict[str, Any]]:
+    """What a factory makes of the arguments that it names, or else the target itself, and the unused options."""
     if _is_factory(target):
-        parameters = inspect.signature(target).parameters
+        parameters, spec = inspect.signature(target).parameters, game_spec(game)
+        if {"layout", "actions"} & parameters.keys():
+            layout = spec.new().view().layout(**getattr(target, "observation", {}))
+            offered |= {"layout": layout, "actions": spec.game.engine.rules.ACTIONS}
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         given = {name: value for name, value in {"game": game, "seed": seed, **offered}.items() if name in parameters}
         given |= {name: value for name, value in options.items() if name in parameters or takes_any}
@@ -212,4 +245,4 @@ def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]
         # With a view or an observation still to fill, it is the player itself.
         if isinstance(target, type) or not missing:
             target, options = target(**given), {name: value for name, value in options.items() if name not in given}
-    return adapt(game, target, seed, **options)
+    return target, options

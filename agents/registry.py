@@ -76,5 +76,6 @@ NETWORKS = {
     "moves": "peaktower.agents.v1.network:MovesBot",
     "value": "peaktower.agents.networks.value:ValueBot.from_weights",
     "actor-critic": "peaktower.agents.networks.value:ValueBot.from_weights",
+    "onnx": "peaktower.agents.networks.portable:OnnxBot.from_weights",
     "table": "peaktower.agents.exact.table:TableBot.from_weights",
 }

@@ -3,8 +3,10 @@
 from peaktower.arena.bot_series import play_series
 from peaktower.arena.clocks import Clock, TimeControl
 from peaktower.arena.contests.deals import Deals
+from peaktower.arena.contests.ladder import Placing, place_on_ladder
 from peaktower.arena.contests.matches import TowerPokerMatch, TriPeaksMatch, match
 from peaktower.arena.contests.measuring import measure
+from peaktower.arena.contests.seed_tables import SeedTable
 from peaktower.arena.contests.tournaments import Tournament, tournament
 from peaktower.arena.database import Database
 from peaktower.arena.datasets.transitions import Transitions, read_transitions
@@ -25,8 +27,10 @@ __all__ = [
     "Estimate",
     "ForfeitWarning",
     "LeftOutWarning",
+    "Placing",
     "Player",
     "Rating",
+    "SeedTable",
     "Series",
     "Sprt",
     "TimeControl",
@@ -38,6 +42,7 @@ __all__ = [
     "exploitability",
     "match",
     "measure",
+    "place_on_ladder",
     "play_series",
     "read_transitions",
     "tournament",

@@ -18,15 +18,15 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
-from peaktower.agents import TreeSearchBot, load, tree_search
+from peaktower.agents import TreeSearchBot, tree_search
 from peaktower.arena import Estimate, measure
 from peaktower.envs import Games
-from peaktower.experiments.policy import MoveNetwork
+from peaktower.experiments.card_network import CardNetwork
 
 Array = NDArray[Any]
-#: The return that a value of 1 from the network stands for.
+#: The return that counts as 1 in the loss and in `value_range`.
 UNITS = {"tripeaks": 500.0, "tower-poker": 1.0}
 
 
@@ -62,25 +62,8 @@ class Args:
     out: str = ""
 
 
-class Agent:
-    """The network, and the two ways to ask it."""
-
-    def __init__(self, args: Args) -> None:
-        self.network, self.unit = MoveNetwork(args.game).to(args.device), UNITS[args.game]
-        self.search_options: dict[str, Any] = {
-            "contenders": args.contenders,
-            "value_range": args.value_range * self.unit,
-        }
-
-    @torch.no_grad()
-    def evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """For the search: logits, and the returns still to come for the seat to move."""
-        log_probs, values = self.network(observations, masks)
-        return log_probs.cpu().numpy(), values.cpu().numpy() * self.unit
-
-    def likeliest(self, observations: Array, masks: Array) -> Array:
-        """The network's moves without search."""
-        return np.asarray(self.evaluate(observations, masks)[0].argmax(1))
+def search_options(args: Args) -> dict[str, Any]:
+    return {"contenders": args.contenders, "value_range": args.value_range * UNITS[args.game]}
 
 
 def returns_to_come(rewards: Array, values: Array, movers: Array, live: Array, td_lambda: float) -> Array:
@@ -98,7 +81,7 @@ def returns_to_come(rewards: Array, values: Array, movers: Array, live: Array, t
     return targets
 
 
-def self_play(agent: Agent, args: Args, rng: np.random.Generator) -> list[Array]:
+def self_play(network: CardNetwork, args: Args, rng: np.random.Generator) -> list[Array]:
     """The observation, mask, search weights and value target of every move of some new games."""
     # Seeded deals come from another stream than the validation and test deals do.
     games, moves = Games.deal(args.game, args.games, seed=int(rng.integers(2**62))), []
@@ -106,29 +89,29 @@ def self_play(agent: Agent, args: Args, rng: np.random.Generator) -> list[Array]
         views, mover, live, before = games.views(), games.to_move.copy(), ~games.over, games.returns.copy()
         # With one seed throughout, a row would explore with the same noise at every move.
         seed = int(rng.integers(2**62))
-        found = tree_search(views, agent.evaluate, args.simulations, seed=seed, **agent.search_options)
+        found = tree_search(views, network, args.simulations, seed=seed, **search_options(args))
         games.play(found.actions)
         reward = games.returns - before
-        moves.append((views.observation, views.action_mask, found.weights, reward, found.values, mover, live))
+        moves.append((views.observe(cards=True), views.action_mask, found.weights, reward, found.values, mover, live))
     *columns, rewards, values, movers, live = map(np.stack, zip(*moves, strict=True))
-    targets = returns_to_come(rewards, values, movers, live, args.td_lambda) / agent.unit
+    targets = returns_to_come(rewards, values, movers, live, args.td_lambda)
     return [column[live] for column in (*columns, targets)]
 
 
-def learn(network: MoveNetwork, optimizer: torch.optim.Optimizer, samples: list[Array], args: Args) -> None:
+def learn(network: CardNetwork, optimizer: torch.optim.Optimizer, samples: list[Array], args: Args) -> None:
     """One pass over the samples."""
-    observations, masks, weights, targets = (torch.as_tensor(column) for column in samples)
+    observations, masks, weights, targets = (torch.as_tensor(column, device=args.device) for column in samples)
     for rows in torch.split(torch.randperm(len(targets)), args.batch_size):
-        log_probs, position, action, values = network.legal_moves(observations[rows], masks[rows])
-        policy_loss: Tensor = -(weights[rows].to(args.device)[position, action] * log_probs).sum() / len(rows)
-        value_loss = (values - targets[rows].to(values)).square().mean()
+        logits, values = network(observations[rows], masks[rows])
+        policy_loss = nn.functional.cross_entropy(logits.masked_fill(masks[rows] == 0, -1e8), weights[rows])
+        value_loss = ((values - targets[rows]) / UNITS[args.game]).square().mean()
         optimizer.zero_grad()
-        (policy_loss + args.value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
+        (policy_loss + args.value_weight * value_loss).backward()
         nn.utils.clip_grad_norm_(network.parameters(), args.max_grad_norm)
         optimizer.step()
 
 
-def save(args: Args, network: MoveNetwork, curve: dict[int, Estimate], searched: Estimate) -> None:
+def save(args: Args, network: CardNetwork, curve: dict[int, Estimate], searched: Estimate) -> None:
     out = Path(args.out)
     torch.save(network.state_dict(), out / "network.pt")
     points = [{"moves": moves, **score.as_json()} for moves, score in curve.items()]
@@ -165,28 +148,29 @@ def train(args: Args) -> tuple[dict[int, Estimate], Estimate]:
             raise ValueError(f"{args.out} already exists")
         Path(args.out).mkdir(parents=True)
     torch.manual_seed(args.seed)
-    rng, agent = np.random.default_rng(args.seed), Agent(args)
-    optimizer = torch.optim.Adam(agent.network.parameters(), args.learning_rate)
-    alone, style = load(args.game, agent.likeliest, batched=True), ".0f" if args.game == "tripeaks" else ".1%"
+    # The module serves as it stands, both as a bot and as the search's evaluator.
+    rng, network = np.random.default_rng(args.seed), CardNetwork(args.game).to(args.device)
+    optimizer = torch.optim.Adam(network.parameters(), args.learning_rate)
+    style = ".0f" if args.game == "tripeaks" else ".1%"
 
     recent: deque[list[Array]] = deque(maxlen=args.window)
     curve, moves, started = {}, 0, time.perf_counter()
     for done in range(args.rounds + 1):
         if done % args.measure_every == 0 or done == args.rounds:
-            curve[moves] = measure(args.game, alone, deals=args.deals, deal_set="validation")
+            curve[moves] = measure(args.game, network, deals=args.deals, deal_set="validation")
             seconds = time.perf_counter() - started
             print(f"{moves:>11,} moves  {seconds:5.0f} s  the network alone: {curve[moves]:{style}}", flush=True)
         if done < args.rounds:
-            recent.append(self_play(agent, args, rng))
+            recent.append(self_play(network, args, rng))
             moves += len(recent[-1][0])
             optimizer.param_groups[0]["lr"] = args.learning_rate * (1 - done / args.rounds)
-            learn(agent.network, optimizer, [np.concatenate(column) for column in zip(*recent, strict=True)], args)
+            learn(network, optimizer, [np.concatenate(column) for column in zip(*recent, strict=True)], args)
 
-    bot = TreeSearchBot(args.game, agent.evaluate, simulations=args.final_simulations, **agent.search_options)
+    bot = TreeSearchBot(args.game, network, simulations=args.final_simulations, **search_options(args))
     searched = measure(args.game, bot, deals=args.deals, deal_set="validation")
     print(f"With {args.final_simulations:,} simulations a move: {searched:{style}}")
     if args.out:
-        save(args, agent.network, curve, searched)
+        save(args, network, curve, searched)
     return curve, searched
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from peaktower.agents.adapters import players
+from peaktower.agents.adapters.modules import ModuleBot, is_module
 from peaktower.agents.adapters.sb3 import ModelBot
 from peaktower.envs.bots import Bot
 from peaktower.evaluators.checks import flag
@@ -12,6 +13,8 @@ from peaktower.evaluators.checks import flag
 
 def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
     """Wrap a player as the bot that it should be."""
+    if is_module(player) and not (options.keys() & {"batched", "policy"} or _plays_by_itself(player)):
+        return ModuleBot(game, player, seed, **options)
     if isinstance(player, Bot) or hasattr(player, "act"):
         if options:
             raise ValueError(f"this bot takes no options of the name {' or '.join(options)}")
@@ -28,13 +31,18 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
     if not callable(player):
         raise ValueError(
             f"{player!r:.60} is not a bot: give a name, a run folder, module:factory, an object with act(view), "
-            "a function of a view, a function of observation and mask, or an SB3 model"
+            "a function of a view, a function of observation and mask, a torch module or an SB3 model"
         )
     gives_chances, is_batched = (flag(options.pop(name, False), name) for name in ("policy", "batched"))
     if gives_chances or is_batched:
         kind = players.PolicyFunctionBot if gives_chances else players.BatchedFunctionBot
         return kind(game, player, seed, **options)
     return (players.ViewFunctionBot if _takes_a_view(player) else players.FunctionBot)(game, player, seed, **options)
+
+
+def _plays_by_itself(module: Any) -> bool:
+    """As a bot with `act(view)` does, or a policy of SB3."""
+    return hasattr(module, "act") or (hasattr(module, "predict") and hasattr(module, "observation_space"))
 
 
 def _takes_a_view(function: Callable[..., Any]) -> bool:

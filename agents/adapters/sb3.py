@@ -33,7 +33,7 @@ class ModelBot(UsersBot):
         parts = getattr(space, "spaces", {"": space})
         self.mask_key = next((key for key in parts if "mask" in key), None)
         self.observation_key = next((key for key in parts if key != self.mask_key), "")
-        options = _options_by_shape(game).get(parts[self.observation_key].shape)
+        options = options_by_shape(game).get(parts[self.observation_key].shape)
         extra = set(parts) - {self.mask_key, self.observation_key}
         if options is None or extra or getattr(self.network.action_space, "n", None) != actions:
             raise ValueError(f"this model's observations and actions are not those of {game}")
@@ -125,7 +125,7 @@ def _normalisers(model: Any) -> list[_Normaliser]:
     return normalisers[::-1]
 
 
-def _options_by_shape(game: str) -> dict[tuple[int, ...], dict[str, bool]]:
+def options_by_shape(game: str) -> dict[tuple[int, ...], dict[str, bool]]:
     """The observation options behind each shape that the game's environments can give."""
     spec = game_spec(game)
     names, settings = spec.observation_options, spec.new().settings

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from peaktower.agents.kernel_types import Floats
+from peaktower.agents.networks.evaluating import checked_temperature
 from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import ByAction, PolicyBot, checked_batch, drawn_from, softmax_policy
@@ -40,9 +41,8 @@ class NetworkBot(PolicyBot):
         super().__init__(seed)
         if temperature is None:
             temperature = float(self.mixes and game_spec(game).seats > 1)
-        if isinstance(temperature, bool) or not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
-            raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
-        self.game, self.arrays, self.observation, self.temperature = game, arrays, dict(observation), float(temperature)
+        self.game, self.arrays, self.observation = game, arrays, dict(observation)
+        self.temperature = checked_temperature(temperature)
         self.width = max(np.size(arrays.get(self.first_bias, ())), 2)
         self.read_layers()
 

@@ -16,12 +16,14 @@ from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import game_spec
 from peaktower.envs.layout import Layout
 from peaktower.evaluators.checks import known_name, user_path
-from peaktower.evaluators.files import replacing
+from peaktower.evaluators.files import replacing, write_whole
 from peaktower.evaluators.stored import Stored
 
 Arrays = dict[str, NDArray[Any]]
 
 ARRAYS_FILE, DESCRIPTION_FILE = "policy.npz", "policy.json"
+#: A torch module plays from this file. Its arrays are kept only to be trained further.
+GRAPH_FILE = "policy.onnx"
 #: `<game>/<name>/` below it holds the weights that a row of the registry names.
 SHIPPED = Path(__file__).parents[1] / "shipped"
 MAX_UNPACKED_BYTES = 1 << 31
@@ -55,6 +57,7 @@ class Description(Stored):
 class SavedWeights:
     description: Description
     arrays: Arrays
+    graph: bytes = b""
 
     @property
     def game(self) -> str:
@@ -76,10 +79,14 @@ class SavedWeights:
         arrays = read_arrays(folder / ARRAYS_FILE)
         if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()):
             raise ValueError(f"{folder / ARRAYS_FILE} holds values that are not finite numbers")
+        if description.network == "onnx":
+            return cls(description, arrays, (folder / GRAPH_FILE).read_bytes())
         return cls(description, migration.arrays(arrays))
 
     def save(self, folder: Path) -> None:
         write_arrays(folder / ARRAYS_FILE, self.arrays)
+        if self.graph:
+            write_whole(folder / GRAPH_FILE, self.graph)
         self.description.write(folder / DESCRIPTION_FILE)
 
 

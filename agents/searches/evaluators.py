@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 
 from peaktower.agents.kernel_types import Floats
 from peaktower.agents.loading import load
+from peaktower.agents.networks.evaluating import EvaluatorBot, check_returns, checked_answer
 from peaktower.agents.networks.value import ValueBot
-from peaktower.envs.arrays import Games, Views, to_numpy
+from peaktower.envs.arrays import Games, Views
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.keys import Keys
 
 #: It returns (M, actions) logits and (M,) values, as NumPy arrays or as any that convert to them.
 Evaluator = Callable[..., tuple[Any, Any]]
-# A network without a squashed output may overshoot a return of 1, but not so far.
-_MOST_RETURN = 4
 
 
 class Leaves(NamedTuple):
@@ -42,28 +41,17 @@ def calling(evaluate: Evaluator, observation: dict[str, bool]) -> Callable[[Leav
         answer = evaluate(
             *positional, **{name: leaves.games.views() if name == "views" else getattr(leaves, name) for name in named}
         )
-        if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise ValueError(f"an evaluator must return logits and values, not a {type(answer).__name__}")
-        logits, values = (np.ascontiguousarray(to_numpy(part), np.float32) for part in answer)
-        if logits.shape != leaves.masks.shape or values.shape not in ((len(logits),), (len(logits), 1)):
-            raise ValueError(
-                f"the evaluator must return logits of shape {leaves.masks.shape} and values of shape "
-                f"{leaves.masks.shape[:1]}, not {logits.shape} and {values.shape}"
-            )
-        if leaves.games.game_type.engine.rules.SEATS > 1 and np.abs(values).max() > _MOST_RETURN:
-            raise ValueError(
-                "a tower poker evaluator's values are the mover's return, from -1 for a loss to 1 for a win, "
-                f"and this one gave {values.flat[np.abs(values).argmax()]:g}"
-            )
-        # The kernel is compiled for arrays that can be written to, which those from JAX are not.
-        return np.require(logits, requirements="W"), np.require(values.reshape(-1), requirements="W")
+        logits, values = checked_answer(answer, leaves.masks)
+        check_returns(values, leaves.games.game_type.engine.rules.SEATS)
+        return logits, values
 
     return call
 
 
 def remembers(evaluate: Evaluator, observation: dict[str, bool]) -> bool:
     """Whether the evaluator can see in which order the other seat drew its cards, which takes time to sample."""
-    return observation.get("recall", False) or bool({"views", "games"} & set(inspect.signature(evaluate).parameters))
+    is_observed = observation.get("recall", False) or observation.get("cards", False)
+    return is_observed or bool({"views", "games"} & set(inspect.signature(evaluate).parameters))
 
 
 class PlayoutEvaluator:
@@ -100,4 +88,6 @@ class ValueEvaluator:
 
 def built_in_evaluator(game: str, bot: Any) -> Evaluator:
     loaded = load(game, bot)
+    if isinstance(loaded, EvaluatorBot):
+        return loaded
     return ValueEvaluator(game, loaded) if isinstance(loaded, ValueBot) else PlayoutEvaluator(game, loaded)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from peaktower.agents.adapters.modules import ModuleBot, is_module
 from peaktower.agents.adapters.players import UsersBot
 from peaktower.agents.kernel_types import Floats
+from peaktower.agents.networks.evaluating import EvaluatorBot
 from peaktower.agents.searches import forest
 from peaktower.agents.searches.bot import SearchBot
 from peaktower.agents.searches.evaluators import (
@@ -75,7 +77,8 @@ def tree_search(
         evaluate: `evaluate(observations, masks)`, for the M new leaves of a round, returns (M, actions) logits and the
             (M,) returns still to come for the seat to move: points in TriPeaks, -1 to 1 in tower poker. In place of
             those two arguments it may name `views` or `games`, and beside them `keys`. It is called at most
-            `simulations + 1` times.
+            `simulations + 1` times. A torch module is given tensors, and its own `observation`. A loaded `.onnx`
+            file or run of a module works too.
         simulations: For each root.
         seed: Each root's luck follows from it, the root's row and its view. `None` takes fresh entropy.
         keys: (N,) in place of the seed, so that a root's result does not depend on its row.
@@ -114,6 +117,8 @@ def tree_search(
     search = _Search(
         views[rows], root_keys[rows], settings, float(noise_scale), None if weights is None else weights[rows]
     )
+    evaluate = ModuleBot(views.view_type.name, evaluate) if is_module(evaluate) else evaluate
+    observation = (evaluate.observation if isinstance(evaluate, EvaluatorBot) else {}) | observation
     search.run(calling(evaluate, observation), with_pasts=remembers(evaluate, observation))
     own = [whole[rows] for whole in found]
     search.conclude(*own)

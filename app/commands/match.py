@@ -28,6 +28,7 @@ def match(
     highest: Annotated[
         bool, typer.Option("--highest", help="TriPeaks: add each bot's share of the solver's highest score.")
     ] = False,
+    ladder: Annotated[bool, typer.Option(help="Tower poker: place a bot that scores under 10% on the ladder.")] = True,
     name: Annotated[
         list[str] | None, typer.Option(help="What the report calls a bot; give one for each outside the groups.")
     ] = None,
@@ -42,5 +43,6 @@ def match(
         test = arena.Sprt(lower[0] if lower else 0, higher, *(() if error_rate is None else (error_rate, error_rate)))
     elif error_rate is not None:
         raise ValueError("--error-rate belongs to the sequential test, so it needs --sprt")
-    play = partial(arena.match, game, contests.entries(bots, group, name), deals=deals, sprt=test, highest=highest)
+    entries = contests.entries(bots, group, name)
+    play = partial(arena.match, game, entries, deals=deals, sprt=test, highest=highest, ladder=ladder)
     contests.run_contest(play, shared)

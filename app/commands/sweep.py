@@ -30,6 +30,7 @@ def sweep(
     trials: Annotated[int | None, typer.Option(help="Search at random.", show_default="the whole grid")] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each trial.")] = 1,
     method: shared.MethodOption = None,
+    network: shared.NetworkOption = None,
     config: shared.ConfigOption = None,
     mode: shared.ModeOption = None,
     steps: shared.StepsOption = None,
@@ -59,7 +60,7 @@ def sweep(
             method=method or "ppo",
             config=config or "quick",
             settings=shared.changed_settings(
-                assignments, mode=mode, steps=steps, seed=seed, device=device, **variant.given()
+                assignments, network=network, mode=mode, steps=steps, seed=seed, device=device, **variant.given()
             ),
             workers=workers,
             cluster=cluster,

@@ -13,6 +13,7 @@ from peaktower.app.commands.shared import training as shared
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 from peaktower.app.commands.shared.contests import with_shared_options
 from peaktower.app.commands.shared.variants import VariantFlags
+from peaktower.arena.contests import ladder
 from peaktower.arena.contests.measuring import measure
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.arena.workers.pool import Workers
@@ -32,6 +33,7 @@ def train(
     variant: VariantFlags,
     game: Annotated[str, typer.Argument(help="tripeaks or tower-poker.")],
     method: shared.MethodOption = None,
+    network: shared.NetworkOption = None,
     config: shared.ConfigOption = None,
     mode: shared.ModeOption = None,
     steps: shared.StepsOption = None,
@@ -54,7 +56,8 @@ def train(
     from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
     from peaktower.experiments.runs.training import Training
 
-    changes = shared.changed_settings(assignments, mode=mode, steps=steps, seed=seed, device=device, **variant.given())
+    given = {"network": network, "mode": mode, "steps": steps, "seed": seed, "device": device} | variant.given()
+    changes = shared.changed_settings(assignments, **given)
     changes["game"] = game
     folder = shared.run_folder(out, f"{game}-{short_name(method or 'ppo').partition(':')[0]}", resume)
     if resume:
@@ -74,9 +77,10 @@ def train(
         records = {folder: shared.run_with_progress(training)}
 
     deals = deals or _TEST_DEALS[game]
-    network = method_named(training.method).network
-    agents = [f"{run}@network={network}" if network else run for run in records]
+    code = method_named(training.method).network
+    agents = [f"{run}@network={code}" if code else run for run in records]
     scores = _test(agents, training.settings, deals)
+    placing = _placing(agents, training.settings, scores, deals)
     last = exploitability_curve([record.curve[-1:] for record in records.values()])
     exact = last[0].estimate if last else None
     met = training.settings.trained_against
@@ -84,6 +88,7 @@ def train(
         figures = {row: {column: score.as_json() for column, score in cells.items()} for row, cells in scores.items()}
         runs = {str(run): record.model_dump(include={"steps", "cpu_seconds"}) for run, record in records.items()}
         figures_of_all = {"trained_against": met} | ({"exploitability": exact.as_json()} if exact else {})
+        figures_of_all |= {"ladder": placing.as_json()} if placing else {}
         print_json({"folder": str(folder), "runs": runs, "deals": deals, "scores": figures} | figures_of_all)
         return
     seats = " from both seats" * training.settings.has_opponent
@@ -95,6 +100,8 @@ def train(
     for row, cells in scores.items():
         table.add_row(row, *(format(score, game_spec(game).score_format) for score in cells.values()))
     results.print(table)
+    if placing:
+        results.print(f"On the ladder in {next(iter(scores))} mode, it scores {placing}.", soft_wrap=True)
     if met:
         advice = "so judge it by the bots that it never met"
         results.print(f"It was trained against {' and '.join(met)}, {advice}.", soft_wrap=True)
@@ -103,8 +110,17 @@ def train(
     elif training.settings.is_resized:
         results.print("The curve has no exploitability, which needs one mode and a game of at most 10 million endings.")
     results.print(f"The run, its log and its learning curve are in {folder}", soft_wrap=True)
-    if network:
+    if code:
         results.print(f"As a bot, its name is {agents[0]}", soft_wrap=True)
+
+
+def _placing(
+    agents: list[str | Path], settings: "RunSettings", scores: "dict[str, dict[str, Estimate]]", deals: int
+) -> ladder.Placing | None:
+    """For an agent that `greedy` beats, since it then has no near opponent in the table."""
+    if not settings.has_opponent or settings.is_resized or next(iter(scores.values()))["against greedy"].value >= 0.5:
+        return None
+    return ladder.place_on_ladder(agents, deals=min(deals, ladder.DEALS), **settings.games[0])
 
 
 def _test(agents: list[str | Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":

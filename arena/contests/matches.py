@@ -1,8 +1,9 @@
 """Matches: two bots at tower poker from both seats of each deal, or any number at TriPeaks on the same deals."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Literal, Unpack, overload
 
 import numpy as np
@@ -11,11 +12,14 @@ from numpy.typing import NDArray
 from peaktower.arena.contests.blocks import SOLVER
 from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Options
 from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
+from peaktower.arena.contests.ladder import DEALS, RUNGS, WEAK_SCORE, Placing, bisect_ladder
 from peaktower.arena.contests.reports import Report, Sheet, duration
 from peaktower.arena.contests.tripeaks_figures import Tally, TriPeaksFigures
 from peaktower.arena.statistics.elo import Sprt, pair_elo, pair_score, superiority
 from peaktower.arena.statistics.intervals import Estimate, Mean
+from peaktower.arena.workers.pool import Workers
 from peaktower.envs.games import TRIPEAKS, game_spec
+from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import flag
 
 DEFAULT_SPRT_DEALS = 1_000_000
@@ -60,6 +64,7 @@ class TowerPokerMatch(Match):
         pair_counts: How many deals gave a mean score of 0, 1/4, 1/2, 3/4 and 1.
         sprt, verdict: The sequential test, and "accepted", "rejected" or "undecided"; `None` without one.
         per_deal: (deals, 2), the score in each seat; `None` past 100,000 deals.
+        ladder: By name, the `Placing` of a bot that scored under 10%, if the match was asked for it.
     """
 
     def __init__(self, contest: Contest, sprt: Sprt | None) -> None:
@@ -87,6 +92,7 @@ class TowerPokerMatch(Match):
         self.lost, self.drawn, self.won = (mean.total for mean in results)
         self.by_seat = [mean.estimate().scaled(1 / 2) for mean in by_seat]
         self.tower_points = [mean.estimate().scaled(1 / 4) for mean in half_points]
+        self.ladder: dict[str, Placing] = {}
         self.sprt, self.verdict = sprt, sprt.verdict(self.pair_counts) if sprt else None
         self.per_deal = np.concatenate(kept) / 2 if self.deals <= KEPT_DEALS else None
 
@@ -112,6 +118,7 @@ class TowerPokerMatch(Match):
 
     def notes(self) -> list[str]:
         notes = ["Each deal was played from both seats. In brackets: 95% intervals."]
+        notes += [f"On the ladder, {name} scores {placing}." for name, placing in self.ladder.items()]
         if not self.sprt:
             return [*notes, f"Likelihood that {self.names[0]} is the stronger: {self.superiority:.1%}."]
         ratio, (low, high) = self.sprt.log_likelihood_ratio(self.pair_counts), self.sprt.bounds
@@ -138,6 +145,7 @@ class TowerPokerMatch(Match):
             "by_seat": [score.as_json() for score in self.by_seat],
             "tower_points": [points.as_json() for points in self.tower_points],
             "sprt": test,
+            "ladder": {name: placing.as_json() for name, placing in self.ladder.items()},
         }
 
 
@@ -214,6 +222,8 @@ class MatchOptions(Options, total=False):
     sprt: Sprt | tuple[float, float] | float | None
     #: TriPeaks: also solve each deal for its highest score.
     highest: bool
+    #: Tower poker: place a bot that scores under 10% on the ladder.
+    ladder: bool
 
 
 @overload
@@ -229,6 +239,7 @@ def match(
     names: Sequence[str] | None = None,
     sprt: Any = None,
     highest: bool = False,
+    ladder: bool = False,
     **options: Any,
 ) -> Match:
     """Compare bots on the same deals. One seed gives one result on any number of workers.
@@ -243,6 +254,8 @@ def match(
         sprt: Tower poker: stop once this Elo difference is accepted or rejected. A number is tested against 0, a pair
             states both ends, and an `Sprt` also sets the error rates.
         highest: TriPeaks: also solve each deal, and give each entry's share of the highest score.
+        ladder: Tower poker on the full board, with no clock: a bot that scores under 10% without a forfeit then plays
+            up to four rungs of the ladder, each on a quarter as many deals and at most 250.
         **options: Any of these keywords.
 
             - `seed` picks the bots' luck, and the deals of the `seeded` set.
@@ -289,4 +302,17 @@ def match(
     default_deals = DEFAULT_SPRT_DEALS if sprt else DEFAULT_DEALS
     contest = Contest(game, roster.bots, roster.names, default_deals if deals is None else deals, **options)
     result = TriPeaksMatch(contest, roster.groups, highest) if solitaire else TowerPokerMatch(contest, sprt)
+    if flag(ladder, "ladder") and isinstance(result, TowerPokerMatch):
+        _place_the_weaker(result, roster.bots, options)
     return result.conclude(contest.out)
+
+
+def _place_the_weaker(result: TowerPokerMatch, bots: Sequence[Any], options: dict[str, Any]) -> None:
+    weaker, is_plain = int(result.score > 0.5), Variant.among(result.settings).is_full_size and not result.clock
+    is_weak = min(result.score, 1 - result.score) < WEAK_SCORE and result.sources[weaker] not in RUNGS
+    if is_weak and is_plain and not result.forfeits and (deals := min(result.deals // 4, DEALS)) > 1:
+        kept = {name: value for name, value in options.items() if name not in ("out", "resume", "records")}
+        workers, cluster = kept.pop("workers", None), kept.pop("cluster", None)
+        with nullcontext(workers) if isinstance(workers, Workers) else Workers(workers, cluster) as pool:
+            play = partial(match, result.game, bots[weaker], deals=deals, workers=pool, **kept)
+            result.ladder[result.names[weaker]] = bisect_ladder(lambda rung: play(rung).mean)

@@ -61,117 +61,27 @@ class Sheet(NamedTuple):
         return Sheet(header, rows)
 
 
-class Report(ABC):
-    """What every finished contest tells. Each figure's interval is a 95% one.
-
-    Printing it gives its tables, and so does a notebook.
-
-    Attributes:
-        game, settings, deal_set, seed, clock: What was played.
-        deals: The number of deals played.
-        names: The name of every bot that played, with each run of a group on its own.
-        sources: By bot, what it was loaded from, with the version of any built-in bot; `None` for an object.
-        seconds_per_move: By bot, as in `names`, the wall-clock time of a move that is made in a batch.
-        forfeits: The first 1,000 games that a bot lost without finishing them.
-    """
-
-    def __init__(self, contest: Contest, deals: int) -> None:
-        self.game, self.settings = contest.deals.game, contest.deals.settings
-        self.deal_set, self.seed, self.deals = contest.deals.deal_set, contest.deals.seed, deals
-        self.clock = str(contest.control) if contest.control else None
-        self.names, self.incidents = contest.names, contest.incidents
-        self.sources = [pinned(label(bot), contest.versions) if is_name(bot) else None for bot in contest.bots]
-        self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
+class Tables(ABC):
+    """Printing it gives its tables, and so does a notebook."""
 
     @property
-    def forfeits(self) -> list[Forfeit]:
-        return self.incidents.forfeits
+    @abstractmethod
+    def title(self) -> str: ...
 
     @property
-    def title(self) -> str:
-        facts = [f"{self.deals:,} {self.deal_set} deal{'s' * (self.deals > 1)}", f"seed {self.seed}"]
-        if "mode" in self.settings:
-            facts += [f"{self.settings['mode']} mode", *Variant.among(self.settings).differences]
-        facts += [name.replace("_", " ") for name, value in self.settings.items() if value is True]
-        facts += [f"clock {self.clock}"] if self.clock else []
-        return f"{game_spec(self.game).title}: {', '.join(facts)}"
-
-    @property
-    def footnotes(self) -> list[str]:
-        """The `notes`, and the version of each bot whose name means the newest."""
-        pairs = zip(self.names, self.sources, strict=True)
-        versions = [f"{name} is {source}" for name, source in pairs if source and pinned(name) != name]
-        return [*self.notes(), *([f"Here {', '.join(versions)}."] if versions else [])]
+    @abstractmethod
+    def footnotes(self) -> list[str]: ...
 
     @abstractmethod
     def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
         """The tables, with or without the times per move and the rows of groups' single runs."""
 
-    def _seconds_of(self, group: Sequence[int]) -> Estimate:
-        """The mean time per move of these bots."""
-        times = [self.seconds_per_move[bot] for bot in group]
-        if len(times) == 1:
-            return times[0]
-        mean = Estimate(*np.mean([(time.value, *time.interval) for time in times], axis=0).tolist())
-        return with_runs(mean, [[time.value for time in times]], least=0)
-
-    def notes(self) -> list[str]:
-        return ["In brackets: 95% intervals."]
-
     @property
     def forfeit_notice(self) -> str:
-        """One line on who forfeited how many games, or nothing."""
-        guilty = ", ".join(f"{count:,} by {name}" for name, count in self.incidents.counts.items())
-        return guilty and f"FORFEITED GAMES: {guilty}. They count as lost in every figure."
-
-    def conclude(self, folder: Folder | None) -> Self:
-        """Save the finished report if there is a folder, and warn of any forfeits."""
-        if folder:
-            self.save(folder)
-        if self.forfeit_notice:
-            warnings.warn(f"{self.forfeit_notice} The first: {self.forfeits[0]}", ForfeitWarning, stacklevel=3)
-        return self
+        return ""
 
     def warning(self) -> str:
-        """The forfeits and other mishaps, or nothing."""
-        incidents, lines = self.incidents, []
-        if lost := incidents.counts.total():
-            lines += [self.forfeit_notice]
-            lines += [f"  {forfeit}" for forfeit in incidents.forfeits[:_NAMED_FORFEITS]]
-            lines += [f"  and {lost - _NAMED_FORFEITS:,} more"] if lost > _NAMED_FORFEITS else []
-            lines += [incidents.first_traceback.rstrip()] if incidents.first_traceback else []
-        if incidents.replays:
-            lines += [f"Blocks that failed, and were played again with no game lost: {incidents.replays:,}. The first:"]
-            lines += [incidents.first_mishap.rstrip()]
-        return "\n".join(lines)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "version": VERSION,
-            "game": self.game,
-            "settings": self.settings,
-            "deals": self.deals,
-            "deal_set": self.deal_set,
-            "seed": self.seed,
-            "clock": self.clock,
-            "names": self.names,
-            "sources": self.sources,
-            **self._figures(),
-            "seconds_per_move": [seconds.as_json() for seconds in self.seconds_per_move],
-            "forfeit_counts": dict(self.incidents.counts),
-            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
-            "blocks_played_again": self.incidents.replays,
-        }
-
-    @abstractmethod
-    def _figures(self) -> dict[str, Any]: ...
-
-    def save(self, folder: Folder) -> None:
-        """Write results.json, results.md and results.tex."""
-        user_path(folder).mkdir(parents=True, exist_ok=True)
-        texts = {"json": json.dumps(self.as_json(), indent=2) + "\n", "md": self.markdown(), "tex": self.latex()}
-        for suffix, text in texts.items():
-            write_whole(user_path(folder) / f"results.{suffix}", text)
+        return ""
 
     def markdown(self) -> str:
         def line(cells: list[str]) -> str:
@@ -238,6 +148,115 @@ class Report(ABC):
         parts += [f"<p>{html.escape(note)}</p>" for note in self.footnotes]
         # The classes keep a notebook from reading dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+class Report(Tables):
+    """What every finished contest tells. Each figure's interval is a 95% one.
+
+    Printing it gives its tables, and so does a notebook.
+
+    Attributes:
+        game, settings, deal_set, seed, clock: What was played.
+        deals: The number of deals played.
+        names: The name of every bot that played, with each run of a group on its own.
+        sources: By bot, what it was loaded from, with the version of any built-in bot; `None` for an object.
+        seconds_per_move: By bot, as in `names`, the wall-clock time of a move that is made in a batch.
+        forfeits: The first 1,000 games that a bot lost without finishing them.
+    """
+
+    def __init__(self, contest: Contest, deals: int) -> None:
+        self.game, self.settings = contest.deals.game, contest.deals.settings
+        self.deal_set, self.seed, self.deals = contest.deals.deal_set, contest.deals.seed, deals
+        self.clock = str(contest.control) if contest.control else None
+        self.names, self.incidents = contest.names, contest.incidents
+        self.sources = [pinned(label(bot), contest.versions) if is_name(bot) else None for bot in contest.bots]
+        self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
+
+    @property
+    def forfeits(self) -> list[Forfeit]:
+        return self.incidents.forfeits
+
+    @property
+    def title(self) -> str:
+        facts = [f"{self.deals:,} {self.deal_set} deal{'s' * (self.deals > 1)}", f"seed {self.seed}"]
+        if "mode" in self.settings:
+            facts += [f"{self.settings['mode']} mode", *Variant.among(self.settings).differences]
+        facts += [name.replace("_", " ") for name, value in self.settings.items() if value is True]
+        facts += [f"clock {self.clock}"] if self.clock else []
+        return f"{game_spec(self.game).title}: {', '.join(facts)}"
+
+    @property
+    def footnotes(self) -> list[str]:
+        """The `notes`, and the version of each bot whose name means the newest."""
+        pairs = zip(self.names, self.sources, strict=True)
+        versions = [f"{name} is {source}" for name, source in pairs if source and pinned(name) != name]
+        return [*self.notes(), *([f"Here {', '.join(versions)}."] if versions else [])]
+
+    def _seconds_of(self, group: Sequence[int]) -> Estimate:
+        """The mean time per move of these bots."""
+        times = [self.seconds_per_move[bot] for bot in group]
+        if len(times) == 1:
+            return times[0]
+        mean = Estimate(*np.mean([(time.value, *time.interval) for time in times], axis=0).tolist())
+        return with_runs(mean, [[time.value for time in times]], least=0)
+
+    def notes(self) -> list[str]:
+        return ["In brackets: 95% intervals."]
+
+    @property
+    def forfeit_notice(self) -> str:
+        """One line on who forfeited how many games, or nothing."""
+        guilty = ", ".join(f"{count:,} by {name}" for name, count in self.incidents.counts.items())
+        return guilty and f"FORFEITED GAMES: {guilty}. They count as lost in every figure."
+
+    def conclude(self, folder: Folder | None) -> Self:
+        """Save the finished report if there is a folder, and warn of any forfeits."""
+        if folder:
+            self.save(folder)
+        if self.forfeit_notice:
+            warnings.warn(f"{self.forfeit_notice} The first: {self.forfeits[0]}", ForfeitWarning, stacklevel=3)
+        return self
+
+    def warning(self) -> str:
+        """The forfeits and other mishaps, or nothing."""
+        incidents, lines = self.incidents, []
+        if lost := incidents.counts.total():
+            lines += [self.forfeit_notice]
+            lines += [f"  {forfeit}" for forfeit in incidents.forfeits[:_NAMED_FORFEITS]]
+            lines += [f"  and {lost - _NAMED_FORFEITS:,} more"] if lost > _NAMED_FORFEITS else []
+            lines += [incidents.first_traceback.rstrip()] if incidents.first_traceback else []
+        if incidents.replays:
+            lines += [f"Blocks that failed, and were played again with no game lost: {incidents.replays:,}. The first:"]
+            lines += [incidents.first_mishap.rstrip()]
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "game": self.game,
+            "settings": self.settings,
+            "deals": self.deals,
+            "deal_set": self.deal_set,
+            "seed": self.seed,
+            "clock": self.clock,
+            "names": self.names,
+            "sources": self.sources,
+            **self._figures(),
+            "seconds_per_move": [seconds.as_json() for seconds in self.seconds_per_move],
+            "forfeit_counts": dict(self.incidents.counts),
+            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
+            "blocks_played_again": self.incidents.replays,
+        }
+
+    @abstractmethod
+    def _figures(self) -> dict[str, Any]: ...
+
+    def save(self, folder: Folder) -> None:
+        """Write results.json, results.md and results.tex."""
+        user_path(folder).mkdir(parents=True, exist_ok=True)
+        texts = {"json": json.dumps(self.as_json(), indent=2) + "\n", "md": self.markdown(), "tex": self.latex()}
+        for suffix, text in texts.items():
+            write_whole(user_path(folder) / f"results.{suffix}", text)
 
 
 def _terminal_table(header: list[str], rows: list[list[str]], room: int) -> Table:

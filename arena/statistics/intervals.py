@@ -125,6 +125,15 @@ def with_runs(
     return Estimate(value, max(value - below, least), min(value + above, most))
 
 
+def mean_over_seeds(scores: ArrayLike, less: ArrayLike | None = None) -> Estimate:
+    """The mean of any (seeds,) or (seeds, deals) scores, or its lead over another method's on the same deals."""
+    groups = [np.reshape(own, (np.shape(own)[0], -1)) for own in (scores, less) if own is not None]
+    by_deal = groups[0].mean(axis=0) - sum(other.mean(axis=0) for other in groups[1:])
+    mean, deals = float(by_deal.mean()), len(by_deal)
+    half = critical_value(deals) * float(by_deal.std(ddof=1)) / math.sqrt(deals) if deals > 1 else 0
+    return with_runs(Estimate(mean, mean - half, mean + half), [group.mean(axis=1) for group in groups])
+
+
 class GroupMean:
     """The mean score of one or more runs of a method, which all played the same deals."""
 

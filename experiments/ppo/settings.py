@@ -1,7 +1,7 @@
 """The settings of the method `ppo`."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -11,14 +11,52 @@ from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import known_name
 from peaktower.experiments.ppo.networks import NETWORKS
+from peaktower.experiments.runs.methods import CARD_NETWORK
 from peaktower.experiments.runs.settings import RunSettings
 
 #: A move takes about 2 kB in tower poker, and 6 kB with the afterstates. Two rollouts are held at once.
 MAX_ROLLOUT = 1 << 22
 
 
-class Settings(RunSettings):
-    BOT_SETTINGS = (*RunSettings.BOT_SETTINGS, "opponents", "start_from")
+class PpoSettings(RunSettings):
+    """Those that the trainer of modules has too."""
+
+    BOT_SETTINGS: ClassVar[tuple[str, ...]] = (*RunSettings.BOT_SETTINGS, "opponents")
+
+    batch_size: int = Field(default=1024, ge=2)
+    epochs: int = Field(default=1, gt=0, le=1000)
+    #: Both fall in a straight line to 0 at the end of the run.
+    learning_rate: float = Field(default=0.003, gt=0)
+    entropy: float = Field(default=0.01, ge=0)
+    gae_lambda: float = Field(default=0.7, ge=0, le=1)
+    clip_range: float = Field(default=0.2, gt=0)
+    value_weight: float = Field(default=0.5, ge=0)
+
+    #: Tower poker: the share of rollouts against the learner or its snapshots. The rest meet `opponents`.
+    self_play: float = Field(default=0, ge=0, le=1)
+    opponents: list[str] = Field(default=["greedy"], min_length=1)
+    #: Rollouts between snapshots, and how many of the latest are kept.
+    snapshot_every: int = Field(default=10, gt=0)
+    snapshots: int = Field(default=10, ge=0, le=1000)
+
+    @property
+    def trained_against(self) -> list[str]:
+        return self.opponents if self.has_opponent and self.self_play < 1 else []
+
+    @property
+    def idle(self) -> dict[str, str]:
+        idle = super().idle | ({} if self.trained_against else {"opponents": "no fixed opponent is played"})
+        return idle | dict.fromkeys(() if self.self_play else ("snapshot_every", "snapshots"), "there is no self_play")
+
+    @model_validator(mode="after")
+    def _check_self_play(self) -> Self:
+        if self.self_play and not self.has_opponent:
+            raise ValueError("self_play belongs to tower poker")
+        return self
+
+
+class Settings(PpoSettings):
+    BOT_SETTINGS = (*PpoSettings.BOT_SETTINGS, "start_from")
     INHERITED = ("network", "width")
 
     #: "afterstates" scores each move from the observation of that name. "moves" works out simpler features from the
@@ -36,34 +74,10 @@ class Settings(RunSettings):
     #: Games played at once, and the moves of each in a rollout.
     envs: int = Field(default=512, ge=4)
     rollout_steps: int = Field(default=32, ge=2)
-    batch_size: int = Field(default=1024, ge=2)
-    epochs: int = Field(default=1, gt=0, le=1000)
-    #: Both fall in a straight line to 0 at the end of the run.
-    learning_rate: float = Field(default=0.003, gt=0)
-    entropy: float = Field(default=0.01, ge=0)
     gamma: float = Field(default=1, ge=0, le=1)
-    gae_lambda: float = Field(default=0.7, ge=0, le=1)
-    clip_range: float = Field(default=0.2, gt=0)
-    value_weight: float = Field(default=0.5, ge=0)
     #: The reward for a point (in tower poker, of difference in tower points), and for a win or a loss.
     point_reward: float = Field(ge=0)
     win_reward: float = Field(default=0, ge=0)
-
-    #: Tower poker: the share of rollouts against the learner or its snapshots. The rest meet `opponents`.
-    self_play: float = Field(default=0, ge=0, le=1)
-    opponents: list[str] = Field(default=["greedy"], min_length=1)
-    #: Rollouts between snapshots, and how many of the latest are kept.
-    snapshot_every: int = Field(default=10, gt=0)
-    snapshots: int = Field(default=10, gt=0, le=1000)
-
-    @property
-    def trained_against(self) -> list[str]:
-        return self.opponents if self.has_opponent and self.self_play < 1 else []
-
-    @property
-    def idle(self) -> dict[str, str]:
-        idle = super().idle | ({} if self.trained_against else {"opponents": "no fixed opponent is played"})
-        return idle | dict.fromkeys(() if self.self_play else ("snapshot_every", "snapshots"), "there is no self_play")
 
     @property
     def observation(self) -> dict[str, bool]:
@@ -88,14 +102,15 @@ class Settings(RunSettings):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if not self.has_opponent and (self.self_play or self.win_reward):
-            raise ValueError("self_play and win_reward belong to tower poker")
+        if self.win_reward and not self.has_opponent:
+            raise ValueError("win_reward belongs to tower poker")
         rollout = self.envs // len(self.games) * len(self.games) * self.rollout_steps
         if rollout > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps is at most {MAX_ROLLOUT:,}, not {rollout:,}")
         if rollout % self.batch_size == 1:
             raise ValueError(f"a rollout of {rollout:,} would end in a batch of one move; change batch_size")
-        network, spec = NETWORKS[known_name(self.network, NETWORKS, "network")], game_spec(self.game)
+        known_name(self.network, [*NETWORKS, CARD_NETWORK, "module:Class"], "network")
+        network, spec = NETWORKS[self.network], game_spec(self.game)
         for option in (name for name in ("lookahead", "recall") if getattr(self, name)):
             if option not in spec.observation_options:
                 raise ValueError(f"{option} does not belong to {spec.title}")

@@ -1,4 +1,4 @@
-"""Several methods' learning curves in one figure, from what their run folders hold."""
+"""Several methods' learning curves in one figure, from what their run folders hold or from plain arrays."""
 
 import itertools
 import os
@@ -8,11 +8,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from peaktower.arena.contests.contest import Folder
 from peaktower.arena.contests.entries import named
 from peaktower.arena.contests.plots import Picture
+from peaktower.arena.contests.seed_tables import checked_scores
+from peaktower.arena.statistics.intervals import mean_over_seeds
 from peaktower.envs.games import game_spec
 from peaktower.evaluators.checks import known_name, user_path
 from peaktower.experiments.runs.curves import Point, add_curve, exploitability_curve, label_axes, mean_curve
@@ -20,6 +24,8 @@ from peaktower.experiments.runs.folder import RECORD_FILE, SEEDS_FILE, RunRecord
 from peaktower.experiments.runs.settings import RunSettings
 
 Runs = Folder | Sequence[Folder]
+#: Steps and scores.
+Curves = tuple[ArrayLike, ArrayLike]
 
 # Checkpoints fall at the ends of rollouts, whose lengths vary. Those this close, as a share of the steps, are one.
 _SAME_CHECKPOINT = 0.1
@@ -34,7 +40,7 @@ class _StoredRun(NamedTuple):
 
 
 def plot_curves(
-    methods: Mapping[str, Runs] | Sequence[Runs] | Folder, *, title: str | None = None, measure: str = "score"
+    methods: Mapping[str, Runs | Curves] | Sequence[Runs] | Folder, *, title: str | None = None, measure: str = "score"
 ) -> Figure:
     """Draw each method's validation score against its training steps, in a band that is its 95% interval.
 
@@ -43,7 +49,8 @@ def plot_curves(
 
     Args:
         methods: A mapping of names to methods, a list of methods, or one folder. A method is a run folder, a folder
-            that `train --seeds` wrote, or a list of either.
+            that `train --seeds` wrote, or a list of either. In a mapping it may also be a pair of arrays: the
+            (points,) steps, and scores of the shape (points,), (seeds, points) or (seeds, points, deals).
         title: Replaces the default one; "" leaves it out.
         measure: "score", or "exploitability" for runs on a small variant of tower poker.
 
@@ -62,7 +69,7 @@ def plot_curves(
     given = named([methods] if isinstance(methods, str | os.PathLike) else methods)
     if not given:
         raise ValueError("there is no curve to draw: give at least one run folder")
-    groups = {name: _runs_of(name, method) for name, method in given.items()}
+    groups = {name: _runs_of(name, method) for name, method in given.items() if not _is_arrays(method)}
     everyone = [run for runs in groups.values() for run in runs]
     _check_alike(everyone, "game", "title", "mode", *["validation_opponent"] * (measure == "score"))
     for run in everyone:
@@ -70,18 +77,38 @@ def plot_curves(
             raise ValueError(f"the run in {run.folder} has no exploitability, which only small variants give")
     figure = Picture(figsize=(7, 4), layout="constrained")
     axes, lines, labels = figure.subplots(), [], []
-    for (name, runs), marker in zip(groups.items(), itertools.cycle(_MARKERS)):
-        lines.append(add_curve(axes, _curve_of(name, runs, measure), marker=marker))
-        labels.append(textwrap.fill(f"{name} ({len(runs)} run{'s' * (len(runs) > 1)})", 48))
-    settings = everyone[0].settings
+    for name, marker in zip(given, itertools.cycle(_MARKERS)):
+        runs = groups.get(name)
+        curve, count = (_curve_of(name, runs, measure), len(runs)) if runs else _curve_of_arrays(name, *given[name])
+        lines.append(add_curve(axes, curve, marker=marker))
+        labels.append(textwrap.fill(f"{name} ({count} run{'s' * (count > 1)})", 48))
+    settings, default = everyone[0].settings if everyone else None, "Means over seeds, with 95% intervals"
     label_axes(axes, settings, measure)
-    game = settings.title.replace(settings.game, game_spec(settings.game).title, 1)
-    default = f"{game}: means {'on validation deals' if measure == 'score' else 'over seeds'}, with 95% intervals"
+    if settings:
+        game = settings.title.replace(settings.game, game_spec(settings.game).title, 1)
+        default = f"{game}: means {'on validation deals' if measure == 'score' else 'over seeds'}, with 95% intervals"
     axes.set_title(default if title is None else title, parse_math=False)
     # Set afterwards, since older Matplotlibs drop a label that begins with an underscore.
     for text, label in zip(axes.legend(lines, ["-"] * len(lines)).get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
     return figure
+
+
+def _is_arrays(method: Runs | Curves) -> bool:
+    return not isinstance(method, str | os.PathLike) and not all(isinstance(each, str | os.PathLike) for each in method)
+
+
+def _curve_of_arrays(name: str, *arrays: ArrayLike) -> tuple[list[Point], int]:
+    """The mean at each point, and the number of seeds."""
+    if len(arrays) != 2:
+        raise ValueError(f"{name} must be run folders, or a pair of the steps and the scores")
+    steps = checked_scores(f"the steps of {name}", arrays[0], "(points,)", (1,))
+    scores = checked_scores(f"the scores of {name}", arrays[1], "(points,) or (seeds, points[, deals])", (1, 2, 3))
+    if (scores := np.atleast_2d(scores)).shape[1] != len(steps):
+        raise ValueError(f"{name} has {len(steps)} steps, but its scores have {scores.shape[1]} points")
+    means = [mean_over_seeds(scores[:, point]) for point in range(len(steps))]
+    pairs = zip(steps.round(), means, strict=True)
+    return [Point(steps=at, score=mean.value, interval=mean.interval) for at, mean in pairs], len(scores)
 
 
 def _runs_of(name: str, method: Runs) -> list[_StoredRun]:
@@ -107,8 +134,7 @@ def _read(folder: Path) -> _StoredRun:
 
 
 def _check_alike(runs: list[_StoredRun], *settings: str) -> None:
-    first = runs[0]
-    for setting, run in itertools.product(settings, runs):
+    for setting, first, run in itertools.product(settings, runs[:1], runs):
         if (own := getattr(run.settings, setting)) != (expected := getattr(first.settings, setting)):
             raise ValueError(
                 f"the curves cannot be compared: {setting.replace('title', 'the variant')} is {expected} "

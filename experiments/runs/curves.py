@@ -133,13 +133,13 @@ def add_curve(axes: Axes, curve: Sequence[Point], **style: Any) -> Line2D:
     return line
 
 
-def label_axes(axes: Axes, settings: RunSettings, measure: str = "score") -> None:
+def label_axes(axes: Axes, settings: RunSettings | None, measure: str = "score") -> None:
     """Call it after drawing, since it fixes the range of the steps."""
     axes.set(xlabel="training steps", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter())
     if measure == "exploitability":
         axes.set(ylabel="exact exploitability", ylim=(0, None))
-    elif not settings.has_opponent:
+    elif not (settings and settings.has_opponent):
         axes.set_ylabel("score")
     else:
         axes.set_ylabel(f"score against {settings.validation_opponent} (mode: {settings.mode})", parse_math=False)

@@ -146,13 +146,16 @@ class Run:
             self.record.write(self.folder / RECORD_FILE)
             raise DivergedError(f"training diverged by step {self.steps:,}; try a lower learning rate")
 
-    def checkpoint(self, policy: Arrays, state: Arrays, network: str = "", **observation: bool) -> None:
+    def checkpoint(
+        self, policy: Arrays, state: Arrays, network: str = "", *, graph: bytes = b"", **observation: bool
+    ) -> None:
         """Store the bot and the state that resuming needs, and add a point to the learning curve.
 
         Args:
             policy: The bot's arrays.
             state: The arrays that a resumed run finds in `saved`.
             network: The built-in network that plays the policy, if the method has no `bot` of its own.
+            graph: The policy in ONNX, for the network "onnx".
             **observation: The options of the observation that the policy reads.
         """
         if bool(network) == bool(self._method.bot):
@@ -171,7 +174,7 @@ class Run:
             steps=record.steps,
             cpu_seconds=record.cpu_seconds,
         )
-        weights = SavedWeights(description, policy)
+        weights = SavedWeights(description, policy, graph)
         weights.save(self.folder)
         bot = from_weights(weights, network=network or self._method.bot)
         point, self._scores[str(self.steps)] = validate(bot, settings, self.steps)

@@ -1,7 +1,7 @@
 """The training methods: the built-in ones by name, and a user's own as `module:attribute`."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from peaktower.experiments.runs.settings import RunSettings
 
 #: Each is imported on first use. Its configs are `configs/<name>-*.toml`.
-METHODS = {"ppo": "peaktower.experiments.ppo:METHOD", "value": "peaktower.experiments.value:METHOD"}
+METHODS = {name: f"peaktower.experiments.{name}:METHOD" for name in ("ppo", "value", "module")}
+#: The `network` that stands for `CardNetwork`.
+CARD_NETWORK = "cards"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,15 @@ def method_named(name: str) -> Method:
     if not (bot := next((own for own, value in names.items() if value is method.bot), None)):
         raise ValueError(f"the bot of {name} needs a name of its own in {module}, by which its runs can be played")
     return replace(method, name=name, network=f"{module}:{bot}")
+
+
+def names_module(network: object) -> bool:
+    return isinstance(network, str) and (":" in network or network.partition("@")[0] == CARD_NETWORK)
+
+
+def method_for(name: str, settings: Mapping[str, Any]) -> str:
+    """PPO trains a torch module with a loop and settings of its own."""
+    return "module" if name == "ppo" and names_module(settings.get("network")) else name
 
 
 def short_name(name: str) -> str:

@@ -30,6 +30,8 @@ class RunSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
     #: The settings that name a bot, or a list of bots. They are stored with the bots' versions.
     BOT_SETTINGS: ClassVar[tuple[str, ...]] = ("validation_opponent",)
+    #: The other settings that can name a user's code.
+    CODE_SETTINGS: ClassVar[tuple[str, ...]] = ()
     #: The settings that a `start_from` decides, in place of the built-in configs.
     INHERITED: ClassVar[tuple[str, ...]] = ()
 
@@ -113,6 +115,10 @@ class RunSettings(BaseModel):
     def _shape_of_start(cls, game: str, fields: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that the fields leave to the network that a run begins from. A stored run leaves none."""
         return {}
+
+    def check_start(self) -> None:
+        """Raise if what a new run begins from is amiss."""
+        self.first_layers()
 
     def refuse_idle(self, given: Iterable[str]) -> None:
         for name in given:

@@ -14,6 +14,9 @@ def network_arrays(network: torch.nn.Module) -> Arrays:
 
 def load_arrays(network: torch.nn.Module, arrays: Arrays) -> None:
     """The reverse of `network_arrays`. Other arrays are ignored."""
+    for name, own in network.state_dict().items():
+        if name not in arrays or arrays[name].shape != own.shape:
+            raise ValueError(f"the stored weights are those of another network: {name} does not fit")
     network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
 
 

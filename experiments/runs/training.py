@@ -18,7 +18,7 @@ from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import known_name, user_path
 from peaktower.experiments.runs.folder import Run, RunRecord, open_run, read_record
-from peaktower.experiments.runs.methods import METHODS, Method, method_named, short_name
+from peaktower.experiments.runs.methods import METHODS, Method, method_for, method_named, short_name
 from peaktower.experiments.runs.settings import (
     FREE_ON_RESUME,
     RunSettings,
@@ -53,12 +53,13 @@ class Training:
         cls, folder: str | Path, changes: dict[str, Any], method: str = "ppo", config: str | Path = "quick"
     ) -> Self:
         """`config` is "quick", "shipped" or a TOML file. `changes` override its settings, and name the game."""
-        found, game = method_named(method), known_name(changes.get("game"), GAMES, "game")
+        game = known_name(changes.get("game"), GAMES, "game")
         given = read_config_file(config, game) | changes
+        found = method_named(method := method_for(method, given))
         fields = built_in_config(found, game, config, given) | given
         settings = found.settings.of(_with_versions(found, fields, {}))
         settings.refuse_idle(given)
-        settings.first_layers()
+        settings.check_start()
         return cls(method, settings, user_path(folder))
 
     @classmethod
@@ -72,7 +73,7 @@ class Training:
         record, run = read_record(folder := user_path(folder)), f"the run in {folder}"
         if method is None and record.method not in METHODS:
             raise _unnamed_code(record.method, run, f"with --method {record.method}")
-        if short_name(method := method or record.method) != short_name(record.method):
+        if short_name(method := method_for(method or record.method, record.settings)) != short_name(record.method):
             raise ValueError(f"{run} has the method {record.method}, not {method}")
         found, stored = method_named(method), record.settings
         if config:
@@ -80,7 +81,8 @@ class Training:
             changes = read_config_file(config, game) | changes
             changes = built_in_config(found, game, config, stored | changes) | changes
         changes = _with_versions(found, changes, stored)
-        for name in found.settings.BOT_SETTINGS:  # first, since checking the settings can load what they begin from
+        # First, since checking the settings can load what they begin from.
+        for name in (*found.settings.CODE_SETTINGS, *found.settings.BOT_SETTINGS):
             _refuse_unnamed_code(stored.get(name), changes, run, f'with --set "{name}={stored.get(name)!r}"')
         settings = found.settings.of(stored)
         _refuse_unnamed_code(settings.bots, changes, run, "with --set")

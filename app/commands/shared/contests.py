@@ -32,7 +32,9 @@ class Style(StrEnum):
     LATEX = "latex"
 
 
-BOT_HELP = "Each is a built-in name, a run folder or module:factory. Add options as in search@samples=500."
+BOT_HELP = (
+    "Each is a built-in name, a run folder, an .onnx file or module:factory. Add options as in search@samples=500."
+)
 _GAME, _RUN, _OUTPUT = "The games", "Running", "Output"
 
 GameArgument = Annotated[str, typer.Argument(help="tripeaks or tower-poker.")]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from peaktower.experiments.runs.training import Training
 
 MethodOption = Annotated[str | None, typer.Option(help="ppo, value or your module:attribute.", show_default="ppo")]
+NetworkOption = Annotated[str | None, typer.Option(help="cards, your module:Class, or another network of ppo.")]
 ConfigOption = Annotated[str | None, typer.Option(help="quick, shipped or a TOML file.", show_default="quick")]
 ModeOption = Annotated[str | None, typer.Option(help="classic, wild, split, random or all.", show_default="all")]
 StepsOption = Annotated[int | None, typer.Option(help="Moves to learn from.", show_default="the config's")]

@@ -1,0 +1,191 @@
+"""A user's torch module, from its first check to a run that plays without it."""
+
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from peaktower.agents import load, tree_search
+from peaktower.agents.networks.weights import SavedWeights
+from peaktower.arena import measure
+from peaktower.envs import Games
+from peaktower.experiments import sweep
+from peaktower.experiments.module.checking import exported, some_positions
+from peaktower.experiments.module.soap import Soap
+from peaktower.experiments.module.whole_games import Learner
+from peaktower.experiments.runs.torch_state import load_arrays
+from peaktower.experiments.runs.training import Training
+
+NETS = """
+import torch
+
+class Mine(torch.nn.Module):
+    observation = {"cards": True}
+
+    def __init__(self, layout, actions, depth=1):
+        super().__init__()
+        self.layers = torch.nn.Sequential(torch.nn.Dropout(0.1), torch.nn.Linear(layout.size, actions + 1))
+        self.register_buffer("high", torch.tensor(layout.high * 1.0).float())
+
+    def forward(self, observations, masks):
+        return self.answer(*self.layers(observations / self.high).split([masks.shape[1], 1], 1))
+
+    def answer(self, logits, values):
+        return logits, values[:, 0].tanh()
+
+class OneOutput(Mine):
+    def answer(self, logits, values): return logits
+class Narrow(Mine):
+    def answer(self, logits, values): return logits[:, :5], values
+class Infinite(Mine):
+    def answer(self, logits, values): return logits, values / 0
+class Frozen(Mine):
+    def answer(self, logits, values): return logits.detach(), values
+class Mixing(Mine):
+    def answer(self, logits, values): return logits.cumsum(0), values
+class Bytes(Mine):
+    def forward(self, observations, masks): return self.layers(observations)
+class Numpy(Mine):
+    def answer(self, logits, values): return logits + torch.tensor(logits.detach().numpy() ** 2), values
+class Counting(Mine):
+    def answer(self, logits, values): return logits.reshape(len(values), -1), values
+"""
+SMALL = {"steps": 1, "envs": 4, "validation_deals": 4}
+
+
+@pytest.fixture(autouse=True)
+def nets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("nets.py").write_text(NETS)
+
+
+def along_games(game, count, **settings):
+    games, bot, states = Games.deal(game, count, seed=5, **settings), load(game, "greedy@noise=0.1"), []
+    while not games.over.all():
+        states.append(games.states[~games.over])
+        games.play(bot.act_batch(games.views(), None))
+    return Games(games.game_type, np.concatenate(states)).views()
+
+
+def test_a_users_run_resumes_and_then_plays_without_torch_or_its_code():
+    chosen = SMALL | {"game": "tripeaks", "network": "nets:Mine@depth=2"}
+    first = Training.new("run", chosen).run()
+    with pytest.raises(ValueError, match="would run the code"):
+        Training.resumed("run", {"steps": 1000})
+    assert Training.resumed("run", chosen | {"steps": first.steps + 1}, "ppo").run().steps > first.steps
+
+    module, views = load("tripeaks", "nets:Mine").module, along_games("tripeaks", 2)
+    load_arrays(module, SavedWeights.load("tripeaks", "run").arrays)
+    inputs = views.observe(cards=True), views.action_mask
+    values = pickle.loads(pickle.dumps(load("tripeaks", "run/policy.onnx")))(*inputs)[1]
+    np.testing.assert_allclose(values, 300 * load("tripeaks", module)(*inputs)[1], atol=0.01)  # in points
+    assert module.training
+
+    Path("nets.py").unlink()
+    program = (
+        "import sys; sys.modules['torch'] = None; from peaktower.arena import measure;"
+        "print(*(measure('tripeaks', name, deals=4).value for name in ('run', 'run/policy.onnx')))"
+    )
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert list(map(float, printed.split())) == [measure("tripeaks", module, deals=4).value] * 2
+
+
+def test_a_module_meets_opponents_and_its_past_and_the_same_seed_gives_the_same_weights():
+    chosen = SMALL | {"game": "tower-poker", "variant": "tiny", "network": "nets:Mine", "steps": 150, "checkpoints": 1}
+    chosen |= {"self_play": 0.6, "snapshots": 2, "snapshot_every": 1, "optimizer": "adam"}
+    records = [Training.new(folder, chosen).run() for folder in "ab"]
+    assert records[0].curve == records[1].curve and 0 < records[0].curve[-1].exploitability < 1
+    assert Path("a/policy.onnx").read_bytes() == Path("b/policy.onnx").read_bytes()
+    assert any(name.startswith("pool1/") for name in np.load("a/checkpoint.npz"))
+
+
+@pytest.mark.manual
+def test_the_card_network_learns_and_is_swept():
+    chosen = {"network": "cards", "steps": 40_000, "envs": 32, "checkpoints": 1, "other_variants": 0.25, "mode": "wild"}
+    best, worst = sweep("tower-poker", {"learning_rate": [1e-9, 3e-3]}, "sweep", settings=chosen, workers=0)
+    assert best.settings == {"learning_rate": 3e-3} and best.score.low > worst.score.high
+    assert json.loads((best.runs[0] / "policy.json").read_text())["network"] == "onnx"
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"),
+    [
+        ("nets:OneOutput", "must return logits and values"),
+        ("nets:Narrow", r"logits of shape \(\d+, 29\)"),
+        ("nets:Infinite", "not finite"),
+        ("nets:Frozen", "logits have no gradient"),
+        ("nets:Mixing", "rest of the batch"),
+        ("nets:Bytes", "fails on int8 observations"),
+        ("nets:Missing", "has no attribute"),
+        ("nets:Mine@heads=2", "takes no heads"),
+        ("nets:torch", "subclass of torch.nn.Module"),
+        pytest.param("nets:Numpy", "cannot be exported to ONNX", marks=pytest.mark.manual),
+    ],
+)
+def test_a_module_that_breaks_the_contract_is_told_so_before_any_folder_is_made(network, cause):
+    with pytest.raises(ValueError, match=f"cannot train the network {network}: .*{cause}"):
+        Training.new("run", {"game": "tripeaks", "network": network})
+    assert not Path("run").exists()
+
+
+@pytest.mark.manual
+def test_a_module_that_counts_its_batch_with_len_is_exported_without_its_authors_paths():
+    views = some_positions("tripeaks", {})
+    assert b"nets.py" not in exported(load("tripeaks", "nets:Counting").module, "tripeaks", views)
+
+
+def test_an_onnx_file_that_does_not_fit_is_refused():
+    Path("mine.onnx").write_bytes(
+        exported(load("tripeaks", "nets:Mine").module, "tripeaks", some_positions("tripeaks", {}))
+    )
+    Path("notes.onnx").write_text("no graph")
+    for name, cause in ("mine", "no observation of Tower poker"), ("notes", "cannot read"), ("lost", "no file"):
+        with pytest.raises(ValueError, match=cause):
+            load("tower-poker", f"{name}.onnx")
+
+
+def test_a_module_and_its_file_search_alike():
+    module, views = load("tower-poker", "nets:Mine").module, along_games("tower-poker", 1)[::9]
+    Path("mine.onnx").write_bytes(exported(module, "tower-poker", along_games("tower-poker", 1)))
+    found = [tree_search(views, evaluate, 4) for evaluate in (module, load("tower-poker", "mine.onnx"))]
+    np.testing.assert_allclose(found[0].values, found[1].values, atol=1e-4)
+    assert load("tower-poker", "tree-search@evaluate=mine.onnx,simulations=2").act(views[1]) in views[1].legal_actions()
+
+
+@pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])
+def test_each_seats_targets_follow_its_own_later_values(game):
+    def judge(observations, masks):
+        return np.zeros(masks.shape, np.float32), np.full((len(masks), 1), 0.25, np.float32)
+
+    games, learner = Games.deal(game, 1, seed=1), Learner(judge, {}, gae_lambda=0, td_lambda=1)
+    replayed, moves = games.copy(), learner.play(games, np.array([0]), [learner])
+    for action, advantage, target, later in zip(
+        *(column[::-1] for column in (moves.actions, moves.advantages, moves.targets, range(len(moves.actions)))),
+        strict=True,
+    ):
+        seat, before = replayed.to_move[0], replayed.returns[0]
+        replayed.play([action])
+        assert target == games.returns[0, seat] - before[seat]
+        if later > 3:
+            assert advantage == replayed.returns[0, seat] - before[seat]
+
+
+def test_soap_solves_a_badly_scaled_problem_sooner_than_adam():
+    def final_loss(kind):
+        generator = torch.Generator().manual_seed(0)
+        inputs = torch.randn(64, 8, generator=generator) @ (torch.eye(8) + 5)
+        weights, wanted = torch.zeros(8, 4, requires_grad=True), torch.randn(8, 4, generator=generator)
+        optimizer = kind([weights], 0.05)
+        for _ in range(120):
+            optimizer.zero_grad()
+            (loss := (inputs @ (weights - wanted)).square().mean()).backward()
+            optimizer.step()
+        return loss.item()
+
+    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 2
