@@ -20,13 +20,13 @@ from peaktower.envs.bots import checked_batch, new_games
 from peaktower.envs.engine import take_states
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.decks import has_whole_history, restore_deck
 from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, SEATS, TAKE
-from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK
+from peaktower.envs.tower_poker.rules import SEATS
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.checks import whole_number
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import copy_record, each_bit
+from peaktower.evaluators.intrinsics import copy_record
 from peaktower.evaluators.keys import Keys, fold_many
 
 DEFAULT_SAMPLES = 32
@@ -105,8 +105,8 @@ class ResponseSearch(UsersBot):
         chosen = moves[:, 0].copy()
         if len(rows := np.flatnonzero(contends[:, 1])):
             totals = self._play_out(views[rows], keys[rows], moves[rows], contends[rows])
-            scores = np.where(contends[rows], totals + _PRIOR_WEIGHT * priors[rows], -np.inf)
-            chosen[rows] = moves[rows, scores.argmax(axis=1)]
+            credits = np.where(contends[rows], totals + _PRIOR_WEIGHT * priors[rows], -np.inf)
+            chosen[rows] = moves[rows, credits.argmax(axis=1)]
         return chosen
 
     def _play_out(self, views: Views, keys: Keys, moves: Integers, contends: NDArray[np.bool_]) -> Doubles:
@@ -150,7 +150,10 @@ def _recall_all(worlds: States, game: State, views: States, actions: Integers) -
     """For each world, the waiting seat's view at each of its last moves, and the move. `game` is room to work in."""
     for row in range(len(worlds)):
         world, count = worlds[row], 0
-        if _deal_again(game, world):
+        if has_whole_history(world):
+            copy_record(game, world)
+            restore_deck(game)
+            rules.start(game)
             for move in range(world.moves):
                 if game.to_move != world.to_move:
                     place = row * _MOVES_EXPLAINED + count % _MOVES_EXPLAINED
@@ -158,34 +161,3 @@ def _recall_all(worlds: States, game: State, views: States, actions: Integers) -
                     rules.hide(views[place], game.to_move)
                     actions[place], count = world.history[move], count + 1
                 rules.play(game, int64(world.history[move]))
-
-
-@kernel
-def _deal_again(game: State, world: State) -> bool:
-    """Start the game that leads to a sampled world. A typed position has no such game, and gets `False`."""
-    turns = 0
-    for move in range(world.moves):
-        turns += world.history[move] >= FIRST_PLACEMENT
-    if turns != world.height.sum() or turns == 0:
-        return False
-    copy_record(game, world)
-    place, mover, received = rules.first_place(world) + SEATS * world.hand_size, 0, 0
-    game.deck[place] = world.face_up_history[0]
-    for move in range(world.moves):
-        action = world.history[move]
-        if action < FIRST_PLACEMENT:
-            card = world.face_up_history[move] if action == TAKE else world.drawn[mover, rules.draw_number(move)]
-            next_face_up = world.face_up_history[move + 1] if move + 1 < world.moves else world.face_up
-            received, place = received | (1 << card), place + 1
-            if place < DECK_SIZE:
-                game.deck[place] = card if action == DRAW else next_face_up
-        mover ^= action >= FIRST_PLACEMENT
-    place = rules.first_place(world)
-    for seat in range(SEATS):
-        had = world.hand[seat]
-        for side in world.side[seat]:
-            had |= side & FULL_DECK
-        for card in each_bit(had & ~received):
-            game.deck[place], place = card, place + 1
-    rules.start(game)
-    return True

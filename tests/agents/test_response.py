@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.agents.tower_poker import response, tells
+from peaktower.agents.tower_poker import tells
 from peaktower.arena import exploitability, measure
 from peaktower.envs import Games, TowerPoker, Views
 from peaktower.envs.tower_poker import rules
+from peaktower.envs.tower_poker.decks import has_whole_history, restore_deck
 from peaktower.envs.typed import parse_view
 from peaktower.evaluators.cards import cards_in
 
@@ -27,8 +28,10 @@ def test_a_sampled_world_can_be_dealt_again_and_played_to_the_same_position(move
     worlds = after(moves, "random", 20, **settings).views().sample(seed=0)
     assert len(worlds)
     for world in worlds.states:
-        game = np.zeros(1, rules.STATE)[0]
-        assert response._deal_again(game, world)
+        game = world.copy()
+        assert has_whole_history(game)
+        restore_deck(game)
+        rules.start(game)
         for action in world["history"][:moves].tolist():
             assert rules.is_legal(game, action)
             rules.play(game, action)
