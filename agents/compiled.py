@@ -92,16 +92,15 @@ class ScriptedBot(KernelBot):
 
     @checked_batch
     def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return among_the_highest(self._q_values(views)) if self.rates_moves else super().policy(views, keys)
+        if not self.rates_moves:
+            return super().policy(views, keys)
+        q_values = self._q_values(views)
+        return shared_evenly(q_values >= np.nanmax(q_values, axis=1, keepdims=True) - _TIE)
 
     def _q_values(self, views: Views) -> Doubles:
         q_values = blank_values(views, np.float64)
-        _rating(self._script())(views.states, q_values)
+        _filling_q_values(self._script())(views.states, q_values)
         return q_values
-
-
-def among_the_highest(q_values: Doubles) -> ByAction:
-    return shared_evenly(q_values >= np.nanmax(q_values, axis=1, keepdims=True) - _TIE)
 
 
 @functools.cache
@@ -115,10 +114,10 @@ def _choosing(script: Any) -> Callable[[States, Keys, Integers], None]:
 
 
 @functools.cache
-def _rating(script: Any) -> Callable[[States, Doubles], None]:
+def _filling_q_values(script: Any) -> Callable[[States, Doubles], None]:
     @kernel
-    def rate_all(views: States, q_values: Doubles) -> None:
+    def fill_all(views: States, q_values: Doubles) -> None:
         for row in range(len(views)):
             script.fill_worths(views[row], q_values[row])
 
-    return rate_all
+    return fill_all

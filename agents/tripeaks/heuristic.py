@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.compiled import among_the_highest
+from peaktower.agents.compiled import ScriptedBot
 from peaktower.agents.kernel_types import Doubles, has_bit
 from peaktower.envs.arrays import Views
-from peaktower.envs.bots import Bot, ByAction, blank_values, checked_batch
+from peaktower.envs.bots import blank_values, checked_batch
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import DRAW, NEIGHBOURS, PEAKS, SLOTS, STOCK_SIZE
@@ -24,8 +24,7 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit, lowest_bit
 from peaktower.evaluators.keys import Keys, fold, uniform
 
-#: The most legal actions: all eight cards of two ranks, and a draw.
-MOST_ACTIONS = 9
+MOST_ACTIONS = rules.MOST_LEGAL
 
 
 def _pyramid(slot: int) -> int:
@@ -63,14 +62,11 @@ class Tips(NamedTuple):
 TIPS = Tips()
 
 
-class TipsBot(Bot):
+class TipsBot(ScriptedBot):
     """The heuristic with some weights of `Tips` changed, as in `TipsBot(turn_up=0)`."""
 
-    game = "tripeaks"
-    stateless = True
-
     def __init__(self, seed: int | None = 0, **weights: float) -> None:
-        super().__init__(seed)
+        super().__init__("tripeaks", __name__, seed)
         for tip, weight in weights.items():
             known_name(tip, Tips._fields, "tip")
             if not isinstance(weight, Real) or not math.isfinite(weight):
@@ -83,21 +79,13 @@ class TipsBot(Bot):
         _choose_all(views.states, keys, self.tips, actions)
         return actions
 
-    @checked_batch
-    def action_values(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return self._q_values(views).astype(np.float32)
-
-    @checked_batch
-    def policy(self, views: Views, keys: Keys | None = None) -> ByAction:
-        return among_the_highest(self._q_values(views))
-
     def _q_values(self, views: Views) -> Doubles:
-        _rate_all(views.states, self.tips, q_values := blank_values(views, np.float64))
+        _fill_all(views.states, self.tips, q_values := blank_values(views, np.float64))
         return q_values
 
 
 @kernel
-def _rate_all(views: States, tips: Tips, q_values: Doubles) -> None:
+def _fill_all(views: States, tips: Tips, q_values: Doubles) -> None:
     for row in range(len(views)):
         _fill_q_values(views[row], tips, q_values[row])
 
