@@ -63,61 +63,61 @@ _LOWEST_LOGIT = -80.0
 
 
 @kernel
-def score_edges(node: Node, edges: Structs, settings: Struct, scores: Floats, values: Floats) -> None:
-    """Fill in each move's value, and its logit raised by that value. A softmax of those is the improved policy."""
+def improve_logits(node: Node, edges: Structs, settings: Struct, logits: Floats, q_values: Floats) -> None:
+    """Fill in each move's Q-value, and its logit raised by that. A softmax of those is the improved policy."""
     own = edges[node.first_edge : node.first_edge + node.edges]
     most_visits, visited_prior, visited_value = 0, 0.0, 0.0
     for index in range(len(own)):
         if own[index].visits:
-            values[index] = own[index].total / own[index].visits
+            q_values[index] = own[index].total / own[index].visits
             most_visits = max(most_visits, own[index].visits)
             visited_prior += own[index].prior
-            visited_value += own[index].prior * values[index]
+            visited_value += own[index].prior * q_values[index]
     # A move that was never tried is given a blend of the evaluator's value and the values of those that were.
     untried = (node.value + node.visits * visited_value / max(visited_prior, 1e-300)) / (1 + node.visits)
     lowest, highest = np.inf, -np.inf
     for index in range(len(own)):
         if not own[index].visits:
-            values[index] = untried
-        lowest, highest = min(lowest, values[index]), max(highest, values[index])
+            q_values[index] = untried
+        lowest, highest = min(lowest, q_values[index]), max(highest, q_values[index])
     weight = (
         (_VISIT_OFFSET + most_visits) * settings.value_scale / (settings.value_range or max(highest - lowest, 1e-6))
     )
     for index in range(len(own)):
-        scores[index] = own[index].logit + weight * (values[index] - highest)
+        logits[index] = own[index].logit + weight * (q_values[index] - highest)
 
 
 @kernel
-def softmax(scores: Floats) -> None:
-    highest, total = scores[0], float32(0)
-    for score in scores:
-        highest = max(highest, score)
-    for index in range(len(scores)):
-        scores[index] = math.exp(scores[index] - highest)
-        total += scores[index]
-    for index in range(len(scores)):
-        scores[index] /= total
+def softmax(logits: Floats) -> None:
+    highest, total = logits[0], float32(0)
+    for logit in logits:
+        highest = max(highest, logit)
+    for index in range(len(logits)):
+        logits[index] = math.exp(logits[index] - highest)
+        total += logits[index]
+    for index in range(len(logits)):
+        logits[index] /= total
 
 
 @kernel
-def _choose_within(node: Node, edges: Structs, scores: Floats) -> int:
+def _choose_within(node: Node, edges: Structs, logits: Floats) -> int:
     """Below the root: the move whose share of the visits lags furthest behind the improved policy."""
-    softmax(scores[: node.edges])
+    softmax(logits[: node.edges])
     best, highest = 0, -np.inf
     for index in range(node.edges):
-        lag = scores[index] - edges[node.first_edge + index].visits / (1 + node.visits)
+        lag = logits[index] - edges[node.first_edge + index].visits / (1 + node.visits)
         if lag > highest:
             best, highest = index, lag
     return best
 
 
 @kernel
-def best_with_visits(root: Node, edges: Structs, scores: Floats, noise: Floats, visits: int) -> int:
+def best_with_visits(root: Node, edges: Structs, logits: Floats, noise: Floats, visits: int) -> int:
     """At the root: the best of the moves that have exactly so many visits."""
     best, highest = 0, -np.inf
     for index in range(root.edges):
-        if edges[root.first_edge + index].visits == visits and scores[index] + noise[index] > highest:
-            best, highest = index, scores[index] + noise[index]
+        if edges[root.first_edge + index].visits == visits and logits[index] + noise[index] > highest:
+            best, highest = index, logits[index] + noise[index]
     return best
 
 
@@ -167,7 +167,7 @@ def back_up(
     rows: Integers,
     logits: Floats,
     values: Floats,
-    scores: Floats,
+    priors: Floats,
 ) -> int:
     """Take the evaluator's answers for these trees' new leaves. Returns the first that is not a number, or -1."""
     for leaf in range(len(rows)):
@@ -176,16 +176,16 @@ def back_up(
         own = edges[node.first_edge : node.first_edge + node.edges]
         highest, is_sound = -np.inf, math.isfinite(values[leaf])
         for index in range(len(own)):
-            scores[index] = logits[leaf, own[index].action]
-            highest, is_sound = max(highest, scores[index]), is_sound and not math.isnan(scores[index])
+            priors[index] = logits[leaf, own[index].action]
+            highest, is_sound = max(highest, priors[index]), is_sound and not math.isnan(priors[index])
         if not (is_sound and math.isfinite(highest)):
             return leaf
         for index in range(len(own)):
-            own[index].logit = max(scores[index] - highest, -1e30)
-            scores[index] = max(own[index].logit, _LOWEST_LOGIT)
-        softmax(scores[: len(own)])
+            own[index].logit = max(priors[index] - highest, -1e30)
+            priors[index] = max(own[index].logit, _LOWEST_LOGIT)
+        softmax(priors[: len(own)])
         for index in range(len(own)):
-            own[index].prior = scores[index]
+            own[index].prior = priors[index]
         node.value = node.earned + values[leaf]
         _add_result(tree, nodes[rows[leaf]], edges, paths[rows[leaf]], node.seat, np.float64(node.value))
     return -1
@@ -205,20 +205,20 @@ def conclude(
     visits: Integers,
 ) -> None:
     """Fill in each root's move, and by action its improved policy, returns still to come, and visits."""
-    scores, values = scratch[0], scratch[1]
+    logits, q_values = scratch[0], scratch[1]
     for row in range(len(trees)):
         root = nodes[row, 0]
         own = edges[root.first_edge : root.first_edge + root.edges]
-        score_edges(root, edges, settings, scores, values)
+        improve_logits(root, edges, settings, logits, q_values)
         most_visits = 0
         for edge in own:
             most_visits = max(most_visits, edge.visits)
-        actions[row] = own[best_with_visits(root, edges, scores, noise[row], most_visits)].action
-        softmax(scores[: len(own)])
+        actions[row] = own[best_with_visits(root, edges, logits, noise[row], most_visits)].action
+        softmax(logits[: len(own)])
         for index in range(len(own)):
             action = own[index].action
-            weights[row, action], visits[row, action] = scores[index], own[index].visits
-            action_values[row, action] = values[index] - root.earned
+            weights[row, action], visits[row, action] = logits[index], own[index].visits
+            action_values[row, action] = q_values[index] - root.earned
 
 
 @functools.cache
@@ -243,7 +243,7 @@ def descending(engine: Engine) -> Callable[..., int]:
 
         Those new leaves are moved to the front of `worlds`, with their masks and their trees' rows. Returns how many.
         """
-        scores, values, leaves = scratch[0], scratch[1], 0
+        logits, q_values, leaves = scratch[0], scratch[1], 0
         for row in range(len(trees)):
             tree, state, table = trees[row], worlds[row], slots[row]
             # What each seat has learned since the root. In TriPeaks only the first counts.
@@ -251,11 +251,11 @@ def descending(engine: Engine) -> Callable[..., int]:
             while tree.nodes and number >= 0 and not state.over:
                 node, choice = nodes[row, number], 0
                 if node.edges > 1:
-                    score_edges(node, edges, settings, scores, values)
+                    improve_logits(node, edges, settings, logits, q_values)
                     if number:
-                        choice = _choose_within(node, edges, scores)
+                        choice = _choose_within(node, edges, logits)
                     else:
-                        choice = best_with_visits(node, edges, scores, noise[row], tree.sweep)
+                        choice = best_with_visits(node, edges, logits, noise[row], tree.sweep)
                 paths[row, tree.depth].node, paths[row, tree.depth].edge = number, node.first_edge + choice
                 tree.depth += 1
                 action = int64(edges[node.first_edge + choice].action)

@@ -10,7 +10,7 @@ from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import nth_bit, random_bit
 
 READS_PAST = False
-# Worths are in hundredths, so that ties are exact.
+# Q-values are in hundredths, so that ties are exact.
 _NEVER = -10_000
 
 

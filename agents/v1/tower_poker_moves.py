@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from peaktower.agents.kernel_types import Struct, Structs
 from peaktower.agents.tower_poker.masks import room_on
 from peaktower.agents.v1.moves import Moves, features_dtype, flat, legal_moves
-from peaktower.agents.v1.tower_poker_odds import SIDE, STEPS, Hopes, Side, describe_side, flush_suit, hopes_of
+from peaktower.agents.v1.tower_poker_odds import SIDE, STEPS, Side, Supply, describe_side, flush_suit, supply_of
 from peaktower.envs.layout import Observations
 from peaktower.envs.state import Integers
 from peaktower.envs.tower_poker import observation, rules
@@ -69,8 +69,8 @@ def _describe_all(
                 unseen &= ~sides[player, tower]
         draws = now.hidden_left + (face_up != 0)
         our_draws = (draws + 1 - now.placing) // 2
-        ours = hopes_of(hand, unseen, our_draws)
-        theirs = hopes_of(their_hand, unseen, draws - our_draws + now.hand_count[1] - count_bits(their_hand))
+        ours = supply_of(hand, unseen, our_draws)
+        theirs = supply_of(their_hand, unseen, draws - our_draws + now.hand_count[1] - count_bits(their_hand))
         for tower in range(TOWERS):
             _describe_tower(towers[tower], now, sides[0, tower], sides[1, tower], ours, theirs)
 
@@ -129,7 +129,7 @@ def _compare(out: Tower | Move, ours: Side, theirs: Side, our_side: int, their_s
 
 
 @kernel
-def _describe_tower(out: Tower, now: Seen, our_side: int, their_side: int, ours: Hopes, theirs: Hopes) -> None:
+def _describe_tower(out: Tower, now: Seen, our_side: int, their_side: int, ours: Supply, theirs: Supply) -> None:
     describe_side(out.ours, our_side, ours)
     describe_side(out.theirs, their_side, theirs)
     _compare(out, out.ours, out.theirs, our_side, their_side)
@@ -142,8 +142,8 @@ def _describe_tower(out: Tower, now: Seen, our_side: int, their_side: int, ours:
 
 
 @kernel
-def _describe_placement(out: Move, card: int, tower: Tower, our_side: int, their_side: int, ours: Hopes) -> None:
-    rest = Hopes(ours.hand & ~(1 << card), ours.unseen, ours.level, ours.pair, ours.trips)
+def _describe_placement(out: Move, card: int, tower: Tower, our_side: int, their_side: int, ours: Supply) -> None:
+    rest = Supply(ours.hand & ~(1 << card), ours.unseen, ours.level, ours.pair, ours.trips)
     grown = our_side | (1 << card)
     describe_side(out.side, grown, rest)
     _compare(out, out.side, tower.theirs, grown, their_side)
@@ -153,7 +153,7 @@ def _describe_placement(out: Move, card: int, tower: Tower, our_side: int, their
 
 
 @kernel
-def _describe_card(out: Move, card: int, target: int, sides: Integers, ours: Hopes, their_hand: int) -> None:
+def _describe_card(out: Move, card: int, target: int, sides: Integers, ours: Supply, their_hand: int) -> None:
     """What else the card is good for, to either player."""
     out.joker = card >= DECK_SIZE
     if card >= DECK_SIZE:

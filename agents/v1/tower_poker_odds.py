@@ -40,8 +40,8 @@ for _outs in range(RANKS):
     _TAILS[:, _outs + 1, 1:] = _PER_CARD * _TAILS[:, _outs, :-1] + (1 - _PER_CARD) * _TAILS[:, _outs, 1:]
 
 
-class Hopes(NamedTuple):
-    """The cards that a player can hope to place."""
+class Supply(NamedTuple):
+    """The cards that a player has and may yet get."""
 
     hand: int
     unseen: int
@@ -53,32 +53,32 @@ class Hopes(NamedTuple):
 
 
 @kernel
-def hopes_of(hand: int, unseen: int, coming: int) -> Hopes:
+def supply_of(hand: int, unseen: int, coming: int) -> Supply:
     level = max(0, min(_LEVELS * coming // max(count_bits(unseen), 1), _LEVELS))
-    hopes = Hopes(hand, unseen, level, 0.0, 0.0)
+    supply = Supply(hand, unseen, level, 0.0, 0.0)
     pair = trips = 0.0
     for rank in range(RANKS):
-        pair, trips = max(pair, _chance(hopes, rank, 2)), max(trips, _chance(hopes, rank, 3))
-    return Hopes(hand, unseen, level, pair, trips)
+        pair, trips = max(pair, _chance(supply, rank, 2)), max(trips, _chance(supply, rank, 3))
+    return Supply(hand, unseen, level, pair, trips)
 
 
 @kernel(forceinline=True)
-def _chance(hopes: Hopes, rank: int, needed: int) -> float:
+def _chance(supply: Supply, rank: int, needed: int) -> float:
     """The chance of so many more cards of a rank, or of any one rank."""
     if needed <= 0:
         return 1.0
     if rank == masks.NO_RANK:
-        # Several sides hope for the same spare cards.
-        return 1.0 if needed == 1 else 0.7 * hopes.pair if needed == 2 else 0.4 * hopes.trips * (needed == 3)
-    return _TAILS[hopes.level, count_rank(hopes.unseen, rank), max(needed - count_rank(hopes.hand, rank), 0)]
+        # Several sides count on the same spare cards.
+        return 1.0 if needed == 1 else 0.7 * supply.pair if needed == 2 else 0.4 * supply.trips * (needed == 3)
+    return _TAILS[supply.level, count_rank(supply.unseen, rank), max(needed - count_rank(supply.hand, rank), 0)]
 
 
 @kernel(forceinline=True)
-def _both_come(hopes: Hopes, room: int, first: int, first_needed: int, second: int, second_needed: int) -> float:
+def _both_come(supply: Supply, room: int, first: int, first_needed: int, second: int, second_needed: int) -> float:
     """The chance of the cards that two ranks need, if there is room for them."""
     if max(first_needed, 0) + max(second_needed, 0) > room:
         return 0.0
-    return _chance(hopes, first, first_needed) * _chance(hopes, second, second_needed)
+    return _chance(supply, first, first_needed) * _chance(supply, second, second_needed)
 
 
 @kernel
@@ -89,14 +89,14 @@ def flush_suit(side: int) -> int:
 
 
 @kernel
-def _straight_chance(ranks: int, wild: bool, hopes: Hopes) -> float:
+def _straight_chance(ranks: int, wild: bool, supply: Supply) -> float:
     best = 0.0
     for straight in masks.STRAIGHT_RANKS:
         if not (ranks & ~straight):
             chance = rarest = 1.0
             for rank in each_bit(straight & ~ranks):
-                outs = count_rank(hopes.unseen, rank)
-                single = 1.0 if count_rank(hopes.hand, rank) else _TAILS[hopes.level * 2 // 3, outs, 1]
+                outs = count_rank(supply.unseen, rank)
+                single = 1.0 if count_rank(supply.hand, rank) else _TAILS[supply.level * 2 // 3, outs, 1]
                 # The joker stands in for the rarest rank.
                 chance *= max(single, rarest) if wild else single
                 rarest = min(single, rarest)
@@ -114,7 +114,7 @@ def _leading_rank(cards: int, ranks: int) -> tuple[int, int]:
 
 
 @kernel
-def describe_side(out: Side, side: int, hopes: Hopes) -> None:
+def describe_side(out: Side, side: int, supply: Supply) -> None:
     cards, joker = side & FULL_DECK, int64(masks.has_joker(side))
     ranks, height = ranks_held(cards), count_bits(side)
     room = max(masks.room_on(side), 0)  # A mask may allow an illegal move, on a full side.
@@ -125,29 +125,29 @@ def describe_side(out: Side, side: int, hopes: Hopes) -> None:
     out.first_rank, out.second_rank = (first + 1) / RANKS, (second + 1) / RANKS
     out.first_is_pair, out.first_is_trips, out.second_is_pair = firsts + joker >= 2, firsts + joker >= 3, seconds >= 2
     if room and firsts:
-        out.first_in_hand, out.first_unseen = count_rank(hopes.hand, first), count_rank(hopes.unseen, first) / 2
+        out.first_in_hand, out.first_unseen = count_rank(supply.hand, first), count_rank(supply.unseen, first) / 2
     if room and seconds:
-        out.second_in_hand, out.second_unseen = count_rank(hopes.hand, second), count_rank(hopes.unseen, second) / 2
+        out.second_in_hand, out.second_unseen = count_rank(supply.hand, second), count_rank(supply.unseen, second) / 2
 
     # A card for a flush or a straight is often wanted elsewhere, so both are looked up at a lower level.
     suit = flush_suit(side)
     flush = straight = 0.0
     if suit != masks.NO_SUIT:
-        held, outs = count_bits(suit_ranks(hopes.hand, suit)), count_bits(suit_ranks(hopes.unseen, suit))
-        flush = _TAILS[hopes.level // 2, outs, max(room - held, 0)]
+        held, outs = count_bits(suit_ranks(supply.hand, suit)), count_bits(suit_ranks(supply.unseen, suit))
+        flush = _TAILS[supply.level // 2, outs, max(room - held, 0)]
         out.suited, out.suit_in_hand = height / SIDE_SIZE, min(held, room) / 2
     if firsts == 1 and height > 1:
-        straight = _straight_chance(ranks, joker == 1, hopes)
+        straight = _straight_chance(ranks, joker == 1, supply)
     out.flush, out.straight = flush, straight
 
     chances = out.at_least
     for category, count in ((_PAIR, 2), (_TRIPS, 3), (_QUADS, 4), (_HIGHER, 5)):
-        by_first = _both_come(hopes, room, first, count - firsts - joker, second, 0)
-        by_second = _both_come(hopes, room, first, 0, second, count - seconds - joker)
+        by_first = _both_come(supply, room, first, count - firsts - joker, second, 0)
+        by_second = _both_come(supply, room, first, 0, second, count - seconds - joker)
         chances[category] = 1 - (1 - by_first) * (1 - by_second)
-    chances[_TWO_PAIR] = _both_come(hopes, room, first, 2 - firsts - joker, second, 2 - seconds)
-    by_first = _both_come(hopes, room, first, 3 - firsts - joker, second, 2 - seconds)
-    chances[_FULL_HOUSE] = max(by_first, _both_come(hopes, room, first, 2 - firsts, second, 3 - seconds - joker))
+    chances[_TWO_PAIR] = _both_come(supply, room, first, 2 - firsts - joker, second, 2 - seconds)
+    by_first = _both_come(supply, room, first, 3 - firsts - joker, second, 2 - seconds)
+    chances[_FULL_HOUSE] = max(by_first, _both_come(supply, room, first, 2 - firsts, second, 3 - seconds - joker))
     chances[_STRAIGHT], chances[_FLUSH] = straight, flush
     chances[_HIGHER] = max(chances[_HIGHER], straight * flush / (1 << (2 * room)))
     for category in range(_HIGHER - 1, -1, -1):

@@ -83,11 +83,11 @@ def test_tower_poker_describes_a_placement_by_name():
 
 
 def test_a_towers_chance_is_that_of_the_heuristics_model():
-    survey = np.zeros(1, heuristic.SURVEY)[0]
+    heuristic_work = np.zeros(1, heuristic.WORKSPACE)[0]
     for _, games in steps("tower-poker", mode="wild"):
         view = games[0].view().state
-        heuristic.fill_survey(view, int(view["to_move"]), heuristic.V1_WEIGHTS, 0, 0, survey)
-        chances = [heuristic.tower_chance(view, heuristic.V1_WEIGHTS, survey, tower, 0) for tower in range(5)]
+        heuristic.prepare(view, heuristic.V1_WEIGHTS, 0, 0, heuristic_work)
+        chances = [heuristic.tower_chance(view, heuristic.V1_WEIGHTS, heuristic_work, tower, 0) for tower in range(5)]
         assert_allclose(by_name(games[0])["tower"]["contest"]["chance"] / 127, chances, atol=0.5 / 127 + 1e-6)
 
 

@@ -19,9 +19,9 @@ from peaktower.evaluators.cards import mask_of
 
 
 def assessed(side, held="", pool="", draws=0):
-    sources, out = np.zeros(1, odds.SOURCES)[0], np.zeros(1, odds.PROSPECTS)[0]
-    odds.set_sources(sources, mask_of(parse_cards(held)), mask_of(parse_cards(pool)), draws)
-    odds.assess(out, mask_of(parse_cards(side)), sources)
+    supply, out = np.zeros(1, odds.SUPPLY)[0], np.zeros(1, odds.PROSPECTS)[0]
+    odds.set_supply(supply, mask_of(parse_cards(held)), mask_of(parse_cards(pool)), draws)
+    odds.assess(out, mask_of(parse_cards(side)), supply)
     return out
 
 

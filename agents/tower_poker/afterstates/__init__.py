@@ -45,7 +45,7 @@ INPUT_SCALE = 0.01
 _TUNED, _SUPPLY = 0, 1
 _NO_CARDS = 0
 WORKSPACE = record_dtype(
-    survey=(heuristic.SURVEY, 1),
+    heuristic=(heuristic.WORKSPACE, 1),
     context=(features.CONTEXT, 1),
     # By each model: the towers' chances as they stand and after a move, and each move's log-odds of a majority.
     standing=(np.float64, (2, TOWERS)),
@@ -74,9 +74,9 @@ class Afterstates(NamedTuple):
 @kernel
 def describe(out: Described, work: Workspace, view: State) -> int:
     """Fill in a record for the mover's view, and count the moves. Rows past the last move are left as they were."""
-    seat, survey = int64(view.to_move), work.survey[0]
+    seat = int64(view.to_move)
     count = int64(0) if view.placing else _describe_draws(out, work, view)
-    heuristic.fill_survey(view, seat, V1_WEIGHTS, int64(_NO_CARDS), int64(_NO_CARDS), survey)
+    heuristic.prepare(view, V1_WEIGHTS, int64(_NO_CARDS), int64(_NO_CARDS), work.heuristic[0])
     features.set_context(work.context[0], view, int64(features.PLACE if view.placing else DRAW))
     for tower in range(TOWERS):
         row = out.tower[tower]
@@ -101,7 +101,7 @@ def describe(out: Described, work: Workspace, view: State) -> int:
 @kernel
 def _weigh_tower(chances: Doubles, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
     """Put both models' chances in a (2, 5) array. What they found out about our side stays in the workspace."""
-    chances[_TUNED, tower] = heuristic.tower_chance(view, V1_WEIGHTS, work.survey[0], tower, added)
+    chances[_TUNED, tower] = heuristic.tower_chance(view, V1_WEIGHTS, work.heuristic[0], tower, added)
     chances[_SUPPLY, tower] = rows.supply_chance(work.context[0], view, tower, added, reserve)
 
 
@@ -111,14 +111,12 @@ def _describe_placements(out: Described, work: Workspace, view: State, before: f
     for tower in range(TOWERS):  # The hand makes no difference to a full side.
         after[_TUNED, tower], after[_SUPPLY, tower] = work.standing[_TUNED, tower], work.standing[_SUPPLY, tower]
     for card in each_bit(rules.placeable_cards(view)):
-        heuristic.set_aside(view, V1_WEIGHTS, work.survey[0], card)
+        heuristic.set_aside(view, V1_WEIGHTS, work.heuristic[0], card)
         added, reserve = features.set_aside(context, view, card)
         for tower in each_bit(view.open_towers[view.to_move]):
             _weigh_tower(after, work, view, tower, int64(_NO_CARDS), reserve)
-        missed, supply_missed = (
-            before - majority_log_odds(after[_TUNED]),
-            supply_before - majority_log_odds(after[_SUPPLY]),
-        )
+        missed = before - majority_log_odds(after[_TUNED])
+        supply_missed = supply_before - majority_log_odds(after[_SUPPLY])
         for tower in each_bit(view.open_towers[view.to_move]):
             untouched, supply_untouched = after[_TUNED, tower], after[_SUPPLY, tower]
             _weigh_tower(after, work, view, tower, added, reserve)
@@ -135,16 +133,16 @@ def _describe_placements(out: Described, work: Workspace, view: State, before: f
 @kernel
 def _describe_draws(out: Described, work: Workspace, view: State) -> int:
     """What depends on who gets the face-up card. Taking is described at the tower that gains most from the card."""
-    seat, survey, offered, nothing = int64(view.to_move), work.survey[0], 1 << view.face_up, int64(_NO_CARDS)
-    heuristic.fill_survey(view, seat, V1_WEIGHTS, nothing, offered, survey)
+    seat, tuned, offered, nothing = int64(view.to_move), work.heuristic[0], 1 << view.face_up, int64(_NO_CARDS)
+    heuristic.prepare(view, V1_WEIGHTS, nothing, offered, tuned)
     for tower in range(TOWERS):
-        survey.chance[tower] = heuristic.tower_chance(view, V1_WEIGHTS, survey, tower, nothing)
-    heuristic.fill_survey(view, seat, V1_WEIGHTS, offered, nothing, survey)
+        tuned.chance[tower] = heuristic.tower_chance(view, V1_WEIGHTS, tuned, tower, nothing)
+    heuristic.prepare(view, V1_WEIGHTS, offered, nothing, tuned)
     features.set_context(work.context[0], view, int64(TAKE))
     most = int64(0)
     for tower in range(TOWERS):
         _weigh_tower(work.after, work, view, tower, nothing, reserve_of(view, seat))
-        if work.after[_TUNED, tower] - survey.chance[tower] > work.after[_TUNED, most] - survey.chance[most]:
+        if work.after[_TUNED, tower] - tuned.chance[tower] > work.after[_TUNED, most] - tuned.chance[most]:
             most = tower
     last = int64(rules.is_legal(view, DRAW))
     take = _list_move(out, last, int64(TAKE), most)
@@ -162,7 +160,7 @@ def _finish_draws(
     """The rest, once the towers are described as they stand. A hidden draw leaves them so."""
     take, tower = out.move[count - 1], int64(out.tower_of[count - 1])
     _note_change(take, work, count - 1, tower)
-    take.denied = _root(before - majority_log_odds(work.survey[0].chance))
+    take.denied = _root(before - majority_log_odds(work.heuristic[0].chance))
     if count > 1:
         draw = _list_move(out, int64(0), int64(DRAW), tower)
         draw.draws = HIGHEST
@@ -199,10 +197,8 @@ def _compare_moves(out: Described, work: Workspace, count: int) -> None:
     """Moves differ by less than a byte can show of a chance, so each also gets its distance from the highest."""
     highest = supply_highest = -np.inf
     for row in range(count):
-        highest, supply_highest = (
-            max(highest, work.log_odds[_TUNED, row]),
-            max(supply_highest, work.log_odds[_SUPPLY, row]),
-        )
+        highest = max(highest, work.log_odds[_TUNED, row])
+        supply_highest = max(supply_highest, work.log_odds[_SUPPLY, row])
     for row in range(count):
         move, tuned, supply = out.move[row], work.log_odds[_TUNED, row], work.log_odds[_SUPPLY, row]
         move.majority, move.supply_majority = level(_chance(tuned)), level(_chance(supply))

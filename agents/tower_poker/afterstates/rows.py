@@ -85,7 +85,7 @@ _SUPPLY_DOUBT = 0.04
 def supply_chance(context: Context, view: State, tower: int, added: int, reserve: int) -> float:
     """The mean of the supply model's chances with neither joker in reserve, and with both."""
     side, other = view.side[view.to_move, tower] | added, 1 - view.to_move
-    features.assess_both(context.ours[_PLAIN], context.ours[_WITH_JOKER], side, reserve, context.sources[US])
+    features.assess_both(context.ours[_PLAIN], context.ours[_WITH_JOKER], side, reserve, context.supply[US])
     we_can, they_can = int64(can_use(side, reserve)), int64(can_use(view.side[other, tower], reserve_of(view, other)))
     if room_on(side) == 0 and view.strength[other, tower] != UNFINISHED:
         chance = 0.5 + 0.5 * np.sign(strength_of(side) - view.strength[other, tower])
@@ -103,7 +103,7 @@ def describe_ours(
     """The side and the contest of a tower or a move, just after both models have weighed them."""
     context, side = work.context[0], view.side[view.to_move, tower] | added
     we_can = int64(can_use(side, reserve))
-    _describe_side(out.ours, context, int64(US), tower, side, work.survey[0].ours[0], context.ours[_PLAIN])
+    _describe_side(out.ours, context, int64(US), tower, side, work.heuristic[0].ours[0], context.ours[_PLAIN])
     out.ours.certain_with_joker = level(we_can * _grade(context.ours[we_can], context.ours[we_can].certain))
     _describe_contest(out.contest, context, view, tower, we_can, chances[0, tower], chances[1, tower])
 
@@ -112,7 +112,7 @@ def describe_ours(
 def describe_theirs(out: Struct, work: Struct, view: State, tower: int) -> None:
     context, side = work.context[0], view.side[1 - view.to_move, tower]
     they_can = int64(can_use(side, reserve_of(view, 1 - view.to_move)))
-    _describe_side(out, context, int64(THEM), tower, side, work.survey[0].theirs[tower], context.theirs[2 * tower])
+    _describe_side(out, context, int64(THEM), tower, side, work.heuristic[0].theirs[tower], context.theirs[2 * tower])
     with_joker = context.theirs[2 * tower + they_can]
     out.certain_with_joker = level(they_can * _grade(with_joker, with_joker.certain))
 
@@ -124,11 +124,8 @@ def _describe_contest(
     they_can = int64(can_use(view.side[1 - view.to_move, tower], reserve_of(view, 1 - view.to_move)))
     ours, our_best = context.ours[_PLAIN], context.ours[we_can]
     theirs, their_best = context.theirs[2 * tower], context.theirs[2 * tower + they_can]
-    out.chance, out.log_odds, out.supply = (
-        level(chance),
-        level(0.5 + math.log(chance / (1 - chance)) / 10),
-        level(supply),
-    )
+    out.chance, out.supply = level(chance), level(supply)
+    out.log_odds = level(0.5 + math.log(chance / (1 - chance)) / 10)
     if we_can or they_can:
         plain = odds.winning_chance(ours, theirs)
         out.our_joker_adds = level(odds.winning_chance(our_best, theirs) - plain)
@@ -143,7 +140,7 @@ def _describe_contest(
 def _describe_side(
     out: Struct, context: Context, player: int, tower: int, side: int, outlook: Outlook, seen: Prospects
 ) -> None:
-    sources, cards, room = context.sources[player], side & FULL_DECK, room_on(side)
+    supply, cards, room = context.supply[player], side & FULL_DECK, room_on(side)
     out.room, out.main_rank = level(room / SIDE_SIZE), level((cards != 0) * (seen.main_rank + 1) / (ACE + 1))
     out.certain, out.ceiling = level(_grade(seen, seen.certain)), level(_grade(seen, seen.ceiling))
     mean = 0.0
@@ -160,16 +157,14 @@ def _describe_side(
     for place in range(len(out.cards_come)):
         out.cards_come[place] = level(seen.chance[masks.TRIPS + place])
     out.shape[features.shape_of(cards, seen.main_rank)], out.has_joker = HIGHEST, level(masks.has_joker(side))
-    out.main_held, out.main_unseen = _twins(sources.held, seen.main_rank), _twins(sources.pool, seen.main_rank)
+    out.main_held, out.main_unseen = _twins(supply.held, seen.main_rank), _twins(supply.pool, seen.main_rank)
     if seen.second_rank != NO_RANK:
-        out.second_held, out.second_unseen = (
-            _twins(sources.held, seen.second_rank),
-            _twins(sources.pool, seen.second_rank),
-        )
+        out.second_held = _twins(supply.held, seen.second_rank)
+        out.second_unseen = _twins(supply.pool, seen.second_rank)
     if seen.suit != NO_SUIT:
         out.suited, out.flush_rank = level(count_bits(cards) / 3), level(highest_bit(seen.grade[masks.FLUSH]) / ACE)
-        out.suit_short = level((room - count_bits(suit_ranks(sources.held, seen.suit))) / 4)
-        out.suit_unseen = level(count_bits(suit_ranks(sources.pool, seen.suit)) / 10)
+        out.suit_short = level((room - count_bits(suit_ranks(supply.held, seen.suit))) / 4)
+        out.suit_unseen = level(count_bits(suit_ranks(supply.pool, seen.suit)) / 10)
     ranks = ranks_held(cards)
     if count_bits(ranks) <= 2:
         out.own_rival = level(count_bits(ranks & features.collected_elsewhere(context, player, tower)))
@@ -205,7 +200,7 @@ def describe_move(out: Struct, context: Context, view: State, tower: int, added:
 def _describe_card(out: Struct, context: Context, view: State, card: int, tower: int) -> None:
     """What speaks for the card anywhere but at this tower."""
     seat, rank, suit, others = view.to_move, rank_of(card), suit_of(card), ~(1 << card)
-    held, unseen = context.sources[US].held & others, context.sources[US].pool & others
+    held, unseen = context.supply[US].held & others, context.supply[US].pool & others
     collected = theirs = flush = their_flush = 0
     for each in range(TOWERS):
         side, their_side = view.side[seat, each], view.side[1 - seat, each]
@@ -238,12 +233,12 @@ def _describe_hand(out: Struct, context: Context, view: State, changed: int, add
         if room_on(side) and count_bits(ranks_held(cards)) <= 2:
             by_rank |= ONE_RANK * ranks_held(cards)
         dump_room += _dump_room(side)
-    held = context.sources[US].held
+    held = context.supply[US].held
     once = twice = thrice = 0
     for suit in range(SUITS):
         ranks = suit_ranks(held & ~by_rank, suit)
         once, twice, thrice = once | ranks, twice | (once & ranks), thrice | (twice & ranks)
-    singles, live = once & ~twice, ranks_held(context.sources[US].pool)
+    singles, live = once & ~twice, ranks_held(context.supply[US].pool)
     out.fitting, out.suited = level(count_bits(held & by_rank) / 4), level(count_bits(held & by_suit & ~by_rank) / 4)
     out.spare_pairs, out.spare_trips = level(count_bits(twice) / 2), level(count_bits(thrice))
     out.spare_rank = level((highest_bit(twice) + 1) / (ACE + 1)) if twice else 0

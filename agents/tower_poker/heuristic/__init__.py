@@ -29,9 +29,11 @@ _NO_CARDS = 0
 _LEAST_DOUBT = 0.01
 _FULL_HIDDEN_DECK = 41
 
-#: How one seat sees the game: each player's supply, each opposing side, one own side at a time, and each tower.
-SURVEY = record_dtype(supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS))
-Survey = Struct
+#: How the mover sees the game: each player's supply, each opposing side, one own side at a time, and each tower.
+WORKSPACE = record_dtype(
+    supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS)
+)
+Workspace = Struct
 
 
 class Weights(NamedTuple):
@@ -110,13 +112,13 @@ def rate_actions(view: State, weights: Weights, actions: Integers, q_values: Dou
     if not view.placing and not rules.is_legal(view, DRAW):
         actions[0], q_values[0] = TAKE, 0.0
         return 1
-    surveys = np.empty(1, SURVEY)
+    workspaces = np.empty(1, WORKSPACE)
     if view.placing:
-        return _rate_placements(view, weights, surveys, actions, q_values)
-    seat, offered = int64(view.to_move), 1 << view.face_up
-    if_left = _judge(view, seat, weights, _NO_CARDS, _NO_CARDS, surveys)
-    if_ours = _judge(view, seat, weights, offered, _NO_CARDS, surveys)
-    if_theirs = _judge(view, seat, weights, _NO_CARDS, offered, surveys)
+        return _rate_placements(view, weights, workspaces, actions, q_values)
+    offered = 1 << view.face_up
+    if_left = _judge(view, weights, _NO_CARDS, _NO_CARDS, workspaces)
+    if_ours = _judge(view, weights, offered, _NO_CARDS, workspaces)
+    if_theirs = _judge(view, weights, _NO_CARDS, offered, workspaces)
     risk = _now(weights.denial, view) * (if_theirs - if_left)
     actions[0], q_values[0] = DRAW, if_left + risk + _now(weights.take_margin, view)
     actions[1], q_values[1] = TAKE, if_ours
@@ -124,20 +126,20 @@ def rate_actions(view: State, weights: Weights, actions: Integers, q_values: Dou
 
 
 @kernel
-def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: Integers, q_values: Doubles) -> int:
-    seat, survey = int64(view.to_move), surveys[0]
-    fill_survey(view, seat, weights, _NO_CARDS, _NO_CARDS, survey)
-    supply, chances = survey.supply[seat], survey.chance
+def _rate_placements(view: State, weights: Weights, workspaces: Structs, actions: Integers, q_values: Doubles) -> int:
+    seat, work = int64(view.to_move), workspaces[0]
+    prepare(view, weights, _NO_CARDS, _NO_CARDS, work)
+    supply, chances = work.supply[seat], work.chance
     count = 0
     for card in each_bit(rules.placeable_cards(view)):
-        placed = set_aside(view, weights, survey, card)
+        placed = set_aside(view, weights, work, card)
         for tower in range(TOWERS):
-            chances[tower] = tower_chance(view, weights, survey, tower, _NO_CARDS)
+            chances[tower] = tower_chance(view, weights, work, tower, _NO_CARDS)
         kept = _value_in_hand(view, weights, supply, card)
         for tower in each_bit(view.open_towers[seat]):
             side, height = view.side[seat, tower], view.height[seat, tower]
             untouched = chances[tower]
-            chances[tower] = tower_chance(view, weights, survey, tower, placed)
+            chances[tower] = tower_chance(view, weights, work, tower, placed)
             bonus = _now(weights.height, view) * height + _now(weights.filling, view) * (height == SIDE_SIZE - 1)
             bonus += _now(weights.matching, view) * (card != JOKER and count_rank(side, rank_of(card)) > 0)
             actions[count], q_values[count] = rules.placement(card, tower), majority_log_odds(chances) + bonus - kept
@@ -147,10 +149,10 @@ def _rate_placements(view: State, weights: Weights, surveys: Structs, actions: I
 
 
 @kernel(forceinline=True)
-def set_aside(view: State, weights: Weights, survey: Survey, card: int) -> int:
+def set_aside(view: State, weights: Weights, work: Workspace, card: int) -> int:
     """Take a card out of the mover's supply to place it, and return its mask. The joker must be the last one tried."""
     seat = int64(view.to_move)
-    supply, placed = survey.supply[seat], masks.reserve_of(view, seat) if card == JOKER else 1 << card
+    supply, placed = work.supply[seat], masks.reserve_of(view, seat) if card == JOKER else 1 << card
     supply.held = view.hand[seat] & ~placed
     supply.joker_share = 0.0 if card == JOKER else supply.joker_share
     _find_fresh_ranks(view, seat, weights, supply, placed)
@@ -168,25 +170,26 @@ def _value_in_hand(view: State, weights: Weights, supply: Supply, card: int) -> 
 
 
 @kernel
-def _judge(view: State, seat: int, weights: Weights, to_us: int, to_them: int, surveys: Structs) -> float:
-    """The seat's log-odds of winning, if the face-up card went to us, to them or (both masks empty) to neither yet."""
-    survey = surveys[0]
-    fill_survey(view, seat, weights, to_us, to_them, survey)
+def _judge(view: State, weights: Weights, to_us: int, to_them: int, workspaces: Structs) -> float:
+    """The mover's log-odds of winning, if the face-up card went to us, to them or (both masks empty) to neither yet."""
+    work = workspaces[0]
+    prepare(view, weights, to_us, to_them, work)
     for tower in range(TOWERS):
-        survey.chance[tower] = tower_chance(view, weights, survey, tower, _NO_CARDS)
-    return majority_log_odds(survey.chance)
+        work.chance[tower] = tower_chance(view, weights, work, tower, _NO_CARDS)
+    return majority_log_odds(work.chance)
 
 
 @kernel
-def fill_survey(view: State, seat: int, weights: Weights, to_us: int, to_them: int, survey: Survey) -> None:
-    """Fill in both players' supplies, and the outlooks of the opponent's sides, as the seat sees them."""
+def prepare(view: State, weights: Weights, to_us: int, to_them: int, work: Workspace) -> None:
+    """Fill in both players' supplies, and the outlooks of the opponent's sides, as the mover sees them."""
+    seat = int64(view.to_move)
     live = FULL_DECK & ~(view.hand[seat] | view.known[1 - seat] | to_us | to_them)
     for tower in range(TOWERS):
         live &= ~(view.side[0, tower] | view.side[1, tower])
     draws_left = view.hidden_left + (view.face_up != NO_CARD)
     next_to_draw = view.to_move ^ view.placing
     for player in range(SEATS):
-        supply = survey.supply[player]
+        supply = work.supply[player]
         taken = to_us if player == seat else to_them
         supply.held = taken | (view.hand[seat] if player == seat else view.known[player])
         supply.live = live
@@ -195,7 +198,7 @@ def fill_survey(view: State, seat: int, weights: Weights, to_us: int, to_them: i
         _stock_supply(view, player, weights, supply, draws, unseen_held)
         _find_fresh_ranks(view, player, weights, supply, _NO_CARDS)
     for tower in range(TOWERS):
-        fill_outlook(survey.theirs[tower], view.side[1 - seat, tower], survey.supply[1 - seat])
+        fill_outlook(work.theirs[tower], view.side[1 - seat, tower], work.supply[1 - seat])
 
 
 @kernel(forceinline=True)
@@ -258,10 +261,10 @@ def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Supply, 
 
 
 @kernel(forceinline=True)
-def tower_chance(view: State, weights: Weights, survey: Survey, tower: int, added: int) -> float:
-    """The mover's chance at a tower, with the mask `added` on its side. That side's outlook stays in `survey.ours`."""
-    ours, theirs = survey.ours[0], survey.theirs[tower]
-    fill_outlook(ours, view.side[view.to_move, tower] | added, survey.supply[view.to_move])
+def tower_chance(view: State, weights: Weights, work: Workspace, tower: int, added: int) -> float:
+    """The mover's chance at a tower, with the mask `added` on its side. That side's outlook stays in `work.ours`."""
+    ours, theirs = work.ours[0], work.theirs[tower]
+    fill_outlook(ours, view.side[view.to_move, tower] | added, work.supply[view.to_move])
     doubt = min(max(_now(weights.doubt, view), _LEAST_DOUBT), 1.0) if ours.room + theirs.room else _LEAST_DOUBT
     return 0.5 * doubt + (1 - doubt) * beats(ours, theirs, abs(_now(weights.blur, view)))
 

@@ -12,7 +12,7 @@ from peaktower.agents.networks.sparse import FeatureTable, Inputs, emit
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.masks import NO_RANK, NO_SUIT, has_joker, only_suit, reserve_of, room_on
 from peaktower.agents.tower_poker.value import odds
-from peaktower.agents.tower_poker.value.odds import PROSPECTS, SOURCES, Prospects, Sources
+from peaktower.agents.tower_poker.value.odds import PROSPECTS, SUPPLY, Prospects, Supply
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, MAX_TURNS, SEATS, SIDE_SIZE, TAKE, TOWERS
@@ -30,7 +30,7 @@ NO_TOWER = -1
 
 #: What the afterstates of one kind of move share, and room to work in.
 CONTEXT = record_dtype(
-    sources=(SOURCES, SEATS),
+    supply=(SUPPLY, SEATS),
     ours=(PROSPECTS, 2),  # without and with the joker in reserve
     theirs=(PROSPECTS, 2 * TOWERS),  # the same for each tower
     collected=(np.int64, (SEATS, TOWERS)),  # the ranks of each side that can still be a full house
@@ -103,26 +103,26 @@ def set_context(context: Context, view: State, kind: int) -> None:
     context.draws = (view.hidden_left + (context.offered != 0) + (kind == DRAW)) // 2
     hand = view.hand[seat] | (face_up if kind == TAKE else 0)
     # Every card of the pool ends up with one of the players.
-    odds.set_sources(context.sources[US], hand, pool, context.draws)
-    odds.set_sources(context.sources[THEM], view.hand[other], pool, count_bits(pool) - context.draws)
+    odds.set_supply(context.supply[US], hand, pool, context.draws)
+    odds.set_supply(context.supply[THEM], view.hand[other], pool, count_bits(pool) - context.draws)
     context.turn = view.height.sum()
     for player in range(SEATS):
-        context.sources[player].claimed = 0
+        context.supply[player].claimed = 0
         for tower in range(TOWERS):
             ranks, height = ranks_held(view.side[seat ^ player, tower]), view.height[seat ^ player, tower]
             context.collected[player, tower] = ranks if count_bits(ranks) <= 2 and height < SIDE_SIZE else 0
-            context.sources[player].claimed |= context.collected[player, tower]
+            context.supply[player].claimed |= context.collected[player, tower]
     for tower in range(TOWERS):
         plain, with_joker = context.theirs[2 * tower + _PLAIN], context.theirs[2 * tower + _WITH_JOKER]
-        assess_both(plain, with_joker, view.side[other, tower], reserve_of(view, other), context.sources[THEM])
+        assess_both(plain, with_joker, view.side[other, tower], reserve_of(view, other), context.supply[THEM])
 
 
 @kernel
 def set_aside(context: Context, view: State, card: int) -> tuple[int, int]:
     """Take a card out of the hand to place it. Returns its mask, and that of the joker left in reserve."""
     reserve = reserve_of(view, view.to_move)
-    context.sources[US].held = view.hand[view.to_move] & ~(1 << card)
-    context.sources[US].claimed = ranks_held(1 << card) | collected_elsewhere(context, US, NO_TOWER)
+    context.supply[US].held = view.hand[view.to_move] & ~(1 << card)
+    context.supply[US].claimed = ranks_held(1 << card) | collected_elsewhere(context, US, NO_TOWER)
     return (reserve, 0) if card == JOKER else (1 << card, reserve)
 
 
@@ -149,10 +149,10 @@ def can_use(side: int, reserve: int) -> bool:
 
 
 @kernel
-def assess_both(plain: Prospects, with_joker: Prospects, side: int, reserve: int, sources: Sources) -> None:
-    odds.assess(plain, side, sources)
+def assess_both(plain: Prospects, with_joker: Prospects, side: int, reserve: int, supply: Supply) -> None:
+    odds.assess(plain, side, supply)
     if can_use(side, reserve):
-        odds.assess(with_joker, side | reserve, sources)
+        odds.assess(with_joker, side | reserve, supply)
 
 
 @kernel
@@ -164,7 +164,7 @@ def describe_setting(inputs: Inputs, context: Context, view: State, tower: int) 
     emit(inputs, _DRAWS + 1, 1 / (1 + context.draws))
     plain, with_joker = context.theirs[2 * tower + _PLAIN], context.theirs[2 * tower + _WITH_JOKER]
     side = view.side[other, tower]
-    _describe_side(inputs, _THEIR_SIDE, side, plain, context.sources[THEM], context.offered)
+    _describe_side(inputs, _THEIR_SIDE, side, plain, context.supply[THEM], context.offered)
     _describe_rivals(inputs, context, THEM, tower, side, plain)
     if can_use(side, reserve_of(view, other)):
         _describe_joker(inputs, _THEIR_SIDE, plain, with_joker)
@@ -176,10 +176,10 @@ def describe_contest(inputs: Inputs, context: Context, view: State, tower: int, 
     other = 1 - view.to_move
     their_side, their_reserve = view.side[other, tower], reserve_of(view, other)
     ours, theirs = context.ours[_PLAIN], context.theirs[2 * tower + _PLAIN]
-    assess_both(ours, context.ours[_WITH_JOKER], side, reserve, context.sources[US])
+    assess_both(ours, context.ours[_WITH_JOKER], side, reserve, context.supply[US])
     we_can, they_can = int64(can_use(side, reserve)), int64(can_use(their_side, their_reserve))
     our_best, their_best = context.ours[we_can], context.theirs[2 * tower + they_can]
-    _describe_side(inputs, _OUR_SIDE, side, ours, context.sources[US], context.offered)
+    _describe_side(inputs, _OUR_SIDE, side, ours, context.supply[US], context.offered)
     _describe_rivals(inputs, context, US, tower, side, ours)
     if we_can:
         _describe_joker(inputs, _OUR_SIDE, ours, our_best)
@@ -213,7 +213,7 @@ def _describe_leads(inputs: Inputs, first: int, ours: Prospects, theirs: Prospec
 
 
 @kernel
-def _describe_side(inputs: Inputs, first: int, side: int, seen: Prospects, sources: Sources, offered: int) -> None:
+def _describe_side(inputs: Inputs, first: int, side: int, seen: Prospects, supply: Supply, offered: int) -> None:
     cards, room, present = side & FULL_DECK, room_on(side), ranks_held(side)
     main, second = seen.main_rank, seen.second_rank
     if cards:
@@ -229,17 +229,17 @@ def _describe_side(inputs: Inputs, first: int, side: int, seen: Prospects, sourc
     shape = shape_of(cards, main)
     form = 2 * shape + has_joker(side)
     emit(inputs, first + _FORM + 4 * form + 2 * (seen.suit != NO_SUIT) + (seen.chance[masks.STRAIGHT] > 0), 1.0)
-    emit(inputs, first + _MAIN_OUTS + 16 * form + _held_and_unseen(sources, main), 1.0)
+    emit(inputs, first + _MAIN_OUTS + 16 * form + _held_and_unseen(supply, main), 1.0)
     if second != NO_RANK:
-        emit(inputs, first + _SECOND_OUTS + 16 * form + _held_and_unseen(sources, second), 1.0)
+        emit(inputs, first + _SECOND_OUTS + 16 * form + _held_and_unseen(supply, second), 1.0)
     else:
         largest = 0
-        for rank in each_bit(odds.spare_ranks(sources) & ~(1 << main)):
-            largest = max(largest, count_rank(sources.held, rank))
+        for rank in each_bit(odds.spare_ranks(supply) & ~(1 << main)):
+            largest = max(largest, count_rank(supply.held, rank))
         emit(inputs, first + _SPARE_GROUP + 4 * shape + min(largest, 3), 1.0)
     if seen.suit != NO_SUIT:
-        held = min(count_bits(suit_ranks(sources.held, seen.suit)), SIDE_SIZE)
-        outs = min(count_bits(suit_ranks(sources.pool, seen.suit)), 8)
+        held = min(count_bits(suit_ranks(supply.held, seen.suit)), SIDE_SIZE)
+        outs = min(count_bits(suit_ranks(supply.pool, seen.suit)), 8)
         emit(inputs, first + _FLUSH_HELD + room * (SIDE_SIZE + 1) + held, 1.0)
         emit(inputs, first + _FLUSH_OUTS + max(room - held, 0) * 9 + outs, 1.0)
         emit(inputs, first + _OFFER_FITS + 3 * shape + 2, 1.0 * (suit_ranks(offered, seen.suit) != 0))
@@ -265,19 +265,19 @@ def _describe_joker(inputs: Inputs, first: int, plain: Prospects, with_joker: Pr
 
 
 @kernel(forceinline=True)
-def _held_and_unseen(sources: Sources, rank: int) -> int:
-    return 4 * min(count_rank(sources.held, rank), 3) + min(count_rank(sources.pool, rank), 3)
+def _held_and_unseen(supply: Supply, rank: int) -> int:
+    return 4 * min(count_rank(supply.held, rank), 3) + min(count_rank(supply.pool, rank), 3)
 
 
 @kernel
 def describe_whole(inputs: Inputs, context: Context, view: State, changed: int, added: int, reserve: int) -> None:
     """What belongs to no one tower, once the mask `added` lies on the tower `changed`."""
-    seat, sources = view.to_move, context.sources[US]
+    seat, supply = view.to_move, context.supply[US]
     emit(inputs, _WHOLE_TURN + context.turn, 1.0)
     emit(inputs, _WHOLE_KIND + context.kind, 1.0)
     emit(inputs, _WHOLE_DRAWS, context.draws / 10)
-    emit(inputs, _WHOLE_DRAWS + 1, (count_bits(sources.held) - 5) / 2)
-    emit(inputs, _WHOLE_DRAWS + 2, count_bits(view.known[seat] & sources.held) / 4)
+    emit(inputs, _WHOLE_DRAWS + 1, (count_bits(supply.held) - 5) / 2)
+    emit(inputs, _WHOLE_DRAWS + 2, count_bits(view.known[seat] & supply.held) / 4)
     emit(inputs, _WHOLE_DRAWS + 3, count_bits(view.known[1 - seat]) / 4)
     emit(inputs, _WHOLE_JOKERS + 3 * _joker_class(reserve) + _joker_class(reserve_of(view, 1 - seat)), 1.0)
     # These are the ranks on any open side, on a side that can still be a full house, and on such a side with a pair.
@@ -303,18 +303,18 @@ def describe_whole(inputs: Inputs, context: Context, view: State, changed: int, 
     emit(inputs, _RIVALS + 1, 1.0 * rival_suits)
     longest = 0
     singles = pairs = groups = 0.0
-    for card in each_bit(sources.held | context.offered):
-        rank, suit, is_held = rank_of(card), suit_of(card), has_bit(sources.held, card)
-        group = min(count_rank(sources.held | (1 << card), rank), 3)
+    for card in each_bit(supply.held | context.offered):
+        rank, suit, is_held = rank_of(card), suit_of(card), has_bit(supply.held, card)
+        group = min(count_rank(supply.held | (1 << card), rank), 3)
         rank_fit = int64(has_bit(placed, rank)) + has_bit(collected, rank) + has_bit(paired, rank)
         suit_fit = int64(has_bit(begun_suits, suit)) + has_bit(long_suits, suit)
-        by_rank = 4 * (group - 1) + min(count_rank(sources.pool, rank), 3)
+        by_rank = 4 * (group - 1) + min(count_rank(supply.pool, rank), 3)
         emit(inputs, (_HELD_CARD if is_held else _OFFERED_CARD) + 12 * by_rank + 3 * rank_fit + suit_fit, 0.5)
         level = is_held * (rank / 12 - 0.5)
         singles += level * (group == 1)
         pairs += level * (group == 2)
         groups += level * (group > 2)
-        longest = max(longest, count_bits(suit_ranks(sources.held, suit)))
+        longest = max(longest, count_bits(suit_ranks(supply.held, suit)))
     emit(inputs, _HELD_RANKS, singles)
     emit(inputs, _HELD_RANKS + 1, pairs)
     emit(inputs, _HELD_RANKS + 2, groups)

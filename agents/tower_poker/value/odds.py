@@ -15,7 +15,7 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit, highest_bit, lowest_bit
 
 #: The cards that a player has and may yet get.
-SOURCES = record_dtype(
+SUPPLY = record_dtype(
     held=np.int64,
     pool=np.int64,
     claimed=np.int64,  # the ranks that the player's sides collect, which no other side counts on
@@ -30,7 +30,7 @@ PROSPECTS = record_dtype(
     certain=np.int64,  # the best category that needs no luck
     ceiling=np.int64,  # the best category with any chance
 )
-Sources = Struct
+Supply = Struct
 Prospects = Struct
 
 # A grade has a bit for each kicker, and above those a bit for the rank of the group.
@@ -42,35 +42,35 @@ _CERTAIN = float32(0.9999)
 
 
 @kernel
-def set_sources(sources: Sources, held: int, pool: int, draws: int) -> None:
+def set_supply(supply: Supply, held: int, pool: int, draws: int) -> None:
     """For a player who gets `draws` of the pool's cards, at random."""
     size = count_bits(pool)
-    sources.held, sources.pool = (held | pool, 0) if draws == size else (held, pool if draws else 0)
+    supply.held, supply.pool = (held | pool, 0) if draws == size else (held, pool if draws else 0)
     for wanted in range(SIDE_SIZE + 1):
-        sources.at_least[0, wanted] = wanted == 0
+        supply.at_least[0, wanted] = wanted == 0
     for outs in range(RANKS):
         per_card = float32(1 / max(size - outs, 1))
-        sources.at_least[outs + 1, 0] = 1
+        supply.at_least[outs + 1, 0] = 1
         for wanted in range(1, SIDE_SIZE + 1):
-            one_short = sources.at_least[outs, wanted - 1] - sources.at_least[outs, wanted]
+            one_short = supply.at_least[outs, wanted - 1] - supply.at_least[outs, wanted]
             gain = one_short * float32(max(draws - wanted + 1, 0)) * per_card
-            sources.at_least[outs + 1, wanted] = sources.at_least[outs, wanted] + gain
+            supply.at_least[outs + 1, wanted] = supply.at_least[outs, wanted] + gain
 
 
 @kernel(forceinline=True)
-def _chance_of(sources: Sources, short: int, outs: int) -> float:
-    return sources.at_least[np.uint64(outs), np.uint64(max(short, 0))]
+def _chance_of(supply: Supply, short: int, outs: int) -> float:
+    return supply.at_least[np.uint64(outs), np.uint64(max(short, 0))]
 
 
 @kernel
-def assess(out: Prospects, side: int, sources: Sources) -> None:
+def assess(out: Prospects, side: int, supply: Supply) -> None:
     """Fill in the prospects of a side, whose mask may hold a joker."""
     for category in range(masks.CATEGORIES):
         out.chance[category], out.grade[category] = 0, 0
-    _pick_ranks(out, side, sources)
-    _assess_groups(out, side, sources)
-    _assess_flush(out, side, sources)
-    _assess_straights(out, side, sources)
+    _pick_ranks(out, side, supply)
+    _assess_groups(out, side, supply)
+    _assess_flush(out, side, supply)
+    _assess_straights(out, side, supply)
     out.certain = out.ceiling = masks.HIGH_CARD
     for category in range(masks.CATEGORIES):
         out.certain = category if out.chance[category] > _CERTAIN else out.certain
@@ -78,17 +78,17 @@ def assess(out: Prospects, side: int, sources: Sources) -> None:
 
 
 @kernel(forceinline=True)
-def spare_ranks(sources: Sources) -> int:
-    return ranks_held(sources.held) & ~sources.claimed
+def spare_ranks(supply: Supply) -> int:
+    return ranks_held(supply.held) & ~supply.claimed
 
 
 @kernel(forceinline=True)
-def _pick_ranks(out: Prospects, side: int, sources: Sources) -> None:
+def _pick_ranks(out: Prospects, side: int, supply: Supply) -> None:
     """The main and second ranks have the most cards on the side, then in the hand, and then in the pool."""
     cards = side & FULL_DECK
     first, second = 0, -1
-    for rank in each_bit(ranks_held(cards) if cards else spare_ranks(sources)):
-        to_come = 4 * count_rank(sources.held, rank) + count_rank(sources.pool, rank)
+    for rank in each_bit(ranks_held(cards) if cards else spare_ranks(supply)):
+        to_come = 4 * count_rank(supply.held, rank) + count_rank(supply.pool, rank)
         promise = _PACKING * (16 * count_rank(cards, rank) + (masks.room_on(side) > 0) * to_come) + rank
         first, second = max(first, promise), max(second, min(first, promise))
     out.main_rank = first % _PACKING
@@ -96,24 +96,24 @@ def _pick_ranks(out: Prospects, side: int, sources: Sources) -> None:
 
 
 @kernel(forceinline=True)
-def _assess_groups(out: Prospects, side: int, sources: Sources) -> None:
+def _assess_groups(out: Prospects, side: int, supply: Supply) -> None:
     room, present = masks.room_on(side), ranks_held(side)
     main = out.main_rank
     main_placed = count_rank(side, main)
-    main_have, main_outs = main_placed + count_rank(sources.held, main), count_rank(sources.pool, main)
+    main_have, main_outs = main_placed + count_rank(supply.held, main), count_rank(supply.pool, main)
     # This much room is left once the main rank is a pair, or three of a kind.
     room_by_pair, room_by_trips = room - max(2 - main_placed, 0), room - max(3 - main_placed, 0)
     # These are the chances that no rank makes a group of 2, 3 or 4, and that no other rank goes with the main one.
     no_two = no_three = no_four = no_two_by_pair = no_three_by_pair = no_two_by_trips = _ONE
     # These hold the likeliest rank for each size of group, and the likeliest to be a pair beside the main rank.
     two_rank = three_rank = four_rank = partner = 0
-    unclaimed = ONE_SUIT & ~sources.claimed
+    unclaimed = ONE_SUIT & ~supply.claimed
     for rank in each_bit((present | unclaimed) if room > 1 else present):
-        placed, outs = count_rank(side, rank), count_rank(sources.pool, rank)
-        have = placed + count_rank(sources.held, rank)
-        two = _chance_of(sources, 2 - have, outs) if 2 - placed <= room else _ZERO
-        three = _chance_of(sources, 3 - have, outs) if 3 - placed <= room else _ZERO
-        four = _chance_of(sources, 4 - have, outs) if 4 - placed <= room else _ZERO
+        placed, outs = count_rank(side, rank), count_rank(supply.pool, rank)
+        have = placed + count_rank(supply.held, rank)
+        two = _chance_of(supply, 2 - have, outs) if 2 - placed <= room else _ZERO
+        three = _chance_of(supply, 3 - have, outs) if 3 - placed <= room else _ZERO
+        four = _chance_of(supply, 4 - have, outs) if 4 - placed <= room else _ZERO
         no_two, no_three, no_four = no_two * (_ONE - two), no_three * (_ONE - three), no_four * (_ONE - four)
         two_rank, three_rank = max(two_rank, _by_chance(two, rank)), max(three_rank, _by_chance(three, rank))
         four_rank = max(four_rank, _by_chance(four, rank))
@@ -122,7 +122,7 @@ def _assess_groups(out: Prospects, side: int, sources: Sources) -> None:
         no_three_by_pair *= _ONE - (three if rank != main and max(3 - placed, 0) <= room_by_pair else _ZERO)
         no_two_by_trips *= _ONE - (two if rank != main and max(2 - placed, 0) <= room_by_trips else _ZERO)
         partner = max(partner, _by_chance(two_by_pair, rank))
-    main_two, main_three = _chance_of(sources, 2 - main_have, main_outs), _chance_of(sources, 3 - main_have, main_outs)
+    main_two, main_three = _chance_of(supply, 2 - main_have, main_outs), _chance_of(supply, 3 - main_have, main_outs)
     two_pair = main_two * (_ONE - no_two_by_pair)
     partner %= _PACKING
     if masks.has_joker(side):
@@ -136,7 +136,7 @@ def _assess_groups(out: Prospects, side: int, sources: Sources) -> None:
     both = main_three * (_ONE - no_three_by_pair) if main_on_top > 0 else _ZERO
     top = main if (main_on_top, main) > (main_below, partner) else partner
     bottom = main + partner - top
-    out.chance[masks.HIGH_CARD], out.grade[masks.HIGH_CARD] = 1, _with_best(present, ranks_held(sources.held), room)
+    out.chance[masks.HIGH_CARD], out.grade[masks.HIGH_CARD] = 1, _with_best(present, ranks_held(supply.held), room)
     _set_group(out, masks.PAIR, _ONE - no_two, two_rank % _PACKING, present)
     _set_group(out, masks.TWO_PAIR, two_pair, main, present & ~(1 << partner))
     out.grade[masks.TWO_PAIR] |= 1 << (partner + _KICKER_BITS)
@@ -166,13 +166,13 @@ def _with_best(ranks: int, offered: int, room: int) -> int:
 
 
 @kernel(forceinline=True)
-def _assess_flush(out: Prospects, side: int, sources: Sources) -> None:
+def _assess_flush(out: Prospects, side: int, supply: Supply) -> None:
     cards, room = side & FULL_DECK, masks.room_on(side)
     suits = (1 << suit_of(lowest_bit(cards))) if cards else masks.ALL_SUITS
     out.suit = masks.NO_SUIT
     for suit in each_bit(suits & masks.joker_suits(side)):
-        ranks, held = suit_ranks(cards, suit), suit_ranks(sources.held, suit)
-        chance = _chance_of(sources, room - count_bits(held), count_bits(suit_ranks(sources.pool, suit)))
+        ranks, held = suit_ranks(cards, suit), suit_ranks(supply.held, suit)
+        chance = _chance_of(supply, room - count_bits(held), count_bits(suit_ranks(supply.pool, suit)))
         if not (cards & ~masks.SUIT_CARDS[suit]) and chance > out.chance[masks.FLUSH]:
             out.chance[masks.FLUSH] = chance
             if cards:
@@ -181,7 +181,7 @@ def _assess_flush(out: Prospects, side: int, sources: Sources) -> None:
 
 
 @kernel(forceinline=True)
-def _assess_straights(out: Prospects, side: int, sources: Sources) -> None:
+def _assess_straights(out: Prospects, side: int, supply: Supply) -> None:
     present = ranks_held(side)
     # One card fits too many straights to mean anything.
     if count_bits(present) != count_bits(side & FULL_DECK) or count_bits(present) < 2:
@@ -189,18 +189,18 @@ def _assess_straights(out: Prospects, side: int, sources: Sources) -> None:
     for straight, ranks in enumerate(masks.STRAIGHT_RANKS):
         if not (present & ~ranks):
             missing, wild = ranks & ~present, masks.has_joker(side)
-            _add_straight(out, masks.STRAIGHT, straight, missing, wild, sources, FULL_DECK)
+            _add_straight(out, masks.STRAIGHT, straight, missing, wild, supply, FULL_DECK)
             if out.suit != masks.NO_SUIT:
-                _add_straight(out, masks.STRAIGHT_FLUSH, straight, missing, wild, sources, masks.SUIT_CARDS[out.suit])
+                _add_straight(out, masks.STRAIGHT_FLUSH, straight, missing, wild, supply, masks.SUIT_CARDS[out.suit])
 
 
 @kernel
 def _add_straight(
-    out: Prospects, category: int, straight: int, missing: int, wild: bool, sources: Sources, usable: int
+    out: Prospects, category: int, straight: int, missing: int, wild: bool, supply: Supply, usable: int
 ) -> None:
     none_missed, one_missed = _ONE, _ZERO
-    for rank in each_bit(missing & ~ranks_held(sources.held & usable)):
-        comes = _chance_of(sources, 1, count_rank(sources.pool & usable, rank))
+    for rank in each_bit(missing & ~ranks_held(supply.held & usable)):
+        comes = _chance_of(supply, 1, count_rank(supply.pool & usable, rank))
         none_missed, one_missed = none_missed * comes, one_missed * comes + none_missed * (_ONE - comes)
     chance = none_missed + one_missed if wild else none_missed
     if chance >= out.chance[category]:
