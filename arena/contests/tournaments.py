@@ -3,7 +3,7 @@
 import csv
 import io
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
@@ -145,27 +145,17 @@ class Tournament(Report):
         lost = {
             name: sum(self.incidents.counts[self.names[bot]] for bot in group) for name, group in self._groups.items()
         }
-        _write_csv(
-            Path(folder, "ratings.csv"),
-            ["bot", "elo", "elo_low", "elo_high", "score", "score_low", "score_high", "runs", "forfeits"],
-            ([name, one.rating, one.score, len(one.runs) or 1, lost[name]] for name, one in self.standings.items()),
-        )
-        _write_csv(
-            Path(folder, "head_to_head.csv"),
-            [
-                "bot",
-                "opponent",
-                "score",
-                "score_low",
-                "score_high",
-                "elo",
-                "elo_low",
-                "elo_high",
-                "forfeits",
-                "opponent_forfeits",
-            ],
-            ([a, b, score, self.difference(a, b), lost[a], lost[b]] for (a, b), score in self.head_to_head.items()),
-        )
+        ratings = [
+            {"bot": name, "elo": one.rating, "score": one.score, "runs": len(one.runs) or 1, "forfeits": lost[name]}
+            for name, one in self.standings.items()
+        ]
+        pairs = [
+            {"bot": a, "opponent": b, "score": score, "elo": self.difference(a, b)}
+            | {"forfeits": lost[a], "opponent_forfeits": lost[b]}
+            for (a, b), score in self.head_to_head.items()
+        ]
+        _write_csv(Path(folder, "ratings.csv"), ratings)
+        _write_csv(Path(folder, "head_to_head.csv"), pairs)
         for name, figure in {"ratings": self.plot_ratings(), "head_to_head": self.plot_head_to_head()}.items():
             for suffix in ("png", "pdf"):
                 with replacing(Path(folder, f"{name}.{suffix}")) as file:
@@ -224,14 +214,13 @@ def _play(contest: Contest, alone: bool) -> RoundRobin:
     return results
 
 
-def _write_csv(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
-    def cells(value: Any) -> list[Any]:
+def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+    def cells(name: str, value: Any) -> dict[str, Any]:
         if isinstance(value, Estimate):
-            return [value.value, *value.interval]
+            return {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
         # A spreadsheet would run such a name as a formula.
-        return [f"'{value}" if isinstance(value, str) and value.lstrip()[0] in "=+-@" else value]
+        return {name: f"'{value}" if isinstance(value, str) and value.lstrip()[0] in "=+-@" else value}
 
-    csv.writer(text := io.StringIO()).writerows(
-        [header, *([cell for value in row for cell in cells(value)] for row in rows)]
-    )
+    table = [dict(cell for field in row.items() for cell in cells(*field).items()) for row in rows]
+    csv.writer(text := io.StringIO()).writerows([table[0].keys(), *(row.values() for row in table)])
     write_whole(path, text.getvalue())
