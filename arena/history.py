@@ -149,19 +149,11 @@ def find_series(sql: Sql, condition: str, values: Sequence[object], limit: int) 
     ]
 
 
-def is_rated(database: Database, series_id: int) -> bool:
-    with database.transaction(write=False) as sql:
-        return bool(sql.execute("SELECT 1 FROM series WHERE id = ? AND pool NOT NULL", [series_id]).fetchone())
-
-
 def series_games(database: Database, series_id: int) -> list[Record]:
     """A stored series' games in order. Player 0 sits in seat 0 in the first, and then they alternate."""
     number = whole_number(series_id, 1, LARGEST_INTEGER, "a series' id")
     with database.transaction(write=False) as sql:
-        if not sql.execute("SELECT 1 FROM series WHERE id = ?", [number]).fetchone():
-            raise ValueError(f"there is no series {number}")
-        rows = sql.execute("SELECT record FROM series_games WHERE series = ? ORDER BY number", [number]).fetchall()
-    return [Record.from_json(row["record"]) for row in rows]
+        return [series_game(sql, number, game) for game in range(1, stored_series(sql, number).played + 1)]
 
 
 def series_game(sql: Sql, series_id: int, number: int) -> Record:
@@ -182,13 +174,10 @@ def ratings(database: Database, preset: str, pool: str = BOT_POOL) -> dict[str, 
     Raises:
         ValueError: The preset is unknown.
     """
-    with database.transaction(write=False) as sql:
-        return _ratings(sql, pool, known_name(preset, PRESETS, "preset"))
-
-
-def _ratings(sql: Sql, pool: str, preset: str) -> dict[str, Rating]:
     query = "SELECT name, rating, deviation, volatility FROM ratings WHERE pool = ? AND preset = ? ORDER BY rating DESC"
-    return {name: Rating(*figures) for name, *figures in sql.execute(query, [pool, preset])}
+    with database.transaction(write=False) as sql:
+        rows = sql.execute(query, [pool, known_name(preset, PRESETS, "preset")])
+        return {name: Rating(*figures) for name, *figures in rows}
 
 
 def rating_of(sql: Sql, pool: str, preset: str, name: str) -> Rating | None:

@@ -15,7 +15,7 @@ from peaktower.app.commands.shared.variants import VariantFlags
 from peaktower.arena import ForfeitWarning, play_series
 from peaktower.arena.clocks import PRESETS
 from peaktower.arena.database import Database
-from peaktower.arena.history import FinishedSeries, is_rated, list_series, save_series, series_games
+from peaktower.arena.history import FinishedSeries, list_series, save_series, series_games, stored_series
 from peaktower.arena.history import ratings as stored_ratings
 from peaktower.arena.players import told_apart
 from peaktower.arena.ratings import Rating
@@ -86,7 +86,7 @@ def series(
         raise typer.Exit(FORFEIT_STATUS)
 
 
-def _store(database: "Database", finished: "FinishedSeries", records: Path | None) -> int:
+def _store(database: Database, finished: FinishedSeries, records: Path | None) -> int:
     """If the database fails, the series and its records go to files."""
     try:
         return save_series(database, finished)
@@ -100,30 +100,30 @@ def _store(database: "Database", finished: "FinishedSeries", records: Path | Non
         ) from error
 
 
-def _save_records(folder: Path | None, series: object, played: list["Record"]) -> None:
-    for number, record in enumerate(played if folder else (), 1):
-        record.save(f"{folder}/series-{series}-game-{number}-{record.checksum[:6]}.json")
+def _save_records(folder: Path | None, series: object, played: list[Record]) -> None:
+    if folder:
+        for number, record in enumerate(played, 1):
+            record.save(f"{folder}/series-{series}-game-{number}-{record.checksum[:6]}.json")
 
 
-def _finish(
-    series_id: int, report: dict[str, Any], played: list["Record"], records: Path | None, as_json: bool
-) -> None:
+def _finish(series_id: int, report: dict[str, Any], played: list[Record], records: Path | None, as_json: bool) -> None:
     _save_records(records, series_id, played)
     if as_json:
         listed = [record.model_dump(mode="json", include={"players", "result"}) for record in played]
         print_json({"id": series_id, **report, "games": listed})
 
 
-def _announce(record: "Record", as_json: bool) -> None:
+def _announce(record: Record, as_json: bool) -> None:
     (errors if as_json else results).print(record.summary(), soft_wrap=True)
     if record.result.reason:
         errors.print(record.result.reason, style="red", soft_wrap=True)
 
 
-def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, as_json: bool) -> dict[str, Any]:
+def _conclude(database: Database, finished: FinishedSeries, series_id: int, as_json: bool) -> dict[str, Any]:
 
     names, (first, second) = told_apart(finished.players), finished.points
-    pool = stored_ratings(database, str(finished.clock)) if is_rated(database, series_id) else None
+    with database.transaction(write=False) as sql:
+        pool = stored_ratings(database, str(finished.clock)) if stored_series(sql, series_id).rated else None
     if not as_json:
         outcome = "drawn" if finished.winner is None else f"won by {names[finished.winner]}"
         results.print(f"Series {series_id}, {outcome}: {names[0]} {first:g}, {names[1]} {second:g}", style="bold")
@@ -145,11 +145,11 @@ def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, 
     }
 
 
-def _rating_json(rating: "Rating") -> dict[str, Any]:
+def _rating_json(rating: Rating) -> dict[str, Any]:
     return asdict(rating) | {"provisional": rating.provisional}
 
 
-def _show_ratings(database: "Database", as_json: bool) -> None:
+def _show_ratings(database: Database, as_json: bool) -> None:
 
     pools = {preset: stored_ratings(database, preset) for preset in PRESETS}
     if as_json:
@@ -163,7 +163,7 @@ def _show_ratings(database: "Database", as_json: bool) -> None:
     results.print(table if table.row_count else "No bot has a rating yet.")
 
 
-def _show_history(database: "Database", as_json: bool) -> None:
+def _show_history(database: Database, as_json: bool) -> None:
 
     stored = list_series(database)
     if as_json:
