@@ -44,11 +44,8 @@ class AfterstateNetwork(PolicyNetwork, RecordModule):
 
     def legal_moves(self, observations: Rows, masks: Rows | None = None) -> LegalMoves:
         found = read_afterstates(self.game, torch.as_tensor(observations).cpu().numpy())
-        (logits, move_values), position, action = (
-            logits_and_values(self, self.game, found),
-            found.position,
-            found.action,
-        )
+        logits, move_values = logits_and_values(self, self.game, found)
+        position, action = found.position, found.action
         if masks is not None and not (allowed := torch.as_tensor(masks).cpu().numpy()[position, action] != 0).all():
             logits, move_values, position, action = (each[allowed] for each in (logits, move_values, position, action))
         position, action, values = self.tensor(position), self.tensor(action), logits.new_zeros(len(observations))

@@ -5,13 +5,13 @@
 Each time is by the wall clock, includes building the tree, and leaves out compiling.
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 import torch
+import typer
 from torch import nn
 
 from peaktower.agents import best_response, load, solve_equilibrium
@@ -53,10 +53,8 @@ def by_openspiel(variant: str) -> float:
     return float(pyspiel.exploitability(game, pyspiel.UniformRandomPolicy(game)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--openspiel", action="store_true", help="also time OpenSpiel on tiny, which takes minutes")
-    with_openspiel = parser.parse_args().openspiel
+def main(openspiel: bool = False) -> None:
+    """With --openspiel it also times OpenSpiel on tiny, which takes minutes."""
     torch.manual_seed(0)
     network = untrained_network()
     rows: dict[str, Callable[[str], str]] = {
@@ -73,9 +71,9 @@ def main() -> None:
     for label, cell in rows.items():
         cell("tiny")  # compiles
         print(f"| {label} |", " | ".join(map(cell, PRESETS)), "|", flush=True)
-    if with_openspiel:
+    if openspiel:
         print(f"| of uniform play, by OpenSpiel through the adapter | {timed(by_openspiel)('tiny')} | |")
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -95,10 +95,9 @@ class PolicyNetwork(nn.Module):
 @functools.cache
 def _readable_layouts(game: str) -> dict[int, Layout]:
     spec = game_spec(game)
-    layouts = [
-        spec.layout(),
-        *(spec.layout(**{name: True}) for name in spec.observation_options if name == "lookahead"),
-    ]
+    layouts = [spec.layout()]
+    if "lookahead" in spec.observation_options:
+        layouts.append(spec.layout(lookahead=True))
     return {layout.size: layout for layout in layouts}
 
 

@@ -169,7 +169,10 @@ def _forget_what_has_changed() -> None:
             # Any of the modules may hold data that was read on import.
             has_new_data = any(file.suffix != ".py" for file in changed)
             stale |= {file for file in files if file.suffix == ".py" and (has_new_data or changed & _sources(file))}
-    for name, module in list(sys.modules.items()) if stale else ():
+    importlib.invalidate_caches()
+    if not stale:
+        return
+    for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
         if name != "__main__" and is_users(file) and Path(str(file)).resolve() in stale:
             del sys.modules[name]
@@ -179,4 +182,3 @@ def _forget_what_has_changed() -> None:
             if Path(importlib.util.cache_from_source(str(file))).exists():
                 with suppress(OSError):
                     py_compile.compile(str(file), quiet=2)
-    importlib.invalidate_caches()

@@ -102,8 +102,10 @@ def _insert(moves: Moves, action: int, code: int) -> None:
 @kernel
 def cards_to_come(game: State) -> int:
     """The mask of the cards that the next move may bring from the hidden deck. It is 0 if the move brings none."""
+    if game.placing:
+        return 0
     cards = 0
-    for place in range(DECK_SIZE - (0 if game.placing else game.hidden_left), DECK_SIZE):
+    for place in range(DECK_SIZE - game.hidden_left, DECK_SIZE):
         cards |= 1 << game.deck[place]
     return cards
 

@@ -14,7 +14,7 @@ from peaktower.envs.records import Record
 from peaktower.evaluators.checks import known_name, whole_number
 
 #: A position and its caption.
-Frame = tuple["Position", str]
+Frame = tuple[Position, str]
 
 MAX_GIF_MOVES = 500
 
@@ -42,7 +42,10 @@ def replay(
     shown = (0 if step else last) if move is None else whole_number(move, 0, last, "--move")
     if gif:
         _write_gif(gif, frames, record, seconds)
-    assessment = _review(record, viewer, adviser) if review else None
+    assessment = None
+    if review:
+        with errors.status("Reviewing"):
+            assessment = assess(record, seat=viewer, adviser=adviser)
     if as_json:
         print_json(_report(record, assessment))
         return
@@ -59,7 +62,7 @@ def replay(
             results.print(_review_table(record, assessment))
 
 
-def _frames(record: "Record", viewer: int | None, reveal: bool) -> list[Frame]:
+def _frames(record: Record, viewer: int | None, reveal: bool) -> list[Frame]:
     games, captions = record.positions(), ["The deal"]
     for index, name in enumerate(record.moves):
         timing = f" at {record.times[index]:.1f} s" if record.times else ""
@@ -74,13 +77,13 @@ def _print(text: str) -> None:
     results.print(printable(text), soft_wrap=True)
 
 
-def _show(frame: Frame, record: "Record") -> None:
+def _show(frame: Frame, record: Record) -> None:
 
     # A frame holds a whole game only when the hidden cards were asked for.
     _print(f"{frame[1]}\n\n{text(frame[0], reveal=True, players=record.players)}\n")
 
 
-def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
+def _step_through(frames: list[Frame], record: Record, shown: int) -> None:
     while shown < len(frames):
         results.clear()
         _show(frames[shown], record)
@@ -96,7 +99,7 @@ def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
             shown = max(shown + {"": 1, "b": -1}.get(answer, 0), 0)
 
 
-def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float) -> None:
+def _write_gif(path: Path, frames: list[Frame], record: Record, seconds: float) -> None:
 
     if path.exists():
         raise ValueError(f"{path} exists already; choose another name or delete it")
@@ -107,12 +110,7 @@ def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float
     errors.print(f"Wrote {path}")
 
 
-def _review(record: "Record", seat: int | None, adviser: str) -> Assessment:
-    with errors.status("Reviewing"):
-        return assess(record, seat=seat, adviser=adviser)
-
-
-def _review_table(record: "Record", assessment: Assessment) -> Table:
+def _review_table(record: Record, assessment: Assessment) -> Table:
     unit, style = ("points", "{:.0f}") if record.result.points is None else ("expected result", "{:.1%}")
     table = Table("move", "seat", "played", "better", f"cost in {unit}", "why", title="The costliest moves")
     for each in assessment.mistakes[:LISTED]:
@@ -123,7 +121,7 @@ def _review_table(record: "Record", assessment: Assessment) -> Table:
     return table
 
 
-def _report(record: "Record", assessment: Assessment | None) -> dict[str, Any]:
+def _report(record: Record, assessment: Assessment | None) -> dict[str, Any]:
     report = record.model_dump(mode="json", include={"game", "settings", "players", "result"})
     report |= {"verified": True, "moves": len(record.moves) - record.undos, "undos": record.undos}
     if assessment:

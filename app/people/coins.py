@@ -70,8 +70,9 @@ def require_stake(sql: Sql, people: Sequence[int], stake: int) -> None:
 
 def set_aside(sql: Sql, people: Sequence[int], stake: int, series: str, now: float) -> None:
     require_stake(sql, people, stake)
-    for person in people if stake else ():
-        _enter(sql, person, -stake, "stake", series, now)
+    if stake:
+        for person in people:
+            _enter(sql, person, -stake, "stake", series, now)
 
 
 def settle(sql: Sql, people: Sequence[int], winner: int | None, series: str, now: float) -> None:

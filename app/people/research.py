@@ -78,15 +78,9 @@ def _series_records(database: Database) -> Games:
     for token, text, number, *bots, rated in _rows(database, query):
         record = Record.from_json(text)
         seated = [bots[seat_in_game(seat, number)] for seat in (0, 1)]
-        yield (
-            f"{token} {number}",
-            record.model_copy(
-                update={
-                    "players": tuple(without_folders(bot) if bot else ANONYMOUS for bot in seated),
-                    "notes": record.notes | {"rated": bool(rated)},
-                }
-            ),
-        )
+        players = tuple(without_folders(bot) if bot else ANONYMOUS for bot in seated)
+        notes = record.notes | {"rated": bool(rated)}
+        yield f"{token} {number}", record.model_copy(update={"players": players, "notes": notes})
 
 
 def _practice_records(database: Database) -> Games:

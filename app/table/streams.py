@@ -115,9 +115,9 @@ class Streams:
             stream.touch(*parts)
             self._note_activity(stream)
 
-    def touch_people(self, people: Iterable[int | None], *parts: Part) -> None:
+    def touch_people(self, people: Iterable[int], *parts: Part) -> None:
         for person in people:
-            for stream in self.of_person(person) if person else ():
+            for stream in self.of_person(person):
                 stream.touch(*parts)
 
     def _note_activity(self, stream: Stream) -> None:

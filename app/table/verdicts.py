@@ -25,7 +25,9 @@ def game_banner(record: Record, names: Sequence[str], number: int, viewer: int |
     else:
         how = {"forfeit": "forfeited", "time": "ran out of time", "resignation": "resigned"}[result.ending]
         detail = f"{_subject(names, seat_in_game(result.loser, number), viewer)} {how}"
-    return {"headline": "A draw" if winner is None else _wins(names, winner, viewer), "detail": detail}
+    if winner is None:
+        return {"headline": "A draw", "detail": detail}
+    return {"headline": "You win" if winner == viewer else f"{names[winner]} wins", "detail": detail}
 
 
 def series_banner(
@@ -60,10 +62,6 @@ def _cause(names: Sequence[str], winner: int | None, ending: Ending, viewer: int
 
 def _subject(names: Sequence[str], player: int, viewer: int | None) -> str:
     return "You" if player == viewer else names[player]
-
-
-def _wins(names: Sequence[str], winner: int, viewer: int | None) -> str:
-    return "You win" if winner == viewer else f"{names[winner]} wins"
 
 
 def _halves(points: float) -> str:

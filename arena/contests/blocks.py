@@ -113,7 +113,9 @@ class BlockPlayer:
 
     def _check_luck(self, block: DealBlock) -> None:
         """Once for each bot that changes as it plays, unless one block holds all the deals."""
-        for number in block.lineup if len(block.numbers) < self.deals.count and not self.control else ():
+        if self.control or len(block.numbers) == self.deals.count:
+            return
+        for number in block.lineup:
             if (entrant := self._loaded[number]).has_changed:
                 if luck.repeats_its_luck(entrant, self.deals, self.time_limit, restarts=self.restarts):
                     raise ValueError(f"{self.names[number]} {luck.REMEDY}")

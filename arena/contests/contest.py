@@ -80,16 +80,14 @@ class Contest:
     """Some bots and the deals that they play."""
 
     def __init__(
-        self, game: str, bots: Sequence[Any], names: Sequence[str] | None, deals: int, **options: Unpack[Options]
+        self, game: str, bots: Sequence[Any], names: Sequence[str], deals: int, **options: Unpack[Options]
     ) -> None:
         # An unknown keyword is refused as an unknown setting.
         shared = set(Options.__annotations__) - {"mode", "full_board", "all_open", *VariantOptions.__annotations__}
         settings = {name: value for name, value in options.items() if name not in shared}
         self.deals = Deals(game, deals, options.get("deal_set", "seeded"), options.get("seed", 0), settings)
         whole_number(len(bots), 1, MAX_BOTS, "the number of bots")
-        self.bots, self.names = bots, distinct([label(bot) for bot in bots] if names is None else names)
-        if len(self.names) != len(bots):
-            raise ValueError(f"there are {len(bots)} bots but {len(self.names)} names")
+        self.bots, self.names = bots, distinct(names)
         clock = options.get("clock")
         self.control = clock if isinstance(clock, TimeControl | None) else TimeControl.parse(str(clock))
         if self.control and game_spec(game).seats == 1:
@@ -157,7 +155,9 @@ class Contest:
             player = self._player(isolated=workers.count > 0)
             if journal and journal.saved:
                 player.restarts = True
-                self._check_saved(journal, blocks, lambda some: list(workers.map(player, some, player.rescue)))
+                if not self.control:  # a timed game cannot be repeated
+                    self._check_saved(journal, blocks, lambda some: list(workers.map(player, some, player.rescue)))
+                journal.confirm()
             saved, files, unsaved = journal.saved if journal else set(), dict[str, str](), []
             missing = (block for number, block in enumerate(blocks()) if number not in saved)
             results = stack.enter_context(closing(workers.map(player, missing, player.rescue)))
@@ -170,7 +170,8 @@ class Contest:
                 if following:
                     self.incidents.stop_if_hopeless()
                 # A run that may yet prove hopeless leaves no files in the way of the next try.
-                unsaved += [] if number in saved else [(number, block, played)]
+                if number not in saved:
+                    unsaved.append((number, block, played))
                 while unsaved and not (following and self.incidents.failing):
                     self._save(journal, *unsaved.pop(0))
                 yield played
@@ -184,24 +185,23 @@ class Contest:
         """Play some saved games of each bot again, which shows a change that no file or digest does."""
         saved = list(islice(blocks(), max(journal.saved) + 1))
         chosen, games = {}, Counter[int]()
-        for number in sorted(journal.saved) if not self.control else ():
+        for number in sorted(journal.saved):
             lineup, wanted = saved[number].lineup, _PROVISIONAL_GAMES if journal.provisional else 1
             if any(games[bot] < wanted for bot in lineup) and not journal.block(number).forfeits:
                 chosen[number] = saved[number]._replace(attempt=_RESUMING)
                 games.update(dict.fromkeys(lineup, len(saved[number].numbers)))
         users = {bot for bot, name in enumerate(self.bots) if not isinstance(name, str) or pinned(name) not in BOTS}
         for (number, block), played in zip(chosen.items(), play(list(chosen.values())), strict=True):
+            if played.repeats(journal.block(number)):
+                continue
             # A bot that watches the time never plays the same twice, and so tells nothing.
-            if played.repeats(journal.block(number)) or not played.repeats(
-                *play([block._replace(attempt=_RESUMING + 1)])
-            ):
+            if not played.repeats(*play([block._replace(attempt=_RESUMING + 1)])):
                 continue
             if not (journal.provisional and users & set(block.lineup)):
                 names = " or ".join(self.names[bot] for bot in block.lineup)
                 raise ValueError(f"cannot resume the run in {self.out}: {names} no longer plays as it did")
             journal.drop({number for number in journal.saved if users & set(saved[number].lineup)})
-            break
-        journal.confirm()
+            return
 
     def _player(self, *, isolated: bool) -> BlockPlayer:
         bots = [

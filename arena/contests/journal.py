@@ -64,10 +64,8 @@ class Journal:
 
     def add(self, number: int, played: Played) -> None:
         forfeits = [asdict(forfeit) for forfeit in played.forfeits]
-        outcomes, details = (
-            played.outcomes.tobytes(),
-            json.dumps([played.thinking, forfeits, played.mishap, played.files]),
-        )
+        outcomes = played.outcomes.tobytes()
+        details = json.dumps([played.thinking, forfeits, played.mishap, played.files])
         row = (number, outcomes, details, _checksum(number, outcomes, details.encode()), played.moves)
         with self._connection() as sql:
             sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", row)

@@ -67,7 +67,8 @@ class _Visitor(pickle.Pickler):
         if isinstance(part, _loaded("torch.nn", "Module")):  # its hooks are numbered anew for each layer
             return type(part), {name: value for name, value in vars(part).items() if "_hook" not in name}
         if is_jitted(part):
-            self.generators += [part] if "random" in part.py_func.__code__.co_names else []
+            if "random" in part.py_func.__code__.co_names:
+                self.generators.append(part)
             return [part.py_func]
         if isinstance(part, types.ModuleType | type | types.FunctionType | types.CodeType):
             return self._held_by_code(part)
@@ -123,12 +124,9 @@ class _Thorough(_Visitor):
         return ()
 
 
-class _Absent:
-    """Stands for the class of a library that is not loaded."""
-
-
 def _loaded(library: str, name: str) -> Any:
-    return getattr(sys.modules.get(library), name, _Absent)
+    """A class for `isinstance`. Nothing is an instance of the empty tuple, which stands in until the library loads."""
+    return getattr(sys.modules.get(library), name, ())
 
 
 def _is_jax_key(part: Any) -> bool:

@@ -54,8 +54,9 @@ def train(settings: Settings, run: Run) -> None:
 
     def update_players() -> None:
         player.policy.load_state_dict(learner.policy.state_dict())
-        for env in envs if settings.has_opponent else ():
-            env.opponent = pool.draw(network_arrays(network))
+        if settings.has_opponent:
+            for env in envs:
+                env.opponent = pool.draw(network_arrays(network))
 
     # Each call would make a callback of its own, whose reference cycle keeps a step's observations in memory.
     callback = ConvertCallback(None)

@@ -22,11 +22,8 @@ async def open_table(services: ReadyServices, visitor: TheVisitor, body: Annotat
         return {"room": openings.open_practice(services, visitor.person, body.day)}
     if body.kind == "daily":
         return {"room": openings.open_daily(services, visitor)}
-    return {
-        "room": openings.open_bot_series(
-            services, visitor.person, [body.player, body.opponent], body.terms(), body.pause
-        )
-    }
+    bots = [body.player, body.opponent]
+    return {"room": openings.open_bot_series(services, visitor.person, bots, body.terms(), body.pause)}
 
 
 @router.post("/rooms/{room}/commands")
