@@ -126,7 +126,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         self._needs_jokers = isinstance(blank, TowerPoker) and len(JOKER_PAIRS[blank.mode]) > 1
         #: The latest position that has no provisional card in sight; `None` until the deal is complete.
         self._settled: bytes | None = None
-        self._earned_before = self.returns()
+        self._earned_before = [0.0] * game.spec.seats
         self._look_for_chance(blank)
 
     def view(self, player: int | str) -> View[Any] | None:
@@ -203,8 +203,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             self._settled, self._player = self._record, int(pyspiel.PlayerId.TERMINAL) if game.over else game.to_move
 
     def _game(self, record: bytes) -> Game[Any]:
-        game_type = _GAMES[self._name].spec.game
-        return game_type.from_states(np.frombuffer(bytearray(record), game_type.engine.rules.STATE))
+        return _game_from(self._name, record)
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:
@@ -223,6 +222,18 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return f"dealt {' '.join([*jokers, *dealt])}\nmoves {' '.join(map(str, game.history))}\n{position}"
 
 
+def _game_from(name: str, record: bytes) -> Game[Any]:
+    game_type = _GAMES[name].spec.game
+    return game_type.from_states(np.frombuffer(bytearray(record), game_type.engine.rules.STATE))
+
+
+# OpenSpiel's tabular algorithms ask for each state's string many times.
+@functools.lru_cache(maxsize=1 << 13)
+def _string_of(name: str, record: bytes, viewer: Any, recalls: bool) -> str:
+    view = _game_from(name, record).view(viewer)
+    return view.information_state() if recalls else view.text()
+
+
 class _Observer:
     def __init__(self, game: SpielGame, kind: Any) -> None:
         self._recalls = bool(kind and kind.perfect_recall)
@@ -239,9 +250,9 @@ class _Observer:
         self.tensor[:] = 0 if view is None else view.observe(**self._options)
 
     def string_from(self, state: SpielState, player: int) -> str:
-        if (view := state.view("spectator" if self._is_public else player)) is None:
+        if state._settled is None:
             return "dealing"
-        return view.information_state() if self._recalls else view.text()
+        return _string_of(state._name, state._settled, "spectator" if self._is_public else player, self._recalls)
 
 
 class BotPolicy(Policy):  # type: ignore[misc]
