@@ -48,11 +48,11 @@ test-newest: $(INSTALLED)
 		"$(TORCH); sys_platform != 'linux' or platform_machine != 'aarch64'"
 	$(ISOLATED_PYTEST) $(QUICK_TESTS)
 
-# pip resolves Peaktower beside the versions of RLlib and Tianshou that docs/libraries.md names.
+# pip resolves Peaktower beside the versions of RLlib, Tianshou and TorchRL that docs/libraries.md names.
 test-libraries:
 	$(PYTHON) -m venv --clear $(ISOLATED)/$@
-	$(ISOLATED)/$@/bin/pip install --quiet --no-compile --editable . "ray[rllib]==2.61.0" tianshou==2.1.0 \
-		$(TORCH) $(TEST_TOOLS)
+	$(ISOLATED)/$@/bin/pip install --quiet --no-compile --editable ".[datasets]" "ray[rllib]==2.61.0" \
+		tianshou==2.1.0 torchrl==0.15.0 $(TORCH) $(TEST_TOOLS)
 	$(ISOLATED_PYTEST) tests/libraries/test_training_libraries.py
 
 examples: $(INSTALLED)

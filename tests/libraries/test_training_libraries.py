@@ -90,3 +90,9 @@ def test_tianshou_plays_whole_games_of_tower_poker_against_a_bot_and_in_both_sea
     for dqn in (names["algorithm"], *names["seats"]):
         assert dqn.optim.state_dict()["state"], "the network was never updated"
         assert score_of("tower-poker", dqn) > 0.25
+
+
+def test_torchrl_learns_tripeaks_from_a_dataset():
+    pytest.importorskip("torchrl")
+    [example] = examples("torchrl")
+    assert run(example)["score"].low > measure("tripeaks", "greedy", deals=1000).high
