@@ -120,7 +120,7 @@ def split_options(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, A
     """Part `search@samples=500,...` into the bot and its options."""
     if not isinstance(name, str):
         return Path(name), {}
-    if "@" not in name or Path(name).is_dir():
+    if "@" not in name or Path(name).exists():
         return name, {}
     source, _, written = name.rpartition("@")
     options = {}

@@ -109,7 +109,8 @@ def train(args: Args) -> Estimate:
                 policy_loss = -torch.min(ratio * advantage, clipped * advantage).mean()
                 value_loss, entropy = (value - target).square().mean(), -(log_probs * log_probs.exp()).sum(1).mean()
                 optimizer.zero_grad()
-                (policy_loss + args.value_weight * value_loss - args.entropy * entropy).backward()
+                loss = policy_loss + args.value_weight * value_loss - args.entropy * entropy
+                loss.backward()  # type: ignore[no-untyped-call]
                 nn.utils.clip_grad_norm_(network.parameters(), args.max_grad_norm)
                 optimizer.step()
         done = steps + rollout_size

@@ -41,7 +41,8 @@ class Learner(Bot):
     """Samples its moves, and remembers them until the games are over."""
 
     def __init__(self, judge: Judge, observation: Mapping[str, bool], gae_lambda: float, td_lambda: float) -> None:
-        self.judge, self.observation, self.lambdas = judge, observation, np.float32([[gae_lambda], [td_lambda]])
+        self.judge, self.observation = judge, observation
+        self.lambdas = np.array([[gae_lambda], [td_lambda]], np.float32)
         self._turns: list[tuple[Any, ...]] = []
 
     def act_batch(self, views: Views, keys: Keys) -> Integers:
@@ -65,6 +66,6 @@ class Learner(Bot):
         while self._turns:
             movers, chosen, earned, expected = self._turns.pop()
             returns = ahead[movers]
-            parts.append(Moves(*chosen, returns[:, 0] - expected, returns[:, 1] - earned))
+            parts.append(Moves._make([*chosen, returns[:, 0] - expected, returns[:, 1] - earned]))
             ahead[movers] = self.lambdas * returns + (1 - self.lambdas) * expected[:, None]
         return joined(parts)

@@ -30,7 +30,7 @@ from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, 
 
 
 def train(settings: Settings, run: Run) -> None:
-    observation = settings.observation
+    observation: dict[str, Any] = settings.observation
     options = {"reward": "points", "on_illegal": "raise", "threads": settings.cores} | observation
     envs = [
         make_vec_env(settings.game, settings.envs // len(settings.games), run.seed + number, **game, **options)
