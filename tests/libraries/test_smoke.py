@@ -46,6 +46,13 @@ def test_the_train_command_leaves_a_bot_a_curve_and_a_log(tmp_path):
     assert "first_step" in output_of(sys.executable, "-m", "tensorboard.main", "--inspect", "--logdir", tmp_path)
 
 
+@pytest.mark.manual
+def test_a_module_is_trained_exported_and_played(tmp_path):
+    options = ["--network", "cards", "--steps", "1", "--deals", "4", "--set", "validation_deals=4", "--out", tmp_path]
+    assert "On the ladder" in output_of(*PEAKTOWER, "train", "tower-poker", "--mode", "wild", *options)
+    assert not match("tower-poker", tmp_path / "policy.onnx", "greedy", deals=4, workers=0).forfeits
+
+
 def test_the_tournament_command_prints_ratings_and_draws_them(tmp_path):
     options = ["--deals", "20", "--workers", "1", "--out", tmp_path]
     assert "random" in output_of(*PEAKTOWER, "tournament", "tower-poker", "greedy", "random", *options)
