@@ -159,11 +159,13 @@ class _Search:
         forest.fill_noise(self.trees, max(noise_scale, _TIE_BREAK), self.noise)
 
     def run(self, evaluate: Any, *, with_pasts: bool) -> None:
-        count, descend = len(self.roots), forest.descending(self.engine)
+        if not (count := len(self.roots)):
+            return
+        descend = forest.descending(self.engine)
         memory = self.trees, self.nodes, self.edges, self.paths
         keys, rows = np.empty((2, count), np.int64)
         # The first round evaluates the roots.
-        for _ in range(self.settings["simulations"] + 1 if count else 0):
+        for _ in range(self.settings["simulations"] + 1):
             forest.begin_round(self.trees, self.nodes, self.settings, keys)
             # New arrays, since the evaluator may keep or change them.
             worlds = np.empty(count, self.roots.states.dtype)

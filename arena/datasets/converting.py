@@ -96,10 +96,8 @@ class Converter:
         return "" if self.player in (None, *record.players) else f"without the player {self.player}"
 
     def _episodes(self, replayer: Replayer, record: Record, name: str) -> list[Episode]:
-        game, metadata = (
-            record.final(),
-            {"record": _storable(name), "ending": record.result.ending, "undos": record.undos},
-        )
+        game = record.final()
+        metadata = {"record": _storable(name), "ending": record.result.ending, "undos": record.undos}
         episodes = (
             replayer.episode(game, seat, None, player=_storable(player), **metadata)
             for seat, player in enumerate(record.players)
