@@ -7,6 +7,7 @@ from peaktower.agents.loading import load
 
 if TYPE_CHECKING:
     from peaktower.agents.advice import Advice
+    from peaktower.agents.advice.exact import exact_values
     from peaktower.agents.advice.hints import basic_hint, hint
     from peaktower.agents.exact.equilibrium import solve_equilibrium
     from peaktower.agents.exact.responses import best_response
@@ -24,6 +25,7 @@ __all__ = [
     "ValueEvaluator",
     "basic_hint",
     "best_response",
+    "exact_values",
     "hint",
     "load",
     "read_afterstates",
@@ -38,7 +40,7 @@ _MODULES = dict.fromkeys(("basic_hint", "hint"), "advice.hints")
 _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "searches.tree")
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "searches.evaluators")
 _MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
-_MODULES |= {"read_afterstates": "networks.afterstates"}
+_MODULES |= {"read_afterstates": "networks.afterstates", "exact_values": "advice.exact"}
 _MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 

@@ -5,7 +5,7 @@ A new version is a new row.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class Search:
     module: str
     samples: int
     settings: Mapping[str, float] = field(default_factory=dict)
+    #: A module whose `rate` takes over once the cards that are still to come are few enough to go through.
+    ending: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class BuiltIn:
 
 
 _EXPECTIMAX = "peaktower.agents.searches.expectimax"
+_PLAYOUTS = "peaktower.agents.searches.playouts"
+_LAST_CARDS, _LAST_DRAWS = "peaktower.agents.tripeaks.last_cards", "peaktower.agents.tower_poker.last_draws"
 _HEURISTIC_PLAYOUTS = Search("peaktower.agents.v1.heuristic_playouts", samples=256)
 
 BOTS = {
@@ -58,13 +62,21 @@ BOTS = {
         weights="value-v2",
         searches={
             ("tripeaks", "value"): Search(_EXPECTIMAX, samples=8000, settings={"margin": 48.0, "scale": 16.0}),
-            ("tower-poker", "actor-critic"): Search("peaktower.agents.searches.playouts", samples=240),
+            ("tower-poker", "actor-critic"): Search(_PLAYOUTS, samples=240),
             ("tower-poker", "value"): _HEURISTIC_PLAYOUTS,
+        },
+    ),
+    "best-v3": BuiltIn(
+        weights="value-v2",
+        searches={
+            ("tripeaks", "value"): Search(_EXPECTIMAX, 8000, {"margin": 48.0, "scale": 16.0}, _LAST_CARDS),
+            ("tower-poker", "actor-critic"): Search(_PLAYOUTS, 240, {"wide": True}, _LAST_DRAWS),
+            ("tower-poker", "value"): replace(_HEURISTIC_PLAYOUTS, ending=_LAST_DRAWS),
         },
     ),
 }
 #: What each plain name stands for.
-NEWEST = {"ppo": "ppo-v2", "value": "value-v2", "best": "best-v2"}
+NEWEST = {"ppo": "ppo-v2", "value": "value-v2", "best": "best-v3"}
 #: The built-in bots that play both games.
 NAMES = (*(name for name, row in BOTS.items() if row.both_games), *NEWEST)
 

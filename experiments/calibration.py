@@ -3,8 +3,8 @@
 The adviser plays itself to a full board, in all four modes in turn. Each chance that it gives for its own
 move, of the game and of every undecided tower, is held against what happened.
 
-With `--fit`, the adviser is a `value` run folder. A correction of its tower outputs is first fitted on validation
-deals and stored in that folder's `policy.json`.
+A `value` run's correction of its tower outputs is fitted when its training ends. For a run that has none, `--fit` first
+fits one and stores it in the folder's `policy.json`.
 """
 
 import functools
@@ -15,10 +15,8 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy import optimize
 
 from peaktower.agents.loading import load
-from peaktower.agents.networks.calibration import TowerCorrection, correction_terms
 from peaktower.agents.networks.value import ValueBot
 from peaktower.agents.networks.weights import DESCRIPTION_FILE, SavedWeights
 from peaktower.arena.contests.deals import Deals
@@ -27,6 +25,7 @@ from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.evaluators.checks import user_path
 from peaktower.evaluators.keys import fold
+from peaktower.experiments.tower_correction import fit_correction
 
 BINS = 10
 KINDS = ("game", "tower")
@@ -40,30 +39,27 @@ class Forecast(NamedTuple):
     kind: int
     chance: float
     outcome: float
-    #: For a tower, the `correction_terms` of the network's own output.
-    terms: NDArray[np.float64] | None = None
 
 
-def forecasts_of_game(adviser: str, deal_set: str, number: int) -> list[Forecast]:
+def forecasts_of_game(adviser: str, number: int) -> list[Forecast]:
     settings = {"mode": rules.MODES[number % len(rules.MODES)], "full_board": True}
-    game, bot = Deals("tower-poker", number + 1, deal_set, settings=settings)[number], _value_bot(adviser)
+    game, bot = Deals("tower-poker", number + 1, "test", settings=settings)[number], _value_bot(adviser)
     assert isinstance(game, TowerPoker)
     results, towers = [], []
     while not game.over:
         # A hint's numbers, without the cost of its reasons.
         seat, view = game.to_move, game.view()
-        action, (value, *outputs) = bot.rate(view, fold(number, len(game.history)))[0]
+        action, (value, *outputs) = bot.rate(view, fold(number, len(game.history))).moves[0]
         chances = bot.correction.chances(view.state, outputs) if bot.correction else outputs
-        terms = correction_terms(view.state, outputs)
         game.play(action)
         # What is settled would flatter the first and last tenths.
         if max(game.points) < rules.WINNING_HALF_POINTS / 2:
             results.append((seat, value))
         undecided = np.flatnonzero((game.state["height"] < rules.SIDE_SIZE).any(axis=0))
-        towers += [(seat, tower, chances[tower], terms[tower]) for tower in undecided.tolist()]
+        towers += [(seat, tower, chances[tower]) for tower in undecided.tolist()]
     points = [game.tower_points(tower) for tower in range(rules.TOWERS)]
     forecasts = [Forecast(0, value, rules.result(game.state, seat)) for seat, value in results]
-    return forecasts + [Forecast(1, chance, points[tower][seat], terms) for seat, tower, chance, terms in towers]
+    return forecasts + [Forecast(1, chance, points[tower][seat]) for seat, tower, chance in towers]
 
 
 def _value_bot(adviser: str) -> ValueBot:
@@ -74,27 +70,9 @@ def _value_bot(adviser: str) -> ValueBot:
 
 def tally_game(adviser: str, number: int) -> Bins:
     tally = np.zeros((len(KINDS), BINS, 3))
-    for kind, chance, outcome, _ in forecasts_of_game(adviser, "test", number):
+    for kind, chance, outcome in forecasts_of_game(adviser, number):
         tally[kind, min(int(chance * BINS), BINS - 1)] += 1, chance, outcome
     return tally
-
-
-def fit_correction(folder: str, games: int, pool: Workers) -> TowerCorrection:
-    """The likeliest correction, by logistic regression on the run's own validation games."""
-    description = SavedWeights.load("tower-poker", folder).description
-    played = pool.map(functools.partial(forecasts_of_game, folder, "validation"), range(games))
-    towers = [forecast for forecasts in played for forecast in forecasts if forecast.terms is not None]
-    terms, outcomes = np.array([tower.terms for tower in towers]), np.array([tower.outcome for tower in towers])
-
-    def loss(fields: NDArray[np.float64]) -> float:
-        log_odds = terms @ fields
-        return np.mean(np.logaddexp(0, log_odds) - outcomes * log_odds)
-
-    start = TowerCorrection().model_dump()
-    fitted = optimize.minimize(loss, np.array(list(start.values()), float)).x.round(3).tolist()
-    description.tower_correction = TowerCorrection(**dict(zip(start, fitted, strict=True)))
-    description.write(user_path(folder) / DESCRIPTION_FILE)
-    return description.tower_correction
 
 
 def summarise(tallies: Bins) -> tuple[Bins, Bins, Bins]:
@@ -120,9 +98,14 @@ def draw(path: Path, said: Bins, seen: Bins, errors: Bins) -> None:
 def main(
     games: int = 2000, adviser: str = "best", picture: Path | None = None, workers: int | None = None, fit: bool = False
 ) -> None:
+    if fit:
+        description = SavedWeights.load("tower-poker", adviser).description
+        description.tower_correction = fit_correction(
+            _value_bot(adviser), [{"mode": mode} for mode in rules.MODES], games
+        )
+        description.write(user_path(adviser) / DESCRIPTION_FILE)
+        print(f"Fitted and stored: {description.tower_correction}")
     with Workers(workers) as pool:
-        if fit:
-            print(f"Fitted and stored: {fit_correction(adviser, games, pool)}")
         tallies = np.array(list(pool.map(functools.partial(tally_game, adviser), range(games))))
     said, seen, errors = summarise(tallies)
     for kind, name in enumerate(KINDS):

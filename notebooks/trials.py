@@ -35,7 +35,7 @@ class Restricted(Bot):
 
     def _best_first(self, view: View[Any], key: int) -> list[int]:
         if isinstance(self.bot, ValueBot):
-            return [action for action, _ in self.bot.rate(view, key)]
+            return [action for action, _ in self.bot.rate(view, key).moves]
         actions, worths = np.empty(heuristic.MOST_ACTIONS, np.int64), np.empty(heuristic.MOST_ACTIONS)
         count = heuristic.rate_actions(view.state, heuristic.WEIGHTS, actions, worths)
         return actions[np.argsort(-worths[:count])].tolist()

@@ -1,11 +1,13 @@
 """A rated move, and the facts that its reason is made of. Each game's `facts` module has more kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from peaktower.agents.advice.phrases import joined, spoken
+from peaktower.agents.endings import Belief
+from peaktower.evaluators.cards import CARD_NAMES
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,47 @@ class Advice:
     tower_chances: tuple[float, ...] | None = None
     #: The name of an earlier move of the hint from which this one differs only by a symmetry, if there is one.
     same_as: str | None = None
+    #: Whether the value is that of best play, and no estimate. The chances of the towers are always estimates.
+    exact: bool = False
+    #: What an exact value assumes about the unseen cards.
+    belief: Belief | None = None
     #: What the move does, and then what sets it apart from its rival.
     facts: tuple[Fact, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Decided(Fact):
+    """Under best play, every legal move has this result. Only the first move of a hint says so."""
+
+    stands_alone = True
+    result: float
+
+    def words(self) -> str:
+        outcome = {1: "won", 0.5: "drawn", 0: "lost"}[self.result]
+        return f"with best play the game is {outcome}, whichever move you make"
+
+
+@dataclass(frozen=True)
+class LastCard(Fact):
+    """The result under best play depends on which of the unseen cards is the last hidden one."""
+
+    stands_alone = True
+    wins: tuple[int, ...]
+    draws: tuple[int, ...]
+    loses: tuple[int, ...]
+
+    @classmethod
+    def of(cls, results: Mapping[int, float]) -> Self:
+        return cls(*(tuple(card for card in results if results[card] == result) for result in (1, 0.5, 0)))
+
+    def words(self) -> str:
+        *named, (usual, _) = sorted(
+            ((verb, cards) for verb, cards in vars(self).items() if cards), key=lambda case: len(case[1])
+        )
+        cases = [
+            f"{verb} if the last card is {joined([CARD_NAMES[card] for card in cards], 'or')}" for verb, cards in named
+        ]
+        return f"it {', '.join(cases)}, and otherwise {usual}"
 
 
 @dataclass(frozen=True)
@@ -58,7 +99,7 @@ class TooClose(Comparison):
 
 @dataclass(frozen=True)
 class Overruled(Comparison):
-    """The adviser would play the move that has the lower value of the two."""
+    """An adviser without values of its own would play the move that has the lower value of the two."""
 
     #: Whether that is this move.
     advised: bool

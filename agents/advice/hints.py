@@ -6,10 +6,21 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from peaktower.agents.advice import Advice, Fact, Overruled, TooClose, foresight, reason_of
+from peaktower.agents.advice import (
+    Advice,
+    Comparison,
+    Decided,
+    Fact,
+    LastCard,
+    Overruled,
+    TooClose,
+    foresight,
+    reason_of,
+)
+from peaktower.agents.endings import Belief, Ending
 from peaktower.agents.games import Explainer, bots_of
 from peaktower.agents.loading import load
-from peaktower.agents.networks.value import RatedMove, ValueBot
+from peaktower.agents.networks.value import Ratings, ValueBot
 from peaktower.agents.registry import NAMES
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot, new_games
@@ -28,8 +39,8 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
             the shipped `value` network supplies the numbers. To a bot with memory, each hint is a new game.
 
     Returns:
-        The adviser's own move first, and then the others by falling value. To list symmetric moves once, leave out
-        those that have a `same_as`.
+        The moves by falling value, so that the first is the advice. A bot without values of its own has its move put
+        first. To list symmetric moves once, leave out those that have a `same_as`.
 
     Raises:
         ValueError: It is not a view, the viewer has no move, the game is a smaller variant, or the adviser cannot be
@@ -50,18 +61,19 @@ def advise(view: View[Any], bot: Bot, game_id: int) -> list[Advice]:
     key = int.from_bytes(hashlib.blake2b(view.observation.tobytes(), digest_size=7).digest())
     rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
     assert isinstance(rater, ValueBot)
-    rated = _rated_moves(views[0], rater, key)
+    ratings = _ratings(views[0], rater, key)
     if rater is not bot:
         choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
             raise ValueError(f"the adviser chose the illegal action {choice}")
-        rated.sort(key=lambda move: move[0] != choice)
-    return _explained(view, rater, rated)
+        ratings.moves.sort(key=lambda move: move[0] != choice)
+    return _explained(view, rater, ratings)
 
 
 def against(view: View[Any], advised: Advice, rival: Advice) -> Advice:
     """The first move of a view's hint, with a reason that sets it apart from this rival and not from the next best."""
-    return _with_reason(view, bots_of(view.name).reasons(view), advised, rival, advised=True)
+    effects = tuple(fact for fact in advised.facts if not isinstance(fact, Comparison))
+    return _with_facts(advised, *effects, *_compared(view, bots_of(view.name).reasons(view), advised, rival, True))
 
 
 def basic_hint(view: View[Any]) -> int:
@@ -87,37 +99,56 @@ def _built_in(game: str, name: str) -> Bot:
     return load(game, name)
 
 
-def _rated_moves(view: View[Any], rater: ValueBot, key: int) -> list[RatedMove]:
+def _ratings(view: View[Any], rater: ValueBot, key: int) -> Ratings:
     if isinstance(view, TriPeaksView) and foresight.knows_hidden_cards(view):
         return foresight.rate(view, rater, key)
     return rater.rate(view, key)
 
 
-def _explained(view: View[Any], rater: ValueBot, rated: list[RatedMove]) -> list[Advice]:
+def _explained(view: View[Any], rater: ValueBot, ratings: Ratings) -> list[Advice]:
     """The first move and its twins are compared with the next best, and every other move with the first."""
-    reasons, moves = bots_of(view.name).reasons(view), []
+    reasons, moves, ending = bots_of(view.name).reasons(view), [], ratings.ending or Ending({}, None)
+    if (result := reasons.certain_result()) is not None:
+        ending = Ending(dict.fromkeys(view.legal_actions(), result), Belief.NONE)
     first_of_kind: dict[Hashable, str] = {}
-    for action, (value, *towers) in rated:
+    for action, (estimate, *towers) in ratings.moves:
         chances = reasons.tower_chances(
             action, rater.correction.chances(view.state, towers) if rater.correction else towers
         )
-        name, kind = view.action_name(action), reasons.likeness(action)
-        moves.append(Advice(action, name, value, tower_chances=chances, same_as=first_of_kind.get(kind)))
+        name, kind, exact = view.action_name(action), reasons.likeness(action), ending.belief is not None
+        value = ending.values[action] if exact else estimate
+        moves.append(Advice(action, name, value, "", chances, first_of_kind.get(kind), exact, ending.belief))
         first_of_kind.setdefault(kind, name)
     first, next_best = moves[0], next((move for move in moves[1:] if move.same_as is None), None)
-    return [
-        _with_reason(view, reasons, move, next_best, advised=True)
-        if first.name in (move.name, move.same_as)
-        else _with_reason(view, reasons, move, first, advised=False)
-        for move in moves
-    ]
+    decided, explained = _decided(view, moves), []
+    for move in moves:
+        facts, is_advised = reasons.facts(move.action), first.name in (move.name, move.same_as)
+        if move.exact and len(set((results := ending.by_last_card.get(move.action, {})).values())) > 1:
+            facts.append(LastCard.of(results))
+        if decided and move is first:
+            facts.append(decided)
+        if not decided and (rival := next_best if is_advised else first):
+            facts += _compared(view, reasons, move, rival, is_advised)
+        explained.append(_with_facts(move, *facts))
+    return explained
 
 
-def _with_reason(view: View[Any], reasons: Explainer, move: Advice, rival: Advice | None, *, advised: bool) -> Advice:
-    facts: tuple[Fact, ...] = tuple(reasons.facts(move.action))
-    if rival and abs(move.value - rival.value) < bots_of(view.name).smallest_cost:
-        facts += (TooClose(rival.name),)
-    elif rival:
-        overruled = Overruled(rival.name, advised) if (move.value > rival.value) != advised else None
-        facts += tuple(filter(None, (reasons.contrast(move, rival, advised), overruled)))
+def _decided(view: View[Any], moves: list[Advice]) -> Decided | None:
+    value, belief = moves[0].value, moves[0].belief
+    if not isinstance(view, TowerPokerView) or not belief or any(move.value != value for move in moves):
+        return None
+    # Where chance has a say, a half may be a win or a loss.
+    return Decided(value) if value in (0, 1) or belief == Belief.NONE else None
+
+
+def _compared(view: View[Any], reasons: Explainer, move: Advice, rival: Advice, advised: bool) -> list[Fact]:
+    gap = (move.value - rival.value) * (1 if advised else -1)
+    if not move.exact and abs(gap) < bots_of(view.name).smallest_cost:
+        return [TooClose(rival.name)]
+    if gap < 0:
+        return [Overruled(rival.name, advised)]
+    return [contrast] if gap and (contrast := reasons.contrast(move, rival, advised)) else []
+
+
+def _with_facts(move: Advice, *facts: Fact) -> Advice:
     return replace(move, reason=reason_of(facts), facts=facts)

@@ -15,9 +15,9 @@ def counted(number: int, noun: str) -> str:
     return f"{spelt(number)} {noun}{'s' * (number != 1)}"
 
 
-def joined(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str], conjunction: str = "and") -> str:
     """Such as "a, b and c"."""
-    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+    return f" {conjunction} ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
 
 
 def spoken(move: str) -> str:

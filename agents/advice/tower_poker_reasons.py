@@ -21,7 +21,7 @@ from peaktower.agents.tower_poker.facts import BetterHand, FlushDraw, Gain, Grou
 from peaktower.envs.engine import copy_states
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPokerView
-from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, SIDE_SIZE, TAKE
+from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, SIDE_SIZE, TAKE, TOWERS, WINNING_HALF_POINTS
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, ONE_RANK, ONE_SUIT, RANKS, SUITS, cards_in
 from peaktower.evaluators.cards.ranking import STRAIGHTS, Category
 from peaktower.evaluators.cards.strength import UNFINISHED
@@ -53,16 +53,25 @@ class Reasons:
         )
 
     def contrast(self, move: Advice, rival: Advice, advised: bool) -> Comparison | None:
-        """What speaks for the advised one of the two moves, if anything does."""
+        """The towers that speak for the advised one of the two moves, which has the higher value."""
         assert move.tower_chances and rival.tower_chances
         sign, pairs = 1 if advised else -1, list(zip(move.tower_chances, rival.tower_chances, strict=True))
         gap, shifts = sign * (move.value - rival.value), [sign * (ours - theirs) for ours, theirs in pairs]
         towers = [tower for tower, shift in enumerate(shifts) if shift >= _SMALLEST_SHIFT]
-        # Small shifts do not explain a gap that is much wider, such as the endgame solver finds.
-        if towers and sum(shifts[tower] for tower in towers) >= gap / 2:
+        # Estimates do not explain exact values, nor do small shifts explain a gap that is much wider.
+        if towers and not move.exact and sum(shifts[tower] for tower in towers) >= gap / 2:
             tower = shifts.index(max(shifts))
             return facts.TowerShift(rival.name, tower, *pairs[tower], tuple(each for each in towers if each != tower))
-        return facts.ResultShift(rival.name, move.value, rival.value) if gap > 0 else None
+        return None
+
+    def certain_result(self) -> float | None:
+        """The result, if the towers whose winners are certain decide the game."""
+        standings = Counter(map(self._now.standing, range(TOWERS)))
+        ties = sum(self._view.tower_points(tower) == (0.5, 0.5) for tower in range(TOWERS))
+        for standing, result in ((Standing.WON, 1.0), (Standing.LOST, 0.0)):
+            if 2 * standings[standing] + ties >= WINNING_HALF_POINTS:
+                return result
+        return None
 
     def likeness(self, action: int) -> Hashable:
         """Equal for two moves if renaming suits and towers turns one into the other, and the view into itself."""

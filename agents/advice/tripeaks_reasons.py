@@ -30,14 +30,15 @@ class Reasons:
         return None
 
     def contrast(self, move: Advice, rival: Advice, advised: bool) -> Comparison | None:
-        """What speaks for the advised one of the two moves, if that has the higher value."""
-        if (move.value > rival.value) != advised:
-            return None
-        points, ours, theirs = move.value - rival.value, self._measures(move.action), self._measures(rival.action)
+        """The first measure that speaks for the advised one of the two moves, which has the higher value."""
+        ours, theirs = self._measures(move.action), self._measures(rival.action)
         for measure in Measure:
-            if measure in ours and measure in theirs and (ours[measure] - theirs[measure]) * points > 0:
-                return facts.Lead(rival.name, points, measure, ours[measure], theirs[measure])
-        return facts.Lead(rival.name, points)
+            if measure in ours and measure in theirs and (ours[measure] - theirs[measure]) * (1 if advised else -1) > 0:
+                return facts.Lead(rival.name, move.value - rival.value, measure, ours[measure], theirs[measure])
+        return None
+
+    def certain_result(self) -> None:
+        return None
 
     def likeness(self, action: int) -> Hashable:
         """Equal for two cards that have the same place in two like groups of cards, or in one that is symmetric."""

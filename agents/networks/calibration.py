@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
 
-from peaktower.envs.state import State
+from peaktower.envs.state import State, States
 from peaktower.envs.tower_poker.rules import MAX_TURNS
 
 
@@ -30,9 +30,10 @@ class TowerCorrection(BaseModel):
         return (1 / (1 + np.exp(-log_odds))).tolist()
 
 
-def correction_terms(view: State, outputs: ArrayLike) -> NDArray[np.float64]:
-    """For each output, what each field of a `TowerCorrection` is multiplied by."""
-    played = view["height"].sum() / MAX_TURNS
+def correction_terms(views: State | States, outputs: ArrayLike) -> NDArray[np.float64]:
+    """For each output of a view, or of each of many, what each field of a `TowerCorrection` is multiplied by."""
+    played = views["height"].sum(axis=(-2, -1))[..., None] / MAX_TURNS
+    has_joker = np.take_along_axis(views["in_reserve"], views["to_move"][..., None], axis=-1)
     chances = np.clip(np.asarray(outputs, float), 1e-9, 1 - 1e-9)
     log_odds = np.log(chances / (1 - chances))
-    return np.array([[each, played - 1, -played, -view["in_reserve"][view["to_move"]]] for each in log_odds])
+    return np.stack(np.broadcast_arrays(log_odds, played - 1, -played, -has_joker), axis=-1)

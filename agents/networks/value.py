@@ -3,10 +3,11 @@
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from peaktower.agents.endings import Ending
 from peaktower.agents.games import ValueRater, bots_of
 from peaktower.agents.kernel_types import Struct, Structs
 from peaktower.agents.networks.calibration import TowerCorrection
@@ -22,8 +23,15 @@ from peaktower.evaluators.keys import Keys
 # Stored beside the layers: the fingerprint of the inputs that they were trained on.
 _INPUTS = "inputs_fingerprint"
 
-#: An action, and the network's outputs for the position after it.
+#: An action, with its value and then the network's other outputs for the position after it.
 RatedMove = tuple[int, list[float]]
+
+
+class Ratings(NamedTuple):
+    #: The legal actions by falling value. The first is the bot's own choice.
+    moves: list[RatedMove]
+    #: What the values come from, if the cards to come were gone through.
+    ending: Ending | None = None
 
 
 def model_of(game: str, network_name: str) -> ValueRater:
@@ -82,12 +90,13 @@ class ValueBot(Bot):
         game, name = weights.game, weights.description.network
         return ValueBot(game, from_arrays(game, weights.arrays, name), seed, weights.description.tower_correction, name)
 
-    def rate(self, view: View[Any], key: int) -> list[RatedMove]:
-        """The mover's legal actions: the bot's own choice, and then the others by their estimates."""
+    def rate(self, view: View[Any], key: int) -> Ratings:
         self.check_game(view.name)
         self.check_variant(view.states)
         work = self._workspace()
-        return ranked(work, self.model.rate_moves(self.network[0], work, view.state))
+        count = self.model.rate_moves(self.network[0], work, view.state)
+        self.model.fill_values(work, count)
+        return ranked(work, count)
 
     @property
     def model(self) -> ValueRater:
@@ -107,20 +116,23 @@ class ValueBot(Bot):
         return q_values
 
     def assess(self, views: Views, q_values: ByAction | None = None) -> tuple[Integers, ByAction]:
-        """For movers' views: the network's moves and its estimate after each. It also fills in any `q_values`."""
+        """For movers' views: the network's moves and its outputs after each. It also fills in any `q_values`."""
         self.check_game(views.view_type.name)
         self.check_variant(views.states)
-        actions, estimates = np.empty(len(views), np.int64), np.empty(len(views), np.float32)
+        actions = np.empty(len(views), np.int64)
+        estimates = np.empty((len(views), bots_of(self.game).value.OUTPUTS), np.float32)
         q_values = np.empty((0, 0), np.float32) if q_values is None else q_values
         _batched(self.model)(self.network[0], self._workspace(), views.states, actions, estimates, q_values)
         return actions, estimates
 
 
-def ranked(work: Struct, count: int) -> list[RatedMove]:
-    # The choice goes by Q-value, which counts more than the estimate does, so it need not have the highest estimate.
-    chosen = work["q_value"][:count].argmax()
-    rows = sorted(range(count), key=lambda row: (row != chosen, -work["estimate"][row, 0], -work["q_value"][row]))
-    return list(zip(work["action"][rows].tolist(), work["estimate"][rows].tolist(), strict=True))
+def ranked(work: Struct, count: int, ending: Ending | None = None) -> Ratings:
+    """For estimates that are in step with the Q-values, which settle their ties."""
+    q_values, outputs = work["q_value"][:count], work["estimate"][:count].copy()
+    # Rounding, or a move that a solver gave up on, must not lift a value above that of the choice.
+    outputs[:, 0] = outputs[:, 0].clip(max=outputs[q_values.argmax(), 0])
+    rows = np.lexsort((-q_values, -outputs[:, 0]))
+    return Ratings(list(zip(work["action"][rows].tolist(), outputs[rows].tolist(), strict=True)), ending)
 
 
 @functools.cache
@@ -135,7 +147,9 @@ def _batched(model: Any) -> Callable[[Struct, Struct, States, Integers, ByAction
             else:
                 count = model.rate_favourites(network, work, views[row])
             best = best_row(work.q_value, count)
-            actions[row], estimates[row] = work.action[best], work.estimate[best, 0]
+            actions[row] = work.action[best]
+            for output in range(estimates.shape[1]):
+                estimates[row, output] = work.estimate[best, output]
             for move in range(count if len(q_values) else 0):
                 q_values[row, work.action[move]] = work.q_value[move]
 

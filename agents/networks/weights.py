@@ -45,7 +45,7 @@ class Description(Stored):
     seed: int
     steps: int
     cpu_seconds: float
-    #: Tower poker values only, once `experiments/calibration.py` has fitted it.
+    #: Tower poker values only. It is fitted when their training ends.
     tower_correction: TowerCorrection | None = None
 
     @classmethod

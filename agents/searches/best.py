@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from peaktower.agents.budget import MAX_SAMPLES, Budget
+from peaktower.agents.endings import Ending, Searcher
 from peaktower.agents.kernel_types import Struct
-from peaktower.agents.networks.value import RatedMove, ValueBot, from_arrays, ranked
+from peaktower.agents.networks.value import Ratings, ValueBot, from_arrays, ranked
 from peaktower.agents.networks.weights import SavedWeights
 from peaktower.agents.registry import Search
 from peaktower.agents.searches.bot import SearchBot
@@ -30,6 +31,12 @@ class SearchModule(Protocol):
     def rate_moves(self, network: Struct, scratch: Any, view: State, key: int, samples: int, thorough: bool) -> int: ...
 
 
+class EndingModule(Protocol):
+    def rate(
+        self, network: Struct, view: State, key: int, samples: int, thorough: bool, search: Searcher
+    ) -> Ending | None: ...
+
+
 class BestBot(SearchBot, ValueBot):
     def __init__(
         self,
@@ -45,22 +52,23 @@ class BestBot(SearchBot, ValueBot):
             game, from_arrays(game, weights.arrays, name), seed, weights.description.tower_correction, name
         )
         self.search, self.budget = search, Budget(search.samples, samples, seconds)
-        importlib.import_module(search.module)  # now, and not on a clock
+        for module in filter(None, (search.module, search.ending)):
+            importlib.import_module(module)  # now, and not on a clock
 
     def find(self, views: Views, keys: Keys, *, thorough: bool) -> tuple[Integers, ByAction]:
         actions, values = np.empty(len(views), np.int64), blank_values(views)
         for row, key in enumerate(keys.tolist()):
-            work, count = self._think(views, row, key, thorough=thorough)
+            work, count, _ = self._think(views, row, key, thorough=thorough)
             actions[row] = work["action"][work["q_value"][:count].argmax()]
             values[row, work["action"][:count]] = work["q_value"][:count]
         return actions, values
 
-    def rate(self, view: View[Any], key: int) -> list[RatedMove]:
+    def rate(self, view: View[Any], key: int) -> Ratings:
         self.check_variant(view.states)
         return ranked(*self._think(Views.of([view]), 0, key, thorough=True))
 
-    def _think(self, views: Views, row: int, key: int, *, thorough: bool) -> tuple[Struct, int]:
-        """A workspace that holds the values of the legal moves, and their number."""
+    def _think(self, views: Views, row: int, key: int, *, thorough: bool) -> tuple[Struct, int, Ending | None]:
+        """A workspace that holds the values of the legal moves, their number, and any ending that gave them."""
         budget, state, rules = self.budget, views.states[row], views.view_type.engine.rules
         seconds = budget.allowance(views, row, (rules.MAX_MOVES - int(state["moves"])) // rules.SEATS)
         if seconds is None:
@@ -68,15 +76,37 @@ class BestBot(SearchBot, ValueBot):
         began, most = budget.now(), budget.samples or MAX_SAMPLES
         samples = min(_FIRST_SAMPLES, most)
         while True:
-            found = self._rate_moves(state, key, samples, thorough)
-            if samples == most or (budget.now() - began) * _GROWTH >= seconds:
-                return found
+            work, count, ending = self._rate_moves(state, key, samples, thorough)
+            if (ending and ending.belief) or samples == most or (budget.now() - began) * _GROWTH >= seconds:
+                return work, count, ending
             samples = min(samples * _GROWTH, most)
 
-    def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Struct, int]:
+    def _rate_moves(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Struct, int, Ending | None]:
+        def search(samples: int) -> dict[int, float]:
+            work, count = self._search(state, key, samples, thorough=True)
+            return dict(zip(work["action"][:count].tolist(), work["estimate"][:count, 0].tolist(), strict=True))
+
+        if self.search.ending:
+            endings: EndingModule = importlib.import_module(self.search.ending)
+            if ending := endings.rate(self.network[0], state, key, samples, thorough, search):
+                return *self._beside_network(state, ending), ending
+        return *self._search(state, key, samples, thorough), None
+
+    def _search(self, state: State, key: int, samples: int, thorough: bool) -> tuple[Struct, int]:
         module: SearchModule = importlib.import_module(self.search.module)
         work, scratches = self.model.workspace(self.network.dtype), vars(_scratches)
         if (kind := (module, work, *self.search.settings.items())) not in scratches.setdefault("by_kind", {}):
             scratches["by_kind"][kind] = module.new_scratch(work, **self.search.settings)
         scratch = scratches["by_kind"][kind]
         return scratch.root[0], module.rate_moves(self.network[0], scratch, state, key, samples, thorough)
+
+    def _beside_network(self, state: State, ending: Ending) -> tuple[Struct, int]:
+        """Of equal moves the network's favourite is played, which leaves an opponent the most room to go wrong."""
+        work = self._workspace()
+        count = self.model.rate_moves(self.network[0], work, state)
+        estimates, q_values = work["estimate"][:count, 0], work["q_value"][:count]
+        values = np.array([ending.values[action] for action in work["action"][:count].tolist()])
+        estimates[:] = values
+        places = np.lexsort((-q_values, -values)).argsort()
+        q_values[:] = estimates - places * np.spacing(estimates.max())
+        return work, count

@@ -81,7 +81,7 @@ class ValueEvaluator:
 
     def __call__(self, views: Views) -> tuple[Floats, Floats]:
         q_values = np.zeros((len(views), views.view_type.engine.rules.ACTIONS), np.float32)
-        _, estimates = self.bot.assess(views, q_values)
+        estimates = self.bot.assess(views, q_values)[1][:, 0]
         to_come = 2 * estimates - 1 if self._has_opponent else estimates - views.states["score"]
         return (q_values / self.temperature).astype(np.float32), to_come
 

@@ -31,6 +31,8 @@ from peaktower.evaluators.keys import fold
 _SEARCHED_DECK, _LATE_DECK, _EARLY_TURNS = 20, 10, 3
 # A move that trails by more than this is not searched, and moves can drop out only after each round of so many deals.
 _MARGIN, _ROUND = 0.15, 8
+# Estimates that differ by less than this do not tell which move is better.
+_CRITICS_ERROR = 0.005
 # The network's Q-values count as this many samples. They put moves further apart than they are, so it is few.
 _PRIOR_WEIGHT = 6.0
 # The race ends early if so many deals have told the moves apart by less than this, as a root mean square.
@@ -53,14 +55,17 @@ class Scratch(NamedTuple):
     race: Structs
     solver: endgame.EndgameWorkspace
     nodes: int
+    #: Whether a move that the critic estimates above the network's choice joins the race, whatever the actor thinks.
+    wide: bool
     #: By card: its weight in the opponent's hand, and how many more times it should have come next than it has.
     belief: Doubles
     overdue: Doubles
 
 
-def new_scratch(work: np.dtype[np.void], nodes: int = NODES) -> Scratch:
+def new_scratch(work: np.dtype[np.void], nodes: int = NODES, wide: bool = False) -> Scratch:
     root, inner, states, race = np.zeros(1, work), np.zeros(1, work), np.zeros(3, rules.STATE), np.zeros(1, RACE)
-    return Scratch(root, inner, states, race, endgame.new_workspace(), nodes, np.zeros(DECK_SIZE), np.zeros(DECK_SIZE))
+    solver = endgame.new_workspace(plans=False)
+    return Scratch(root, inner, states, race, solver, nodes, wide, np.zeros(DECK_SIZE), np.zeros(DECK_SIZE))
 
 
 @kernel
@@ -70,7 +75,7 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
     Unless `thorough`, only the shortlist is rated, and the endgame is solved only until the best move is found.
     """
     root, is_determined = scratch.root[0], endgame.is_determined(view)
-    if thorough or is_determined:
+    if thorough or is_determined or scratch.wide:
         count = actor_critic.rate_moves(network, root, view)
     else:
         count = actor_critic.rate_favourites(network, root, view)
@@ -78,18 +83,25 @@ def rate_moves(network: Network, scratch: Scratch, view: State, key: int, sample
         solve_root(root, scratch.states[_GAME], scratch.solver, scratch.nodes, view, count, thorough)
     elif view.hidden_left <= _SEARCHED_DECK:
         _race(network, scratch, view, count, key, samples if view.hidden_left <= _LATE_DECK else samples // 2)
+    else:
+        actor_critic.fill_values(root, count)
     return count
 
 
 @kernel
 def _race(network: Network, scratch: Scratch, view: State, count: int, key: int, samples: int) -> None:
     root, race = scratch.root[0], scratch.race[0]
-    chance, contenders = root.q_value[best_row(root.q_value, count)], int64(0)
+    first, contenders = best_row(root.q_value, count), int64(0)
+    chance = root.q_value[first]
     # Little is at stake in a game that is all but over.
     margin = _MARGIN * np.sqrt(max(4 * chance * (1 - chance), 0.0))
     for row in range(count):
-        race.total[row] = _PRIOR_WEIGHT * root.q_value[row]
-        contenders |= (has_bit(root.listed, row) and root.q_value[row] >= chance - margin) << row
+        is_close = has_bit(root.listed, row) and root.q_value[row] >= chance - margin
+        contenders |= (is_close or (scratch.wide and root.estimate[row, 0] > chance + _CRITICS_ERROR)) << row
+        race.total[row] = _PRIOR_WEIGHT * max(
+            root.q_value[row], chance - margin if has_bit(contenders, row) else -np.inf
+        )
+    actor_critic.fill_values(root, count)
     start_race(race, count, contenders, _PRIOR_WEIGHT, margin)
     tells.fill_belief(network.tells, view, scratch.belief)
     scratch.overdue[:] = 0
@@ -108,11 +120,14 @@ def _race(network: Network, scratch: Scratch, view: State, count: int, key: int,
         judge(race, race.deals % _ROUND == 0)
         if race.deals >= _ENOUGH_DEALS and differences < race.deals * _NO_DIFFERENCE**2:
             break
+    if not race.deals:
+        return
     # Moves were tried on different numbers of deals, so they are compared by their gaps and not their means.
     level = race.total[race.leader] / (_PRIOR_WEIGHT + race.deals)
-    for row in range(count if race.deals else 0):
-        searched = has_bit(contenders, row)
-        estimate = level - race.gap[row] if searched else root.estimate[row, 0] + level - chance
+    # The others keep their proportion to the network's choice.
+    scale = (level - race.gap[first]) / chance if chance else 0.0
+    for row in range(count):
+        estimate = level - race.gap[row] if has_bit(contenders, row) else scale * root.estimate[row, 0]
         root.q_value[row], root.estimate[row, 0] = level - race.gap[row], min(max(estimate, 0.0), 1.0)
 
 

@@ -44,6 +44,8 @@ STAGES = 2 * MAX_TURNS // _STAGE_TURNS
 _LEAST_DOUBT = 1e-5
 # Combined logits turn into Q-values by the sigmoid's slope, which must not vanish once the result is certain.
 _LEAST_SLOPE = 0.01
+# Played out, moves lie about this share as far apart as their Q-values do.
+_TRUE_SHARE = 0.5
 # Moves whose logits are closer than this are the same but for a symmetry.
 _ALIKE = 1e-6
 
@@ -122,6 +124,18 @@ def weigh(network: Network, work: Workspace, view: State, count: int, rows: int)
     for row in range(count):
         behind = max(work.combined[best] - work.combined[row], 0.0 if row == best else 1e-2)
         work.q_value[row] = chance - slope * behind if has_bit(rows, row) else -np.inf
+
+
+@kernel
+def fill_values(work: Workspace, count: int) -> None:
+    """Put each move's estimate in step with its Q-value: the best one's, lowered by how far it trails in log-odds."""
+    best = sparse.best_row(work.q_value, count)
+    chance = work.estimate[best, 0]
+    slope = max(chance * (1 - chance), _LEAST_SLOPE)
+    for row in range(count):
+        log_odds = work.log_odds[best] - _TRUE_SHARE * (work.q_value[best] - work.q_value[row]) / slope
+        if row != best and work.estimate[row, 0] > 0:
+            work.estimate[row, 0] = min(1 / (1 + math.exp(-log_odds)), chance)
 
 
 @kernel(forceinline=True)

@@ -1,7 +1,8 @@
 """Perfect play for the last turns of a tower poker deal whose cards are all known.
 
 The search asks whether the mover can force so many half points. It stops where the towers that are already
-settled give the answer, and a tower is settled once no way of filling its two sides changes who wins it.
+settled give the answer, and a tower is settled once no way of filling its two sides changes who wins it. Once the
+hidden deck is empty, it also stops where a player has a sure plan.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from peaktower.agents.kernel_types import Doubles, Struct, Structs, has_bit, record_dtype
 from peaktower.agents.tower_poker.masks import has_joker, reserve_of
+from peaktower.agents.tower_poker.plans import ALL_HALF_POINTS, NOBODY, PLANS, list_fills, sure_seat
 from peaktower.envs.state import UNHIDDEN, Integers, State, States
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.game import TowerPoker, TowerPokerView
@@ -27,7 +29,6 @@ from peaktower.evaluators.keys import fold
 UNSOLVED = -1.0
 DEFAULT_NODES = 2_000_000
 
-_ALL_HALF_POINTS = 2 * TOWERS
 # With more cards to choose from, trying every way to fill a side costs more than it saves.
 _LARGEST_POOL = 12
 _TABLE_SIZE = 1 << 16
@@ -51,12 +52,20 @@ class EndgameWorkspace(NamedTuple):
     #: The transposition table. An entry counts only in the search that wrote it.
     table: Structs
     counters: Structs
+    #: One record, or none for a search that looks for no plans.
+    plans: Structs
 
 
-def new_workspace() -> EndgameWorkspace:
-    """Scratch memory for `exact_result` and `exact_results`. Call it from Python, once for each thread."""
+def new_workspace(*, plans: bool = True) -> EndgameWorkspace:
+    """Scratch memory for `exact_result` and `exact_results`. Call it from Python, once for each thread.
+
+    Args:
+        plans: Whether the search looks for sure plans. Without them it gives the same results, but needs many more
+            positions. Bots whose play depends on where their positions run out do without.
+    """
     states, limits = np.zeros(MAX_MOVES + 1, rules.STATE), np.zeros(MAX_MOVES + 1, _LIMITS)
-    return EndgameWorkspace(states, limits, np.zeros(_TABLE_SIZE, _ENTRY), np.zeros(1, _COUNTERS))
+    table, counters = np.zeros(_TABLE_SIZE, _ENTRY), np.zeros(1, _COUNTERS)
+    return EndgameWorkspace(states, limits, table, counters, np.zeros(int(plans), PLANS))
 
 
 def solve_endgame(position: TowerPoker | TowerPokerView, nodes: int = DEFAULT_NODES) -> dict[int, float | None]:
@@ -107,6 +116,16 @@ def exact_result(game: State, seat: int, work: EndgameWorkspace, nodes: int) -> 
     Returns:
         1, 0.5 or 0 if both seats play perfectly, or `UNSOLVED` if that needs more than `nodes`.
     """
+    work.counters[0].search += 1
+    return related_result(game, seat, work, nodes)
+
+
+@kernel
+def related_result(game: State, seat: int, work: EndgameWorkspace, nodes: int) -> float:
+    """As `exact_result`, but it builds on the last search, which must have ended within its nodes.
+
+    The two games must have the same jokers and an empty hidden deck.
+    """
     copy_record(work.states[0], game)
     return _solve_root(work, seat, nodes)
 
@@ -125,13 +144,13 @@ def exact_results(game: State, actions: Integers, results: Doubles, work: Endgam
     for index in range(len(actions)):
         copy_record(work.states[0], game)
         rules.play(work.states[0], actions[index])
+        work.counters[0].search += 1
         results[index] = _solve_root(work, game.to_move, nodes)
 
 
 @kernel
 def _solve_root(work: EndgameWorkspace, seat: int, nodes: int) -> float:
     root, counters = work.states[0], work.counters[0]
-    counters.search += 1
     counters.nodes_left = nodes
     for player in range(SEATS):
         _find_limits(root, player, work.limits[0])
@@ -155,6 +174,13 @@ def _can_force(work: EndgameWorkspace, depth: int, goal: int) -> bool:
     entry = work.table[key % _TABLE_SIZE]
     if entry.key == key and entry.search == counters.search:
         return entry.forced
+    if len(work.plans) and state.hidden_left == 0:
+        for player in range(SEATS):
+            list_fills(work.plans[0], state, player)
+        sure = sure_seat(work.plans[0], seat, goal)
+        if sure != NOBODY:
+            entry.key, entry.search, entry.forced = key, counters.search, sure == seat
+            return sure == seat
 
     forced = False
     after = work.states[depth + 1]
@@ -171,7 +197,7 @@ def _can_force(work: EndgameWorkspace, depth: int, goal: int) -> bool:
             if after.to_move == seat:
                 forced = _can_force(work, depth + 1, goal)
             else:
-                forced = not _can_force(work, depth + 1, _ALL_HALF_POINTS + 1 - goal)
+                forced = not _can_force(work, depth + 1, ALL_HALF_POINTS + 1 - goal)
     entry.key, entry.search, entry.forced = key, counters.search, forced
     return forced
 

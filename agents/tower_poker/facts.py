@@ -296,14 +296,3 @@ class TowerShift(Comparison):
             return words
         towers = f"tower{'s' * (len(self.others) > 1)} {joined([str(tower + 1) for tower in self.others])}"
         return f"{words}, and is also {'higher' if self.chance > self.rival_chance else 'lower'} on {towers}"
-
-
-@dataclass(frozen=True)
-class ResultShift(Comparison):
-    """The values differ, but the towers' chances do not account for that."""
-
-    value: float
-    rival_value: float
-
-    def words(self) -> str:
-        return f"your expected result is {self.value:.1%}, against {self.rival_value:.1%} after {spoken(self.rival)}"

@@ -50,7 +50,7 @@ def _solve(view: State, actions: Integers, seconds: float, thorough: bool) -> Do
     """Each move's result, with a draw for one that is unsolved. Unless `thorough`, it stops at the first win."""
     game = copy_states(np.array([view]))[0]
     rules.sample(game, 0)
-    work = endgame.new_workspace()
+    work = endgame.new_workspace(plans=False)
     results = np.zeros(len(actions))
     limit = _NODES if view["hand_size"] <= DEFAULT_HAND_SIZE else _NODES_FOR_LARGE_HANDS
     nodes = int(min(limit, seconds * _NODES_PER_SECOND / len(actions)))

@@ -5,12 +5,14 @@ A player keeps the cards that wait for a twin, and seldom those that it would ha
 
 import math
 
-from peaktower.agents.kernel_types import Doubles, Floats, has_bit
+import numpy as np
+
+from peaktower.agents.kernel_types import Doubles, Floats, Struct, has_bit
 from peaktower.agents.tower_poker.masks import only_suit, room_on
 from peaktower.envs.state import State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, TOWERS
-from peaktower.evaluators.cards import FULL_DECK, count_rank, rank_of, ranks_held, suit_of
+from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, count_rank, rank_of, ranks_held, suit_of
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit
 
@@ -51,6 +53,14 @@ def _ranks_passed_over(view: State) -> int:
             ranks |= (view.history[move] == DRAW) << rank_of(max(view.face_up_history[move], 0))
             draws += 1
     return ranks
+
+
+def belief_of(network: Struct, view: State) -> Doubles:
+    """By card, its weight in the opponent's hand. To a network without tells, all cards are alike."""
+    belief = np.ones(DECK_SIZE)
+    if "tells" in network.dtype.names:
+        fill_belief(network["tells"], view, belief)
+    return belief
 
 
 @kernel

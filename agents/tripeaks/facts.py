@@ -116,18 +116,15 @@ _MEASURE_WORDS = {
 
 @dataclass(frozen=True)
 class Lead(Comparison):
-    """The difference of the two values, and the first measure that is higher for the better move, if one is."""
+    """The first measure that is higher for the better of the two moves, and the difference of their values."""
 
     points: float
-    measure: Measure | None = None
-    count: int = 0
-    rival_count: int = 0
+    measure: Measure
+    count: int
+    rival_count: int
 
     def words(self) -> str:
-        lead = f"it is {abs(self.points):,.0f} points {'better' if self.points > 0 else 'worse'}"
-        lead = f"{lead} than {spoken(self.rival)}"
-        if self.measure is None:
-            return lead
         count = counted(self.count, "rank" if self.measure == Measure.SPREAD else "card")
         rival_count = spelt(self.rival_count) if self.rival_count else "none"
+        lead = f"it {'beats' if self.points > 0 else 'trails'} {spoken(self.rival)}"
         return f"{lead}, with {_MEASURE_WORDS[self.measure].format(count)} against {rival_count}"

@@ -54,7 +54,7 @@ class Scratch(NamedTuple):
 
 def new_scratch(work: np.dtype[np.void], nodes: int = NODES) -> Scratch:
     root, inner = np.zeros(1, work), np.zeros(1, work)
-    return Scratch(root, inner, np.zeros(3, rules.STATE), np.zeros(1, RACE), endgame.new_workspace(), nodes)
+    return Scratch(root, inner, np.zeros(3, rules.STATE), np.zeros(1, RACE), endgame.new_workspace(plans=False), nodes)
 
 
 @kernel
@@ -100,6 +100,7 @@ def _race(network: Network, scratch: Scratch, view: State, count: int, key: int,
     for row in range(count):
         estimate = level - race.gap[row] - bonus_share * _bonus(root, row)
         root.q_value[row], root.estimate[row, 0] = level - race.gap[row], min(max(estimate, 0.0), 1.0)
+    value.fill_values(root, count)
 
 
 @kernel(forceinline=True)

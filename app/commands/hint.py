@@ -44,6 +44,8 @@ def hint(
         results.print(f"{view}\n", soft_wrap=True)
         distinct = [each for each in advice if each.same_as is None]
         results.print(_table(distinct))
+        if advice[0].belief:
+            results.print(advice[0].belief.words())
         if len(distinct) < len(advice):
             results.print("Moves that differ only by a symmetry are listed once.")
 

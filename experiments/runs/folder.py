@@ -20,6 +20,7 @@ from peaktower.agents.adapters import user_code
 from peaktower.agents.exact.responses import response_on
 from peaktower.agents.exact.tree import GameTree
 from peaktower.agents.loading import from_weights
+from peaktower.agents.networks.calibration import TowerCorrection
 from peaktower.agents.networks.weights import (
     DESCRIPTION_FILE,
     Arrays,
@@ -147,7 +148,14 @@ class Run:
             raise DivergedError(f"training diverged by step {self.steps:,}; try a lower learning rate")
 
     def checkpoint(
-        self, policy: Arrays, state: Arrays, network: str = "", *, graph: bytes = b"", **observation: bool
+        self,
+        policy: Arrays,
+        state: Arrays,
+        network: str = "",
+        *,
+        graph: bytes = b"",
+        correction: TowerCorrection | None = None,
+        **observation: bool,
     ) -> None:
         """Store the bot and the state that resuming needs, and add a point to the learning curve.
 
@@ -156,6 +164,7 @@ class Run:
             state: The arrays that a resumed run finds in `saved`.
             network: The built-in network that plays the policy, if the method has no `bot` of its own.
             graph: The policy in ONNX, for the network "onnx".
+            correction: That of a value network's tower outputs.
             **observation: The options of the observation that the policy reads.
         """
         if bool(network) == bool(self._method.bot):
@@ -173,6 +182,7 @@ class Run:
             seed=settings.seed,
             steps=record.steps,
             cpu_seconds=record.cpu_seconds,
+            tower_correction=correction,
         )
         weights = SavedWeights(description, policy, graph)
         weights.save(self.folder)

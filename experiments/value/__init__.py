@@ -16,7 +16,7 @@ import torch
 from peaktower.agents.games import bots_of
 from peaktower.agents.kernel_types import Structs
 from peaktower.agents.loading import load
-from peaktower.agents.networks.value import network_type, to_arrays
+from peaktower.agents.networks.value import ValueBot, network_type, to_arrays
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.envs.arrays import Games
 from peaktower.envs.batches.threads import side_by_side
@@ -26,6 +26,7 @@ from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE
 from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.methods import Method
 from peaktower.experiments.runs.torch_state import restore_state, state_arrays
+from peaktower.experiments.tower_correction import fit_correction
 from peaktower.experiments.value.actor_critic import ActorCriticTrainer
 from peaktower.experiments.value.models import MODELS, ValueModel
 from peaktower.experiments.value.self_play import Trainer, ValueTrainer, joined
@@ -33,6 +34,8 @@ from peaktower.experiments.value.settings import Settings
 
 # The games are shared out in so many parts, so that the learner's core can join in when it is done.
 _PARTS = 16
+# The hints' correction is fitted on more games the longer the run was, so that it adds little to its time.
+_STEPS_FOR_A_GAME, _MOST_GAMES = 4000, 1000
 
 
 def train(settings: Settings, run: Run) -> None:
@@ -84,7 +87,10 @@ def train(settings: Settings, run: Run) -> None:
         run.check_weights(model.parameters())
         if run.checkpoint_due:
             policy = to_arrays(settings.game, model.network, trainer.network)
-            run.checkpoint(policy, state_arrays(model, optimizer), trainer.network)
+            bot = ValueBot(settings.game, model.network, network_name=trainer.network)
+            games = min(settings.steps // _STEPS_FOR_A_GAME + 8, _MOST_GAMES)
+            correction = fit_correction(bot, settings.games, games) if run.finished and settings.has_opponent else None
+            run.checkpoint(policy, state_arrays(model, optimizer), trainer.network, correction=correction)
 
 
 METHOD = Method(Settings, train)

@@ -62,7 +62,7 @@ def new_games():
 def hurried(bot):
     """Unoptimised, the bots' full searches of an endgame with large hands would take minutes."""
     if bot.game == "tower-poker" and isinstance(bot, BestBot):
-        bot.search = replace(bot.search, settings={"nodes": 200})
+        bot.search = replace(bot.search, settings={**bot.search.settings, "nodes": 200})
     elif isinstance(bot, RolloutBot):
         bot.budget = replace(bot.budget, seconds=0.002, now=lambda: 0.0)
     return bot
@@ -71,7 +71,7 @@ def hurried(bot):
 def play_every_bot():
     # Where a bot has versions, its plain name is one of them.
     for name in (name for name in NAMES if f"{name}-v1" not in NAMES):
-        options = {"search": {"samples": 1}, "best-v1": {"samples": 8}, "best-v2": {"samples": 8}}.get(name, {})
+        options = {"samples": 1} if name == "search" else {"samples": 8} if name.startswith("best") else {}
         for game in new_games():
             bot = hurried(load(game.name, name, **options))
             while not game.over:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import hint, load
-from peaktower.agents.advice import Comparison, Fact, Overruled, TooClose
+from peaktower.agents.advice import Comparison, Decided, Fact, Overruled, TooClose
 from peaktower.agents.tower_poker import facts as poker
 from peaktower.agents.tripeaks import facts as peaks
 from peaktower.envs import TowerPoker, TriPeaks
@@ -31,11 +31,11 @@ def check_comparison(advice, move, smallest):
     first, distinct = advice[0], [each for each in advice if each.same_as is None]
     advised = first.name in (move.name, move.same_as)
     rival = next(iter(distinct[1:]), None) if advised else first
-    assert {fact.rival for fact in move.facts if isinstance(fact, Comparison)} == ({rival.name} if rival else set())
+    assert {fact.rival for fact in move.facts if isinstance(fact, Comparison)} <= ({rival.name} if rival else set())
     if rival:
-        gap = move.value - rival.value
-        assert (TooClose(rival.name) in move.facts) == (abs(gap) < smallest)
-        assert (Overruled(rival.name, advised) in move.facts) == (abs(gap) >= smallest and (gap > 0) != advised)
+        gap = (move.value - rival.value) * (1 if advised else -1)
+        assert (TooClose(rival.name) in move.facts) == (abs(gap) < smallest and not move.exact)
+        assert (Overruled(rival.name, advised) in move.facts) == (gap <= -smallest)
     return rival, 1 if advised else -1
 
 
@@ -249,8 +249,10 @@ def check_poker_move(model, game, advice, move):
                 )
                 shifts = sign * np.subtract(move.tower_chances, rival.tower_chances)
                 assert fact.tower == shifts.argmax() and {fact.tower, *fact.others} == {*np.flatnonzero(shifts >= 0.01)}
-            case poker.ResultShift():
-                assert (fact.value, fact.rival_value) == (move.value, rival.value)
+            case Decided():
+                sure = Counter(model.standing(ours, theirs, each) for each in range(5))
+                ties = sum(game.tower_points(each) == (0.5, 0.5) for each in range(5))
+                assert move is advice[0] and 2 * sure["won" if fact.result else "lost"] + ties > 5
             case _:
                 assert isinstance(fact, TooClose | Overruled)
 
@@ -280,11 +282,12 @@ def tied_tower():
 def test_every_fact_of_tower_poker_is_true(plain_rating, games=24):
     model, rng, met, positions = PokerModel(plain_rating), random.Random(0), Counter(), 0
     for game, action in itertools.chain(((game, None) for game in poker_positions(games)), tied_tower()):
-        advice, positions = hint(game.view(), "value"), positions + 1
+        # Only an adviser without values of its own is ever overruled.
+        advice, positions = hint(game.view(), "value" if positions % 9 else "random"), positions + 1
         move = next((each for each in advice if each.action == action), rng.choice([advice[0], rng.choice(advice)]))
         check_poker_move(model, game, advice, move)
         met.update(type(each) for fact in move.facts for each in (fact, getattr(fact, "gain", None)))
-    assert positions > 2000 and set(met) >= kinds_in(poker) | {TooClose, Overruled}
+    assert positions > 2000 and set(met) >= kinds_in(poker) | {TooClose, Overruled, Decided}
 
 
 BELOW = {0: (3, 4), 1: (5, 6), 2: (7, 8), 3: (9, 10), 4: (10, 11), 5: (12, 13), 6: (13, 14), 7: (15, 16), 8: (16, 17)}
@@ -349,9 +352,8 @@ def check_tripeaks_move(game, view, advice, move):
                 assert view.stock[0] is None and fact == peaks.NextCardOdds(useful, len(view.unseen))
             case peaks.Lead():
                 assert fact.points == move.value - rival.value and fact.points * sign > 0
-                if fact.measure:
-                    counts = tuple(measured(view, each.action, fact.measure) for each in (move, rival))
-                    assert (fact.count, fact.rival_count) == counts and (counts[0] > counts[1]) == (fact.points > 0)
+                counts = tuple(measured(view, each.action, fact.measure) for each in (move, rival))
+                assert (fact.count, fact.rival_count) == counts and (counts[0] > counts[1]) == (fact.points > 0)
             case _:
                 assert isinstance(fact, TooClose | Overruled)
 

@@ -7,13 +7,12 @@ from peaktower.agents import basic_hint, hint, load, solve
 from peaktower.agents.networks.weights import SHIPPED, SavedWeights
 from peaktower.agents.review import assess, review
 from peaktower.agents.symmetries import symmetries
-from peaktower.agents.tower_poker import actor_critic
-from peaktower.arena import Workers
-from peaktower.envs import TowerPoker, TriPeaks
+from peaktower.envs import TowerPoker, TriPeaks, Views
 from peaktower.envs.records import UNDO, Record
+from peaktower.envs.tower_poker.rules import MODES
 from peaktower.envs.typed import parse_view
 from peaktower.evaluators import CARD_NAMES
-from peaktower.experiments.calibration import fit_correction
+from peaktower.experiments.tower_correction import fit_correction
 
 PEAKS = "board: " + "? " * 17 + "4d 7h 8d Ks 2c 5s Jd Qh 9c - -; open: 6c; stock: 22"
 
@@ -34,8 +33,7 @@ def test_a_hint_rates_every_legal_move_from_the_view_alone(game):
         assert advice == hint(game.view().sample(rng).view(), adviser)
         assert sorted(each.action for each in advice) == game.legal_actions()
         values = [each.value for each in advice]
-        assert values[1:] == sorted(values[1:], reverse=True)
-        assert game.name != "tripeaks" or values[0] == max(values)
+        assert values == sorted(values, reverse=True)
         assert all(each.reason and "None" not in each.reason for each in advice)
         if game.name == "tripeaks":
             assert values[-1] >= game.score
@@ -65,17 +63,35 @@ def test_the_seats_chances_of_a_tower_add_up_to_about_one(mode):
     assert np.mean(chances) == pytest.approx(0.5, abs=0.03)
 
 
-def test_a_hint_gives_the_advisers_own_move_and_its_networks_own_values():
-    game, bot, outranked = TowerPoker("wild", seed=1), load("tower-poker", "value"), 0
+@pytest.mark.parametrize("name", ["value-v1", "value-v2", "best-v1@samples=8", "best-v2@samples=8", "best@samples=8"])
+def test_one_number_picks_the_advisers_move_and_is_shown(name):
+    game, bot = TowerPoker("wild", seed=1), load("tower-poker", name)
     while not game.over:
-        work = np.zeros(1, actor_critic.workspace(bot.network.dtype))[0]
-        count = actor_critic.rate_moves(bot.network[0], work, game.view().state)
-        own = dict(zip(work["action"][:count].tolist(), work["estimate"][:count, 0].tolist(), strict=True))
-        advice = hint(game.view(), bot)
-        assert {each.action: each.value for each in advice} == own and advice[0].action == bot.act(game.view())
-        outranked += advice[0].value < max(own.values())
-        game.play(advice[0].action)
-    assert outranked
+        views, key = Views.of([game.view()]), np.array([5])
+        (action, (value, *_)), *others = bot.rate(game.view(), 5).moves
+        values = [value, *(outputs[0] for _, outputs in others)]
+        assert values == sorted(values, reverse=True) and values[-1] >= 0 and value <= 1
+        assert action == bot.act_batch(views, key)[0]
+        assert name.startswith("best") or value == bot.assess(views)[1][0, 0]
+        game.play(action)
+
+
+def test_best_searches_a_move_that_the_critic_rates_above_the_actors_choice():
+    value, rescued = load("tower-poker", "value"), 0
+    advisers = [load("tower-poker", name, samples=64) for name in ("best-v2", "best-v3")]
+    for seed in range(6):
+        game = TowerPoker(seed=seed)
+        while game.hidden_left > 13:
+            if game.hidden_left <= 20:
+                work = np.zeros(1, value.model.workspace(value.network.dtype))[0]
+                count = value.model.rate_moves(value.network[0], work, game.view().state)
+                estimates, row = work["estimate"][:count, 0], work["estimate"][:count, 0].argmax()
+                if estimates[row] > work["q_value"][:count].max() + 0.005 and not (work["listed"] >> row) & 1:
+                    before, now = (dict(bot.rate(game.view(), 0).moves)[work["action"][row]][0] for bot in advisers)
+                    assert now > before
+                    rescued += 1
+            game.play(value.act(game.view()))
+    assert rescued
 
 
 def test_a_correction_belongs_to_the_weights_that_it_was_fitted_to(tmp_path):
@@ -86,14 +102,13 @@ def test_a_correction_belongs_to_the_weights_that_it_was_fitted_to(tmp_path):
     shipped = weights.description.tower_correction
     weights.description.tower_correction = None
     weights.save(tmp_path)
-    _, (_, *outputs) = load("tower-poker", tmp_path).rate(view, 0)[0]
+    _, (_, *outputs) = load("tower-poker", tmp_path).rate(view, 0).moves[0]
     for adviser in tmp_path, load("tower-poker", "best", values=tmp_path, samples=1):
         assert hint(view, adviser)[0].tower_chances == pytest.approx(outputs)
     odds = (np.array(outputs) / (1 - np.array(outputs))) ** 0.89 / np.exp(0.06 + 0.27)
     assert hint(view, "value-v1")[0].tower_chances == pytest.approx(odds / (1 + odds))
 
-    fitted = fit_correction(str(tmp_path), 60, Workers(0))
-    assert load("tower-poker", tmp_path).correction == fitted
+    fitted = fit_correction(load("tower-poker", tmp_path), [{"mode": mode} for mode in MODES], 120)
     assert fitted.chances(view.state, outputs) == pytest.approx(shipped.chances(view.state, outputs), abs=0.05)
 
 
@@ -101,17 +116,17 @@ def test_tripeaks_reasons():
     said = reasons("tripeaks", PEAKS)
     assert re.fullmatch(
         r"scores 10 points and starts a chain of three cards; "
-        r"it is \d+ points better than playing 5s, with a chain of three cards against two",
+        r"it beats playing 5s, with a chain of three cards against two",
         said["7h"],
     )
     # Of the 42 unseen cards, only the three twos have no neighbour on the board.
-    assert said["draw"].startswith("passes over two cards that would fit; 39 of the 42 unseen cards would open a play;")
+    assert said["draw"].startswith("passes over two cards that would fit; 39 of the 42 unseen cards would open a play")
 
 
 def test_tower_poker_reasons():
     position = "hand: Kc 7h 7c 2s 3s Ah; face up: 9h; tower 1: Kd Ks Qd Qs | 2h 5d {} ; tower 2: 7d | Jc 4c"
     said = reasons("tower-poker", position.format("9c"))
-    assert said["Kc>1"].startswith("makes a full house on tower 1 and is sure to win that tower;")
+    assert said["Kc>1"].startswith("makes a full house on tower 1 and is sure to win that tower")
     assert said["2s>1"].startswith("ends your side of tower 1 with two pair; their side can still beat it;")
     assert said["7h>2"].startswith("makes a pair of sevens on tower 2; one more seven is in your hand and one unseen;")
     assert said["Ah>3"].startswith("starts your side of tower 3 with Ah; three more aces are unseen;")
@@ -128,7 +143,7 @@ def test_a_card_gets_no_credit_for_a_hand_that_is_there_already_or_that_loses():
     still_open = "face up: 7h; tower 1: 5c 6d | Ac Ad Ah Ks Kd; tower 2: 2c 2d 2h |; hand: Kc Qh 9s 3s Jh"
     assert "straight" not in reasons("tower-poker", still_open)["take"]
     assert "three cards of a straight" in reasons("tower-poker", still_open.replace("Kd", "4d"))["take"]
-    assert reasons("tower-poker", lost + " 4d")["4d>1"].startswith("discards 4d on tower 1, which is lost already; ")
+    assert reasons("tower-poker", lost + " 4d")["4d>1"].startswith("discards 4d on tower 1, which is lost already")
 
 
 def test_a_take_names_the_card_that_it_denies():
@@ -244,7 +259,7 @@ def test_a_review_finds_the_one_blunder_that_was_not_taken_back():
         game.play(action)
     (mistake,) = review(Record.of(game, moves=log), adviser="value")
     assert (mistake.move, mistake.number) == (blunders[1], blunders[1] - 2)
-    assert mistake.best.facts[-1].rival == mistake.played.name
+    assert {fact.rival for fact in mistake.best.facts if hasattr(fact, "rival")} <= {mistake.played.name}
     assert mistake.cost > 40
 
 

@@ -48,7 +48,7 @@ def test_values_ignore_the_names_of_suits_and_towers(mode, name):
     bot, game = load("tower-poker", name), TowerPoker(mode, seed=1)
     twin = TowerPoker(mode, deck=[(card + 26) % 52 for card in game.deck])
     while not game.over:
-        (action, estimate), twins = bot.rate(game.view(), 0)[0], bot.rate(twin.view(), 0)
+        (action, estimate), twins = bot.rate(game.view(), 0).moves[0], bot.rate(twin.view(), 0).moves
         card, tower = divmod(action - 2, 5)
         twin_action = action if action < 2 else 2 + 5 * (card if card == 52 else (card + 26) % 52) + 4 - tower
         assert dict(twins)[twin_action][0] == pytest.approx(estimate[0], abs=0.01)
@@ -127,7 +127,7 @@ def test_best_plays_the_tower_poker_endgame_perfectly():
 
 def test_best_finds_the_highest_score_once_no_card_is_hidden():
     view = parse_view("tripeaks", "board: 5c 6d 7h " + "- " * 25 + "; open: 6s; stock: 0; score: 500")
-    action, (estimate,) = load("tripeaks", "best").rate(view, 0)[0]
+    action, (estimate,) = load("tripeaks", "best").rate(view, 0).moves[0]
     assert estimate == solve(view.sample(0)).score == 500 + 110 + 115 + 120 + 250
     assert view.action_name(action) in ("5c", "7h")
 

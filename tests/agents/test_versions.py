@@ -19,7 +19,7 @@ from peaktower.agents.networks.weights import SHIPPED
 from peaktower.envs import TowerPoker, TriPeaks, Views
 
 FOLDER = Path(__file__).parent / "playthroughs"
-BOTS = ("heuristic", "search", "ppo-v1", "value-v1", "best-v1", "ppo-v2", "value-v2", "best-v2")
+BOTS = ("heuristic", "search", "ppo-v1", "value-v1", "best-v1", "ppo-v2", "value-v2", "best-v2", "best-v3")
 JOKER_MODES = ("wild", "split", "random")
 MODES = ("tripeaks", "classic", *JOKER_MODES)
 

@@ -45,3 +45,12 @@ def test_people_are_shown_symmetric_moves_once_and_programs_all_of_them():
     advice, shown = json.loads(run("tower-poker", POSITION, "--json")), run("tower-poker", POSITION)
     assert sum(each["same_as"] is None for each in advice) == 18
     assert all((f"\n  {each['name']} " in shown) == (each["same_as"] is None) for each in advice)
+
+
+def test_a_hint_says_when_its_values_are_exact_and_on_what_belief():
+    position = "board: 5c 6d 7h " + "- " * 25 + "; open: Ks; stock: 2"
+    assert "These values are exact, if all unseen cards are equally likely." in run("tripeaks", position)
+    assert [(each["exact"], each["belief"]) for each in json.loads(run("tripeaks", position, "--json"))] == [
+        (True, "uniform")
+    ]
+    assert "exact" not in run("tower-poker", POSITION)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from peaktower.agents import load
-from peaktower.agents.networks.value import ValueBot, network_type, to_arrays
+from peaktower.agents.networks.value import ValueBot, model_of, network_type, to_arrays
 from peaktower.agents.networks.weights import read_arrays
 from peaktower.agents.tripeaks.value import POINTS_UNIT
 from peaktower.envs import Games, TowerPoker, TriPeaks
@@ -25,7 +25,7 @@ def test_the_compiled_network_and_the_trained_one_agree(game):
     outputs, bot = model(parts).detach(), ValueBot(game.name, model.network)
     # The last moves are left out, since the compiled network knows a finished game's true result.
     for row in range(len(moves.actions) // 2):
-        action, estimate = bot.rate(game.view_type(moves.views[row : row + 1]), 0)[0]
+        action, estimate = bot.rate(game.view_type(moves.views[row : row + 1]), 0).moves[0]
         assert action == moves.actions[row]
         if game.name == "tripeaks":
             won = game.score - targets[row, 0]
@@ -86,9 +86,11 @@ def test_the_compiled_actor_and_critic_agree_with_the_trained_ones(actor_critic)
     log_probabilities = shortlist_policy(actor_critic, moves.shortlists, moves.steps).detach().numpy()
     np.testing.assert_allclose(log_probabilities[played], moves.steps["log_probability"], atol=2e-3)
     outputs = actor_critic(trainer.examples(actor_critic, moves, np.arange(60))).detach().sigmoid()
-    bot = ValueBot("tower-poker", actor_critic.network, network_name="actor-critic")
+    model = model_of("tower-poker", "actor-critic")
+    work = np.zeros(1, model.workspace(actor_critic.network.dtype))[0]
     for row, expected in enumerate(outputs.tolist()):
-        estimates = dict(bot.rate(TowerPoker.view_type(moves.views[row : row + 1]), 0))
+        count = model.rate_moves(actor_critic.network[0], work, moves.views[row])
+        estimates = dict(zip(work["action"][:count].tolist(), work["estimate"][:count].tolist(), strict=True))
         assert estimates[moves.steps["played"][row]] == pytest.approx(expected, abs=1e-4)
 
 
@@ -119,6 +121,8 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, game, chan
     assert all((alone[name] == shared[name]).all() for name in alone)
     if game == "tower-poker":
         assert alone["trust"].any() and alone["tells"].any() == ("opponent" not in changes)
+        first, second = (load(game, tmp_path / name).correction for name in "13")
+        assert first == second and first.scale != 1
 
 
 @pytest.mark.parametrize(

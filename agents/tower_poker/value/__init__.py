@@ -148,6 +148,14 @@ def _rate_placements(network: Network, work: Workspace, view: State) -> int:
 
 
 @kernel
+def fill_values(work: Workspace, count: int) -> None:
+    """Put each move's estimate in step with its Q-value: the best one's, less how far it trails."""
+    best = best_row(work.q_value, count)
+    for row in range(count):
+        work.estimate[row, 0] = max(work.estimate[best, 0] - (work.q_value[best] - work.q_value[row]), 0.0)
+
+
+@kernel
 def prepare(network: Network, work: Workspace, view: State, kind: int) -> None:
     features.set_context(work.context[0], view, kind)
     for tower in range(TOWERS):

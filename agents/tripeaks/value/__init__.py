@@ -74,6 +74,10 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
 rate_favourites = rate_moves
 
 
+def fill_values(work: Workspace, count: int) -> None:
+    """Each move's estimate is its Q-value already."""
+
+
 @kernel
 def step_blind(after: State, view: State, action: int) -> None:
     """Make a move on a copy of the view. The cards that it shows stay unknown, and may yet fit."""
