@@ -44,7 +44,8 @@ def public_towers(view: TowerPokerView) -> list[Json]:
 
 def advice_json(advice: Advice) -> Json:
     shown = ("value", "reason", "tower_chances", "same_as")
-    return {"move": advice.name} | {field: getattr(advice, field) for field in shown}
+    exactness = advice.belief.words() if advice.belief else None
+    return {"move": advice.name, "exactness": exactness} | {field: getattr(advice, field) for field in shown}
 
 
 def review_json(record: Record, seat: int, adviser: Any) -> Json:

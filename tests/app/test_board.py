@@ -212,6 +212,13 @@ def test_a_hint_lists_symmetric_moves_once_and_writes_cards_as_their_faces_do(pa
     assert words.startswith("10♣ to tower 1, 2, 3, 4 or 5") and "with 10♣" in words and "Tc" not in words
 
 
+def test_a_hint_says_when_its_values_are_exact(page):
+    for stock, count in (2, 1), (20, 0):
+        view = parse_view("tripeaks", "board: 5c 6d 7h " + "- " * 25 + f"; open: Ks; stock: {stock}")
+        _, words = show(page, scene(view), advice=[advice_json(each) for each in hint(view)])
+        assert words.count("Expected score (exact)") == words.count("exact, if all unseen cards are equally") == count
+
+
 def test_a_replay_that_was_cut_short_ends_on_how_it_stopped(page):
     game = TowerPoker(seed=0)
     game.play("draw")

@@ -10,12 +10,12 @@ const STOP_WORDS = { resignation: "resigned", time: "ran out of time", forfeit: 
 export const distinct = (advice) => advice.filter((each) => !each.same_as);
 
 /** A move's value, with its label. */
-export function moveValue(game, value) {
+export function moveValue(game, value, exact = false) {
   const [figure, label] =
     game === "tripeaks"
       ? [Math.round(value).toLocaleString("en"), "Expected score"]
       : [`${(100 * value).toFixed(1)}%`, "Expected result"];
-  return h("span.pt-move-value", {}, h("small", {}, label), " ", figure);
+  return h("span.pt-move-value", {}, h("small", {}, label, exact && " (exact)"), " ", figure);
 }
 
 export const reasonLine = (reason) => h("small", {}, `${withSigns(capital(reason))}.`);
@@ -27,15 +27,16 @@ export const chancesKey = ({ tower_chances }) =>
 
 /** The best moves as buttons that play them. A basic hint has no value. */
 export function adviceList(game, advice, play) {
-  const row = ({ move, value, reason }) =>
+  const row = ({ move, value, reason, exactness }) =>
     h(
       "button",
       { onclick: () => play(move) },
       h("strong", {}, moveWords(move), otherTowers(move, advice)),
-      value != null && moveValue(game, value),
+      value != null && moveValue(game, value, Boolean(exactness)),
       reason && reasonLine(reason),
     );
-  return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), chancesKey(advice[0]));
+  const notes = [advice[0].exactness && h("p", {}, advice[0].exactness), chancesKey(advice[0])];
+  return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), ...notes);
 }
 
 /** Such as ", 4 or 5", for the towers on which the same card would be the same move. */
