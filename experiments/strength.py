@@ -18,8 +18,7 @@ from peaktower.envs import Games, TowerPoker
 from peaktower.envs.state import Integers
 from peaktower.envs.tower_poker.rules import MODES
 
-_LEARNED = ("ppo-v1", "ppo-v2", "value-v1", "value-v2", "best-v1", "best-v2", "best-v3")
-BOTS = ("random", "greedy", "heuristic", "search", *_LEARNED)
+BOTS = ("random", "greedy", "heuristic", "search", "ppo-v1", "ppo-v2", "value-v1", "value-v2", "best-v1", "best-v2")
 REFERENCE = "best-v1"
 #: Each bot of tower poker with its opponent. Those that search play fewer deals.
 QUICK_PAIRS = (
