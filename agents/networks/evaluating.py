@@ -81,9 +81,10 @@ class EvaluatorBot(PolicyBot):
 
     @checked_batch
     def outcome_values(self, views: Views, keys: Keys) -> ByAction:
-        """After each move the network plays both seats until the mover's next turn, and then gives its value.
+        """The expected final score or result after each action, as hints give it.
 
-        The value straight after the move would be the opponent's, who does not know the mover's hand.
+        In each sampled game the network plays on until the mover's next turn, and then gives its value. Straight after
+        a placement, the value would be the opponent's, who does not know the mover's hand.
         """
         seats, values = game_spec(self.game).seats, blank_values(views)
         for row, mover in enumerate(views.states["to_move"]):

@@ -243,6 +243,15 @@ class TreeSearchBot(SearchBot, UsersBot):
         ]
         return _joined(parts)
 
+    def outcome_values(self, views: Views, keys: Keys) -> ByAction:
+        """The expected final score or result after each action, as hints give it."""
+        to_come = self.action_values(views, keys)
+        return (
+            (to_come.clip(-1, 1) + 1) / 2
+            if game_spec(self.game).seats > 1
+            else to_come + views.states["score"][:, None]
+        )
+
     def find(self, views: Views, keys: Keys, *, thorough: bool) -> tuple[Integers, ByAction]:
         found = self.search(views, keys)
         return found.actions, found.action_values

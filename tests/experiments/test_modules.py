@@ -50,8 +50,8 @@ class Mixing(Mine):
     def answer(self, logits, values): return logits.cumsum(0), values
 class Bytes(Mine):
     def forward(self, observations, masks): return self.layers(observations)
-class Numpy(Mine):
-    def answer(self, logits, values): return logits + torch.tensor(logits.detach().numpy() ** 2), values
+class Exotic(Mine):
+    def answer(self, logits, values): return logits + torch.special.zeta(2.0, logits.detach().abs() + 1), values
 class Counting(Mine):
     def answer(self, logits, values): return logits.reshape(len(values), -1), values
 """
@@ -125,7 +125,7 @@ def test_the_card_network_learns_and_is_swept():
         ("nets:Missing", "has no attribute"),
         ("nets:Mine@heads=2", "takes no heads"),
         ("nets:torch", "subclass of torch.nn.Module"),
-        pytest.param("nets:Numpy", "cannot be exported to ONNX", marks=pytest.mark.manual),
+        pytest.param("nets:Exotic", "cannot be exported to ONNX", marks=pytest.mark.manual),
     ],
 )
 def test_a_module_that_breaks_the_contract_is_told_so_before_any_folder_is_made(network, cause):
