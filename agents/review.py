@@ -7,7 +7,7 @@ from peaktower.agents.advice import Advice
 from peaktower.agents.advice.hints import advise, against
 from peaktower.agents.advice.phrases import counted, spelt
 from peaktower.agents.games import bots_of
-from peaktower.agents.loading import load
+from peaktower.agents.loading import label, load
 from peaktower.envs.bots import new_games
 from peaktower.envs.records import UNDO, Record
 from peaktower.evaluators.checks import whole_number
@@ -74,7 +74,7 @@ def assess(record: Record, *, seat: int | None = None, adviser: Any = "best") ->
         # An adviser with memory is shown the forced moves too.
         for index in choices if bot.stateless else moves:
             view, action = games[index].view(), games[index].parse_action(record.moves[index])
-            best, *others = advise(view, bot, int(game_ids[view.to_move]))
+            best, *others = advise(view, bot, int(game_ids[view.to_move]), label(adviser))
             for played in others:
                 if played.action == action and played.same_as != best.name:
                     number = len(view.history) + 1

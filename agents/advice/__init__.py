@@ -43,6 +43,8 @@ class Advice:
     belief: Belief | None = None
     #: What the move does, and then what sets it apart from its rival.
     facts: tuple[Fact, ...] = field(default=(), repr=False)
+    #: The bot whose `value` it is: the adviser, or the shipped `value` network if the adviser has no values.
+    valued_by: str = ""
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ from peaktower.agents.advice import (
 )
 from peaktower.agents.endings import Belief, Ending
 from peaktower.agents.games import Explainer, bots_of
-from peaktower.agents.loading import load
+from peaktower.agents.loading import label, load, pinned
 from peaktower.agents.networks.value import Ratings, ValueBot
 from peaktower.agents.registry import NAMES
-from peaktower.envs.arrays import Views
+from peaktower.envs.arrays import Views, to_numpy
 from peaktower.envs.bots import Bot, new_games
 from peaktower.envs.game import View
 from peaktower.envs.tower_poker.game import TowerPokerView
@@ -35,11 +35,12 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
 
     Args:
         view: The view of the seat that is to move.
-        adviser: Anything that `load` takes. `best` and `value` bots rate the moves themselves. For any other bot,
-            the shipped `value` network supplies the numbers. To a bot with memory, each hint is a new game.
+        adviser: Anything that `load` takes. `best`, `value`, `tree-search`, a torch module or its run, and any bot
+            with `outcome_values(views, keys)` rate the moves themselves. For any other, the shipped `value` network
+            supplies the numbers. To a bot with memory, each hint is a new game.
 
     Returns:
-        The moves by falling value, so that the first is the advice. A bot without values of its own has its move put
+        The moves by falling value, so that the first is the advice. Any bot but `best` and `value` has its move put
         first. To list symmetric moves once, leave out those that have a `same_as`.
 
     Raises:
@@ -49,10 +50,10 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
     _check(view)
     bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
     with new_games(bot, 1) as [game_id]:
-        return advise(view, bot, int(game_id))
+        return advise(view, bot, int(game_id), label(adviser))
 
 
-def advise(view: View[Any], bot: Bot, game_id: int) -> list[Advice]:
+def advise(view: View[Any], bot: Bot, game_id: int, name: str) -> list[Advice]:
     """As `hint`, from an adviser that has begun the game of this id."""
     if isinstance(view, TowerPokerView) and not view.variant.is_full_size:
         raise ValueError(f"a hint needs the full board and deck, which {view.variant} does not have")
@@ -62,12 +63,17 @@ def advise(view: View[Any], bot: Bot, game_id: int) -> list[Advice]:
     rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
     assert isinstance(rater, ValueBot)
     ratings = _ratings(views[0], rater, key)
+    if outcome_values := getattr(bot.player, "outcome_values", None):
+        [own] = to_numpy(outcome_values(views, fold_many(key, 0))).tolist()
+        moves = [(action, [own[action], *towers]) for action, (_, *towers) in ratings.moves]
+        ratings = Ratings(sorted(moves, key=lambda move: -move[1][0]))
     if rater is not bot:
         choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
             raise ValueError(f"the adviser chose the illegal action {choice}")
         ratings.moves.sort(key=lambda move: move[0] != choice)
-    return _explained(view, rater, ratings)
+    valued_by = pinned(name if outcome_values or rater is bot else "value")
+    return [replace(move, valued_by=valued_by) for move in _explained(view, rater, ratings)]
 
 
 def against(view: View[Any], advised: Advice, rival: Advice) -> Advice:

@@ -46,6 +46,7 @@ def hint(
         results.print(_table(distinct))
         if advice[0].belief:
             results.print(advice[0].belief.words())
+        results.print(f"The values are those of {advice[0].valued_by}.", soft_wrap=True)
         if len(distinct) < len(advice):
             results.print("Moves that differ only by a symmetry are listed once.")
 

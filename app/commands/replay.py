@@ -113,6 +113,7 @@ def _write_gif(path: Path, frames: list[Frame], record: Record, seconds: float) 
 def _review_table(record: Record, assessment: Assessment) -> Table:
     unit, style = ("points", "{:.0f}") if record.result.points is None else ("expected result", "{:.1%}")
     table = Table("move", "seat", "played", "better", f"cost in {unit}", "why", title="The costliest moves")
+    table.caption = f"The values are those of {assessment.mistakes[0].best.valued_by}."
     for each in assessment.mistakes[:LISTED]:
         # `--move` steps through the whole record, undos included.
         number = each.number if each.number == each.move else f"{each.number}\n(--move {each.move})"
@@ -127,7 +128,7 @@ def _report(record: Record, assessment: Assessment | None) -> dict[str, Any]:
     if assessment:
         report["review"] = [
             {"move": each.move, "number": each.number, "seat": each.seat, "played": each.played.name}
-            | {"best": each.best.name, "cost": each.cost, "reason": each.best.reason}
+            | {"best": each.best.name, "cost": each.cost, "reason": each.best.reason, "valued_by": each.best.valued_by}
             for each in assessment.mistakes[:LISTED]
         ]
         report["review_summary"] = assessment.summary()

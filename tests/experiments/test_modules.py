@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 import torch
 
-from peaktower.agents import load, tree_search
+from peaktower.agents import hint, load, tree_search
 from peaktower.agents.networks.weights import SavedWeights
 from peaktower.arena import measure
-from peaktower.envs import Games
+from peaktower.envs import Games, TowerPoker
 from peaktower.experiments import sweep
 from peaktower.experiments.module.checking import exported, some_positions
 from peaktower.experiments.module.soap import Soap
@@ -156,6 +156,16 @@ def test_a_module_and_its_file_search_alike():
     found = [tree_search(views, evaluate, 4) for evaluate in (module, load("tower-poker", "mine.onnx"))]
     np.testing.assert_allclose(found[0].values, found[1].values, atol=1e-4)
     assert load("tower-poker", "tree-search@evaluate=mine.onnx,simulations=2").act(views[1]) in views[1].legal_actions()
+
+
+def test_a_hint_has_the_modules_own_values():
+    module, view = load("tower-poker", "nets:Mine").module, TowerPoker(seed=0).view()
+    torch.nn.init.zeros_(module.layers[1].weight)
+    torch.nn.init.constant_(module.layers[1].bias, np.arctanh(0.6))
+    advice = hint(view, module)
+    assert [each.value for each in advice] == pytest.approx([0.8, 0.8]) and advice[0].valued_by == "Mine"
+    assert hint(view, "greedy")[0].valued_by == "value-v2"
+    assert hint(view, "tree-search@simulations=4")[0].valued_by == "tree-search@simulations=4"
 
 
 @pytest.mark.parametrize("game", ["tripeaks", "tower-poker"])

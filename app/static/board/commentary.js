@@ -25,6 +25,9 @@ export const chancesKey = ({ tower_chances }) =>
   tower_chances &&
   h("p", {}, "A win counts 100% and a draw 50%. Each tower shows your chance of it after the advised move.");
 
+/** Whose values they are. A basic hint has none. */
+export const valuesKey = ({ valued_by }) => valued_by && h("p", {}, `The values are those of ${valued_by}.`);
+
 /** The best moves as buttons that play them. A basic hint has no value. */
 export function adviceList(game, advice, play) {
   const row = ({ move, value, reason, exactness }) =>
@@ -35,7 +38,7 @@ export function adviceList(game, advice, play) {
       value != null && moveValue(game, value, Boolean(exactness)),
       reason && reasonLine(reason),
     );
-  const notes = [advice[0].exactness && h("p", {}, advice[0].exactness), chancesKey(advice[0])];
+  const notes = [advice[0].exactness && h("p", {}, advice[0].exactness), chancesKey(advice[0]), valuesKey(advice[0])];
   return h("div.pt-advice", {}, distinct(advice).slice(0, LISTED_MOVES).map(row), ...notes);
 }
 

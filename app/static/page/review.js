@@ -2,7 +2,7 @@
 
 import { Board } from "../board/board.js";
 import { moveWords } from "../board/cards.js";
-import { chancesKey, moveValue, reasonLine } from "../board/commentary.js";
+import { chancesKey, moveValue, reasonLine, valuesKey } from "../board/commentary.js";
 import { fill, h } from "../board/dom.js";
 import { dialog } from "./ui.js";
 
@@ -41,7 +41,7 @@ function showReview(content, { summary, mistakes }, names) {
     return row;
   });
   const note = h("p", {}, `${summary} Each move is judged on what you could see, not on how the cards fell.`);
-  const list = h("div.pt-advice", {}, rows, note, chancesKey(mistakes[0].best));
+  const list = h("div.pt-advice", {}, rows, note, chancesKey(mistakes[0].best), valuesKey(mistakes[0].best));
   fill(content, h("div.pt-review", {}, board.element, list));
   rows[0].click();
 }
