@@ -116,7 +116,7 @@ class Database:
     def flush_log(self) -> None:
         """Wait until the disk has all that was committed under `held_open`. Any thread may call it."""
         # Closing a file drops the process's locks on it, but SQLite takes none on the log.
-        with Path(f"{self.path}-wal").open("r+b") as log:
+        with Path(f"{self.path}-wal").open("r+b", buffering=0) as log:
             if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
                 import fcntl
 
