@@ -15,7 +15,6 @@ from peaktower.envs.state import Integers, State
 
 
 class Rollouts(Protocol):
-    MOST_ACTIONS: int
     DEFAULT_SAMPLES: int
     PRIOR_SAMPLES: int
     NOISE: float
@@ -36,7 +35,7 @@ class AfterstateInputs(Protocol):
 class Actor(Protocol):
     def layers(self, width: int) -> np.dtype[np.void]: ...
     def workspace(self, width: int) -> np.dtype[np.void]: ...
-    def score_moves(self, network: Struct, work: Struct, view: State) -> int: ...
+    def evaluate_moves(self, network: Struct, work: Struct, view: State) -> int: ...
 
 
 class ValueRater(Protocol):

@@ -10,7 +10,7 @@ from peaktower.agents import load
 from peaktower.agents.networks.value import ValueBot
 from peaktower.agents.tower_poker import heuristic
 from peaktower.envs import Bot, TowerPokerBatch, View, Views
-from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, TOWERS
+from peaktower.envs.tower_poker.rules import FIRST_PLACEMENT, MOST_LEGAL, TOWERS
 
 #: The fields of N observations, by name.
 Seen = NDArray[np.void]
@@ -36,9 +36,9 @@ class Restricted(Bot):
     def _best_first(self, view: View[Any], key: int) -> list[int]:
         if isinstance(self.bot, ValueBot):
             return [action for action, _ in self.bot.rate(view, key).moves]
-        actions, worths = np.empty(heuristic.MOST_ACTIONS, np.int64), np.empty(heuristic.MOST_ACTIONS)
-        count = heuristic.rate_actions(view.state, heuristic.WEIGHTS, actions, worths)
-        return actions[np.argsort(-worths[:count])].tolist()
+        actions, q_values = np.empty(MOST_LEGAL, np.int64), np.empty(MOST_LEGAL)
+        count = heuristic.rate_actions(view.state, heuristic.WEIGHTS, actions, q_values)
+        return actions[np.argsort(-q_values[:count])].tolist()
 
 
 def placements(allowed: Mask) -> Mask:

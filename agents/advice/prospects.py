@@ -35,7 +35,7 @@ class Span(NamedTuple):
     strongest: int
 
 
-class Means(NamedTuple):
+class Supply(NamedTuple):
     """The cards with which a player may fill a side."""
 
     #: Known to be in the hand or in reserve.
@@ -44,25 +44,25 @@ class Means(NamedTuple):
     possible: int
     most: int
 
-    def within(self, cards: int) -> "Means":
-        return Means(self.held & cards, self.possible & cards, self.most)
+    def within(self, cards: int) -> "Supply":
+        return Supply(self.held & cards, self.possible & cards, self.most)
 
-    def without(self, card: int) -> "Means":
+    def without(self, card: int) -> "Supply":
         return self.within(~(1 << card))
 
-    def getting(self, card: int) -> "Means":
+    def getting(self, card: int) -> "Supply":
         assert self.most > 0
-        return Means(self.held | (1 << card), self.possible & ~(1 << card), self.most - 1)
+        return Supply(self.held | (1 << card), self.possible & ~(1 << card), self.most - 1)
 
 
 @dataclass(frozen=True)
 class Prospects:
-    """The board and both players' means, from the point of view of one player."""
+    """The board and both players' supplies, from the point of view of one player."""
 
     ours: tuple[int, ...]
     theirs: tuple[int, ...]
-    our_means: Means
-    their_means: Means
+    our_supply: Supply
+    their_supply: Supply
 
     @classmethod
     def of(cls, view: TowerPokerView) -> Self:
@@ -80,20 +80,20 @@ class Prospects:
         return cls(
             tuple(state["side"][seat].tolist()),
             tuple(state["side"][other].tolist()),
-            Means(held[seat], (offered | (unseen if view.hidden_left else 0)) if our_draws else 0, our_draws),
-            Means(held[other], unseen | (offered if their_draws else 0), unknown + their_draws),
+            Supply(held[seat], (offered | (unseen if view.hidden_left else 0)) if our_draws else 0, our_draws),
+            Supply(held[other], unseen | (offered if their_draws else 0), unknown + their_draws),
         )
 
     def reversed(self) -> Self:
         """For the other player, with no more knowledge."""
-        return type(self)(self.theirs, self.ours, self.their_means, self.our_means)
+        return type(self)(self.theirs, self.ours, self.their_supply, self.our_supply)
 
     def getting(self, card: int) -> Self:
-        return replace(self, our_means=self.our_means.getting(card), their_means=self.their_means.without(card))
+        return replace(self, our_supply=self.our_supply.getting(card), their_supply=self.their_supply.without(card))
 
     def placing(self, card: int, tower: int) -> Self:
         sides = tuple(side | ((each == tower) << card) for each, side in enumerate(self.ours))
-        return replace(self, ours=sides, our_means=self.our_means.without(card))
+        return replace(self, ours=sides, our_supply=self.our_supply.without(card))
 
     def after(self, view: TowerPokerView, action: int) -> Self:
         if action == DRAW:
@@ -103,10 +103,10 @@ class Prospects:
         return self.placing(*placed(view, action))
 
     def standing(self, tower: int) -> Standing:
-        return _standing(self.ours[tower], self.our_means, self.theirs[tower], self.their_means)
+        return _standing(self.ours[tower], self.our_supply, self.theirs[tower], self.their_supply)
 
     def their_span(self, tower: int) -> Span:
-        return span(self.theirs[tower], self.their_means)
+        return span(self.theirs[tower], self.their_supply)
 
 
 def placed(view: TowerPokerView, action: int) -> tuple[int, int]:
@@ -116,22 +116,22 @@ def placed(view: TowerPokerView, action: int) -> tuple[int, int]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _standing(our_side: int, our_means: Means, their_side: int, their_means: Means) -> Standing:
-    for cards in (our_means.held | their_means.held | _SOME_CARDS, _ALL_CARDS):
-        ours, theirs = span(our_side, our_means.within(cards)), span(their_side, their_means.within(cards))
+def _standing(our_side: int, our_supply: Supply, their_side: int, their_supply: Supply) -> Standing:
+    for cards in (our_supply.held | their_supply.held | _SOME_CARDS, _ALL_CARDS):
+        ours, theirs = span(our_side, our_supply.within(cards)), span(their_side, their_supply.within(cards))
         if ours.strongest >= theirs.weakest and theirs.strongest >= ours.weakest:
             return Standing.OPEN
     return Standing.LOST if ours.strongest < theirs.weakest else Standing.WON
 
 
 @functools.lru_cache(maxsize=4096)
-def span(side: int, means: Means) -> Span:
-    """If the means cannot fill the side, its weakest is above every hand and its strongest below."""
+def span(side: int, supply: Supply) -> Span:
+    """If the supply cannot fill the side, its weakest is above every hand and its strongest below."""
     room = SIDE_SIZE - side.bit_count()
-    from_hand = max(room - means.most, 0)
+    from_hand = max(room - supply.most, 0)
     weakest, strongest = STRONGEST + 1, UNFINISHED
-    for chosen in map(mask_of, combinations(cards_in(means.held), from_hand)):
-        low, high, _ = fill_range(side | chosen, (means.held ^ chosen) | means.possible, room - from_hand)
+    for chosen in map(mask_of, combinations(cards_in(supply.held), from_hand)):
+        low, high, _ = fill_range(side | chosen, (supply.held ^ chosen) | supply.possible, room - from_hand)
         weakest, strongest = min(weakest, low), max(strongest, high)
     return Span(weakest, strongest)
 
@@ -144,7 +144,7 @@ def category_of(strength: int) -> Category:
 def hand_so_far(side: int) -> Category:
     """A full side's hand, or else what its matching ranks make, with a joker joining the largest group."""
     if side.bit_count() == SIDE_SIZE:
-        return category_of(span(side, Means(0, 0, 0)).strongest)
+        return category_of(span(side, Supply(0, 0, 0)).strongest)
     ranks = ranks_of(side)
     ranks += [rank for rank, _ in Counter(ranks).most_common(side.bit_count() - len(ranks))]
     return rank_hand([*ranks, *range(-SIDE_SIZE, -len(ranks))], suited=False)[0]

@@ -127,7 +127,7 @@ class Reasons:
         elif is_full:
             yield facts.Fills(tower, hand_so_far(side))
         elif now.ours[tower]:
-            yield facts.Adds(card, tower, category_of(span(side, after.our_means).strongest))
+            yield facts.Adds(card, tower, category_of(span(side, after.our_supply).strongest))
         else:
             yield facts.Opens(card, tower)
 
@@ -136,14 +136,14 @@ class Reasons:
         elif _is_decided(after, tower):
             yield facts.Ties(tower)
         elif is_full:
-            yield facts.Exposed(tower, after.their_span(tower).strongest > span(side, after.our_means).strongest)
+            yield facts.Exposed(tower, after.their_span(tower).strongest > span(side, after.our_supply).strongest)
         elif card < DECK_SIZE and (isinstance(gain, BetterHand) or len(set(ranks_of(side))) <= 2):
             yield self._support(after, card)
 
     def _support(self, after: Prospects, card: int) -> Fact:
-        rank, means = card % RANKS, after.our_means.without(card)
-        twins = means.within(ONE_RANK << rank)
-        possible = cards_in(twins.possible) if means.most else []
+        rank, supply = card % RANKS, after.our_supply.without(card)
+        twins = supply.within(ONE_RANK << rank)
+        possible = cards_in(twins.possible) if supply.most else []
         face_up = possible.count(self._view.state["face_up"])
         return facts.Support(rank, twins.held.bit_count(), face_up, len(possible) - face_up)
 
@@ -188,7 +188,7 @@ def _gain_on_side(now: Prospects, card: int, tower: int) -> Gain | None:
 
 def _with_card(now: Prospects, card: int, tower: int) -> Prospects:
     """After the card is placed there, whether the player holds it already or has yet to get it."""
-    return (now if (now.our_means.held >> card) & 1 else now.getting(card)).placing(card, tower)
+    return (now if (now.our_supply.held >> card) & 1 else now.getting(card)).placing(card, tower)
 
 
 def _better_hand(now: Prospects, card: int, tower: int) -> BetterHand | None:
@@ -210,7 +210,7 @@ def _draw(after: Prospects, tower: int) -> Gain | None:
 
     def can_become(category: Category, cards: int) -> bool:
         """With these cards, and perhaps the joker in reserve."""
-        strongest = span(side, after.our_means.within(cards | _JOKERS)).strongest
+        strongest = span(side, after.our_supply.within(cards | _JOKERS)).strongest
         reached = strongest != UNFINISHED and category_of(strongest) in (category, Category.STRAIGHT_FLUSH)
         return reached and strongest >= after.their_span(tower).weakest
 
@@ -225,7 +225,7 @@ def _draw(after: Prospects, tower: int) -> Gain | None:
 
 
 def _group_in_hand(now: Prospects, card: int, open_towers: list[int]) -> GroupInHand | None:
-    twins = (now.our_means.held & (ONE_RANK << card % RANKS)).bit_count()
+    twins = (now.our_supply.held & (ONE_RANK << card % RANKS)).bit_count()
     has_room = any(now.ours[tower].bit_count() + 2 <= SIDE_SIZE for tower in open_towers)
     return GroupInHand(twins + 1, card % RANKS) if twins and has_room else None
 

@@ -57,17 +57,17 @@ class AfterstateBot(NetworkBot):
 
     def fill_logits(self, views: Views, logits: ByAction) -> None:
         work = np.zeros(1, bots_of(self.game).actor.workspace(self.width))
-        _scoring(self.game)(self.network[0], work[0], views.states, logits)
+        _evaluating(self.game)(self.network[0], work[0], views.states, logits)
 
 
 @functools.cache
-def _scoring(game: str) -> Callable[[Struct, Struct, States, ByAction], None]:
+def _evaluating(game: str) -> Callable[[Struct, Struct, States, ByAction], None]:
     actor = bots_of(game).actor
 
     @kernel
-    def score_all(network: Struct, work: Struct, views: States, logits: ByAction) -> None:
+    def evaluate_all(network: Struct, work: Struct, views: States, logits: ByAction) -> None:
         for row in range(len(views)):
-            for move in range(actor.score_moves(network, work, views[row])):
+            for move in range(actor.evaluate_moves(network, work, views[row])):
                 logits[row, work.action[move]] = work.logit[move]
 
-    return score_all
+    return evaluate_all

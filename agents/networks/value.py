@@ -144,13 +144,13 @@ def _batched(model: Any) -> Callable[[Struct, Struct, States, Integers, ByAction
         for row in range(len(views)):
             if len(q_values):
                 count = model.rate_moves(network, work, views[row])
+                for move in range(count):
+                    q_values[row, work.action[move]] = work.q_value[move]
             else:
                 count = model.rate_favourites(network, work, views[row])
             best = best_row(work.q_value, count)
             actions[row] = work.action[best]
             for output in range(estimates.shape[1]):
                 estimates[row, output] = work.estimate[best, output]
-            for move in range(count if len(q_values) else 0):
-                q_values[row, work.action[move]] = work.q_value[move]
 
     return assess_all

@@ -12,7 +12,6 @@ import numpy as np
 from peaktower.agents.kernel_types import Floats, Structs
 from peaktower.agents.networks.sparse import best_row
 from peaktower.agents.tripeaks import value
-from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import Network, Workspace
 from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tripeaks import rules
@@ -39,7 +38,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(work: np.dtype[np.void], margin: float, scale: float = math.inf) -> Scratch:
-    actions, values = np.zeros((_DEPTH, MOST_ACTIONS), np.int64), np.zeros((_DEPTH, MOST_ACTIONS), np.float32)
+    actions, values = np.zeros((_DEPTH, rules.MOST_LEGAL), np.int64), np.zeros((_DEPTH, rules.MOST_LEGAL), np.float32)
     return Scratch(np.zeros(1, work), np.zeros(_DEPTH, rules.STATE), actions, values, margin, scale)
 
 

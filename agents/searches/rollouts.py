@@ -40,7 +40,7 @@ class RolloutBot(SearchBot):
         """A move's value is how far it trails the best one, in points or in results: 0 for that one, and else less."""
         chosen, values = np.empty(len(views), np.int64), blank_values(views)
         rollouts, run = bots_of(self.game).rollouts, _racing(self.game)
-        actions, race = np.empty(rollouts.MOST_ACTIONS, np.int64), np.zeros(1, RACE)[0]
+        actions, race = np.empty(views.view_type.engine.rules.MOST_LEGAL, np.int64), np.zeros(1, RACE)[0]
         games, credits = np.empty(2, views.states.dtype), race["total"]
         margin = _CONFIDENCE * rollouts.NOISE / np.sqrt(rollouts.PRIOR_SAMPLES)
         for row, key in enumerate(keys.tolist()):

@@ -60,7 +60,7 @@ def workspace(width: int) -> np.dtype[np.void]:
 
 
 @kernel
-def score_moves(network: Network, work: Workspace, view: State) -> int:
+def evaluate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.logit` and `.value` for the legal moves, and count them."""
     count = afterstates.describe(work.described[:].view(RECORD)[0], work.features[0], view)
     seen, inputs = described(work), work.inputs[0]
@@ -93,7 +93,7 @@ def score_moves(network: Network, work: Workspace, view: State) -> int:
 
 @kernel(forceinline=True)
 def described(work: Workspace) -> Struct:
-    """The afterstates that `score_moves` read, with the fields of the observation."""
+    """The afterstates that `evaluate_moves` read, with the fields of the observation."""
     return work.described[:].view(_BYTES)[0]
 
 

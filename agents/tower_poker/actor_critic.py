@@ -15,7 +15,7 @@ from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, reco
 from peaktower.agents.networks import sparse
 from peaktower.agents.networks.sparse import FeatureTable, Inputs, emit
 from peaktower.agents.tower_poker import actor, tells, value
-from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, majority_log_odds
+from peaktower.agents.tower_poker.heuristic import majority_log_odds
 from peaktower.agents.tower_poker.masks import reserve_of
 from peaktower.agents.tower_poker.value import features
 from peaktower.envs.state import State
@@ -65,8 +65,8 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
     return record_dtype(
         actor=(actor.workspace(network["move"].shape[1]), 1),
         listed=np.int64,  # a bit for each row on the shortlist
-        log_odds=(np.float32, MOST_ACTIONS),
-        combined=(np.float32, MOST_ACTIONS),
+        log_odds=(np.float32, rules.MOST_LEGAL),
+        combined=(np.float32, rules.MOST_LEGAL),
         # Last, or numba would take this for a subtype of the value network's workspace, and warn.
         **value.workspace_fields(network["tower"].shape[1]),
     )
@@ -92,7 +92,7 @@ def rate_favourites(network: Network, work: Workspace, view: State) -> int:
 def list_moves(network: Network, work: Workspace, view: State, most: int, margin: float) -> int:
     """Fill in `work.action` and `work.listed`, and count the legal moves."""
     seen = work.actor[0]
-    count = actor.score_moves(network, seen, view)
+    count = actor.evaluate_moves(network, seen, view)
     for row in range(count):
         work.action[row] = seen.action[row]
     best = sparse.best_row(seen.logit, count)

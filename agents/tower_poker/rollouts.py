@@ -13,7 +13,6 @@ from peaktower.evaluators.cards import mask_of
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.keys import fold
 
-MOST_ACTIONS = heuristic.MOST_ACTIONS
 DEFAULT_SAMPLES = 40
 #: The standard deviation of the difference between two moves on one deal.
 NOISE = 0.25

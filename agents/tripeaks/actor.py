@@ -12,7 +12,6 @@ import numpy as np
 from peaktower.agents.kernel_types import Struct, record_dtype
 from peaktower.agents.networks.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
 from peaktower.agents.tripeaks import afterstates
-from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
 from peaktower.evaluators.compiling import kernel
@@ -32,16 +31,16 @@ def workspace(width: int) -> np.dtype[np.void]:
     return record_dtype(
         features=(afterstates.WORKSPACE, 1),
         inputs=(inputs_dtype(width), 1),
-        action=(np.int64, MOST_ACTIONS),
-        logit=(np.float32, MOST_ACTIONS),
-        value=(np.float32, MOST_ACTIONS),
+        action=(np.int64, rules.MOST_LEGAL),
+        logit=(np.float32, rules.MOST_LEGAL),
+        value=(np.float32, rules.MOST_LEGAL),
         hidden=(np.float32, width),
         judgement=(np.float32, width // 2),
     )
 
 
 @kernel
-def score_moves(network: Network, work: Workspace, view: State) -> int:
+def evaluate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.logit` and `.value` for the legal moves, and count them."""
     inputs = work.inputs[0]
     for row, action in enumerate(each_bit(rules.legal_bits(view))):

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from peaktower.agents.kernel_types import Struct, Structs, record_dtype
 from peaktower.agents.networks.digits import HIGHEST, listing_fields, read_digits, write_digits
 from peaktower.agents.networks.sparse import INPUTS, Inputs, emit
-from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import features, step_blind
 from peaktower.envs.layout import Block, Field
 from peaktower.envs.state import Integers, State, States
@@ -71,11 +70,11 @@ def _fill(views: States, records: NDArray[Any]) -> None:
     _describe_all(views, records, np.zeros(1, WORKSPACE), np.zeros(1, INPUTS))
 
 
-_LISTS = (MOST_ACTIONS, _MOST_LISTED, 2)
+_LISTS = (rules.MOST_LEGAL, _MOST_LISTED, 2)
 BLOCK = Block(
     (
-        *listing_fields(MOST_ACTIONS),
-        Field("listed", (MOST_ACTIONS,), _MOST_LISTED, "how many inputs each move lists"),
+        *listing_fields(rules.MOST_LEGAL),
+        Field("listed", (rules.MOST_LEGAL,), _MOST_LISTED, "how many inputs each move lists"),
         Field("input_index", _LISTS, HIGHEST, f"which of the {SIZE:,} inputs each one is, as two digits"),
         Field("input_value", _LISTS, HIGHEST, f"its value plus {-_LEAST}, times {_STEPS:,}, as two digits"),
     ),
@@ -85,7 +84,7 @@ BLOCK = Block(
 
 def unpack(records: Structs) -> Afterstates:
     """For (N,) records of `BLOCK`."""
-    position, row = np.nonzero(np.arange(MOST_ACTIONS) < records["moves"][:, None])
+    position, row = np.nonzero(np.arange(rules.MOST_LEGAL) < records["moves"][:, None])
     found = Afterstates(position, np.empty_like(position), np.zeros(len(position), INPUTS))
     if not _unpack_all(records, position, row, found.action, found.inputs):
         raise ValueError("these observations do not end in the afterstates of TriPeaks")

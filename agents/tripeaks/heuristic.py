@@ -24,8 +24,6 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit, lowest_bit
 from peaktower.evaluators.keys import Keys, fold, uniform
 
-MOST_ACTIONS = rules.MOST_LEGAL
-
 
 def _pyramid(slot: int) -> int:
     """A slot and all that must go before it."""

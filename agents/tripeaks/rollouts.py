@@ -12,7 +12,6 @@ from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, lowest_bit
 from peaktower.evaluators.keys import fold
 
-MOST_ACTIONS = heuristic.MOST_ACTIONS
 DEFAULT_SAMPLES = 400
 #: The standard deviation of the difference between two moves on one deal.
 NOISE = 230.0

@@ -22,7 +22,6 @@ from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import fold, uniform
 
 NEEDS_FULL_SIZE = True
-MOST_ACTIONS = rules.MOST_LEGAL
 
 _NO_CARDS = 0
 # Some doubt keeps the log-odds finite, and keeps the bot playing for towers when the game is decided.
@@ -89,14 +88,14 @@ def choose(view: State, key: int) -> int:
 
 @kernel(allocates=True)
 def fill_worths(view: State, q_values: Doubles) -> None:
-    actions, listed = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
+    actions, listed = np.empty(rules.MOST_LEGAL, np.int64), np.empty(rules.MOST_LEGAL)
     for index in range(rate_actions(view, WEIGHTS, actions, listed)):
         q_values[actions[index]] = listed[index]
 
 
 @kernel(allocates=True)
 def choose_with(view: State, key: int, weights: Weights) -> int:
-    actions, q_values = np.empty(MOST_ACTIONS, np.int64), np.empty(MOST_ACTIONS)
+    actions, q_values = np.empty(rules.MOST_LEGAL, np.int64), np.empty(rules.MOST_LEGAL)
     best, highest = 0, -np.inf
     for index in range(rate_actions(view, weights, actions, q_values)):
         # The key only breaks ties, such as those between empty towers.

@@ -18,7 +18,7 @@ import numpy as np
 from peaktower.agents.kernel_types import Floats, Struct, Structs, has_bit, record_dtype
 from peaktower.agents.networks import sparse
 from peaktower.agents.networks.sparse import apply_layer, best_row, emit, emit_positive, read_out
-from peaktower.agents.tower_poker.heuristic import MOST_ACTIONS, V1_WEIGHTS, rate_actions
+from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, rate_actions
 from peaktower.agents.tower_poker.masks import reserve_of
 from peaktower.agents.tower_poker.value import features
 from peaktower.envs.state import State
@@ -44,7 +44,7 @@ OUTPUTS = 1 + TOWERS
 #: `describe` fills one `INPUTS` record for each tower and one for the whole.
 PARTS = TOWERS + 1
 # Towers still count a little, so that play stays sensible once the result is certain.
-_TOWER_MERIT = 0.01
+_TOWER_WEIGHT = 0.01
 # The first five summaries are of the towers as they stand. This one is of the tower that a placement changes.
 _CHANGED = TOWERS
 
@@ -72,10 +72,10 @@ def workspace_fields(width: int) -> dict[str, Any]:
         "after": (rules.STATE, 1),
         "context": (features.CONTEXT, 1),
         "inputs": (sparse.inputs_dtype(width), 1),
-        "action": (np.int64, MOST_ACTIONS),
-        "q_value": (np.float32, MOST_ACTIONS),
-        "heuristic": (np.float64, MOST_ACTIONS),
-        "estimate": (np.float32, (MOST_ACTIONS, OUTPUTS)),
+        "action": (np.int64, rules.MOST_LEGAL),
+        "q_value": (np.float32, rules.MOST_LEGAL),
+        "heuristic": (np.float64, rules.MOST_LEGAL),
+        "estimate": (np.float32, (rules.MOST_LEGAL, OUTPUTS)),
         "setting": (np.float32, (TOWERS, width)),
         "tower": (np.float32, width),
         "summary": (np.float32, (TOWERS + 1, SUMMARY_WIDTH)),
@@ -201,7 +201,7 @@ def conclude(network: Network, work: Workspace, view: State, row: int, changed: 
     emit_positive(inputs, 0, work.whole)
     apply_layer(work.head, network.head_bias, network.head, inputs)
     work.estimate[row, 0] = _sigmoid(read_out(work.head, network.result, network.result_bias))
-    work.q_value[row] = work.estimate[row, 0] + _TOWER_MERIT * towers_expected
+    work.q_value[row] = work.estimate[row, 0] + _TOWER_WEIGHT * towers_expected
 
 
 @kernel

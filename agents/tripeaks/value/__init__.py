@@ -11,7 +11,6 @@ import numpy as np
 
 from peaktower.agents.kernel_types import Floats, Struct, Structs, record_dtype
 from peaktower.agents.networks.sparse import apply_layer, emit_positive, inputs_dtype, network_dtype, read_out
-from peaktower.agents.tripeaks.heuristic import MOST_ACTIONS
 from peaktower.agents.tripeaks.value import features
 from peaktower.envs.state import State
 from peaktower.envs.tripeaks import rules
@@ -44,9 +43,9 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
         after=(rules.STATE, 1),
         tally=(features.TALLY, 1),
         inputs=(inputs_dtype(width), 1),
-        action=(np.int64, MOST_ACTIONS),
-        q_value=(np.float32, MOST_ACTIONS),
-        estimate=(np.float32, (MOST_ACTIONS, OUTPUTS)),
+        action=(np.int64, rules.MOST_LEGAL),
+        q_value=(np.float32, rules.MOST_LEGAL),
+        estimate=(np.float32, (rules.MOST_LEGAL, OUTPUTS)),
         position=(np.float32, width),
         head=(np.float32, width // 2),
     )
