@@ -67,10 +67,8 @@ def train(settings: Settings, run: Run) -> None:
     count, rollouts = min(settings.envs, max(settings.steps // settings.checkpoints // longest, 4)), 0
     while not run.finished:
         games = _dealt(settings, count, rng, full_board=_learns_towers(network, settings))
-        keys, opponent = (
-            rng.integers(1 << 62, size=len(games)),
-            pool.draw(present) if settings.has_opponent else learner,
-        )
+        keys = rng.integers(1 << 62, size=len(games))
+        opponent = pool.draw(present) if settings.has_opponent else learner
         if opponent is learner:
             moves = learner.play(games, keys, [learner])
         else:

@@ -82,10 +82,8 @@ def exported(network: nn.Module, game: str, views: Views) -> bytes:
     """An ONNX graph that gives the network's own answers for these views, however many it is given."""
     bot = ModuleBot(game, network)
     observations, masks = views.observe(**bot.observation), views.action_mask
-    example, expected = (
-        (torch.tensor(observations[:_EXAMPLES]), torch.tensor(masks[:_EXAMPLES])),
-        bot(observations, masks),
-    )
+    example = torch.tensor(observations[:_EXAMPLES]), torch.tensor(masks[:_EXAMPLES])
+    expected = bot(observations, masks)
     exporters: list[Callable[..., onnx.ModelProto]] = [_traced, _captured]
     for export in exporters:
         try:
