@@ -58,8 +58,8 @@ def solve(view: State, nodes: int = DEFAULT_NODES) -> Ending | None:
         return None
     search, top = np.zeros(1, _SEARCH)[0], view["deck"].tolist().index(view["open_card"])
     search["known"], search["unseen"], search["nodes_left"] = view, unseen, nodes
-    position = [int(view[name]) for name in ("board", "face_up", "stock_left", "streak")]
-    points = {action: _points_to_come(search, *position, top, 0, 1 << action) for action in actions}
+    board, face_up, stock, streak = (int(view[name]) for name in ("board", "face_up", "stock_left", "streak"))
+    points = {action: _points_to_come(search, board, face_up, stock, streak, top, 0, 1 << action) for action in actions}
     if search["nodes_left"] < 0:
         return None
     # Rounding must not part equal values.
