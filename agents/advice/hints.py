@@ -40,7 +40,7 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
             supplies the numbers. To a bot with memory, each hint is a new game.
 
     Returns:
-        The moves by falling value, so that the first is the advice. Any bot but `best` and `value` has its move put
+        The moves by falling value, so that the first is the advice. A bot without values of its own has its move put
         first. To list symmetric moves once, leave out those that have a `same_as`.
 
     Raises:
@@ -67,7 +67,7 @@ def advise(view: View[Any], bot: Bot, game_id: int, name: str) -> list[Advice]:
         [own] = to_numpy(outcome_values(views, fold_many(key, 0))).tolist()
         moves = [(action, [own[action], *towers]) for action, (_, *towers) in ratings.moves]
         ratings = Ratings(sorted(moves, key=lambda move: -move[1][0]))
-    if rater is not bot:
+    elif rater is not bot:
         choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
             raise ValueError(f"the adviser chose the illegal action {choice}")

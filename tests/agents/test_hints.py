@@ -7,7 +7,7 @@ from peaktower.agents import basic_hint, hint, load, solve
 from peaktower.agents.networks.weights import SHIPPED, SavedWeights
 from peaktower.agents.review import assess, review
 from peaktower.agents.symmetries import symmetries
-from peaktower.envs import TowerPoker, TriPeaks, Views
+from peaktower.envs import Bot, TowerPoker, TriPeaks, Views
 from peaktower.envs.records import UNDO, Record
 from peaktower.envs.tower_poker.rules import MODES
 from peaktower.envs.typed import parse_view
@@ -227,6 +227,17 @@ def test_any_bot_can_advise():
     game.play("draw")
     assert hint(game.view(), last_legal)[0].action == game.legal_actions()[-1]
     assert hint(game.view(), "random") == hint(game.view(), "random")
+
+
+def test_any_adviser_with_values_of_its_own_advises_the_move_that_it_rates_highest():
+    class Torn(Bot):
+        def act(self, view):
+            return 0
+
+        def outcome_values(self, views, keys):
+            return np.tile(np.linspace(0, 1, 267), (len(views), 1))
+
+    assert [each.name for each in hint(TowerPoker(seed=0).view(), Torn())] == ["take", "draw"]
 
 
 def test_the_basic_hint_is_a_card_that_fits_or_the_stock():

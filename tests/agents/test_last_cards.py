@@ -141,14 +141,21 @@ def check_hint(view):
         )
         for move in advice
     }
+
+    def may_guess(move):
+        """An opponent who can take a tie may choose worse than one who saw the last card."""
+        waiting = [game for game in (after(deal, move.action) for deal in deals) if game.hidden_left and not game.over]
+        return any(exact_result(after(game, "take").state, 0, work, 10**9) == 0.5 for game in waiting)
+
     assert [move.value for move in advice] == sorted((move.value for move in advice), reverse=True)
     assert {move.action: move.value for move in advice} == exact_values(view)
     for move in advice:
         own, advised = results[move.action], results[advice[0].action]
-        assert move.exact and own.min() <= move.value <= own.max()
+        assert move.exact and own.min() <= move.value and (move.value <= own.max() or may_guess(move))
         assert (own <= advised).all() or (own < advised).any()
         said = [fact for fact in move.facts if isinstance(fact, LastCard)]
-        assert said == [LastCard.of(dict(zip(view.unseen, own, strict=False)))] * bool(np.ptp(own))
+        expected = [LastCard.of(dict(zip(view.unseen, own, strict=False)))] * bool(np.ptp(own))
+        assert said == expected or may_guess(move)
     return advice[0].value > advice[-1].value
 
 
