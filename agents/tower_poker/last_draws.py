@@ -42,8 +42,8 @@ _MOST_DEALS, _TINY = 100_000, 1e-9
 def rate(network: Struct, view: State, key: int, samples: int, thorough: bool, search: Searcher) -> Ending | None:
     """For `best`: exact values where there are any, and else estimates as far back as endings can be solved."""
     hidden, placing = int(view["hidden_left"]), bool(view["placing"])
-    # A player has its hand, a joker or the card kept in its place, and half of the draws.
-    most_cards = view["hand_size"] + (view["mode"] != CLASSIC) + (hidden + 2) // 2
+    # A player has its hand, a joker or the card kept in its place, and half of the draws, with any just made.
+    most_cards = view["hand_size"] + (view["mode"] != CLASSIC) + (hidden + 2 + placing) // 2
     if hidden > (_HIDDEN_FOR_DEALS if placing else _HIDDEN_FOR_DRAWS) or most_cards > MOST_CARDS:
         return None
     belief = tells.belief_of(network, view)

@@ -10,6 +10,7 @@ from peaktower.agents import exact_values, hint, load, solve
 from peaktower.agents.advice import Comparison, Decided, LastCard
 from peaktower.agents.tower_poker import last_cards, last_draws
 from peaktower.agents.tower_poker.endgame import exact_result, new_workspace
+from peaktower.agents.tower_poker.plans import MOST_CARDS
 from peaktower.envs import Games, TowerPoker, TriPeaks
 from peaktower.envs.tripeaks import rules
 from peaktower.envs.typed import parse_view
@@ -193,6 +194,24 @@ def test_three_sure_towers_decide_the_game_for_any_adviser_and_any_deck():
     assert (
         first.reason.endswith("with best play the game is won, whichever move you make") and "won" not in second.reason
     )
+
+
+@pytest.mark.parametrize(("mode", "hand_size"), [("wild", 5), ("wild", 6), ("wild", 7), ("classic", 7)])
+def test_no_ending_gives_a_player_more_cards_than_the_plans_have_room_for(mode, hand_size, monkeypatch):
+    def table(endings, gains):
+        view, seat = endings.view, endings.view["to_move"]
+        own = int(view["hand"][seat] ^ gains[0]).bit_count()
+        pools.extend(view["in_reserve"][[seat, 1 - seat]] + [own, 52 - own - placed_cards(view)])
+        return np.zeros((len(gains), len(endings.actions)), np.float32)
+
+    def placed_cards(view):
+        return sum((side & ((1 << 52) - 1)).bit_count() for side in view["side"].ravel().tolist())
+
+    monkeypatch.setattr(last_cards.Endings, "table", table)
+    [game], bot, pools = late_games(1, 13, mode=mode, hand_size=hand_size), load("tower-poker", "best@samples=1"), []
+    while game.hidden_left > 6:
+        game.play(bot.act(game.view()))
+    assert max(pools) == MOST_CARDS
 
 
 def test_values_are_not_called_exact_once_the_nodes_run_out():
