@@ -112,8 +112,8 @@ class BlockPlayer:
         return self._played(block, games)
 
     def _check_luck(self, block: DealBlock) -> None:
-        """Once for each bot that changes as it plays, unless one block holds all the deals."""
-        if self.control or len(block.numbers) == self.deals.count:
+        """For each bot that changes as it plays, by the worker of the first deals alone, unless they are all."""
+        if self.control or block.numbers.start or len(block.numbers) == self.deals.count:
             return
         for number in block.lineup:
             if (entrant := self._loaded[number]).has_changed:

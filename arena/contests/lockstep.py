@@ -53,6 +53,8 @@ class Lockstep:
     lineup: tuple[int, ...] = (0,)
     lanes: int = field(default_factory=contest_lanes)
     attempt: int = 0
+    #: So many of the first games are finished before the others' first move.
+    leading: int = 0
     #: The seat that was called last.
     mover: int = 0
     #: By row, for each game that was lost unfinished: the seat that lost it, and why.
@@ -94,12 +96,20 @@ class Lockstep:
         return fold_rows(np.where(is_played, self.states["history"], -1).astype(np.int64))
 
     def _play(self) -> None:
-        gather, apply = _kernels(self.game_type.engine.rules)
-        states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
-        playing, ids = np.ones(len(states), np.bool_), [self.game_ids(seat) for seat in range(len(self.seats))]
+        ids = [self.game_ids(seat) for seat in range(len(self.seats))]
         for seat, entrant in enumerate(self.seats):
             self._wait_on(seat)
             entrant.bot.begin(ids[seat].copy())
+        leads = np.arange(len(self.states)) < self.leading
+        for playing in filter(np.any, (leads, ~leads)):
+            self._finish(playing, ids)
+        for seat, entrant in enumerate(self.seats):
+            self._wait_on(seat)
+            entrant.bot.end(ids[seat])
+
+    def _finish(self, playing: NDArray[np.bool_], ids: list[Integers]) -> None:
+        gather, apply = _kernels(self.game_type.engine.rules)
+        states, deal_keys = self.states, self.deals.bot_keys(self.numbers)
         began = self._charged()
         clock = Clock(self.control, self._charged) if self.control else None
         if clock:
@@ -127,9 +137,6 @@ class Lockstep:
                     self.times.append(self._charged() - began)
                     if states[0]["to_move"] != seat:
                         clock.end_turn()
-        for seat, entrant in enumerate(self.seats):
-            self._wait_on(seat)
-            entrant.bot.end(ids[seat])
 
     def game(self, row: int) -> Game[Any]:
         return self.game_type.from_states(self.states[row, None])

@@ -1,12 +1,12 @@
 """Finding out by trial games whether a bot would have the same luck in every block.
 
 Intervals take the deals to be independent. The generators that a bot holds are seeded anew for each block, but one that
-is home-made cannot be told from any other number. It shows in that a game goes otherwise in another place of its block,
-or after other games, while a new block changes nothing.
+is home-made cannot be told from any other number. It shows in that games go otherwise after another game, of their
+block or of an earlier one, while a new block changes nothing. The trial's games always share the same calls of the bot,
+since it may draw its luck from all the keys of a call.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.lockstep import Lockstep
@@ -32,10 +32,10 @@ def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *
     numbers = range(deals.count + 1, deals.count + 1 + count)
     rivals = [Entrant(deals.game, "random", 0)] * (deals[0].engine.rules.SEATS - 1)
 
-    def moves(twin: Entrant, numbers: range = numbers, key: int = 0) -> NDArray[np.int64]:
-        games = Lockstep(deals, numbers, [twin, *rivals], time_limit=time_limit)
+    def moves(twin: Entrant, numbers: range = numbers, key: int = 0) -> list[int]:
+        games = Lockstep(deals, numbers, [twin, *rivals], time_limit=time_limit, leading=len(numbers) - count)
         games.play(key, afresh=False)
-        return games.moves_digests()[-count:]
+        return list(games.moves_digests()[-count:])
 
     def new(seed: int = 0) -> Entrant:
         twin = entrant.twin()
@@ -43,16 +43,21 @@ def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *
         twin.renew(seed)
         return twin
 
+    def after_a_block() -> list[int]:
+        moves(used := new(), range(numbers.stop, numbers.stop + 1))
+        return moves(used)
+
+    # A difference counts only if it comes again, since a bot that watches the time may differ by chance.
+    starts_anew, longer = restarts or entrant.factory, range(numbers.start - 1, numbers.stop)
     try:
         first = moves(used := new())
-        if (moves(new(), range(numbers.start - 1, numbers.stop)) != first).any():
-            again = moves(new(1) if restarts or entrant.factory else used, key=1)
-            if (again == first).all():
+        if (later := moves(new(), longer)) != first:
+            repeats = moves(new(1) if starts_anew else used, key=1) == first
+            if repeats and moves(new() if starts_anew else used, longer) == later:
                 return True
-        if not (restarts or entrant.factory):
-            return False
         # With its known generators held still, a bot that has played before shows any others.
-        moves(used := new(), range(numbers.stop, numbers.stop + 1))
-        return bool((moves(used) != first).any() and (moves(new(1)) == first).all())
+        if not starts_anew or (later := after_a_block()) == first:
+            return False
+        return moves(new(1)) == first and after_a_block() == later
     except BOT_ERRORS:  # the real games will show the bot's fault
         return False

@@ -21,6 +21,7 @@ from peaktower.envs.arrays import to_numpy
 from peaktower.envs.bots import Bot
 
 _GENERATORS = (random.Random, np.random.BitGenerator, np.random.RandomState, np.random.SeedSequence)
+_CACHED_FUNCTION = type(functools.cache(print))
 _OWN_LUCK = ("_key", "_moves_made", "_rng")
 
 
@@ -70,6 +71,8 @@ class _Visitor(pickle.Pickler):
             if "random" in part.py_func.__code__.co_names:
                 self.generators.append(part)
             return [part.py_func]
+        if isinstance(part, _CACHED_FUNCTION):  # pickling would give only its name
+            return [part.__wrapped__]
         if isinstance(part, types.ModuleType | type | types.FunctionType | types.CodeType):
             return self._held_by_code(part)
         if isinstance(part, (np.ndarray, _loaded("torch", "Tensor"), _loaded("jax", "Array"))):

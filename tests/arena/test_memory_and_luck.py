@@ -12,7 +12,9 @@ import torch
 
 from peaktower.agents import hint, load
 from peaktower.agents.review import review
-from peaktower.arena import ForfeitWarning, Workers, exploitability, match, measure, tournament
+from peaktower.arena import Deals, ForfeitWarning, Workers, exploitability, match, measure, tournament
+from peaktower.arena.contests import luck
+from peaktower.arena.contests.blocks import BlockPlayer, DealBlock
 from peaktower.arena.referees.referee import Referee
 from peaktower.envs import Bot, Games, PolicyBot, TowerPoker, TowerPokerBatch, TriPeaks
 from peaktower.envs.records import Record
@@ -225,6 +227,58 @@ def test_in_this_process_a_generator_runs_on_unless_it_starts_over():
     assert len(set(play(Homemade()).per_deal[:, 0])) > 16
     with pytest.raises(ValueError, match="same luck in every block"):
         play(StartsOver())
+
+
+class Tallying(Bot):
+    """Its luck follows from all the keys of a call, and it changes only in a count."""
+
+    calls = 0
+
+    def act_batch(self, views, keys):
+        self.calls += 1
+        draws = np.random.default_rng(keys.astype(np.uint64)).random(views.action_mask.shape)
+        return ((1 + draws) * views.action_mask).argmax(axis=1)
+
+
+class Habitual(Bot):
+    """It learns, in that it keeps to the first choice that it made among the same moves."""
+
+    def __init__(self):
+        self.habits = {}
+
+    def act(self, view):
+        return self.habits.setdefault(tuple(view.legal_actions()), self.rng.choice(view.legal_actions()))
+
+
+def test_luck_from_a_calls_keys_is_accepted_and_so_is_learning_in_this_process(workers):
+    play = functools.partial(match, "tripeaks", deals=16, block_size=4)
+    assert np.array_equal(play(Tallying(), workers=0).per_deal, play(Tallying(), workers=workers).per_deal)
+    play(learner := Habitual(), workers=0)
+    assert learner.habits
+
+
+def test_a_bots_luck_is_tried_once_and_not_by_every_worker(monkeypatch):
+    trials, deals = [], Deals("tripeaks", 8)
+    monkeypatch.setattr(luck, "repeats_its_luck", lambda *_, **__: trials.append(1))
+    for start in range(0, 8, 2):
+        BlockPlayer(deals, ["a"], [Tallying()], None, None, False, True)(DealBlock(range(start, start + 2), (0,)))
+    assert len(trials) == 1
+
+
+TOSSES = np.random.default_rng(0)
+
+
+@functools.lru_cache(0)
+def tossed(count):
+    return TOSSES.integers(count)
+
+
+def test_a_generator_behind_a_cached_function_is_seeded_for_each_block():
+    def bot(view):
+        return view.legal_actions()[tossed(len(view.legal_actions()))]
+
+    first, second = (match("tripeaks", bot, deals=8, block_size=4, workers=0).per_deal for _ in range(2))
+    assert np.array_equal(first, second)
 
 
 CALLS = []
