@@ -91,10 +91,10 @@ class Board(_Widget):
         seats = self.game.engine.rules.SEATS
         self._seat, self._adviser = whole_number(seat, 0, seats - 1, "the seat"), adviser
         self._names = ["Player" if each == seat else label(opponent) for each in range(seats)]
+        # The id by which the opponent knows the game, from its first move on.
+        self._game_id: int | None = None
         if seats > 1:
             self._opponent = load(self.game.name, opponent)
-            self._game_id = new_lanes()
-            self._opponent.begin(np.array([self._game_id]))
         self.on_msg(self._answer)
         self.retry()
 
@@ -112,13 +112,18 @@ class Board(_Widget):
         """Ask the opponent again for its move, after it has failed or been interrupted."""
         while self._opponent_is_to_move():
             with self._thinking(self._names[self.game.to_move]):
+                if self._game_id is None:
+                    self._opponent.begin(np.array([game_id := new_lanes()]))
+                    self._game_id = game_id
                 view = self.game.view()
                 view.game_id = self._game_id
                 self.game.play(self._opponent.act(view))
+        if self.game.over:
+            self._end_opponents_game()
         self._show()
 
     def undo(self) -> None:
-        """Take back your last move, and the opponent's moves since then.
+        """Take back your last move, and the opponent's moves since then. To a bot with memory it is then a new game.
 
         Raises:
             ValueError: You have made no move.
@@ -126,6 +131,7 @@ class Board(_Widget):
         if not (earlier := self._before_own_move()):
             raise ValueError("there is no move to undo")
         self.game = earlier
+        self._end_opponents_game()
         self._show()
 
     def hint(self) -> None:
@@ -139,6 +145,11 @@ class Board(_Widget):
     def record(self) -> Record:
         """The game so far, to save, replay or review."""
         return Record.of(self.game, self._names)
+
+    def _end_opponents_game(self) -> None:
+        ended, self._game_id = self._game_id, None
+        if ended is not None:
+            self._opponent.end(np.array([ended]))
 
     def _opponent_is_to_move(self) -> bool:
         return not self.game.over and self.game.to_move != self._seat

@@ -1,5 +1,7 @@
 """Giving the games of a batch their ids, and telling bots with memory when they begin and end."""
 
+from typing import Any
+
 import numpy as np
 
 from peaktower.envs.bots import Bot
@@ -17,6 +19,12 @@ class Memories:
         #: (N,) the id of each row's game for seat 0, once any is needed.
         self.ids: Integers | None = None
         self._begun: list[tuple[Bot, Integers]] = []
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In a new process, later games must not get the ids that a pickled bot remembers."""
+        vars(self).update(state)
+        if self.ids is not None:
+            new_lanes(max((int(self.ids.max()) - new_lanes()) // ROWS + self._seats, 0))
 
     @property
     def tells_bots(self) -> bool:
@@ -43,7 +51,7 @@ class Memories:
         if self.ids is None:
             self.ids = np.arange(self._rows) + new_lanes(self._seats)
         ids = self.ids[rows] + seats.astype(np.int64) * ROWS
-        if bot.keeps_memory:
+        if bot.keeps_memory or getattr(type(bot.player), "end", Bot.end) is not Bot.end:
             if (begun := next((own for known, own in self._begun if known is bot), None)) is None:
                 self._begun.append((bot, begun := np.full((self._rows, self._seats), _NONE)))
             if (is_new := begun[rows, seats] == _NONE).any():

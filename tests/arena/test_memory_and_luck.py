@@ -1,6 +1,7 @@
 """Bots that remember, and bots that bring their own luck, are measured rightly or refused."""
 
 import functools
+import pickle
 import secrets
 import sys
 import threading
@@ -12,11 +13,13 @@ import torch
 
 from peaktower.agents import hint, load
 from peaktower.agents.review import review
+from peaktower.app.widget import Board
 from peaktower.arena import Deals, ForfeitWarning, Workers, exploitability, match, measure, tournament
 from peaktower.arena.contests import luck
 from peaktower.arena.contests.blocks import BlockPlayer, DealBlock
 from peaktower.arena.referees.referee import Referee
 from peaktower.envs import Bot, Games, PolicyBot, TowerPoker, TowerPokerBatch, TriPeaks
+from peaktower.envs.game_ids import MATCH_LANES
 from peaktower.envs.records import Record
 
 
@@ -162,6 +165,43 @@ def test_an_exact_figure_is_refused_if_ids_or_neighbours_change_the_answers():
         with pytest.raises(ValueError, match=r"depend on the other views.*eval\(\)"):
             exploitability(with_batch_norm(training=True), variant="tiny")
         assert 0.5 < exploitability(with_batch_norm(training=False), variant="tiny") < 1
+
+
+def test_a_notebooks_opponent_does_not_remember_undone_moves_and_is_told_of_the_end():
+    board = Board("tower-poker", bot := Told(), variant="tiny", seed=0)
+    for _ in range(2):
+        board.play(board.game.legal_actions()[0])
+    board.undo()
+    while not board.game.over:
+        board.play(board.game.legal_actions()[0])
+    assert (len(bot.begun), bot.open) == (2, set())
+
+
+def play_on(batch, steps):
+    for _ in range(steps):
+        batch.step(batch.action_masks().argmax(axis=1))
+    return batch
+
+
+def test_a_batch_that_is_unpickled_in_a_new_process_repeats_no_id(monkeypatch):
+    monkeypatch.setattr("peaktower.envs.game_ids._next_lane", MATCH_LANES)
+    batch = TowerPokerBatch(2, opponent=Diarist(), variant="tiny", seed=0)
+    batch.reset()
+    pickled, later = pickle.dumps(play_on(batch, 21)), play_on(batch, 20).states
+    monkeypatch.setattr("peaktower.envs.game_ids._next_lane", MATCH_LANES)
+    assert play_on(pickle.loads(pickled), 20).states.tobytes() == later.tobytes()
+
+
+def test_a_batch_tells_a_bot_without_begin_when_its_games_end():
+    class Tidy(Diarist):
+        def end(self, game_ids):
+            for game_id in game_ids.tolist():
+                del self.seen[game_id]
+
+    batch = TowerPokerBatch(2, opponent=(bot := Tidy()), seat=1, variant="tiny", seed=0)
+    batch.reset()
+    play_on(batch, 30)
+    assert len(bot.seen) == 2
 
 
 class Homemade(Bot):
