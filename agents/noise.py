@@ -32,8 +32,8 @@ class NoisyBot(UsersBot):
     def begin(self, game_ids: Integers) -> None:
         self.bot.begin(game_ids)
 
-    def end(self, game_ids: Integers) -> None:
-        self.bot.end(game_ids)
+    def end_games(self, game_ids: Integers) -> None:
+        self.bot.end_games(game_ids)
 
     def check_variant(self, states: States) -> None:
         self.bot.check_variant(states)

@@ -149,7 +149,7 @@ class Board(_Widget):
     def _end_opponents_game(self) -> None:
         ended, self._game_id = self._game_id, None
         if ended is not None:
-            self._opponent.end(np.array([ended]))
+            self._opponent.end_games(np.array([ended]))
 
     def _opponent_is_to_move(self) -> bool:
         return not self.game.over and self.game.to_move != self._seat

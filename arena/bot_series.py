@@ -134,7 +134,7 @@ class _SeriesEntrant(Entrant):
             self.bot.begin(zero)
             while game.to_move == 0:
                 game.play(self.ask(Views.of([game.view()]), zero)[0])
-            self.bot.end(zero)
+            self.bot.end_games(zero)
 
     def move(self, view: View[Any], key: int) -> int | Fault:
         # A seat's first move is the draw of its first turn.

@@ -304,7 +304,7 @@ class Games:
                     actions = each.act_batch(views, fold_many(keys[rows], states["moves"]))
                     self._play(rows, as_actions(actions, len(rows), "the bot's actions"), "the bot, in game")
         for seat in range(seats):
-            bots[seat % len(bots)].end(begun + first_ids[seat])
+            bots[seat % len(bots)].end_games(begun + first_ids[seat])
         return self.returns
 
     def _play(self, rows: Integers, actions: Integers, where: str) -> None:

@@ -117,7 +117,7 @@ class Bot:
     def begin(self, game_ids: Integers) -> None:
         """Called before the bot's first move in these games. Each seat of each game has an id of its own."""
 
-    def end(self, game_ids: Integers) -> None:
+    def end_games(self, game_ids: Integers) -> None:
         """Called when the bot has no more moves in games that it was told to `begin`, so that it can forget them."""
 
     def act(self, view: View[Any]) -> int:
@@ -219,7 +219,7 @@ def new_games(bot: Bot, count: int) -> Iterator[Integers]:
     ids = new_lanes() + np.arange(count)
     bot.begin(ids.copy())
     yield ids
-    bot.end(ids)
+    bot.end_games(ids)
 
 
 def blank_values(views: Views, dtype: Any = np.float32) -> NDArray[Any]:

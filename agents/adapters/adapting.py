@@ -13,8 +13,6 @@ from peaktower.evaluators.checks import flag
 
 def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
     """Wrap a player as the bot that it should be."""
-    if is_module(player) and not (options.keys() & {"batched", "policy"} or _plays_by_itself(player)):
-        return ModuleBot(game, player, seed, **options)
     if isinstance(player, Bot) or hasattr(player, "act"):
         if options:
             raise ValueError(f"this bot takes no options of the name {' or '.join(options)}")
@@ -28,6 +26,8 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
         return SpielPolicyBot(player, seed, **options)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         return ModelBot(game, player, seed, **options)
+    if is_module(player) and not options.keys() & {"batched", "policy"}:
+        return ModuleBot(game, player, seed, **options)
     if not callable(player):
         raise ValueError(
             f"{player!r:.60} is not a bot: give a name, a run folder, module:factory, an object with act(view), "
@@ -38,11 +38,6 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
         kind = players.PolicyFunctionBot if gives_chances else players.BatchedFunctionBot
         return kind(game, player, seed, **options)
     return (players.ViewFunctionBot if _takes_a_view(player) else players.FunctionBot)(game, player, seed, **options)
-
-
-def _plays_by_itself(module: Any) -> bool:
-    """As a bot with `act(view)` does, or a policy of SB3."""
-    return hasattr(module, "act") or (hasattr(module, "predict") and hasattr(module, "observation_space"))
 
 
 def _takes_a_view(function: Callable[..., Any]) -> bool:

@@ -20,7 +20,7 @@ class UsersBot(Bot):
 
 
 class ObjectBot(UsersBot):
-    """Any object with `act(view)`, and perhaps `begin(game_ids)` and `end(game_ids)`."""
+    """Any object with `act(view)`, and perhaps `begin(game_ids)` and `end_games(game_ids)`."""
 
     def __init__(self, player: Any, seed: int | None = 0) -> None:
         super().__init__(seed)
@@ -35,8 +35,8 @@ class ObjectBot(UsersBot):
         if self.keeps_memory:
             self._wrapped.begin(game_ids)
 
-    def end(self, game_ids: Integers) -> None:
-        if callable(end := getattr(self._wrapped, "end", None)):
+    def end_games(self, game_ids: Integers) -> None:
+        if callable(end := getattr(self._wrapped, "end_games", None)):
             end(game_ids)
 
     def act(self, view: View[Any]) -> int:

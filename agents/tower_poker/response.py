@@ -77,8 +77,8 @@ class ResponseSearch(UsersBot):
     def begin(self, game_ids: Integers) -> None:
         self.guide.begin(game_ids)
 
-    def end(self, game_ids: Integers) -> None:
-        self.guide.end(game_ids)
+    def end_games(self, game_ids: Integers) -> None:
+        self.guide.end_games(game_ids)
 
     def check_variant(self, states: States) -> None:
         self.target.check_variant(states)

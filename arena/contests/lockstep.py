@@ -105,7 +105,7 @@ class Lockstep:
             self._finish(playing, ids)
         for seat, entrant in enumerate(self.seats):
             self._wait_on(seat)
-            entrant.bot.end(ids[seat])
+            entrant.bot.end_games(ids[seat])
 
     def _finish(self, playing: NDArray[np.bool_], ids: list[Integers]) -> None:
         gather, apply = _kernels(self.game_type.engine.rules)

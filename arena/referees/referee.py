@@ -90,7 +90,7 @@ class Referee:
         try:
             if not self._current or view.game_id != self._current[0]:
                 if self._current:
-                    self.bot.end(np.array(self._current[1:]))
+                    self.bot.end_games(np.array(self._current[1:]))
                 self._current = view.game_id, new_lanes() + view.game_id % ROWS
                 self.bot.begin(np.array(self._current[1:]))
             views = replace(Views.of([copy.deepcopy(view)]), game_ids=np.array(self._current[1:]))

@@ -51,7 +51,7 @@ class Memories:
         if self.ids is None:
             self.ids = np.arange(self._rows) + new_lanes(self._seats)
         ids = self.ids[rows] + seats.astype(np.int64) * ROWS
-        if bot.keeps_memory or getattr(type(bot.player), "end", Bot.end) is not Bot.end:
+        if bot.keeps_memory or getattr(type(bot.player), "end_games", Bot.end_games) is not Bot.end_games:
             if (begun := next((own for known, own in self._begun if known is bot), None)) is None:
                 self._begun.append((bot, begun := np.full((self._rows, self._seats), _NONE)))
             if (is_new := begun[rows, seats] == _NONE).any():
@@ -63,4 +63,4 @@ class Memories:
 def _end(bot: Bot, begun: Integers, rows: Integers) -> None:
     ended, begun[rows] = begun[rows], _NONE
     if (ended != _NONE).any():
-        bot.end(ended[ended != _NONE])
+        bot.end_games(ended[ended != _NONE])

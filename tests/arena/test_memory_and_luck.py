@@ -54,7 +54,7 @@ class Told(Diarist):
         self.begun.update(game_ids.tolist())
         self.open.update(game_ids.tolist())
 
-    def end(self, game_ids):
+    def end_games(self, game_ids):
         for game_id in game_ids.tolist():
             self.open.remove(game_id)
 
@@ -194,7 +194,7 @@ def test_a_batch_that_is_unpickled_in_a_new_process_repeats_no_id(monkeypatch):
 
 def test_a_batch_tells_a_bot_without_begin_when_its_games_end():
     class Tidy(Diarist):
-        def end(self, game_ids):
+        def end_games(self, game_ids):
             for game_id in game_ids.tolist():
                 del self.seen[game_id]
 

@@ -29,7 +29,7 @@ class Spy(Bot):
     def begin(self, game_ids):
         self.begun.append(game_ids.tolist())
 
-    def end(self, game_ids):
+    def end_games(self, game_ids):
         self.ended.append(game_ids.tolist())
 
     def act_batch(self, views, keys):

@@ -67,6 +67,7 @@ def test_reloading_is_refused_since_other_modules_keep_the_old_kernels():
 
 def test_all_that_any_kernel_reads_is_sealed():
     load("tripeaks", "best"), load("tower-poker", "best")
+    gc.unfreeze()  # a table that an earlier test served has hidden the older objects from the collector
     functions = [each.py_func for each in gc.get_objects() if type(each) is Kernel]
     functions = [function for function in functions if function.__module__.startswith("peaktower.")]
     assert len(functions) > 200
