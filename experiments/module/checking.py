@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -130,12 +131,18 @@ def _quiet() -> Iterator[None]:
     was_fused, level = torch.backends.mha.get_fastpath_enabled(), logging.root.manager.disable
     torch.backends.mha.set_fastpath_enabled(False)
     logging.disable()
+    # When tracing fails, torch's C++ prints the whole graph, past Python's own streams.
+    output, silence = os.dup(1), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(silence, 1)
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(was_fused)
         logging.disable(level)
+        os.dup2(output, 1)
+        os.close(output)
+        os.close(silence)
 
 
 def _differ(answer: Any, expected: Any, masks: Any) -> bool:
