@@ -49,6 +49,7 @@ BOTS = {
     "response-search": BuiltIn(factory="peaktower.agents.tower_poker.response:ResponseSearch", both_games=False),
     "ppo-v1": BuiltIn(weights="ppo-v1"),
     "ppo-v2": BuiltIn(weights="ppo-v2"),
+    "cards-v1": BuiltIn(weights="cards-v1"),
     "value-v1": BuiltIn(weights="value-v1"),
     "value-v2": BuiltIn(weights="value-v2"),
     "best-v1": BuiltIn(
@@ -76,7 +77,7 @@ BOTS = {
     ),
 }
 #: What each plain name stands for.
-NEWEST = {"ppo": "ppo-v2", "value": "value-v2", "best": "best-v3"}
+NEWEST = {"cards": "cards-v1", "ppo": "ppo-v2", "value": "value-v2", "best": "best-v3"}
 #: The built-in bots that play both games.
 NAMES = (*(name for name, row in BOTS.items() if row.both_games), *NEWEST)
 

@@ -8,7 +8,7 @@ from peaktower.envs import TowerPoker, TriPeaks, Views
 from peaktower.evaluators.keys import fold_many
 
 # Searching bots get a small budget, to keep the tests quick.
-BOTS = ["random", "greedy", "heuristic", "search@samples=3", "ppo", "value", "best@samples=8"]
+BOTS = ["random", "greedy", "heuristic", "search@samples=3", "cards", "ppo", "value", "best@samples=8"]
 GAMES = ["tripeaks", "tower-poker"]
 MODES = ["classic", "wild", "split", "random"]
 

@@ -14,12 +14,14 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
+from peaktower.agents.networks.evaluating import EvaluatorBot
 from peaktower.agents.networks.value import ValueBot
 from peaktower.agents.networks.weights import SHIPPED
 from peaktower.envs import TowerPoker, TriPeaks, Views
 
 FOLDER = Path(__file__).parent / "playthroughs"
 BOTS = ("heuristic", "search", "ppo-v1", "value-v1", "best-v1", "ppo-v2", "value-v2", "best-v2", "best-v3")
+BOTS += ("cards-v1",)
 JOKER_MODES = ("wild", "split", "random")
 MODES = ("tripeaks", "classic", *JOKER_MODES)
 
@@ -59,6 +61,9 @@ def playthroughs(name, mode):
 
 def are_tied(bot, view, first, second):
     """Whether only rounding tells two moves apart. The value networks round otherwise without fused multiply-add."""
+    if isinstance(bot, EvaluatorBot):
+        [logits], _ = bot(view.observe(cards=True)[None], view.action_mask[None])
+        return logits[first] == pytest.approx(logits[second], abs=1e-3)
     if not isinstance(bot, ValueBot):
         return False
     model = bot.model
@@ -96,5 +101,5 @@ def test_the_playthroughs_tell_the_joker_modes_apart(name):
 
 def test_shipped_weights_are_small():
     sizes = [file.stat().st_size for file in SHIPPED.glob("*/*/policy.npz")]
-    assert len(sizes) == 8
+    assert len(sizes) == 10
     assert max(sizes) < 3_000_000

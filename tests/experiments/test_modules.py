@@ -11,10 +11,12 @@ import pytest
 import torch
 
 from peaktower.agents import hint, load, tree_search
-from peaktower.agents.networks.weights import SavedWeights
+from peaktower.agents.networks.weights import SHIPPED, SavedWeights
+from peaktower.agents.symmetries import Symmetry
 from peaktower.arena import measure
 from peaktower.envs import Games, TowerPoker
 from peaktower.experiments import sweep
+from peaktower.experiments.card_network import CardNetwork
 from peaktower.experiments.module.checking import exported, some_positions
 from peaktower.experiments.module.soap import Soap
 from peaktower.experiments.module.whole_games import Learner
@@ -73,6 +75,40 @@ def along_games(game, count, **settings):
     return Games(games.game_type, np.concatenate(states)).views()
 
 
+def shipped_module(game):
+    module = CardNetwork(game)
+    load_arrays(module, SavedWeights.load(game, SHIPPED / game / "cards-v1").arrays)
+    return module
+
+
+@pytest.mark.parametrize(("game", "settings"), [("tripeaks", {}), ("tower-poker", {"mode": "random"})])
+def test_the_exported_network_picks_the_modules_moves_on_thousands_of_positions(game, settings):
+    views = along_games(game, 70 if game == "tripeaks" else 35, **settings)
+    module, portable = load(game, shipped_module(game)), load(game, "cards-v1")
+    logits, values = module(views.observe(cards=True), views.action_mask)
+    chosen = logits[np.arange(len(views)), portable.act_batch(views, None)]
+    # Moves that are alike but for a symmetry are tied.
+    assert len(views) > 3000 and (chosen > np.where(views.action_mask, logits, -np.inf).max(1) - 1e-3).all()
+    np.testing.assert_allclose(portable(views.observe(cards=True), views.action_mask)[1], values, 1e-4, 1e-3)
+
+
+@pytest.mark.parametrize(("mode", "suits"), [("wild", (1, 3, 2, 0)), ("split", (1, 0, 3, 2))])
+def test_the_card_network_treats_suits_and_towers_alike(mode, suits):
+    views, symmetry = along_games("tower-poker", 2, mode=mode), Symmetry(suits, (3, 0, 4, 1, 2))
+    bot, masks = load("tower-poker", shipped_module("tower-poker")), views.action_mask
+    logits, values = bot(views.observe(cards=True), masks)
+    renamed = bot(symmetry.observation(views.observe(cards=True)), symmetry.per_action(masks))
+    np.testing.assert_allclose(renamed[0] * symmetry.per_action(masks), symmetry.per_action(logits * masks), atol=2e-3)
+    np.testing.assert_allclose(renamed[1], values, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "sizes", [{"towers": 3, "side_size": 3, "ranks": 8}, {"towers": 2, "suits": 2, "hand_size": 3, "mode": "split"}]
+)
+def test_the_shipped_network_beats_greedy_in_variants(sizes):
+    assert measure("tower-poker", "cards-v1", "greedy", deals=100, **sizes).low > 0.5
+
+
 def test_a_users_run_resumes_and_then_plays_without_torch_or_its_code():
     chosen = SMALL | {"game": "tripeaks", "network": "nets:Mine@depth=2"}
     first = Training.new("run", chosen).run()
@@ -128,10 +164,10 @@ def test_the_card_network_learns_and_is_swept():
         pytest.param("nets:Exotic", "cannot be exported to ONNX", marks=pytest.mark.manual),
     ],
 )
-def test_a_module_that_breaks_the_contract_is_told_so_before_any_folder_is_made(network, cause):
+def test_a_module_that_breaks_the_contract_is_told_so_before_any_folder_is_made(network, cause, capfd):
     with pytest.raises(ValueError, match=f"cannot train the network {network}: .*{cause}"):
         Training.new("run", {"game": "tripeaks", "network": network})
-    assert not Path("run").exists()
+    assert not Path("run").exists() and not capfd.readouterr().out
 
 
 @pytest.mark.manual
