@@ -34,9 +34,12 @@ class Placing:
 
     @property
     def elo(self) -> Estimate:
-        """From the nearer rung. The interval covers the deals, but not that rung's own rating."""
-        rung, score = min(self.scores.items(), key=lambda pair: abs(pair[1].value - 0.5))
-        return Estimate(*(RUNGS[rung] + elo_of(share) for share in (score.value, *score.interval)))
+        """From the rung that gives the narrower interval. That does not cover the rung's own rating."""
+        ratings = [
+            Estimate(*(RUNGS[rung] + elo_of(share) for share in (score.value, *score.interval)))
+            for rung, score in self.scores.items()
+        ]
+        return min(ratings, key=lambda rating: rating.high - rating.low)
 
     def __str__(self) -> str:
         scores = " and ".join(f"{score:.1%} against {rung}" for rung, score in self.scores.items())
