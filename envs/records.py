@@ -195,7 +195,9 @@ class Record(_Part):
 
     def final(self) -> Game[Any]:
         """The game after the last move."""
-        return self.positions()[-1]
+        game = self._deal()
+        list(_play(game, self.moves))
+        return game
 
     def summary(self) -> str:
         """The result in a sentence."""

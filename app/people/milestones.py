@@ -1,12 +1,14 @@
 """Milestones, which only games between two people count toward, and only if they were really played."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from peaktower.app.people import coins
 from peaktower.arena.database import Sql
 from peaktower.arena.history import FinishedSeries, rating_of
 from peaktower.arena.players import person_key
 from peaktower.arena.series import PEOPLE_POOL, seat_in_game
+from peaktower.envs.game import Game
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.rules import TOWERS
@@ -33,14 +35,17 @@ def reached(sql: Sql, person: int) -> dict[str, float]:
 
 def award(sql: Sql, series: FinishedSeries, records: Sequence[Record], people: Sequence[int], now: float) -> None:
     """Enter and pay the new milestones of both people of a series that has just been stored."""
+    boards = [record.final() for record in records]
     for player, person in enumerate(people):
-        for name in _achieved(sql, series, records, player, person):
+        for name in _achieved(sql, series, records, boards, player, person):
             if name in MILESTONES and name not in reached(sql, person):
                 sql.execute("INSERT INTO milestones VALUES (?, ?, ?, ?)", [person, name, now, series.token])
                 coins.reward_milestone(sql, person, name, now)
 
 
-def _achieved(sql: Sql, series: FinishedSeries, records: Sequence[Record], player: int, person: int) -> Iterator[str]:
+def _achieved(
+    sql: Sql, series: FinishedSeries, records: Sequence[Record], boards: Sequence[Game[Any]], player: int, person: int
+) -> Iterator[str]:
     """The names of all that the person has achieved, be it a milestone or not."""
     yield from (f"wins-{count}" for count in range(1, _games_won(sql, person) + 1))
     lead, unplayed, lost_one = 0, series.games, False
@@ -49,7 +54,7 @@ def _achieved(sql: Sql, series: FinishedSeries, records: Sequence[Record], playe
         lost_one |= winner == 1 - seat
         if len(record.moves) >= _FEWEST_MOVES:
             lead, unplayed = lead + (winner == seat) - (winner == 1 - seat), unplayed - 1
-            yield from _winning_hands(record, seat)
+            yield from _winning_hands(boards[number - 1], seat)
     # A series counts only if the games that count have decided it.
     if unplayed and abs(lead) <= unplayed:
         return
@@ -59,8 +64,7 @@ def _achieved(sql: Sql, series: FinishedSeries, records: Sequence[Record], playe
         yield "established"
 
 
-def _winning_hands(record: Record, seat: int) -> Iterator[str]:
-    game = record.final()
+def _winning_hands(game: Game[Any], seat: int) -> Iterator[str]:
     assert isinstance(game, TowerPoker)
     for tower in range(TOWERS):
         if game.tower_points(tower)[seat] == 1 and (hand := game.side_hand(seat, tower)):
