@@ -28,6 +28,7 @@ SMALL_OPTIONS = {
     "--tripeaks-deals": "4",
     "--poker-deals": "2",
     "--search-deals": "2",
+    "--late-deals": "2",
     "--steps": "1",
     "--games": "1",
     "--rounds": "1",
