@@ -3,6 +3,7 @@
 import importlib.metadata
 import io
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
@@ -36,10 +37,10 @@ def _about(version: Annotated[bool, typer.Option("--version", help="Print the ve
         raise typer.Exit
 
 
-def build_app() -> typer.Typer:
+def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_about)
-    for name in COMMANDS:
+    for name in commands:
         app.command(name)(getattr(importlib.import_module(f"peaktower.app.commands.{name}"), name))
     return app
 
@@ -49,8 +50,9 @@ def main() -> None:
     for stream in sys.stdin, sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    named = [word for word in sys.argv[1:2] if word in COMMANDS]
     try:
-        build_app()()
+        build_app(named or COMMANDS)()
     except (ValueError, OSError, ImportError) as mistake:
         errors.print(f"Error: {mistake}", soft_wrap=True)
         sys.exit(1)

@@ -6,8 +6,6 @@ from typing import Annotated
 import typer
 
 from peaktower.app.commands.shared.console import results
-from peaktower.arena.database import copy_database, database_path
-from peaktower.evaluators.checks import user_path
 
 
 def backup(
@@ -16,6 +14,9 @@ def backup(
     ] = ".",
 ) -> None:
     """Copy the database of accounts, games and ratings. It is safe while the table is served, and after a kill."""
+    from peaktower.arena.database import copy_database, database_path
+    from peaktower.evaluators.checks import user_path
+
     source, target = database_path(), user_path(to)
     if not source.exists():
         raise ValueError(f"there is no database at {source}; PEAKTOWER_DATA names the folder of another")

@@ -7,11 +7,7 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
-from peaktower.agents.loading import load
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
-from peaktower.arena.daily import DailyChallenge
-from peaktower.arena.database import Database
-from peaktower.evaluators.cards import card_names
 
 
 def daily(
@@ -20,6 +16,11 @@ def daily(
     as_json: JsonOption = False,
 ) -> None:
     """Show the Daily Challenge's leaderboard, with the deal once its day has ended."""
+    from peaktower.agents.loading import load
+    from peaktower.arena.daily import DailyChallenge
+    from peaktower.arena.database import Database
+    from peaktower.evaluators.cards import card_names
+
     challenge = DailyChallenge(Database())
     shown = day.date() if day else challenge.today
     if bot is not None:

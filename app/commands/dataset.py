@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from peaktower import arena
 from peaktower.app.commands.shared import contests
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, errors, print_json, results
 
@@ -42,6 +41,8 @@ def dataset(
     action_values: Annotated[bool, typer.Option(help="Keep the bot's values of the moves, if it has any.")] = True,
 ) -> None:
     """Write a bot's games, or a folder of records, as a Minari dataset."""
+    from peaktower import arena
+
     given = {"reward": reward, "cards": cards, "history": history, "recall": recall}
     given |= {"lookahead": lookahead, "afterstates": afterstates}
     options = shared.keywords()

@@ -3,20 +3,17 @@
 import os
 import re
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
 from rich.table import Table
 
-from peaktower.agents.advice import Advice, hints
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
-from peaktower.envs.entries import MAX_LENGTH
-from peaktower.envs.game import View
-from peaktower.envs.games import GAMES
-from peaktower.envs.records import Record
-from peaktower.envs.typed import parse_view
-from peaktower.evaluators.checks import user_path, whole_number
+
+if TYPE_CHECKING:
+    from peaktower.agents.advice import Advice
+    from peaktower.envs.game import View
 
 
 def hint(
@@ -30,6 +27,9 @@ def hint(
     as_json: JsonOption = False,
 ) -> None:
     """Rate every legal move of a recorded or a typed position, with reasons."""
+    from peaktower.agents.advice import hints
+    from peaktower.envs.games import GAMES
+
     if (source in GAMES) != (position is not None) or (position is not None and move is not None):
         raise ValueError(f"give a record with --move, or a game's name ({', '.join(GAMES)}) and a position")
     view = _recorded_view(source, move) if position is None else _typed_view(source, position)
@@ -52,6 +52,9 @@ def hint(
 
 
 def _recorded_view(file: str, move: int | None) -> "View[Any]":
+    from peaktower.envs.records import Record
+    from peaktower.evaluators.checks import whole_number
+
     games = Record.load(file).positions()
     if move is None and games[-1].over:
         raise ValueError(f"the game is over; choose one of its {len(games) - 1} moves with --move")
@@ -60,6 +63,10 @@ def _recorded_view(file: str, move: int | None) -> "View[Any]":
 
 
 def _typed_view(game: str, position: str) -> "View[Any]":
+    from peaktower.envs.entries import MAX_LENGTH
+    from peaktower.envs.typed import parse_view
+    from peaktower.evaluators.checks import user_path
+
     if position == "-":
         return parse_view(game, sys.stdin.read(MAX_LENGTH + 1))
     if not os.path.isfile(position) and re.search(r"\w\w\s*[:=]", position):  # noqa: PTH113 (Path raises on long text)
@@ -71,12 +78,12 @@ def _typed_view(game: str, position: str) -> "View[Any]":
         raise ValueError(f"{position} is not UTF-8 text; save it again in that encoding") from None
 
 
-def _json(advice: Advice) -> dict[str, Any]:
+def _json(advice: "Advice") -> dict[str, Any]:
     """The facts are left to Python, where they have types."""
     return {name: value for name, value in vars(advice).items() if name != "facts"}
 
 
-def _table(advice: list[Advice]) -> Table:
+def _table(advice: list["Advice"]) -> Table:
     if advice[0].tower_chances is None:
         table = Table("move", "expected\nfinal score", "why", box=box.SIMPLE)
     else:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from peaktower import arena
 from peaktower.app.commands.shared import contests
 
 
@@ -34,6 +33,8 @@ def match(
     ] = None,
 ) -> None:
     """Compare bots on the same deals, with 95% intervals."""
+    from peaktower import arena
+
     test = None
     if sprt is not None:
         try:

@@ -1,15 +1,15 @@
 """`peaktower people`: how the bots do against people at the table, and those people's games as records."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Column, Table
 
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
-from peaktower.app.people import research
-from peaktower.arena.database import Database
-from peaktower.evaluators.checks import user_path
+
+if TYPE_CHECKING:
+    from peaktower.arena.database import Database
 
 
 def people(
@@ -19,6 +19,10 @@ def people(
     as_json: JsonOption = False,
 ) -> None:
     """Show each bot's score against people at the table, or export people's games."""
+    from peaktower.app.people import research
+    from peaktower.arena.database import Database
+    from peaktower.evaluators.checks import user_path
+
     database = Database()
     if export:
         _export(database, user_path(export), as_json)
@@ -35,7 +39,9 @@ def people(
     results.print(table if scores else "No person has finished a game of tower poker against a bot without hints.")
 
 
-def _export(database: Database, folder: Path, as_json: bool) -> None:
+def _export(database: "Database", folder: Path, as_json: bool) -> None:
+    from peaktower.app.people import research
+
     written = research.export(database, folder)
     if as_json:
         print_json(written)

@@ -7,14 +7,14 @@ import threading
 import webbrowser
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from filelock import FileLock, Timeout
 
 from peaktower.app.commands.shared.console import errors, results
-from peaktower.arena.database import Database
-from peaktower.evaluators.checks import user_path
+
+if TYPE_CHECKING:
+    from peaktower.arena.database import Database
 
 # Each open page takes a socket or two, and many systems start a program with room for only 256 or 1,024.
 _OPEN_FILES = 10_000
@@ -50,6 +50,7 @@ def play(
     from peaktower.app.table.guard import host_name
     from peaktower.app.table.server import create_app, create_server, listen
     from peaktower.app.table.services import Services
+    from peaktower.arena.database import Database
 
     tls, proxies = _tls_files(certificate, key), [_proxy_address(address) for address in proxy or ()]
     host, names = host.strip("[]") or "0.0.0.0", [host_name(name) for name in allow_host or ()]
@@ -86,8 +87,10 @@ def allow_many_sockets() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _claim(database: Database, stack: ExitStack) -> None:
+def _claim(database: "Database", stack: ExitStack) -> None:
     """Two servers would each run the clocks of the same tables."""
+    from filelock import FileLock, Timeout
+
     try:
         stack.enter_context(FileLock(database.folder / "table.lock").acquire(blocking=False))
     except Timeout:
@@ -98,6 +101,8 @@ def _claim(database: Database, stack: ExitStack) -> None:
 
 def _tls_files(certificate: Path | None, key: Path | None) -> dict[str, Path | None]:
     """uvicorn's options. The files are tried here, since it would report a bad one with a traceback."""
+    from peaktower.evaluators.checks import user_path
+
     if certificate is None:
         if key:
             raise ValueError("--key goes with --certificate")

@@ -1,20 +1,20 @@
 """`peaktower replay`: verify a game record, step through it, animate it or review it."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
 
-from peaktower.agents.review import LISTED, Assessment, assess
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, printable, results
-from peaktower.envs.game import Position
-from peaktower.envs.pictures import save_gif, text
-from peaktower.envs.records import Record
-from peaktower.evaluators.checks import known_name, whole_number
+
+if TYPE_CHECKING:
+    from peaktower.agents.review import Assessment
+    from peaktower.envs.game import Position
+    from peaktower.envs.records import Record
 
 #: A position and its caption.
-Frame = tuple[Position, str]
+Frame = tuple["Position", str]
 
 MAX_GIF_MOVES = 500
 
@@ -32,6 +32,10 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Verify a game record by playing it again; step through it, animate it or review it."""
+    from peaktower.agents.review import assess
+    from peaktower.envs.records import Record
+    from peaktower.evaluators.checks import known_name, whole_number
+
     if step and as_json:
         raise ValueError("--step is for the terminal, so it does not go with --json")
     record = Record.load(file)
@@ -62,7 +66,7 @@ def replay(
             results.print(_review_table(record, assessment))
 
 
-def _frames(record: Record, viewer: int | None, reveal: bool) -> list[Frame]:
+def _frames(record: "Record", viewer: int | None, reveal: bool) -> list[Frame]:
     games, captions = record.positions(), ["The deal"]
     for index, name in enumerate(record.moves):
         timing = f" at {record.times[index]:.1f} s" if record.times else ""
@@ -77,13 +81,12 @@ def _print(text: str) -> None:
     results.print(printable(text), soft_wrap=True)
 
 
-def _show(frame: Frame, record: Record) -> None:
-
+def _show(frame: Frame, record: "Record") -> None:
     # A frame holds a whole game only when the hidden cards were asked for.
-    _print(f"{frame[1]}\n\n{text(frame[0], reveal=True, players=record.players)}\n")
+    _print(f"{frame[1]}\n\n{frame[0].text(reveal=True, players=record.players)}\n")
 
 
-def _step_through(frames: list[Frame], record: Record, shown: int) -> None:
+def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
     while shown < len(frames):
         results.clear()
         _show(frames[shown], record)
@@ -99,7 +102,8 @@ def _step_through(frames: list[Frame], record: Record, shown: int) -> None:
             shown = max(shown + {"": 1, "b": -1}.get(answer, 0), 0)
 
 
-def _write_gif(path: Path, frames: list[Frame], record: Record, seconds: float) -> None:
+def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float) -> None:
+    from peaktower.envs.pictures import save_gif
 
     if path.exists():
         raise ValueError(f"{path} exists already; choose another name or delete it")
@@ -110,7 +114,9 @@ def _write_gif(path: Path, frames: list[Frame], record: Record, seconds: float) 
     errors.print(f"Wrote {path}")
 
 
-def _review_table(record: Record, assessment: Assessment) -> Table:
+def _review_table(record: "Record", assessment: "Assessment") -> Table:
+    from peaktower.agents.review import LISTED
+
     unit, style = ("points", "{:.0f}") if record.result.points is None else ("expected result", "{:.1%}")
     table = Table("move", "seat", "played", "better", f"cost in {unit}", "why", title="The costliest moves")
     table.caption = f"The values are those of {assessment.mistakes[0].best.valued_by}."
@@ -122,7 +128,9 @@ def _review_table(record: Record, assessment: Assessment) -> Table:
     return table
 
 
-def _report(record: Record, assessment: Assessment | None) -> dict[str, Any]:
+def _report(record: "Record", assessment: "Assessment | None") -> dict[str, Any]:
+    from peaktower.agents.review import LISTED
+
     report = record.model_dump(mode="json", include={"game", "settings", "players", "result"})
     report |= {"verified": True, "moves": len(record.moves) - record.undos, "undos": record.undos}
     if assessment:

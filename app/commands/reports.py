@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from rich.table import Column, Table
 
 from peaktower.app.commands.shared.console import JsonOption, print_json, printable, results
-from peaktower.app.people.chat import all_reports
-from peaktower.arena.database import Database
 
 
 def reports(as_json: JsonOption = False) -> None:
     """List the reported chat messages of all rooms, newest first. Who reported them stays private."""
+    from peaktower.app.people.chat import all_reports
+    from peaktower.arena.database import Database
+
     with Database().transaction(write=False) as sql:
         found = all_reports(sql)
     if as_json:

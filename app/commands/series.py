@@ -4,7 +4,7 @@ import warnings
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
@@ -12,15 +12,12 @@ from rich.table import Table
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
 from peaktower.app.commands.shared.contests import with_shared_options
 from peaktower.app.commands.shared.variants import VariantFlags
-from peaktower.arena import ForfeitWarning, play_series
-from peaktower.arena.clocks import PRESETS
-from peaktower.arena.database import Database
-from peaktower.arena.history import FinishedSeries, list_series, save_series, series_games, stored_series
-from peaktower.arena.history import ratings as stored_ratings
-from peaktower.arena.players import told_apart
-from peaktower.arena.ratings import Rating
-from peaktower.envs.records import Record
-from peaktower.evaluators.checks import user_path
+
+if TYPE_CHECKING:
+    from peaktower.arena.database import Database
+    from peaktower.arena.history import FinishedSeries
+    from peaktower.arena.ratings import Rating
+    from peaktower.envs.records import Record
 
 _ENDINGS = {"played": "", "resigned": ", by resignation", "absent": ", by absence", "lapsed": ", as it stood"}
 
@@ -45,6 +42,10 @@ def series(
     as_json: JsonOption = False,
 ) -> None:
     """Play a series of tower poker between two bots, rated in classic mode with a preset clock."""
+    from peaktower.arena import ForfeitWarning, play_series
+    from peaktower.arena.database import Database
+    from peaktower.arena.history import FinishedSeries, series_games
+    from peaktower.evaluators.checks import user_path
 
     # Other commands begin with the game, so habit may put it here.
     bots = bots[1:] if bots and bots[0] == "tower-poker" else bots or []
@@ -86,8 +87,11 @@ def series(
         raise typer.Exit(FORFEIT_STATUS)
 
 
-def _store(database: Database, finished: FinishedSeries, records: Path | None) -> int:
+def _store(database: "Database", finished: "FinishedSeries", records: Path | None) -> int:
     """If the database fails, the series and its records go to files."""
+    from peaktower.arena.history import save_series
+    from peaktower.envs.records import Record
+
     try:
         return save_series(database, finished)
     except OSError as error:
@@ -100,26 +104,29 @@ def _store(database: Database, finished: FinishedSeries, records: Path | None) -
         ) from error
 
 
-def _save_records(folder: Path | None, series: object, played: list[Record]) -> None:
+def _save_records(folder: Path | None, series: object, played: list["Record"]) -> None:
     if folder:
         for number, record in enumerate(played, 1):
             record.save(f"{folder}/series-{series}-game-{number}-{record.checksum[:6]}.json")
 
 
-def _finish(series_id: int, report: dict[str, Any], played: list[Record], records: Path | None, as_json: bool) -> None:
-    _save_records(records, series_id, played)
+def _finish(number: int, report: dict[str, Any], played: list["Record"], records: Path | None, as_json: bool) -> None:
+    _save_records(records, number, played)
     if as_json:
         listed = [record.model_dump(mode="json", include={"players", "result"}) for record in played]
-        print_json({"id": series_id, **report, "games": listed})
+        print_json({"id": number, **report, "games": listed})
 
 
-def _announce(record: Record, as_json: bool) -> None:
+def _announce(record: "Record", as_json: bool) -> None:
     (errors if as_json else results).print(record.summary(), soft_wrap=True)
     if record.result.reason:
         errors.print(record.result.reason, style="red", soft_wrap=True)
 
 
-def _conclude(database: Database, finished: FinishedSeries, series_id: int, as_json: bool) -> dict[str, Any]:
+def _conclude(database: "Database", finished: "FinishedSeries", series_id: int, as_json: bool) -> dict[str, Any]:
+    from peaktower.arena.history import ratings as stored_ratings
+    from peaktower.arena.history import stored_series
+    from peaktower.arena.players import told_apart
 
     names, (first, second) = told_apart(finished.players), finished.points
     with database.transaction(write=False) as sql:
@@ -145,11 +152,13 @@ def _conclude(database: Database, finished: FinishedSeries, series_id: int, as_j
     }
 
 
-def _rating_json(rating: Rating) -> dict[str, Any]:
+def _rating_json(rating: "Rating") -> dict[str, Any]:
     return asdict(rating) | {"provisional": rating.provisional}
 
 
-def _show_ratings(database: Database, as_json: bool) -> None:
+def _show_ratings(database: "Database", as_json: bool) -> None:
+    from peaktower.arena.clocks import PRESETS
+    from peaktower.arena.history import ratings as stored_ratings
 
     pools = {preset: stored_ratings(database, preset) for preset in PRESETS}
     if as_json:
@@ -163,7 +172,9 @@ def _show_ratings(database: Database, as_json: bool) -> None:
     results.print(table if table.row_count else "No bot has a rating yet.")
 
 
-def _show_history(database: Database, as_json: bool) -> None:
+def _show_history(database: "Database", as_json: bool) -> None:
+    from peaktower.arena.history import list_series
+    from peaktower.arena.players import told_apart
 
     stored = list_series(database)
     if as_json:

@@ -4,10 +4,7 @@ from typing import Annotated
 
 import typer
 
-from peaktower.agents.tripeaks import solver
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
-from peaktower.envs.tripeaks.game import TriPeaks
-from peaktower.evaluators.cards import MAX_TEXT_LENGTH, card_names, split_cards
 
 
 def solve(
@@ -21,6 +18,10 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Solve a TriPeaks deal exactly. The solver sees the hidden cards."""
+    from peaktower.agents.tripeaks import solver
+    from peaktower.envs.tripeaks.game import TriPeaks
+    from peaktower.evaluators.cards import MAX_TEXT_LENGTH, card_names, split_cards
+
     if sum(source is not None for source in (seed, deck, file)) != 1:
         raise ValueError("give one of --seed, --deck and --file")
     if file is not None:

@@ -10,7 +10,6 @@ from rich.console import Console, RenderableType, group
 from rich.table import Column, Table
 
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
-from peaktower.experiments.speed import measure
 
 _UNWRAPPED = 1000
 
@@ -21,6 +20,8 @@ def speed(
     as_json: JsonOption = False,
 ) -> None:
     """Measure speed, scaling, memory and start-up beside treys, Pgx and Blackjack. It takes under two minutes."""
+    from peaktower.experiments.speed import measure
+
     with errors.status("Starting") as status:
         figures = measure(rounds, status.update)
     if as_json:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
@@ -13,8 +13,9 @@ from peaktower.app.commands.shared import training as shared
 from peaktower.app.commands.shared.console import JsonOption, print_json, results
 from peaktower.app.commands.shared.contests import GameArgument, with_shared_options
 from peaktower.app.commands.shared.variants import VariantFlags
-from peaktower.envs.games import game_spec
-from peaktower.experiments.runs.spaces import Between
+
+if TYPE_CHECKING:
+    from peaktower.experiments.runs.spaces import Between
 
 
 @with_shared_options
@@ -44,6 +45,7 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Train with a grid or a random choice of settings, and rank them on the validation deals."""
+    from peaktower.envs.games import game_spec
     from peaktower.experiments.runs import sweeps
 
     space = dict(map(_choices, vary))
@@ -98,7 +100,9 @@ def sweep(
     )
 
 
-def _choices(written: str) -> tuple[str, list[Any] | Between]:
+def _choices(written: str) -> "tuple[str, list[Any] | Between]":
+    from peaktower.experiments.runs.spaces import Between
+
     name, equals, text = (part.strip() for part in written.partition("="))
     if not (equals and text):
         raise ValueError(f"write --vary NAME=VALUES, as in width=32,64, not {written!r}")

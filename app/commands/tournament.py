@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from peaktower import arena
 from peaktower.app.commands.shared import contests
 
 
@@ -22,6 +21,8 @@ def tournament(
     anchor: Annotated[str, typer.Option(help="The bot rated 0. It joins if it is not entered.")] = "greedy",
 ) -> None:
     """Play a round robin and rate the bots. Tables, JSON, CSV and plots go to --out, or a new folder in runs/."""
+    from peaktower import arena
+
     play = partial(arena.tournament, game, contests.entries(bots, group), deals=deals, anchor=anchor)
     contests.run_contest(
         play, shared, Path("runs", f"tournament-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")

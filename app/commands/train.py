@@ -13,13 +13,10 @@ from peaktower.app.commands.shared import training as shared
 from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 from peaktower.app.commands.shared.contests import with_shared_options
 from peaktower.app.commands.shared.variants import VariantFlags
-from peaktower.arena.contests import ladder
-from peaktower.arena.contests.measuring import measure
-from peaktower.arena.statistics.intervals import Estimate
-from peaktower.arena.workers.pool import Workers
-from peaktower.envs.games import game_spec
 
 if TYPE_CHECKING:
+    from peaktower.arena.contests import ladder
+    from peaktower.arena.statistics.intervals import Estimate
     from peaktower.experiments.runs.settings import RunSettings
 
 _SCRIPTED = ("heuristic", "greedy", "random")
@@ -51,6 +48,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent, then measure it beside the scripted bots on unseen deals."""
+    from peaktower.envs.games import game_spec
     from peaktower.experiments.runs.curves import exploitability_curve
     from peaktower.experiments.runs.methods import method_named, short_name
     from peaktower.experiments.runs.seeds import stored_seeds, train_seeds
@@ -116,8 +114,10 @@ def train(
 
 def _placing(
     agents: list[str | Path], settings: "RunSettings", scores: "dict[str, dict[str, Estimate]]", deals: int
-) -> ladder.Placing | None:
+) -> "ladder.Placing | None":
     """For an agent that `greedy` beats, since it then has no near opponent in the table."""
+    from peaktower.arena.contests import ladder
+
     if not settings.has_opponent or settings.is_resized or next(iter(scores.values()))["against greedy"].value >= 0.5:
         return None
     return ladder.place_on_ladder(agents, deals=min(deals, ladder.DEALS), **settings.games[0])
@@ -125,6 +125,9 @@ def _placing(
 
 def _test(agents: list[str | Path], settings: "RunSettings", deals: int) -> "dict[str, dict[str, Estimate]]":
     """Scores by row and column. The agent's are means over the seeds, where there are several."""
+    from peaktower.arena.contests.measuring import measure
+    from peaktower.arena.workers.pool import Workers
+
     if not settings.has_opponent:
         players: dict[str, Any] = {"agent": agents} | {bot: bot for bot in _SCRIPTED}
         cells = {(row, "mean score"): partial(measure, settings.game, bot) for row, bot in players.items()}

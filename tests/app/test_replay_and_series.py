@@ -87,7 +87,7 @@ def test_a_series_that_the_database_cannot_take_is_kept_and_stored_later(tmp_pat
         raise OSError("the database is locked")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match=r"locked.*--store"):
-        patch.setattr("peaktower.app.commands.series.save_series", locked)
+        patch.setattr("peaktower.arena.history.save_series", locked)
         run("series", "greedy", "random", "--clock", "bullet", "--seed", 0, "--records", tmp_path)
     assert [Record.load(path).summary()[:18] for path in tmp_path.glob("series-*")] == ["greedy beat random"] * 2
     assert "greedy 1662?" in run("series", "--store", *tmp_path.glob("unstored-*"))

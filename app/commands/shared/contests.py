@@ -12,18 +12,15 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
 from peaktower.app.commands.shared.variants import VariantFlags
-from peaktower.arena import ForfeitWarning
-from peaktower.arena.contests import journal
-from peaktower.arena.contests.entries import named
-from peaktower.arena.contests.reports import Report
-from peaktower.evaluators.checks import user_path
-from peaktower.evaluators.files import write_whole
+
+if TYPE_CHECKING:
+    from peaktower.arena.contests.reports import Report
 
 
 class Style(StrEnum):
@@ -102,6 +99,8 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def entries(bots: list[str] | None, group: list[str] | None, names: list[str] | None = None) -> dict[str, Any]:
     """By name, the single bots and then the groups."""
+    from peaktower.arena.contests.entries import named
+
     alone = named(bots or [], names or None)
     groups: dict[str, list[str]] = {}
     for entry in group or []:
@@ -116,6 +115,8 @@ def entries(bots: list[str] | None, group: list[str] | None, names: list[str] | 
 
 def _runs(bot: str) -> list[str]:
     """The folders that a pattern matches, or else the one bot."""
+    from peaktower.evaluators.checks import user_path
+
     if "*" not in bot:
         return [bot]
 
@@ -127,6 +128,11 @@ def _runs(bot: str) -> list[str]:
 
 def run_contest(play: Callable[..., "Report"], shared: SharedOptions, default_out: Path | None = None) -> None:
     """Call `play` with those of the shared options that the command was given, and print its report."""
+    from peaktower.arena import ForfeitWarning
+    from peaktower.arena.contests import journal
+    from peaktower.evaluators.checks import user_path
+    from peaktower.evaluators.files import write_whole
+
     options = shared.keywords()
     out = options.pop("out", None)
     if shared.resume and not out:

@@ -12,10 +12,7 @@ import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from peaktower.app.commands.shared.console import errors, quoted
-from peaktower.envs.games import game_spec
-from peaktower.evaluators.checks import user_path
 
-# Training loads torch, which takes seconds, so the commands import it only when they run.
 if TYPE_CHECKING:
     from peaktower.experiments.runs.folder import Run, RunRecord
     from peaktower.experiments.runs.training import Training
@@ -59,6 +56,8 @@ def typed_value(text: str) -> Any:
 
 def run_folder(out: Path | None, stem: str, resume: bool) -> Path:
     """`--out`, or else the first unused `runs/<stem>-N`."""
+    from peaktower.evaluators.checks import user_path
+
     if resume and not out:
         raise ValueError("--resume needs --out, the folder of the run to continue")
 
@@ -70,6 +69,8 @@ def run_folder(out: Path | None, stem: str, resume: bool) -> Path:
 
 
 def run_with_progress(training: "Training") -> "RunRecord":
+    from peaktower.envs.games import game_spec
+
     settings, style = training.settings, game_spec(training.settings.game).score_format
     columns = TextColumn("Training"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     with Progress(*columns, console=errors, transient=True, refresh_per_second=2) as progress:
