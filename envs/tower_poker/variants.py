@@ -137,7 +137,7 @@ def require_full_size(states: States, who: str) -> None:
     if (resized := are_resized(states)).any():
         raise ValueError(
             f"{who} needs the full board and deck, and so cannot play {Variant.of_state(states[resized.argmax()])}; "
-            "random, greedy and tree-search play every variant"
+            "random, greedy, cards and tree-search play every variant"
         )
 
 
