@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from peaktower.envs.arrays import LOAD_BOT, Games, Views, as_actions, checked_decks, refuse
-from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels, advancing
+from peaktower.envs.batches.episodes import EPISODE, EVERY_SEAT, EpisodeKernels, advancing, asking
 from peaktower.envs.batches.memories import Memories
 from peaktower.envs.batches.settings import FixedSettings
 from peaktower.envs.batches.steps import IllegalActionWarning, Snapshot, Step
@@ -46,8 +46,8 @@ class Batch(FixedSettings, Generic[GameType]):
     # With slots, assigning to a misspelt setting is an error.
     __slots__ = (
         *("__weakref__", "_advance_rows", "_blocks", "_episodes", "_has_extras", "_memories", "_observation_size"),
-        *("_opponent", "_queue", "_ready", "_rows", "_seen", "_settings", "_sharing", "_template", "_warned"),
-        "states",
+        *("_opponent", "_queue", "_ready", "_rows", "_seen", "_settings", "_sharing", "_template", "_unwanted"),
+        *("_warned", "states"),
     )
     kernels: ClassVar[EpisodeKernels]
     #: The keywords of `reset` that choose a deal, and the fields of the state that they set.
@@ -93,6 +93,8 @@ class Batch(FixedSettings, Generic[GameType]):
         self.states: States = np.zeros(self.num_envs, template.states.dtype)
         # The rows in which the opponent moves next, with its view and its key for each.
         self._queue = (np.zeros_like(self._rows), np.zeros(self.num_envs, self.states.dtype), np.zeros_like(self._rows))
+        # Room for the rewards and endings of games that are dealt again within a step.
+        self._unwanted = self.empty_step()[3:]
         self._episodes = np.zeros(self.num_envs, EPISODE)
         rewards = self.kernels.rewards.REWARDS
         self._episodes["reward"] = rewards.index(known_name(reward, rewards, "reward"))
@@ -157,12 +159,14 @@ class Batch(FixedSettings, Generic[GameType]):
             ValueError: An action is outside the action space, or is illegal with `on_illegal="raise"`. Then no game
                 changes. An opponent's illegal action raises too, and the batch must then be reset.
         """
-        step, actions = self.empty_step(), as_actions(actions, self.num_envs, "the actions")
+        step, actions = self.empty_step(), as_actions(actions, len(self._rows), "the actions")
         self.check_actions(actions)
         finals = self._in_shares(partial(self._step_share, step, actions))
         if not self._warned and np.count_nonzero(step.illegal):
             self.warn_of_forfeit()
-        return step._replace(final_observation=np.concatenate(finals)) if finals[0] is not None else step
+        if finals[0] is None:
+            return step
+        return Step(*step[:-1], finals[0] if len(finals) == 1 else np.concatenate(finals))
 
     def abandon(self, mask: ArrayLike) -> None:
         """Treat the games that N booleans pick as finished, as a time limit does."""
@@ -227,8 +231,12 @@ class Batch(FixedSettings, Generic[GameType]):
         if not isinstance(bot, Bot):
             raise ValueError(f"ask takes a Bot: make one with load({self._template.name!r}, {bot!r:.60})")
         bot.check_game(self._template.name)
-        views, actions = self.views(), np.zeros_like(self._rows)
-        if len(views):
+        self.check_ready()
+        actions = np.zeros(self.num_envs, np.int64)
+        if bot.stateless and (script := bot.script_for(self._template.name)):
+            bot.check_variant(self._template.states)
+            asking(self.kernels.rules, script)(self.states, self._episodes, self._queue[1], actions)
+        elif len(views := self.views()):
             rows, views.game_ids = views.game_ids, self._memories.show(bot, views.game_ids, views.states["to_move"])
             keys = fold_many(self._episodes["bot_key"][rows], views.states["moves"])
             actions[rows] = as_actions(bot.act_batch(views, keys), len(views), "the bot's actions")
@@ -320,13 +328,12 @@ class Batch(FixedSettings, Generic[GameType]):
         if autoreset != "same-step":
             return None
         ended = rows[step.done[share]]
-        final_observations = step.observation[ended]
+        final_observations = step.observation.take(ended, axis=0)
         if len(ended):
-            self._deal(ended)
+            self._memories.renew(ended)
             # Rewards and endings remain those of the finished games.
-            kept = ("rewards", "mover_reward", "done", "illegal")
-            shown = step._replace(**{name: np.empty_like(getattr(step, name)) for name in kept})
-            self._advance(shown, ended, ended, share)
+            shown = Step(step.observation, step.action_mask, step.to_move, *self._unwanted)
+            self._advance(shown, ended, ended, share, deals_again=True)
         return final_observations
 
     def _advance(

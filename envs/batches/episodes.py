@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from peaktower.envs.engine import Engine
 from peaktower.envs.layout import AFRESH, Observations
 from peaktower.envs.state import Integers, State, States
+from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import copy_present, copy_record
 from peaktower.evaluators.keys import Keys, below, fold
@@ -84,28 +85,30 @@ class EpisodeKernels:
             A pass of its own, since writing the large arrays in order is faster than as each reply arrives.
             """
             view = scratch[0]
-            for row in rows:
-                state, episode = states[row], episodes[row]
+            for index in range(len(rows)):
+                row = np.uint64(rows[index])  # a signed index would be tested for its sign at each use
+                state, episode, mask = states[row], episodes[row], masks[row]
+                mover = np.uint8(episode.seat)
+                observer = np.uint8(state.to_move) if episode.seating == EVERY_SEAT else mover
                 for seat in range(rules.SEATS):
                     earned = rewards.earned(state, seat, episode.reward, episode.forfeited)
                     seat_rewards[row, seat], episode.paid[seat] = earned - episode.paid[seat], earned
-                mover_rewards[row] = seat_rewards[row, episode.seat]
-                if episode.seating == EVERY_SEAT:
-                    episode.seat = state.to_move
-                to_move[row], done[row], illegal[row] = episode.seat, episode.done, episode.forfeited
+                mover_rewards[row], episode.seat = seat_rewards[row, mover], observer
+                to_move[row], done[row], illegal[row] = observer, episode.done, episode.forfeited
 
+                mask[:] = 0
                 if seen is None:
                     copy_present(view, state)
-                    rules.hide(view, episode.seat)
+                    rules.hide(view, int64(observer))
                     position = observations[row, : observation.POSITION_SIZE]
                     observation.fill_position(view, position.view(observation.POSITION_RECORD)[0])
                 else:
-                    tokens.update(state, episode.seat, episode.shown[episode.seat], seen[row, episode.seat])
-                    episode.shown[episode.seat] = state.moves
-                    copy_record(observations[row, : tokens.SIZE].view(tokens.RECORD)[0], seen[row, episode.seat])
-                masks[row][:] = 0
+                    tokens.update(state, int64(observer), episode.shown[observer], seen[row, observer])
+                    episode.shown[observer] = state.moves
                 if not episode.done:  # so the observer is the mover
-                    rules.fill_mask(state, masks[row])
+                    rules.fill_mask(state, mask)
+                if seen is not None:  # last, since a copy would have to wait for bytes that were only just stored
+                    copy_record(observations[row, : tokens.SIZE].view(tokens.RECORD)[0], seen[row, observer])
 
         @kernel
         def view_rows(states: States, episodes: Episodes, rows: Integers, views: States) -> None:
@@ -182,10 +185,7 @@ def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
                 episode.done = state.over or episode.forfeited
                 if not _waits_on_opponent(state, episode):
                     break
-                if reads_past:
-                    copy_record(views[queued], state)
-                else:
-                    copy_present(views[queued], state)
+                _copy_for(views[queued], state, reads_past)
                 rules.hide(views[queued], state.to_move)
                 keys[queued] = fold(episode.bot_key, state.moves)
                 if script is None:
@@ -196,3 +196,28 @@ def advancing(rules: ModuleType, script: Any) -> Callable[..., int]:
         return queued
 
     return advance
+
+
+@functools.cache
+def asking(rules: ModuleType, script: Any) -> Callable[..., None]:
+    """The kernel that asks a script for its move in each game in play, with no array of views in between."""
+    reads_past = getattr(script, "READS_PAST", True)
+
+    @kernel
+    def ask(states: States, episodes: Episodes, scratch: States, actions: Integers) -> None:
+        view = scratch[0]
+        for row in range(len(states)):
+            if not episodes[row].done:
+                _copy_for(view, states[row], reads_past)
+                rules.hide(view, view.to_move)
+                actions[row] = script.choose(view, fold(episodes[row].bot_key, view.moves))
+
+    return ask
+
+
+@kernel(forceinline=True)
+def _copy_for(view: State, state: State, reads_past: bool) -> None:
+    if reads_past:
+        copy_record(view, state)
+    else:
+        copy_present(view, state)

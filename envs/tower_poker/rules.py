@@ -17,6 +17,7 @@ from peaktower.evaluators.intrinsics import count_bits, each_bit
 from peaktower.evaluators.keys import below, fold, random_bit, shuffle_into
 
 SEATS = 2
+_ALL_SEATS = (1 << SEATS) - 1
 #: Those of the full game, and the most that a variant can have.
 TOWERS = SIDE_SIZE = 5
 DEFAULT_HAND_SIZE, MAX_HAND_SIZE = 5, 7
@@ -173,7 +174,7 @@ def fill_mask(state: State, mask: NDArray[np.int8]) -> None:
             mask[placement(card, tower)] = (towers >> tower) & 1
 
 
-@kernel
+@kernel(forceinline=True)
 def random_action(state: State, key: int) -> int:
     if not state.placing:
         return random_bit(key, draw_bits(state))
@@ -181,7 +182,7 @@ def random_action(state: State, key: int) -> int:
     return placement(random_bit(key, placeable_cards(state)), random_bit(fold(key, 0), towers))
 
 
-@kernel
+@kernel(forceinline=True)
 def play(state: State, action: int) -> None:
     state.history[state.moves] = action
     state.face_up_history[state.moves] = state.face_up
@@ -204,7 +205,7 @@ def draw(state: State, takes_face_up: bool) -> None:
     state.hand_count[seat] += 1
     state.known[seat] |= (takes_face_up | is_open(state, seat)) << card
     state.drawn[seat, draw_number(state.moves - 1)] = NO_CARD if takes_face_up else card
-    state.face_up = top if takes_face_up else state.face_up
+    state.face_up += top - card  # the top card replaces one that was taken, with no branch to mispredict
     state.placing = True
 
 
@@ -268,10 +269,10 @@ def chance_seen(state: State, seat: int) -> int:
 @kernel
 def hide(state: State, seat: int) -> None:
     state.deck[:] = NO_CARD
-    for player in range(SEATS):
-        if player != seat and not is_open(state, player):
-            state.hand[player] = state.known[player]
-            state.drawn[player][:] = NO_CARD
+    shown = state.open_hands | (1 << seat if seat >= 0 else 0)
+    for player in each_bit(_ALL_SEATS & ~shown):
+        state.hand[player] = state.known[player]
+        state.drawn[player][:] = NO_CARD
     state.viewer = seat
 
 

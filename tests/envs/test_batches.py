@@ -312,3 +312,29 @@ def test_an_opponents_bad_action_raises_and_is_not_played(reply, cause):
     batch.opponent = "random"
     batch.reset()
     assert any(step.done.any() for step in run(batch, 50))
+
+
+class _InPython(Bot):
+    """Hides a bot's script from the batch."""
+
+    def __init__(self, bot):
+        super().__init__()
+        self.act_batch = bot.act_batch
+
+
+@each_batch
+def test_a_script_is_asked_for_the_moves_that_its_views_give(make):
+    batch = make(40, seed=2, autoreset="disabled")
+    batch.reset()
+    greedy = load(batch.games().game_type.name, "greedy")
+    while not batch.done.all():
+        for bot in (greedy, RANDOM):
+            assert np.array_equal(actions := batch.ask(bot), batch.ask(_InPython(bot)))
+        batch.step(actions)
+
+
+def test_a_script_that_needs_the_full_game_is_refused_in_a_variant_with_the_bots_that_play_it():
+    batch = TowerPokerBatch(4, variant="tiny")
+    batch.reset(0)
+    with pytest.raises(ValueError, match="; random, greedy, cards and tree-search play every variant"):
+        batch.ask(load("tower-poker", "heuristic"))
