@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from peaktower.envs.engine import MOVER, copy_states, put_states, take_states
+from peaktower.envs.engine import MOVER, copy_states, take_states
 from peaktower.envs.game import Game, View, Viewer
 from peaktower.envs.game_ids import ROWS, new_lanes
 from peaktower.envs.layout import Observations
@@ -68,9 +68,8 @@ class Views:
     def __getitem__(self, rows: Rows) -> "Views": ...
     def __getitem__(self, rows: int | Rows) -> "View[Any] | Views":
         """One `View`, or a copy of some rows."""
-        numbers = _numbers(rows, len(self))
-        states, ids = take_states(self.states, numbers), self.game_ids[numbers]
-        time_left = None if self.time_left is None else self.time_left[numbers]
+        states, ids = _picked(self.states, rows), _picked(self.game_ids, rows)
+        time_left = None if self.time_left is None else _picked(self.time_left, rows)
         if not _is_one(rows):
             return replace(self, states=states, game_ids=ids, time_left=time_left)
         return self.view_type(states, int(ids[0]), None if time_left is None else float(time_left[0]), self.increment)
@@ -189,16 +188,17 @@ class Games:
     @overload
     def __getitem__(self, rows: Rows) -> "Games": ...
     def __getitem__(self, rows: int | Rows) -> "Game[Any] | Games":
-        states = take_states(self.states, _numbers(rows, len(self)))
+        states = _picked(self.states, rows)
         return self._single(states) if _is_one(rows) else Games(self.game_type, states)
 
     def __setitem__(self, rows: int | Rows, others: "Game[Any] | Games") -> None:
-        numbers, given = _numbers(rows, len(self)), others if isinstance(others, Games) else Games.of([others])
-        if given.game_type is not self.game_type or len(given) not in (1, len(numbers)):
-            raise ValueError(f"{len(numbers):,} rows of {self.game_type.name} cannot be replaced by {given!r}")
-        if len(numbers) and _layouts_differ(self.states[:1], given.states[:1]):
+        count = len(_picked(self.states["over"], rows))
+        given = others if isinstance(others, Games) else Games.of([others])
+        if given.game_type is not self.game_type or len(given) not in (1, count):
+            raise ValueError(f"{count:,} rows of {self.game_type.name} cannot be replaced by {given!r}")
+        if count and _layouts_differ(self.states[:1], given.states[:1]):
             raise ValueError(_MIXED_LAYOUTS)
-        put_states(self.states, numbers, given.states)
+        _opaque(self.states)[_index(rows)] = _opaque(given.states)
 
     def __iter__(self) -> Iterator[Game[Any]]:
         return (self[row] for row in range(len(self)))
@@ -395,10 +395,20 @@ def _is_one(rows: int | Rows) -> bool:
     return isinstance(rows, int | np.integer)
 
 
-def _numbers(rows: int | Rows, count: int) -> Integers:
-    """NumPy's own indexing checks the range, and gives its meaning to a negative number, a slice or a mask."""
-    index: Any = [rows] if _is_one(rows) else rows
-    numbers = None if isinstance(rows, bool | tuple) else np.arange(count)[index]
-    if numbers is None or numbers.ndim != 1:
-        raise IndexError(f"pick rows by a number, a slice, a list of numbers or {count:,} booleans, not {rows!r:.60}")
-    return numbers
+def _index(rows: int | Rows) -> Any:
+    return [rows] if _is_one(rows) else rows
+
+
+def _opaque(array: NDArray[Any]) -> NDArray[np.void]:
+    """Each entry as so many bytes, which NumPy copies at once. It would copy a record field by field."""
+    return array.view(np.dtype((np.void, array.itemsize)))
+
+
+def _picked(array: NDArray[Any], rows: int | Rows) -> NDArray[Any]:
+    """A copy. NumPy's own indexing checks the range, and gives its meaning to a negative number, a slice or a mask."""
+    picked = None if isinstance(rows, bool | tuple) else _opaque(array)[_index(rows)]
+    if picked is None or picked.ndim != 1:
+        raise IndexError(
+            f"pick rows by a number, a slice, a list of numbers or {len(array):,} booleans, not {rows!r:.60}"
+        )
+    return (picked if picked.flags.owndata else picked.copy()).view(array.dtype)

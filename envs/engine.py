@@ -84,8 +84,19 @@ class Engine:
             while state.moves < moves:
                 rules.play(state, np.int64(game.history[state.moves]))
 
+        @kernel
+        def play_line(line: States, actions: Integers, first: int) -> int:
+            """Make each state after `first` from the one before it. Returns the index of an illegal action, or -1."""
+            for index in range(first, len(actions)):
+                if not rules.is_legal(line[index], actions[index]):
+                    return index
+                copy_record(line[index + 1], line[index])
+                rules.play(line[index + 1], actions[index])
+            return -1
+
         self.rules, self.observation, self.rewards = rules, observation, rewards
         self.deal_all, self.start_rows, self.play_rows, self.replay = deal_all, start_rows, play_rows, replay
+        self.play_line = play_line
         self.hide_all, self.observe_all, self.sample_all = hide_all, observe_all, sample_all
         self.sample_pasts, self.fill_masks, self.fill_returns = sample_pasts, fill_masks, fill_returns
 

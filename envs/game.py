@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from peaktower.envs.pictures.canvas import Canvas
 
 _PLAYERS = ("player 0", "player 1")
+# A kernel takes an array of one state several times faster than the record itself, so the busiest calls use the engine.
+_ONLY_ROW = np.zeros(1, np.int64)
 
 Viewer = int | Literal["spectator"]
 GameType = TypeVar("GameType", bound="Game[Any]")
@@ -54,7 +56,7 @@ class Position(ABC):
     def canvas(self, *, reveal: bool = False, players: Sequence[str] | None = None) -> "Canvas":
         """The position drawn on a card table. `pictures` has the functions that give images and files."""
         # A view is drawn from its own seat. A game is always drawn from seat 0, or it would flip with every turn.
-        return self._shown(reveal)._draw(players or _PLAYERS, max(int(self.state["viewer"]), 0))
+        return self._shown(reveal)._draw(players or _PLAYERS, max(self.field("viewer"), 0))
 
     def _shown(self, reveal: bool) -> "Position":
         """The drawing code shows all that it is given, so this is the one place that keeps cards hidden."""
@@ -71,20 +73,24 @@ class Position(ABC):
         """The NumPy record that kernels take. It shares its memory with this object."""
         return self.states[0]
 
+    def field(self, name: str) -> Any:
+        """A field of the `state`, as plain numbers and lists."""
+        return self.states[name].tolist()[0]
+
     @property
     def over(self) -> bool:
         """Whether the game has ended."""
-        return bool(self.state["over"])
+        return self.field("over")
 
     @property
     def to_move(self) -> int:
         """The seat that acts next. It is always 0 in TriPeaks."""
-        return int(self.state["to_move"])
+        return self.field("to_move")
 
     @property
     def history(self) -> list[int]:
         """Every action so far. They are all public."""
-        return self.state["history"][: self.state["moves"]].tolist()
+        return self.field("history")[: self.field("moves")]
 
     @property
     def action_mask(self) -> NDArray[np.int8]:
@@ -100,13 +106,18 @@ class Position(ABC):
     def settings(self) -> dict[str, Any]:
         """The keywords that make a game with the same rules."""
 
+    @property
+    @abstractmethod
+    def action_names(self) -> tuple[str, ...]:
+        """Each action's `action_name`, by its number."""
+
     def action_name(self, action: SupportsIndex) -> str:
         """An action as records and hints write it, such as `draw`, `7h` or `As>3`.
 
         Raises:
             ValueError: The number is outside the action space.
         """
-        return self._name_of(self._action_number(action))
+        return self.action_names[self._action_number(action)]
 
     @abstractmethod
     def parse_action(self, text: str) -> int:
@@ -116,12 +127,9 @@ class Position(ABC):
             ValueError: The text names no action, or could mean more than one.
         """
 
-    @abstractmethod
-    def _name_of(self, action: int) -> str: ...
-
     def _last_cards(self, count: int) -> list[int | None]:
         """The end of the deck, with `None` for each card that a view hides."""
-        return [None if card == NO_CARD else card for card in self.state["deck"][DECK_SIZE - count :].tolist()]
+        return [None if card == NO_CARD else card for card in self.field("deck")[DECK_SIZE - count :]]
 
     def _action_number(self, action: object) -> int:
         return whole_number(action, 0, self.engine.rules.ACTIONS - 1, "an action")
@@ -151,7 +159,7 @@ class View(Position, Generic[GameType]):
     @property
     def seat(self) -> int | None:
         """Whose view this is; `None` for a spectator's."""
-        return None if self.state["viewer"] == SPECTATOR else int(self.state["viewer"])
+        return None if (viewer := self.field("viewer")) == SPECTATOR else viewer
 
     @abstractmethod
     def information_state(self) -> str:
@@ -188,9 +196,9 @@ class View(Position, Generic[GameType]):
         Returns:
             A new game. Its `undo` goes back as far as this position, and no further.
         """
-        states, key = copy_states(self.states), generator_key(rng)
-        self.engine.rules.sample(states[0], key)
-        self.engine.rules.sample_past(states[0], key)
+        states, keys = np.empty_like(self.states), np.array([generator_key(rng)])
+        self.engine.sample_all(self.states, keys, states)
+        self.engine.sample_pasts(states, keys)
         return self.game_type.from_states(states, origin=copy_states(states))  # type: ignore[return-value]
 
 
@@ -211,7 +219,7 @@ class Game(Position, Generic[ViewType]):
     @property
     def deck(self) -> list[int]:
         """The deal. A sampled game of tower poker has -1 for each card dealt before the sample."""
-        return self.state["deck"].tolist()
+        return self.field("deck")
 
     @property
     def deal(self) -> dict[str, Any]:
@@ -225,7 +233,7 @@ class Game(Position, Generic[ViewType]):
     def check(self, action: SupportsIndex | str) -> int:
         """The number of a legal action, without playing it. It takes and raises what `play` does."""
         number = self._action_number(self.parse_action(action) if isinstance(action, str) else action)
-        if not self.engine.rules.is_legal(self.state, number):
+        if not self.action_mask[number]:
             cause = "the game is over" if self.over else self._why_illegal(number)
             raise IllegalActionError(f"action {number} is illegal: {cause}")
         return number
@@ -240,7 +248,7 @@ class Game(Position, Generic[ViewType]):
             IllegalActionError: The rules forbid it in this position. The message says why.
             ValueError: It is not an action of this game.
         """
-        self.engine.rules.play(self.state, self.check(action))
+        self.engine.play_rows(self.states, _ONLY_ROW, np.array([self.check(action)]))
 
     def undo(self) -> None:
         """Take back the last move.
@@ -253,7 +261,7 @@ class Game(Position, Generic[ViewType]):
             self.engine.rules.start(earlier[0])
         if earlier[0]["moves"] == self.state["moves"]:
             raise ValueError("there is no move to undo")
-        self.engine.replay(earlier[0], self.state, int(self.state["moves"]) - 1)
+        self.engine.replay(earlier[0], self.state, self.field("moves") - 1)
         self.states[0] = earlier[0]
 
     def clone(self) -> Self:
@@ -271,12 +279,12 @@ class Game(Position, Generic[ViewType]):
         Raises:
             ValueError: The game has no such seat.
         """
-        rules, states = self.engine.rules, copy_states(self.states)
+        seats, states = self.engine.rules.SEATS, copy_states(self.states)
         if seat is None:
             viewer = self.to_move
         else:
-            viewer = SPECTATOR if seat == "spectator" else whole_number(seat, 0, rules.SEATS - 1, "a seat")
-        rules.hide(states[0], viewer)
+            viewer = SPECTATOR if seat == "spectator" else whole_number(seat, 0, seats - 1, "a seat")
+        self.engine.hide_all(states, viewer)
         return self.view_type(states)  # type: ignore[return-value]
 
     @abstractmethod

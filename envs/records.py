@@ -1,16 +1,20 @@
 """Game records: one versioned JSON format for both games, verified by playing it again."""
 
+import functools
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, pairwise
 from os import PathLike
 from typing import Annotated, Any, Literal, Self, SupportsIndex
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from peaktower.envs.engine import copy_states
 from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
+from peaktower.envs.state import States
 from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.cards import NO_CARD, card_names
 from peaktower.evaluators.checks import known_name, user_path
@@ -23,6 +27,7 @@ MAX_BYTES, MAX_MOVES, MAX_NAME_LENGTH, MAX_REASON_LENGTH = 1_000_000, 10_000, 20
 #: The ways in which one seat loses a game before its end.
 Stop = Literal["forfeit", "time", "resignation"]
 _STOP_PHRASES = {"forfeit": "forfeited", "time": "ran out of time", "resignation": "resigned"}
+_IMPLIED_SETTINGS = {name: value for name, value in Variant().settings.items() if name != "hand_size"}
 
 
 class RecordError(ValueError):
@@ -109,8 +114,8 @@ class Record(_Part):
             "notes": notes or {},
         }
         draft = cls._parsed(fields)
-        record = draft._verified(game.history if moves is None else moves)
-        if moves is not None and record.final().history != game.history:
+        record, final = draft._verified(game.history if moves is None else moves)
+        if final.history != game.history:
             raise RecordError("the moves do not lead to the game's position")
         return record
 
@@ -135,10 +140,11 @@ class Record(_Part):
             raise RecordError(f"the record's version must be {VERSION}, not {version!r:.20}")
         checksum = fields.pop("checksum", None)
         draft = cls._parsed(fields)
-        record = draft._verified(draft.moves)
+        record, _ = draft._verified(draft.moves)
+        if checksum is None or checksum == record.checksum:
+            return record
         # A file may leave out a setting that has its default. Verifying filled that in, but the checksum omits it.
-        as_saved = record.model_copy(update={"settings": draft.settings})
-        if checksum not in (None, as_saved.checksum, record.checksum):
+        if checksum != record.model_copy(update={"settings": draft.settings}).checksum:
             raise RecordError('the record was altered after it was saved; if that was meant, delete its "checksum"')
         return record
 
@@ -191,12 +197,13 @@ class Record(_Part):
     def positions(self) -> list[Game[Any]]:
         """The deal, then the game after each entry of `moves`."""
         game = self._deal()
-        return [game.clone(), *(game.clone() for _ in _play(game, self.moves))]
+        _, line = _play(game, self.moves)
+        return [game.from_states(states) for states in line[:, None]]
 
     def final(self) -> Game[Any]:
         """The game after the last move."""
         game = self._deal()
-        list(_play(game, self.moves))
+        _play(game, self.moves)
         return game
 
     def summary(self) -> str:
@@ -226,8 +233,7 @@ class Record(_Part):
             raise RecordError(f"the record's field {field!r:.60}: {first['msg']}{given}") from None
 
     def _deal(self) -> Game[Any]:
-        spec = game_spec(self.game)
-        known = spec.new().settings
+        spec, known = game_spec(self.game), _default_settings(self.game)
         for name, value in self.settings.items():
             if type(value) is not type(default := known[known_name(name, known, "setting")]):
                 raise ValueError(f"the setting {name} takes a value such as {json.dumps(default)}, not {value!r:.20}")
@@ -236,44 +242,69 @@ class Record(_Part):
         jokers = {"jokers": self.jokers or (None, None)} if spec.modes else {}
         return spec.new(deck=self.deck, **jokers, **self.settings)
 
-    def _verified(self, moves: Iterable[SupportsIndex | str]) -> Self:
-        """This record with those moves, and with cards and settings spelt the standard way."""
+    def _verified(self, moves: Iterable[SupportsIndex | str]) -> tuple[Self, Game[Any]]:
+        """This record with those moves, and with cards and settings spelt the standard way; and the game after them."""
         try:
             game = self._deal()
         except ValueError as error:
             raise RecordError(f"the record's deal is wrong: {error}") from None
         if len(self.players) != (seats := game.engine.rules.SEATS):
             raise RecordError(f"{self.game} has {seats} player(s), but the record names {len(self.players)}")
-        names = tuple(_play(game, moves))
+        names, _ = _play(game, moves)
         if self.times is not None:
             _check_times(self.times, len(names))
         _check_result(self.result, game)
-        return self.model_copy(
-            update={"moves": names, "deck": card_names(game.deck), "settings": _stored_settings(game)}
-        )
+        standard = {"moves": tuple(names), "deck": card_names(game.deck), "settings": _stored_settings(game)}
+        return self.model_copy(update=standard), game
+
+
+@functools.cache
+def _default_settings(game: str) -> dict[str, Any]:
+    return game_spec(game).new().settings
 
 
 def _stored_settings(game: Game[Any]) -> dict[str, Any]:
     """A variant's settings are left out where they are the full game's."""
-    implied = {name: value for name, value in Variant().settings.items() if name != "hand_size"}
-    return {name: value for name, value in game.settings.items() if value != implied.get(name)}
+    return {name: value for name, value in game.settings.items() if value != _IMPLIED_SETTINGS.get(name)}
 
 
-def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> Iterator[str]:
-    """Make each move, and then yield its name."""
-    for number, move in enumerate(moves, 1):
-        if number > MAX_MOVES:
-            raise RecordError(f"a record has at most {MAX_MOVES:,} moves")
-        try:
-            if isinstance(move, str) and move.strip().lower() == UNDO:
-                name = UNDO
-                game.undo()
-            else:
-                name = game.action_name(action := game.check(move))
-                game.play(action)
-        except ValueError as error:
-            raise RecordError(f"move {number} ({move!r:.20}): {error}") from None
-        yield name
+def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> tuple[list[str], States]:
+    """Make the moves. Returns their names, and the states before the first and after each.
+
+    One compiled call plays them. It stops only at an undo, an unusual spelling or a mistake, which the game takes.
+    """
+    given, spellings = list(islice(moves, MAX_MOVES + 1)), game.action_names
+    numbers = _action_numbers(spellings)
+    actions = [numbers.get(move, -1) if type(move) in (str, int) else -1 for move in given[:MAX_MOVES]]
+    names, queue = [spellings[action] for action in actions], np.array(actions, np.int64)
+    line, index = np.empty(len(actions) + 1, game.states.dtype), -1
+    while True:
+        line[index + 1] = game.state
+        if (index := game.engine.play_line(line, queue, index + 1)) < 0:
+            break
+        game.states = copy_states(line[index, None])
+        names[index] = _play_one(game, given[index], index + 1)
+    if len(given) > MAX_MOVES:
+        raise RecordError(f"a record has at most {MAX_MOVES:,} moves")
+    game.states = copy_states(line[-1:])
+    return names, line
+
+
+def _play_one(game: Game[Any], move: SupportsIndex | str, number: int) -> str:
+    try:
+        if isinstance(move, str) and move.strip().lower() == UNDO:
+            game.undo()
+            return UNDO
+        game.play(action := game.check(move))
+    except ValueError as error:
+        raise RecordError(f"move {number} ({move!r:.20}): {error}") from None
+    return game.action_name(action)
+
+
+@functools.lru_cache(maxsize=8)
+def _action_numbers(names: tuple[str, ...]) -> dict[object, int]:
+    """By an action's name, and by its number."""
+    return {key: action for action, name in enumerate(names) for key in (name, action)}
 
 
 def _outcome(game: Game[Any], stop: str | None, loser: int | None) -> dict[str, Any]:

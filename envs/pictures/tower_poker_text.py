@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from peaktower.envs.tower_poker.position import TowerPokerPosition
-from peaktower.envs.tower_poker.rules import SEATS
 from peaktower.evaluators.cards import CARD_NAMES, JOKERS, RANKS, card_names
+from peaktower.evaluators.cards.sides import evaluate_side
 
 _SIDE_WIDTH, _NAME_WIDTH = 38, 30
-_ARROWS: dict[tuple[float, ...], str] = {(1, 0): "<", (0, 1): ">", (0.5, 0.5): "=", (0, 0): "|"}
+_ARROWS: dict[tuple[float, ...], str] = {(1, 0): "<", (0, 1): ">", (0.5, 0.5): "="}
 
 
 def shown_hand(position: TowerPokerPosition, seat: int) -> list[int | None]:
@@ -30,25 +30,27 @@ def status(position: TowerPokerPosition, seat: int) -> str:
 def describe(position: TowerPokerPosition, players: Sequence[str]) -> str:
     names = [name[:_NAME_WIDTH] for name in players]
     lines = [f"tower  {names[0]:{_SIDE_WIDTH}}    {names[1]}"]
-    for tower in range(position.variant.towers):
-        left, right = (_side(position, seat, tower) for seat in range(SEATS))
-        lines.append(f"  {tower + 1}    {left:{_SIDE_WIDTH}} {_ARROWS[position.tower_points(tower)]}  {right}")
+    size, deck = position.field("side_size"), position.field("cards")
+    for tower, (left, right) in enumerate(zip(*position.sides, strict=True)):
+        arrow = _ARROWS[position.tower_points(tower)] if len(left) == len(right) == size else "|"
+        lines.append(f"  {tower + 1}    {_side(left, size, deck):{_SIDE_WIDTH}} {arrow}  {_side(right, size, deck)}")
     lines.append("")
+    points, width = position.points, max(map(len, names))
     for seat, name in enumerate(names):
-        hand = " ".join("##" if card is None else CARD_NAMES[card] for card in shown_hand(position, seat))
+        hand = " ".join(["##" if card is None else CARD_NAMES[card] for card in shown_hand(position, seat)])
         joker = "" if (card := reserve_joker(position, seat)) is None else f"   joker {CARD_NAMES[card]}"
-        standing = f"{name:{max(map(len, names))}}   points {position.points[seat]:<3g}"
+        standing = f"{name:{width}}   points {points[seat]:<3g}"
         lines.append(f"{standing} hand {hand or '-'}{joker}   {status(position, seat)}")
-    face_up = "-" if position.face_up is None else CARD_NAMES[position.face_up]
+    face_up = "-" if (card := position.face_up) is None else CARD_NAMES[card]
     lines.append(f"face up {face_up}   hidden deck {position.hidden_left}")
     if known := [card for card in position.hidden_deck if card is not None]:
         lines.append(f"hidden deck, next card first: {card_names(known)}")
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join(map(str.rstrip, lines))
 
 
-def _side(position: TowerPokerPosition, seat: int, tower: int) -> str:
-    cards = position.side(seat, tower)
-    if (hand := position.side_hand(seat, tower)) is None:
-        return " ".join([*(CARD_NAMES[card] for card in cards), *[".."] * (position.variant.side_size - len(cards))])
+def _side(cards: list[int], size: int, deck: int) -> str:
+    if len(cards) < size:
+        return (card_names(cards) + " .." * (size - len(cards))).lstrip()
+    hand = evaluate_side(cards, deck)
     joker = "" if hand.joker_became is None else f", X={CARD_NAMES[hand.joker_became]}"
     return f"{card_names(cards)}  {hand.category.label}{joker}"

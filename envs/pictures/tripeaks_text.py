@@ -1,5 +1,6 @@
 """TriPeaks as text. `##` is a hidden card, and brackets mark a known card that is still covered."""
 
+import functools
 from collections.abc import Sequence
 
 from peaktower.envs.tripeaks.position import TriPeaksPosition
@@ -9,6 +10,7 @@ from peaktower.evaluators.cards import CARD_NAMES, cards_in
 ROWS = 4
 
 
+@functools.cache
 def row_and_column(slot: int) -> tuple[int, int]:
     """Where a slot lies, from the top left. A card is two columns wide."""
     if covers := cards_in(COVERED_BY[slot]):

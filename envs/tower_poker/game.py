@@ -1,7 +1,6 @@
 """Tower poker from Python: a game and its views."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -10,10 +9,10 @@ from peaktower.envs.game import Game, View
 from peaktower.envs.layout import Layout
 from peaktower.envs.pictures.tower_poker_text import describe
 from peaktower.envs.tower_poker import observation, rules
-from peaktower.envs.tower_poker.position import TowerPokerPosition
-from peaktower.envs.tower_poker.rules import DRAW, JOKER, MODES, TAKE
+from peaktower.envs.tower_poker.position import TowerPokerPosition, draw_number
+from peaktower.envs.tower_poker.rules import DRAW, FIRST_PLACEMENT, JOKER, MODES, TAKE
 from peaktower.envs.tower_poker.variants import Variant, VariantOptions
-from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, Cards, card_names, cards_in, parse_deck
+from peaktower.evaluators.cards import CARD_NAMES, JOKERS, NO_CARD, Cards, cards_in, mask_names, parse_deck
 from peaktower.evaluators.checks import flag, flags, known_name
 from peaktower.evaluators.keys import fold, seed_key
 
@@ -27,6 +26,8 @@ JOKER_PAIRS: dict[str, list[tuple[str | None, str | None]]] = {
     "split": [("red", "black"), ("black", "red")],
     "random": [("red", "black"), ("black", "red"), ("red", "red"), ("black", "black")],
 }
+#: By a card's number. `NO_CARD` counts from the end.
+_SEEN = (*CARD_NAMES, "?")
 
 
 def joker_cards(colours: Sequence[str | None]) -> list[int]:
@@ -57,24 +58,30 @@ class TowerPokerView(_Drawn, View["TowerPoker"]):
         return cards_in(rules.unseen_cards(self.state))
 
     def information_state(self) -> str:
-        draws, moves = [iter(cards) for cards in self.drawn], []
-        for seat, action, offered in zip(self.movers, self.history, self.face_up_history, strict=True):
-            moves.append(self._name_of(action))
-            if action == DRAW:
-                moves[-1] += f" {_name(next(draws[seat]))}"
-            if action in (DRAW, TAKE):
-                moves[-1] = f"({_name(offered)}) {moves[-1]}"
-        sides = (" / ".join(card_names(cards_in(side)) for side in tower) for tower in self.state["side"].T)
-        facts = [
-            "spectator" if self.seat is None else f"seat {self.seat}",
-            *([f"jokers {self.jokers[0]} {self.jokers[1]}"] if self.jokers[0] else []),
-            f"hands {' / '.join(map(card_names, self.hands))}",
-            *([f"shown {card_names(shown)}"] if self.seat is not None and (shown := self.known[self.seat]) else []),
-            f"face up {_name(self.face_up)}",
-            f"towers {', '.join(islice(sides, int(self.state['towers'])))}",
-            f"moves {', '.join(moves)}",
-        ]
+        seat, jokers, hands, (left, right) = self.seat, self.jokers, self.field("hand"), self.field("side")
+        towers = [f"{mask_names(left[tower])} / {mask_names(right[tower])}" for tower in range(self.field("towers"))]
+        facts = ["spectator" if seat is None else f"seat {seat}"]
+        if jokers[0]:
+            facts.append(f"jokers {jokers[0]} {jokers[1]}")
+        facts.append(f"hands {mask_names(hands[0])} / {mask_names(hands[1])}")
+        if seat is not None and (shown := self.field("known")[seat]):
+            facts.append(f"shown {mask_names(shown)}")
+        facts.append(f"face up {_SEEN[self.field('face_up')]}; towers {', '.join(towers)}; moves {self._moves_seen()}")
         return "; ".join(facts)
+
+    def _moves_seen(self) -> str:
+        """Each draw comes with the card that was offered, and with the one that was drawn."""
+        history, offered, drawn = self.field("history"), self.field("face_up_history"), self.field("drawn")
+        names, moves, seat = self.action_names, [], self.to_move
+        for move in reversed(range(self.field("moves"))):
+            if (action := history[move]) >= FIRST_PLACEMENT:
+                moves.append(names[action])
+                seat = 1 - seat
+            elif action == TAKE:
+                moves.append(f"({_SEEN[offered[move]]}) take")
+            else:
+                moves.append(f"({_SEEN[offered[move]]}) draw {_SEEN[drawn[seat][draw_number(move)]]}")
+        return ", ".join(moves[::-1])
 
     def layout(self, **options: bool) -> Layout:
         return observation.layout(**flags(options, observation.OPTIONS))
@@ -127,7 +134,7 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
 
     @property
     def deck(self) -> list[int]:
-        return super().deck[-int(self.state["cards"]).bit_count() :]
+        return super().deck[-self.field("cards").bit_count() :]
 
     @property
     def deal(self) -> dict[str, Any]:
@@ -147,10 +154,6 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
         if (rules.placeable_cards(self.state) >> card) & 1:
             return f"the side of tower {tower + 1} is full"
         return "there is no joker in reserve" if card == JOKER else f"{CARD_NAMES[card]} is not in the hand"
-
-
-def _name(card: int | None) -> str:
-    return "?" if card is None else CARD_NAMES[card]
 
 
 TowerPokerView.game_type = TowerPoker

@@ -1,7 +1,7 @@
 """The sizes of a game of tower poker and whose hands lie open: their checks, their presets and their names."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -102,7 +102,7 @@ class Variant:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self).copy()
 
     @property
     def differences(self) -> list[str]:

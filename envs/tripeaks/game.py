@@ -52,11 +52,11 @@ class TriPeaksView(_Drawn, View["TriPeaks"]):
         return cards_in(rules.unseen_cards(self.state))
 
     def information_state(self) -> str:
-        cards = ("?" if card == NO_CARD else CARD_NAMES[card] for card in self.state["deck"].tolist())
+        cards = ["?" if card == NO_CARD else CARD_NAMES[card] for card in self.field("deck")]
         return f"deck {' '.join(cards)}; moves {' '.join(map(str, self.history))}"
 
     def layout(self, **options: bool) -> Layout:
-        return observation.layout(all_open=bool(self.state["all_open"]), **flags(options, observation.OPTIONS))
+        return observation.layout(all_open=self.field("all_open"), **flags(options, observation.OPTIONS))
 
 
 class TriPeaks(_Drawn, Game[TriPeaksView]):

@@ -27,27 +27,27 @@ class TriPeaksPosition(Position):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"all_open": bool(self.state["all_open"])}
+        return {"all_open": self.field("all_open")}
 
     @property
     def score(self) -> int:
         """The points so far."""
-        return int(self.state["score"])
+        return self.field("score")
 
     @property
     def streak(self) -> int:
         """Cards played since the last draw."""
-        return int(self.state["streak"])
+        return self.field("streak")
 
     @property
     def open_card(self) -> int:
         """The card last played or drawn. The next play must be one rank above or below it."""
-        return int(self.state["open_card"])
+        return self.field("open_card")
 
     @property
     def stock_left(self) -> int:
         """The number of cards in the stock."""
-        return int(self.state["stock_left"])
+        return self.field("stock_left")
 
     @property
     def stock(self) -> list[int | None]:
@@ -57,24 +57,23 @@ class TriPeaksPosition(Position):
     @property
     def cleared(self) -> bool:
         """Whether all 28 cards of the board have been played."""
-        return not self.state["board"]
+        return not self.field("board")
 
     @property
     def board(self) -> dict[int, int | None]:
         """The card in each slot that holds one; `None` where a view hides it."""
-        cards = self.state["deck"].tolist()
-        return {slot: None if cards[slot] == NO_CARD else cards[slot] for slot in cards_in(self.state["board"])}
+        cards = self.field("deck")
+        return {slot: None if cards[slot] == NO_CARD else cards[slot] for slot in cards_in(self.field("board"))}
 
     @property
     def face_up_slots(self) -> list[int]:
         """The slots whose cards nothing covers."""
-        return cards_in(self.state["face_up"])
+        return cards_in(self.field("face_up"))
 
-    def _name_of(self, action: int) -> str:
-        if action == DRAW:
-            return "draw"
-        card = self.state["deck"][action]
-        return _SLOT_NAMES[action] if card == NO_CARD else CARD_NAMES[card]
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        cards = enumerate(self.field("deck")[:SLOTS])
+        return *[_SLOT_NAMES[slot] if card == NO_CARD else CARD_NAMES[card] for slot, card in cards], "draw"
 
     def parse_action(self, text: str) -> int:
         if (words := text.strip().lower()) == "draw":
@@ -85,14 +84,14 @@ class TriPeaksPosition(Position):
             raise ValueError(f"{text[:20]!r} does not name a slot or a card: write it as in 'slot 18' or '7h'")
         if (rank := bare_rank(text)) is not None:
             return self._slot_of_rank(rank, words)
-        card = parse_card(text)
-        for slot in range(SLOTS):
-            if self.state["deck"][slot] == card and (self.state["all_open"] or slot in self.face_up_slots):
+        card, dealt = parse_card(text), self.field("deck")
+        for slot in range(SLOTS) if self.field("all_open") else self.face_up_slots:
+            if dealt[slot] == card:
                 return slot
         raise ValueError(f"{CARD_NAMES[card]} is not face up on the board")
 
     def _slot_of_rank(self, rank: int, typed: str) -> int:
-        slots = [slot for slot in self.face_up_slots if self.state["deck"][slot] % RANKS == rank]
+        slots = [slot for slot in self.face_up_slots if self.field("deck")[slot] % RANKS == rank]
         if not slots:
             raise ValueError(f"no {RANK_NAMES[rank]} is face up on the board")
         # A numeral could also be meant as the slot of that number.

@@ -16,6 +16,8 @@ def in_dealing_order(text: str, read: Callable[[str], list[Word]]) -> list[Word]
     Text whose lines are not rows is taken to be in that order already.
     """
     words = read(text)
+    if len(text.splitlines()) == 1 and ";" not in text:
+        return words
     # Within a single line, `;` stands for a line end.
     lines = [line for line in map(read, text.splitlines()) if line]
     if len(lines) == 1:

@@ -3,6 +3,7 @@
 A card's number is `13 * suit + rank`. In a mask, bit `n` stands for card `n`, jokers included.
 """
 
+import functools
 import operator
 import re
 from collections import Counter
@@ -47,6 +48,8 @@ _PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e
 _SEPARATORS = re.compile(r"""[\s,;\[\]'"]+""")
 _TYPED_CARD = re.compile(r"(?:10|[2-9tjqka])[cdhs♣♦♥♠♧♢♡♤][\ufe0e\ufe0f]?|x[wrb]", re.IGNORECASE)
 _TYPED_RANK = re.compile(r"10|[2-9tjqka]", re.IGNORECASE)
+# People write a card in a few ways only, so a word is read once.
+_remembered = functools.lru_cache(maxsize=4096)
 
 
 @kernel
@@ -110,6 +113,7 @@ def bare_rank(card: Card) -> int | None:
     return _RANKS.get(_spelling(card)) if isinstance(card, str) else None
 
 
+@_remembered
 def _spelling(text: str) -> str:
     return text.translate(_PLAIN_SUITS).strip().lower().replace("10", "t")
 
@@ -125,27 +129,25 @@ def split_cards(cards: Cards) -> list[Card]:
     return list(cards)
 
 
-def _cut_apart(word: str) -> list[str]:
+@_remembered
+def _cut_apart(word: str) -> tuple[str, ...]:
     """The cards of `AsKd`, or the ranks of `AK9`. Any other word stays whole, for its reader to refuse."""
     if len(word) == 2 and word.isdigit():  # more likely meant as a card's number than as two ranks
-        return [word]
+        return (word,)
     cuts = (pattern.findall(word) for pattern in (_TYPED_CARD, _TYPED_RANK))
-    return next((parts for parts in cuts if "".join(parts) == word), [word])
+    return next((tuple(parts) for parts in cuts if "".join(parts) == word), (word,))
 
 
 def with_suits(cards: Cards) -> list[int]:
     """The numbers of cards whose suits do not matter. Each bare rank is given a suit that no other card has."""
     words = split_cards(cards)
-    taken = {parse_card(word) for word in words if bare_rank(word) is None}
-    numbers = []
-    for word in words:
-        if (rank := bare_rank(word)) is None:
-            numbers.append(parse_card(word))
-        elif free := set(range(rank, DECK_SIZE, RANKS)) - taken:
-            numbers.append(min(free))
-            taken.add(min(free))
-        else:
-            raise ValueError(f"a deck has only four cards of the rank {RANK_NAMES[rank]}")
+    ranks = [bare_rank(word) for word in words]
+    numbers = [parse_card(word) if rank is None else NO_CARD for word, rank in zip(words, ranks, strict=True)]
+    for place, rank in enumerate(ranks):
+        if rank is not None:
+            if not (free := set(range(rank, DECK_SIZE, RANKS)).difference(numbers)):
+                raise ValueError(f"a deck has only four cards of the rank {RANK_NAMES[rank]}")
+            numbers[place] = min(free)
     return numbers
 
 
@@ -159,7 +161,8 @@ def parse_cards(cards: Cards) -> list[int]:
         ValueError: One of them is not a card or is repeated, or the text has over 10,000 characters.
     """
     numbers = [parse_card(card) for card in split_cards(cards)]
-    if repeated := [card for card, times in Counter(numbers).items() if times > 1]:
+    if len(set(numbers)) < len(numbers):
+        repeated = [card for card, times in Counter(numbers).items() if times > 1]
         raise ValueError(f"repeated card: {card_names(repeated)}")
     return numbers
 
@@ -177,24 +180,47 @@ def parse_deck(cards: Cards, deck: int = FULL_DECK) -> NDArray[np.int8]:
     numbers = parse_cards(cards)
     if jokers := [card for card in numbers if card >= DECK_SIZE]:
         raise ValueError(f"a deck holds no jokers, but this one has {card_names(jokers)}")
-    if strays := cards_in(mask_of(numbers) & ~deck):
+    given = mask_of(numbers)
+    if strays := cards_in(given & ~deck):
         raise ValueError(f"the deck of this variant has no {card_names(strays)}")
-    if missing := cards_in(deck & ~mask_of(numbers)):
+    if missing := cards_in(deck & ~given):
         raise ValueError(f"a deck has {deck.bit_count()} cards, not {len(numbers)}; missing: {card_names(missing)}")
     return np.array(numbers, np.int8)
 
 
 def card_names(cards: Iterable[SupportsIndex]) -> str:
     """The names of card numbers, separated by spaces: `[0, 51]` gives `"2c As"`. The numbers are not checked."""
-    return " ".join(CARD_NAMES[card] for card in cards)
+    return " ".join([CARD_NAMES[card] for card in cards])
+
+
+def mask_names(mask: int) -> str:
+    """`card_names(cards_in(mask))`, in a few look-ups."""
+    clubs, diamonds, hearts, spades, jokers = _names_by_suit()
+    low = clubs[mask & ONE_SUIT] + diamonds[mask >> RANKS & ONE_SUIT] + hearts[mask >> 2 * RANKS & ONE_SUIT]
+    return (low + spades[mask >> 3 * RANKS & ONE_SUIT] + jokers[mask >> DECK_SIZE])[1:]
+
+
+@functools.cache
+def _names_by_suit() -> list[list[str]]:
+    """For each suit and then the jokers, by a mask of their own: its cards' names, each after a space."""
+    tables = [[""] for _ in range(SUITS + 1)]
+    for card, name in enumerate(CARD_NAMES):
+        tables[card // RANKS] += [f"{lower} {name}" for lower in tables[card // RANKS]]
+    return tables
 
 
 def mask_of(cards: Iterable[SupportsIndex]) -> int:
     """The mask of distinct cards."""
-    return sum(1 << operator.index(card) for card in cards)
+    mask = 0
+    for card in cards:
+        mask += 1 << operator.index(card)
+    return mask
 
 
 def cards_in(mask: SupportsIndex) -> list[int]:
     """The set bits of a mask, in rising order."""
-    bits = operator.index(mask)
-    return [card for card in range(bits.bit_length()) if (bits >> card) & 1]
+    bits, cards = operator.index(mask), []
+    while bits > 0:
+        cards.append(card := bits.bit_length() - 1)
+        bits ^= 1 << card
+    return cards[::-1]

@@ -7,17 +7,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from peaktower.evaluators.cards import (
+    ACE,
     DECK_SIZE,
+    FULL_DECK,
     JOKER_SUITS,
     RANKS,
     WILD_JOKER,
     Cards,
     card_names,
+    cards_in,
     mask_of,
     parse_cards,
 )
-from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, HandRank, rank_hand
-from peaktower.evaluators.cards.strength import CATEGORY_OF, rank_rows, strength_of
+from peaktower.evaluators.cards.ranking import HAND_SIZE, STRAIGHTS, Category, HandRank
+from peaktower.evaluators.cards.strength import HAND_RANKS, rank_rows, strength_of
+
+_STRAIGHTS, _FLUSHES = (Category.STRAIGHT, Category.STRAIGHT_FLUSH), (Category.FLUSH, Category.STRAIGHT_FLUSH)
+#: By joker: the twos that it may become. Shift them by a rank for that rank's cards.
+_JOKER_TWOS = {
+    joker: mask_of(RANKS * suit for suit in cards_in(suits)) for joker, suits in enumerate(JOKER_SUITS, WILD_JOKER)
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -54,13 +63,14 @@ def evaluate(cards: Cards) -> Hand:
     """
     numbers = _checked_hand(cards)
     strength = strength_of(mask_of(numbers))
-    return with_joker_resolved(numbers, strength, Category(CATEGORY_OF[strength]), range(DECK_SIZE))
+    return with_joker_resolved(numbers, strength, HAND_RANKS[strength - 1], FULL_DECK)
 
 
-def with_joker_resolved(cards: Sequence[int], strength: int, category: Category, deck: Iterable[int]) -> Hand:
-    became = _best_substitute(cards, deck) if max(cards) >= DECK_SIZE else None
-    resolved = tuple(card if card < DECK_SIZE or became is None else became for card in cards)
-    return Hand(strength, category, resolved, became)
+def with_joker_resolved(cards: Sequence[int], strength: int, hand_rank: HandRank, deck: int) -> Hand:
+    if max(cards) < DECK_SIZE:
+        return Hand(strength, hand_rank[0], tuple(cards))
+    became = _substitute(cards, hand_rank, deck)
+    return Hand(strength, hand_rank[0], tuple([card if card < DECK_SIZE else became for card in cards]), became)
 
 
 def evaluate_many(cards: ArrayLike | Iterable[Cards]) -> NDArray[np.int16]:
@@ -108,12 +118,16 @@ def _checked_row(hands: NDArray[np.generic], row: int) -> list[int]:
         raise ValueError(f"hand {row}: {error}") from None
 
 
-def _best_substitute(hand: Sequence[int], deck: Iterable[int]) -> int:
+def _substitute(hand: Sequence[int], hand_rank: HandRank, deck: int) -> int:
+    """The card that the joker must be for the hand to have this rank."""
     *others, joker = sorted(hand)
-
-    def preference(card: int) -> tuple[HandRank, bool]:
-        suits, ranks = zip(*(divmod(each, RANKS) for each in (*others, card)), strict=True)
-        # If two substitutes are equally strong, prefer one that does not duplicate a card of the hand.
-        return rank_hand(ranks, suited=len(set(suits)) == 1), card not in others
-
-    return max((card for card in deck if (JOKER_SUITS[joker - WILD_JOKER] >> (card // RANKS)) & 1), key=preference)
+    category, ranks = hand_rank
+    if category in _STRAIGHTS:
+        ranks = STRAIGHTS[ranks[0]]
+    # A small deck's flush may borrow the strength of another, but the joker is an ace in any plain flush.
+    rank = ACE if category is Category.FLUSH else sum(ranks) - sum([card % RANKS for card in others])
+    if category in _FLUSHES:
+        return others[0] - others[0] % RANKS + rank
+    allowed = deck & (_JOKER_TWOS[joker] << rank)
+    # Of equally strong cards, prefer one that does not duplicate a card of the hand.
+    return cards_in(allowed & ~mask_of(others) or allowed)[0]

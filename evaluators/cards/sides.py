@@ -12,14 +12,13 @@ from peaktower.evaluators.cards import (
     ACE,
     FULL_DECK,
     RANKS,
-    cards_in,
     count_rank,
     mask_of,
     ranks_held,
 )
 from peaktower.evaluators.cards.hands import Hand, with_joker_resolved
 from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, rank_hand, rank_sets
-from peaktower.evaluators.cards.strength import CATEGORY_OF, STRENGTH_OF, STRONGEST, strength_of
+from peaktower.evaluators.cards.strength import CATEGORY_OF, HAND_RANKS, STRENGTH_OF, STRONGEST, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit
@@ -28,6 +27,7 @@ _SHORT_SIDES = {ranks: rank_hand(ranks, suited=False) for size in range(1, HAND_
 _SHORT_HAND_RANKS = sorted(_SHORT_SIDES.values())
 #: The category's number by the strength of any side.
 SIDE_CATEGORY = np.append(CATEGORY_OF, [category for category, _ in _SHORT_HAND_RANKS]).astype(np.int8)
+_SIDE_RANKS = HAND_RANKS + _SHORT_HAND_RANKS
 _BASE = RANKS + 1
 
 
@@ -82,4 +82,4 @@ def side_strength(side: int, deck: int) -> int:
 def evaluate_side(cards: Sequence[int], deck: int) -> Hand:
     """As `evaluate`, for the numbers of a full side. Nothing is checked."""
     strength = side_strength(mask_of(cards), deck)
-    return with_joker_resolved(cards, strength, Category(SIDE_CATEGORY[strength]), cards_in(deck))
+    return with_joker_resolved(cards, strength, _SIDE_RANKS[strength - 1], deck)

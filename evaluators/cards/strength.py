@@ -33,12 +33,13 @@ _WITH_JOKER = {four: max(_PLAIN[tuple(sorted((*four, rank)))] for rank in range(
 _FLUSHES_WITH_JOKER = {
     four: max(rank_hand((*four, rank), suited=True) for rank in range(RANKS)) for four in combinations(range(RANKS), 4)
 }
-_HAND_RANKS = sorted({*_PLAIN.values(), *_FLUSHES.values(), *_FLUSHES_WITH_JOKER.values()})
-STRENGTH_OF: dict[HandRank, int] = {hand_rank: place + 1 for place, hand_rank in enumerate(_HAND_RANKS)}
+#: By `strength - 1`.
+HAND_RANKS = sorted({*_PLAIN.values(), *_FLUSHES.values(), *_FLUSHES_WITH_JOKER.values()})
+STRENGTH_OF: dict[HandRank, int] = {hand_rank: place + 1 for place, hand_rank in enumerate(HAND_RANKS)}
 
-STRONGEST = len(_HAND_RANKS)
+STRONGEST = len(HAND_RANKS)
 #: The category's number by strength; -1 for `UNFINISHED`.
-CATEGORY_OF = np.array([-1] + [category for category, _ in _HAND_RANKS], np.int8)
+CATEGORY_OF = np.array([-1] + [category for category, _ in HAND_RANKS], np.int8)
 
 
 def _additive_keys() -> tuple[NDArray[np.uint32], int, dict[int, int]]:

@@ -161,6 +161,7 @@ def test_a_view_cannot_be_recorded():
 
 
 def test_a_setting_that_is_newer_than_a_record_leaves_its_checksum_good(monkeypatch):
+    assert "hand_size" in Record.of(TowerPoker("wild", seed=0)).to_json()
     with monkeypatch.context() as earlier:
         earlier.setattr(TowerPoker, "settings", property(lambda game: {"mode": game.mode}))
         saved = Record.of(TowerPoker("wild", seed=0)).to_json()
