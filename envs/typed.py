@@ -11,9 +11,11 @@ def parse_view(game: str, text: str) -> View[Any]:
 
     Args:
         game: "tripeaks" or "tower-poker".
-        text: Entries of the form `name: value`, one to a line or separated by `;`.
+        text: Entries of the form `name: value`, one to a line or separated by `;`. Of text with a block between
+            two lines of three backticks, such as a language model's prompt, only that block is read.
 
     Raises:
         ValueError: The text cannot be read, or no game could reach the position. The message says why.
     """
-    return game_spec(game).parse_view(text)
+    parts = text.split("```", 3)
+    return game_spec(game).parse_view(parts[1].partition("\n")[2] if len(parts) == 3 else text)

@@ -11,7 +11,7 @@
 A tower is the player's side, `|` and the opponent's; `jokers` has the same order. `known` are the cards that the
 opponent took face up and still holds, and `shown` the player's. The seat, whether the player has drawn, and the
 size of the hidden deck all follow from the numbers of cards. A variant is given as `variant: tiny` or by its settings,
-where `open hands` are "neither", "yours", "theirs" or "both".
+where `open hands` are "neither", "yours", "theirs" or "both". With `full board: yes`, a decided game goes on.
 """
 
 import re
@@ -43,9 +43,8 @@ _OWNERS = ("you", "the opponent")
 
 
 def parse_view(text: str) -> TowerPokerView:
-    entries = Entries(
-        text, ("mode", "jokers", "variant", *_SIZES, "open hands", "hand", "face up", *_TOWER_NAMES, "known", "shown")
-    )
+    settings = ("mode", "jokers", "variant", *_SIZES, "open hands", "full board")
+    entries = Entries(text, (*settings, "hand", "face up", *_TOWER_NAMES, "known", "shown"))
     hand, offered = entries.read("hand", _parse_list), entries.read("face up", _parse_list, "")
     known, shown = entries.read("known", _parse_list, ""), entries.read("shown", _parse_list, "")
     towers = [entries.read(name, _parse_tower, "|") for name in _TOWER_NAMES]
@@ -117,6 +116,8 @@ def _opening_view(entries: Entries, seat: int) -> TowerPokerView:
         sizes[name] = entries.number(entry, 1, most, defaults[name])
     opened = entries.read("open hands", lambda text: known_name(text.lower(), _OPEN_HANDS, "choice"), "neither")
     sizes["open_hands"] = {"yours": seat, "theirs": 1 - seat}.get(opened, opened)
+    plays_on = entries.read("full board", lambda text: known_name(text.lower(), ("no", "yes"), "choice"), "no")
+    sizes["full_board"] = plays_on == "yes"
     return TowerPoker(mode, seed=0, jokers=entries.read("jokers", parse_jokers, ""), **sizes).view(seat)
 
 

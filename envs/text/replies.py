@@ -1,0 +1,214 @@
+"""Finding the move in a model's reply.
+
+The reply is made plain and cut into phrases, and each move that a phrase names is as firm as the words round it. The
+firmest counts. Nothing is guessed: a wrong reading would pass for the model's own move, and a refusal costs one retry.
+"""
+
+import enum
+import html
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from peaktower.envs.game import View
+from peaktower.envs.text.prompts import request, wording_of
+from peaktower.envs.text.words import Mention
+
+#: Only so many characters are read, from the end of what follows any thinking.
+READ_LENGTH = 30_000
+
+_Finder = Callable[[str], Iterator[Mention]]
+
+
+class _Firmness(enum.IntEnum):
+    NAMED = enum.auto()
+    #: In bold, in code or in brackets.
+    STRESSED = enum.auto()
+    #: "I play ...", or the move alone. Of these and the next, the last counts.
+    CHOSEN = enum.auto()
+    #: After "Answer:", in a box or in JSON.
+    FINAL = enum.auto()
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.MULTILINE)
+
+
+_THOUGHTS = ("think", "thinking", "reasoning")
+_FIELD = _pattern(
+    r"""["']?\b(?:(?:final|best|chosen)[_ ]?)?(move|action|answer|choice|card|tower|slot)["']?\s?:\s*["']?([^"',\n]*)"""
+)
+#: Applied in this order. Every kind of box becomes a line with "Answer:".
+_PLAIN = [
+    (_pattern(pattern), replacement)
+    for pattern, replacement in [
+        (r"[\ufe0e\ufe0f\ufeff\u200b\r]|\\[()\[\]]|\$|^```\w*$", ""),
+        (r"[^\S\n]+|\\[ ,;!]|~", " "),
+        ("’", "'"),
+        (r"n't\b|(?<=can)not\b", " not"),
+        (r"^ ?(?:[*•+]|\d{1,2}[.)]) (?=\S)", "- "),
+        (r"\\(club|diamond|heart|spade)suit\b", r" of \1s"),
+        (r"\\(?:text\w{0,8}|math\w{2,4}) ?\{([^{}]*)\}", r"\1"),
+        (r"[-=]{1,2}>|[→⇒⟶➡＞]|\\(?:to|(?:long)?rightarrow|gt|textgreater|mapsto)\b|\\>", ">"),
+        (r"\\(?:boxed|fbox) ?\{([^{}]*)\}", r"\nAnswer: \1\n"),
+        (r"<(answer|move|action|final_answer)>([^<]*)(?:</\1>)?", r"\nAnswer: \2\n"),
+        (r"</?[a-z]{3,12}>|<\|\w{1,30}\|>", "\n"),
+    ]
+]
+_LABEL = r"(?:move|action|choice|decision|play|pick|response|output|recommendation)"
+_DANGLING_LABEL = _pattern(rf"\b((?:answer|{_LABEL})(?: is)?)[*_ ]{{0,4}}(?::[*_ ]{{0,4}})?\n[\s>-]{{0,40}}")
+_BREAK = _pattern(r"[.!][*_\"')]{0,3}(?:\s|$)|(?<=\?)\s|[\n;…—]")
+_TURN = _pattern(r"\b(but|however|wait|actually|on second thoughts?|correction|so|therefore|thus|hence)\b")
+_CONCLUSIONS = ("so", "therefore", "thus", "hence")
+_CLAUSE = r"(?:(?!\band\b)[^,:])*"
+# What is only supposed, planned or ruled out, or given as a reason.
+_ASIDE = _pattern(
+    r"\b(?:if|unless|could|might|maybe|perhaps|later|afterwards?|followed by|next (?:turn|time|round)|"
+    r"then(?! (?:the|my) (?:best|final|answer))|alternatively|otherwise|legal moves|options are)\b.*|^\W*next\b.*|"
+    r"(?:\b(?P<denial>not)\b|\b(?:never|avoid\w*|instead of|rather than|than|over(?! the next| a)|without|consider\w*|"
+    rf"because|since|which|opponent|they|tempt\w+)\b){_CLAUSE}"
+)
+_DISMISSED = _pattern(r" ?(?:(?:can?|do|does|is|would|will|wo) not|(?:is|would be|seems) (?:bad|worse|illegal))\b")
+_FINAL = _pattern(rf"\b(?:answer|final {_LABEL})\b[*_\"' ]*(?:is|would be|will be|[:=-])?")
+_LABELLED = _pattern(
+    rf"(?:^\W*|\b(?:my|best|the|chosen|next|optimal|correct|selected|recommended) ){_LABEL}\b[*_\"' ]*"
+    r"(?:here |now )?(?:is|would be|will be|[:=])"
+)
+_VERB = r"(?:play(?:ing)?|plac(?:e|ing)|put(?:ting)?|choose|chose|pick|select|take|move|use|go(?:ing)? (?:with|for)|"
+_VERB += r"settled? on|opt for|decided? on|prefer|recommend|remove|add)"
+_HELPER = r"(?:will|shall|must|should|would|am|going|have|need|want|choose|decided?|opt|like|to|now|just|also|first)"
+_FILLER = r"(?:[\W_]|\b(?:the|my|a|an|card|move|to)\b)*"
+_CHOOSES = _pattern(
+    rf"(?:\b(?:I|we|you|let's|let me|(?:best|better) to)(?:'ll|'m|'d|'ve)?(?: {_HELPER})*(?: {_VERB})?|^\W*{_VERB})"
+    rf"{_FILLER}$"
+)
+_PRAISED = _pattern(
+    r"\W*(?:is|seems|looks|it is) ?(?:$|(?:the |my )?(?:best|better|strongest|optimal|right|correct|move|choice))"
+)
+_NOTHING = _pattern(r"(?:[\W_]|\b(?:the|card|no|ok|okay|instead|please|now|from|stock|deck|pile|a|hidden)\b)*")
+_JOINER = _pattern(r"(?:[\W_]|\b(?:or|the|maybe|play)\b)*")
+_MARKS = "*_`"
+# So many characters before a move are searched for the words that choose it.
+_LEAD = 60
+
+
+def parse_reply(view: View[Any], reply: str) -> int:
+    """The legal action that a model's reply settles on.
+
+    The move may follow reasoning, and stand in Markdown, a box, tags, JSON or words. A marked answer counts before a
+    move that is only mentioned, and a later answer before an earlier one. Thinking in `<think>` tags is passed over,
+    and of the rest only the last 30,000 characters are read.
+
+    Raises:
+        ValueError: The reply names no move, leaves several open, or ends on an illegal one. The message is meant for
+            the model: it gives the cause and the legal moves.
+    """
+    mentions = partial(wording_of(view).mentions, view)
+    if not isinstance(reply, str):
+        raise ValueError(f"a reply is text, not a {type(reply).__name__}")
+    try:
+        return _legal_action(view, _firmest_moves(mentions, _plain(reply)))
+    except ValueError as error:
+        raise ValueError(f"That reply cannot be played: {error}.\n\n{request(view)}") from None
+
+
+def _firmest_moves(mentions: _Finder, text: str) -> list[Mention]:
+    firmest, moves = _Firmness.NAMED, list[Mention]()
+    for phrase, corrects in _phrases(text):
+        firmest = min(firmest, _Firmness.CHOSEN) if corrects else firmest
+        for firmness, named in _weighed(mentions, phrase):
+            if firmness > firmest or firmness == firmest >= _Firmness.CHOSEN:
+                firmest, moves = firmness, named
+            elif firmness == firmest:
+                moves += named
+    # A card that is mentioned without a tower adds nothing to a whole move.
+    return moves if firmest >= _Firmness.CHOSEN else [move for move in moves if not move.flaw] or moves
+
+
+def _legal_action(view: View[Any], moves: list[Mention]) -> int:
+    if not moves:
+        raise ValueError("it names no move")
+    distinct = {_meaning(view, name): name for name in dict.fromkeys(move.name for move in moves)}
+    if len(distinct) > 1:
+        raise ValueError(f"it names {' and '.join([*distinct.values()][-2:])}, and settles on no one move")
+    if moves[-1].flaw:
+        raise ValueError(moves[-1].flaw)
+    action = view.parse_action(moves[-1].name)
+    if not view.action_mask[action]:
+        try:
+            view.sample(0).check(action)
+        except ValueError as error:
+            raise ValueError(f"{moves[-1].name} is illegal, since {str(error).partition(': ')[2]}") from None
+    return action
+
+
+def _meaning(view: View[Any], name: str) -> int | str:
+    try:
+        return view.parse_action(name)
+    except ValueError:
+        return name
+
+
+def _plain(reply: str) -> str:
+    for tag in _THOUGHTS:
+        reply = reply.rpartition(f"</{tag}>")[2]
+    if any(f"<{tag}>" in reply for tag in _THOUGHTS):
+        raise ValueError("it ends before its thinking does, so think more briefly")
+    text = html.unescape(re.sub(r"&#(?=\d{8})", "", reply[-READ_LENGTH:]))
+    for pattern, replacement in _PLAIN:
+        text = pattern.sub(replacement, text)
+    return _DANGLING_LABEL.sub(r"\1: ", re.sub(r"\{[^{}]*\}", _json_answer, text))
+
+
+def _json_answer(found: re.Match[str]) -> str:
+    """Models write Python's quotes, trailing commas and line ends in strings, so no JSON parser would do."""
+    fields = {name.lower(): value.strip("} ") for name, value in _FIELD.findall(found[0])}
+    given = {name: value for name, value in fields.items() if value.lower() not in ("", "null", "none")}
+    words = [given.get(name, "") for name in ("action", "move", "choice", "answer", "card")]
+    words += [f"{name} {given[name]}" for name in ("tower", "slot") if name in given]
+    return f"\nAnswer: {' '.join(words)}\n" if given else found[0]
+
+
+def _phrases(text: str) -> Iterator[tuple[str, bool]]:
+    """Each without its asides, and whether it takes back what came before."""
+    for sentence in _BREAK.split(text):
+        if sentence.rstrip(f"{_MARKS} ")[-1:] not in ("", "?"):
+            parts = ["so", *_TURN.split(sentence)]
+            for turn, phrase in zip(parts[::2], parts[1::2], strict=True):
+                yield _ASIDE.sub(r"\g<denial>", phrase), turn.lower() not in _CONCLUSIONS
+
+
+def _weighed(mentions: _Finder, phrase: str) -> Iterator[tuple[_Firmness, list[Mention]]]:
+    """The phrase's moves with their firmness. A choice between several, as in "7h or 8d", stays together."""
+    bare = " ".join(re.sub(f"[{_MARKS}]", " ", phrase).split())
+    for label, firmness in (_FINAL, _Firmness.FINAL), (_LABELLED, _Firmness.CHOSEN):
+        if (labels := [*label.finditer(bare)]) and (named := _upheld(mentions, rest := bare[labels[-1].end() :])):
+            yield firmness, _first_choice(rest, named)
+            return
+    if not (named := _upheld(mentions, bare)):
+        return
+    # The items of a list are candidates, unless the writer speaks of itself.
+    is_candidate = phrase.lstrip().startswith("- ") and not re.search(r"\bI\b", bare)
+    for number, move in enumerate([] if is_candidate else named):
+        is_alone = not number and _NOTHING.fullmatch(bare, 0, move.start) and _NOTHING.fullmatch(bare, move.end)
+        if is_alone or _CHOOSES.search(bare, max(move.start - _LEAD, 0), move.start) or _PRAISED.match(bare, move.end):
+            yield _Firmness.CHOSEN, _first_choice(bare, named[number:])
+            return
+    stressed = [
+        move for span in re.findall(r"[*`\[][^*`\[\]]+[*`\]]", phrase) for move in _upheld(mentions, span[1:-1])
+    ]
+    whole = [move for move in stressed if not move.flaw]
+    yield (_Firmness.STRESSED, whole) if whole else (_Firmness.NAMED, named)
+
+
+def _upheld(mentions: _Finder, phrase: str) -> list[Mention]:
+    return [move for move in mentions(phrase) if not _DISMISSED.match(phrase, move.end)]
+
+
+def _first_choice(phrase: str, named: list[Mention]) -> list[Mention]:
+    """The first move, and any that are offered in one breath with it."""
+    count = 1
+    while count < len(named) and _JOINER.fullmatch(phrase, named[count - 1].end, named[count].start):
+        count += 1
+    return named[:count]
