@@ -11,7 +11,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[cluster,datasets,dev,openspiel]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[chat,cluster,datasets,dev,openspiel]"
 	touch $@
 
 demo: $(INSTALLED)
