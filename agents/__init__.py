@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from peaktower.agents.advice import Advice
     from peaktower.agents.advice.exact import exact_values
     from peaktower.agents.advice.hints import basic_hint, hint
+    from peaktower.agents.calls import UnavailableError
+    from peaktower.agents.chat.bot import ChatBot
     from peaktower.agents.exact.equilibrium import solve_equilibrium
     from peaktower.agents.exact.responses import best_response
     from peaktower.agents.networks.afterstates import read_afterstates
@@ -19,9 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Advice",
+    "ChatBot",
     "PlayoutEvaluator",
     "SearchResult",
     "TreeSearchBot",
+    "UnavailableError",
     "ValueEvaluator",
     "basic_hint",
     "best_response",
@@ -41,6 +45,7 @@ _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "sea
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "searches.evaluators")
 _MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
 _MODULES |= {"read_afterstates": "networks.afterstates", "exact_values": "advice.exact"}
+_MODULES |= {"ChatBot": "chat.bot", "UnavailableError": "calls"}
 _MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 

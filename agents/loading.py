@@ -95,10 +95,10 @@ def is_name(bot: Any) -> bool:
 
 
 def names_code(name: str | os.PathLike[str]) -> bool:
-    """Whether loading this name runs a user's code, be it only as an option. No stored file may make that happen."""
+    """Whether this name runs a user's code or calls a server, be it only as an option. No stored file may do either."""
     source, options = split_options(name)
-    named = (option for option in options.values() if isinstance(option, str) and ":" in option)
-    return _is_code(source) or any(map(names_code, named))
+    named = (option for option in options.values() if isinstance(option, str) and re.search("[:@]", option))
+    return _is_code(source) or bool(_incidental(source)) or any(map(names_code, named))
 
 
 def pinned(bot: Any, versions: Mapping[str, str] = NEWEST) -> Any:
@@ -113,7 +113,13 @@ def pinned(bot: Any, versions: Mapping[str, str] = NEWEST) -> Any:
 
 def label(bot: Any) -> str:
     """What reports call a bot that was given no name."""
-    return os.fspath(bot) if is_name(bot) else getattr(bot, "__name__", type(bot).__name__)
+    if not is_name(bot):
+        return getattr(bot, "__name__", type(bot).__name__)
+    source, _, written = os.fspath(bot).partition("@")
+    if not (incidental := _incidental(source)):
+        return os.fspath(bot)
+    options = [option for option in written.split(",") if option.partition("=")[0].strip() not in incidental]
+    return f"{source}@{','.join(options)}".removesuffix("@")
 
 
 def split_options(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, Any]]:
@@ -122,7 +128,8 @@ def split_options(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, A
         return Path(name), {}
     if "@" not in name or Path(name).exists():
         return name, {}
-    source, _, written = name.rpartition("@")
+    # A path may have an @ in it, and so may the name of a model.
+    source, _, written = name.partition("@") if _incidental(name.partition("@")[0]) else name.rpartition("@")
     options = {}
     for option in written.split(","):
         key, equals, text = (part.strip() for part in option.partition("="))
@@ -133,6 +140,10 @@ def split_options(name: str | os.PathLike[str]) -> tuple[str | Path, dict[str, A
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # a bare word, or no value at all
             options[key] = text
     return source, options
+
+
+def _incidental(source: str | Path) -> tuple[str, ...]:
+    return BOTS[source].incidental if isinstance(source, str) and source in BOTS else ()
 
 
 def _is_code(source: str | Path) -> bool:

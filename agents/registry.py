@@ -32,6 +32,8 @@ class BuiltIn:
     #: By game and network, the search on top of those weights or of a user's own.
     searches: Mapping[tuple[str, str], Search] = field(default_factory=dict)
     both_games: bool = True
+    #: For a bot that calls a server, the options that say only how that is reached. No report's name has them.
+    incidental: tuple[str, ...] = ()
 
 
 _EXPECTIMAX = "peaktower.agents.searches.expectimax"
@@ -47,6 +49,10 @@ BOTS = {
     "tree-search": BuiltIn(factory="peaktower.agents.searches.tree:TreeSearchBot"),
     "nash": BuiltIn(factory="peaktower.agents.exact.nash:NashBot", both_games=False),
     "response-search": BuiltIn(factory="peaktower.agents.tower_poker.response:ResponseSearch", both_games=False),
+    "chat": BuiltIn(
+        factory="peaktower.agents.chat.bot:ChatBot",
+        incidental=("url", "key_variable", "at_once", "timeout", "patience"),
+    ),
     "ppo-v1": BuiltIn(weights="ppo-v1"),
     "ppo-v2": BuiltIn(weights="ppo-v2"),
     "cards-v1": BuiltIn(weights="cards-v1"),
@@ -78,8 +84,8 @@ BOTS = {
 }
 #: What each plain name stands for.
 NEWEST = {"cards": "cards-v1", "ppo": "ppo-v2", "value": "value-v2", "best": "best-v3"}
-#: The built-in bots that play both games.
-NAMES = (*(name for name, row in BOTS.items() if row.both_games), *NEWEST)
+#: The built-in bots that play both games by themselves.
+NAMES = (*(name for name, row in BOTS.items() if row.both_games and not row.incidental), *NEWEST)
 
 #: By the name in a `policy.json`, what makes a bot of the weights. It is called as a user's own would be, with
 #: whichever of `game`, `arrays`, `observation`, `weights`, `seed` and the options it names.
