@@ -1,7 +1,9 @@
 """A series between two bots. Each has a process of its own, which gets only views and can be killed."""
 
 import contextlib
+import os
 import pickle
+import secrets
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,11 +11,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from peaktower.agents.calls import Ledger, digest
 from peaktower.agents.loading import label
 from peaktower.arena.clocks import MAX_SECONDS, TimeControl
+from peaktower.arena.referees import transcripts
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault, ForfeitWarning
-from peaktower.arena.series import Player, Series
+from peaktower.arena.series import MAX_GAMES, Player, Series
 from peaktower.arena.workers.processes import Process, WorkerFailure, pack, watch
 from peaktower.arena.workers.remote_bots import RemoteBot
 from peaktower.envs.arrays import Views
@@ -21,7 +25,7 @@ from peaktower.envs.game import View
 from peaktower.envs.records import MAX_REASON_LENGTH, Record
 from peaktower.envs.tower_poker.game import TowerPoker
 from peaktower.envs.tower_poker.variants import VariantOptions
-from peaktower.evaluators.checks import positive_number
+from peaktower.evaluators.checks import positive_number, user_path
 from peaktower.evaluators.keys import fold, seed_key
 
 
@@ -36,12 +40,13 @@ def play_series(
     names: Sequence[str] | None = None,
     time_limit: float = 30,
     on_game: Callable[[Record], None] | None = None,
+    out: str | os.PathLike[str] | None = None,
     **variant: Unpack[VariantOptions],
 ) -> Series:
     """Play a series of tower poker between two bots, each in a process of its own.
 
     A bot that raises, crashes or moves illegally forfeits that game, and one that hangs loses on time. Either gives a
-    `ForfeitWarning`. A clock counts only thinking: no loading, compiling or messages.
+    `ForfeitWarning`. A clock counts only thinking: no loading, compiling, messages or waiting for a server.
 
     Args:
         first: The bot that begins the first game, as anything that `peaktower.agents.load` takes.
@@ -53,6 +58,7 @@ def play_series(
         names: The two names under which the bots are rated.
         time_limit: Without a clock, the seconds for one move, after which a bot forfeits.
         on_game: Called with each game's record when that game ends.
+        out: A folder for a language model's transcripts. A series with the same seed takes the answers from there.
         **variant: As `TowerPoker` takes it. Only the full game is rated.
 
     Returns:
@@ -60,16 +66,24 @@ def play_series(
 
     Raises:
         ValueError: An argument is out of range, or a bot cannot be loaded or sent to its process.
+        UnavailableError: A language model's server gave no answer.
     """
     positive_number(time_limit, MAX_SECONDS, "the time limit")
     control = TimeControl.parse(clock) if isinstance(clock, str) else clock
     players = [Player(name, bot=True) for name in names or (label(first), label(second))]
+    seed = secrets.randbits(128) if seed is None else seed
     key = seed_key(seed, "series bots")
     practice, seconds = TowerPoker(mode, seed=0, **variant), 0.0
     series = Series(players, games, mode, control, seed=seed, now=lambda: seconds, **variant)
     with contextlib.ExitStack() as processes:
+        folder = processes.enter_context(transcripts.kept(None if out is None else user_path(out), f"seed={seed}"))
         bots = [
-            RemoteBot(player, partial(_SeriesEntrant, _sendable(bot), fold(~key, player), practice, time_limit))
+            RemoteBot(
+                player,
+                partial(_SeriesEntrant, _sendable(bot), fold(~key, player), practice, time_limit),
+                folder=folder,
+                title=partial(_transcript_title, digest(key)[:8]),
+            )
             for player, bot in enumerate((first, second))
         ]
         for bot in bots:
@@ -90,9 +104,15 @@ def play_series(
                     series.play(player, choice)
             if on_game:
                 on_game(series.records[-1])
+    series.usage = [bot.usage for bot in bots]
     if lost := [record for record in series.records if record.result.loser is not None]:
         warnings.warn(f"FORFEITED GAMES: {len(lost):,}. The first: {lost[0].summary()}", ForfeitWarning, stacklevel=2)
     return series
+
+
+def _transcript_title(series: str, row: int) -> str:
+    player, game = divmod(row, MAX_GAMES + 1)
+    return f"series-{series}-game-{game}-player-{player}"
 
 
 def _sendable(bot: Any) -> Any:
@@ -130,7 +150,7 @@ class _SeriesEntrant(Entrant):
     def _practise(self, game: TowerPoker) -> None:
         """Play one untimed turn, so that the bot's late imports and its own compiling happen before its clock runs."""
         zero = np.zeros(1, np.int64)
-        with contextlib.suppress(*BOT_ERRORS), self.playing(0, afresh=False):
+        with contextlib.suppress(*BOT_ERRORS), Ledger(is_rehearsal=True).opened(), self.playing(0, afresh=False):
             self.bot.begin(zero)
             while game.to_move == 0:
                 game.play(self.ask(Views.of([game.view()]), zero)[0])

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from peaktower.agents.loading import label
+
 MAX_NAME_LENGTH = 24
 
 # Alphabets that share the shapes of letters, so that a mixed name could pass for another.
@@ -39,8 +41,8 @@ def person_key(person: int) -> str:
 
 
 def without_folders(bot: str) -> str:
-    """A bot's name as a page may show it: each path in it is cut down to its last part."""
-    return re.sub(r"[^@=,]*[/\\](?=[^/\\@,])|[/\\]+", "", bot) or "bot"
+    """A bot's name as a page may show it: without its server, and with each path cut down to its last part."""
+    return re.sub(r"[^@=,]*[/\\](?=[^/\\@,])|[/\\]+", "", label(bot)) or "bot"
 
 
 def told_apart(names: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, SupportsIndex, Unpack
 
+from peaktower.agents.calls import Usage
 from peaktower.arena.clocks import Clock, TimeControl, TimeSource
 from peaktower.arena.players import told_apart
 from peaktower.envs.game import Viewer
@@ -109,6 +110,8 @@ class Series:
         self.game_number = 0
         #: It is "played" unless the series was cut short.
         self.ending: Ending = "played"
+        #: By player, the calls that a language model took in `play_series`.
+        self.usage = [Usage(), Usage()]
         self._loser: int | None = None
         self._key, self._deals, self._now = seed_key(seed, "series"), deals, now
         self._game = self._deal()  # a bad mode is refused here, not when both are ready

@@ -9,7 +9,7 @@ import typer
 from rich import box
 from rich.table import Table
 
-from peaktower.app.commands.shared.console import JsonOption, print_json, results
+from peaktower.app.commands.shared.console import JsonOption, errors, print_json, results
 
 if TYPE_CHECKING:
     from peaktower.agents.advice import Advice
@@ -28,6 +28,7 @@ def hint(
 ) -> None:
     """Rate every legal move of a recorded or a typed position, with reasons."""
     from peaktower.agents.advice import hints
+    from peaktower.agents.calls import Ledger
     from peaktower.envs.games import GAMES
 
     if (source in GAMES) != (position is not None) or (position is not None and move is not None):
@@ -37,10 +38,14 @@ def hint(
         action = hints.basic_hint(view)
         name = view.action_name(action)
         print_json({"action": action, "name": name}) if as_json else results.print(name)
-    elif as_json:
-        print_json([_json(each) for each in hints.hint(view, adviser)])
-    else:
+        return
+    with Ledger(demands_moves=True).opened() as ledger:
         advice = hints.hint(view, adviser)
+    if ledger.usage:
+        errors.print(f"The adviser took {ledger.usage}", soft_wrap=True)
+    if as_json:
+        print_json([_json(each) for each in advice])
+    else:
         results.print(f"{view}\n", soft_wrap=True)
         distinct = [each for each in advice if each.same_as is None]
         results.print(_table(distinct))

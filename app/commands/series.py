@@ -1,5 +1,6 @@
 """`peaktower series`: a rated series between two bots, the ratings and the history."""
 
+import secrets
 import warnings
 from dataclasses import asdict
 from functools import partial
@@ -11,6 +12,7 @@ from rich.table import Table
 
 from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
 from peaktower.app.commands.shared.contests import with_shared_options
+from peaktower.app.commands.shared.transcripts import keeping_answers
 from peaktower.app.commands.shared.variants import VariantFlags
 
 if TYPE_CHECKING:
@@ -32,7 +34,9 @@ def series(
     seed: Annotated[int | None, typer.Option(help="Repeat the deals and moves; fresh by default.")] = None,
     names: Annotated[tuple[str, str] | None, typer.Option(help="Rate the bots under these two names.")] = None,
     time_limit: Annotated[float, typer.Option(help="Seconds for a move without a clock.")] = 30,
-    records: Annotated[Path | None, typer.Option(help="Save each game's record in this folder.")] = None,
+    records: Annotated[
+        Path | None, typer.Option(help="Save each game's record, and any transcripts, in this folder.")
+    ] = None,
     ratings: Annotated[bool, typer.Option("--ratings", help="Show the bots' ratings, and play nothing.")] = False,
     history: Annotated[bool, typer.Option("--history", help="Show the latest series, and play nothing.")] = False,
     show: Annotated[int | None, typer.Option(help="Show the stored series of this id, and play nothing.")] = None,
@@ -66,10 +70,15 @@ def series(
         _finish(show, {}, played, records, as_json)
         return
     if store:
-        finished = FinishedSeries.read(user_path(store))
+        finished, usage = FinishedSeries.read(user_path(store)), []
     else:
+        seed = secrets.randbits(128) if seed is None else seed
         # Each game is announced with its fault, so a warning would say nothing new.
-        with errors.status("Playing"), warnings.catch_warnings(action="ignore", category=ForfeitWarning):
+        with (
+            keeping_answers(records, "--records", f"--seed {seed}") as folder,
+            errors.status("Playing"),
+            warnings.catch_warnings(action="ignore", category=ForfeitWarning),
+        ):
             options: dict[str, Any] = variant.given() | {
                 "games": games,
                 "mode": mode,
@@ -79,10 +88,17 @@ def series(
             }
             control = None if clock.lower() == "none" else clock
             announce = partial(_announce, as_json=as_json)
-            finished = FinishedSeries.of(play_series(*bots, clock=control, on_game=announce, **options))
+            ended = play_series(*bots, clock=control, on_game=announce, out=folder, **options)
+        finished, usage = FinishedSeries.of(ended), ended.usage
     series_id = _store(database, finished, records)
     played = series_games(database, series_id)
-    _finish(series_id, _conclude(database, finished, series_id, as_json), played, records, as_json)
+    report = _conclude(database, finished, series_id, as_json)
+    if any(usage):
+        report["usage"] = [asdict(own) if own else None for own in usage]
+        for name, own in zip(finished.players, usage, strict=True):
+            if own and not as_json:
+                results.print(f"{name}: {own}", soft_wrap=True)
+    _finish(series_id, report, played, records, as_json)
     if any(record.result.loser is not None for record in played):
         raise typer.Exit(FORFEIT_STATUS)
 

@@ -151,8 +151,9 @@ def _table(services: Services, sql: Sql, table: Table, person: int) -> Json:
     shown = table.describe(sql, person, now)
     if turn := table.bot_turn():
         offer = services.roster.offer_of(turn.view.name, table.setup.players[turn.player].name)
-        waiting_for = {"name": offer.label, "state": offer.state, "why": offer.why}
-        if shown["clocks"] and (thinking := services.dealer.thinking(table)) is not None:
+        state = "stalled" if table.setup.id in services.dealer.stalled else offer.state
+        waiting_for = {"name": offer.label, "state": state, "why": offer.why}
+        if shown["clocks"] and not offer.makes_calls and (thinking := services.dealer.thinking(table)) is not None:
             clock = shown["clocks"][turn.view.to_move]
             clock |= {"seconds": clock["seconds"] - thinking, "rate": -1}
     return shown | {
@@ -164,5 +165,6 @@ def _table(services: Services, sql: Sql, table: Table, person: int) -> Json:
         "awaits": table.awaits(person, now),
         "hinted": table.hinted and advice["hint"],
         "bot": waiting_for,
+        "usage": [f"{table.names[each]}: {own}" for each, own in services.dealer.usage.get(table.setup.id, {}).items()],
         "pause": table.setup.settings["pause"] if any(player.bot for player in table.setup.players) else None,
     }

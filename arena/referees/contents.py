@@ -17,6 +17,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from peaktower.agents.adapters.user_code import is_users
+from peaktower.agents.calls import CallingBot
 from peaktower.envs.arrays import to_numpy
 from peaktower.envs.bots import Bot
 
@@ -64,7 +65,8 @@ class _Visitor(pickle.Pickler):
             return ()
         if isinstance(part, Bot):
             self.generators.append(part)
-            return type(part), {name: value for name, value in vars(part).items() if name not in _OWN_LUCK}
+            left_out = (*_OWN_LUCK, *(part.incidental if isinstance(part, CallingBot) else ()))
+            return type(part), {name: value for name, value in vars(part).items() if name not in left_out}
         if isinstance(part, _loaded("torch.nn", "Module")):  # its hooks are numbered anew for each layer
             return type(part), {name: value for name, value in vars(part).items() if "_hook" not in name}
         if is_jitted(part):

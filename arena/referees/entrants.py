@@ -5,13 +5,15 @@ import copy
 import functools
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from peaktower.agents.adapters.players import UsersBot
 from peaktower.agents.adapters.user_code import recording
+from peaktower.agents.calls import CallingBot, digest
 from peaktower.agents.compiled import ScriptedBot
 from peaktower.agents.loading import is_name, load, seeded_factory
 from peaktower.arena.referees.contents import digest_of, generators_of, is_own
@@ -45,6 +47,14 @@ class Entrant(Referee):
         self.must_play_again = False
         #: If it is told to note that, whether the first block changed anything in the bot but its generators.
         self.notes_changes = self.has_changed = False
+
+    @functools.cached_property
+    def makes_calls(self) -> bool:
+        """Whether the bot calls a server, or holds one that does."""
+        return any(isinstance(part, CallingBot) for part in (generators_of(self.bot) if self.is_users else [self.bot]))
+
+    def keep_ledger(self, folder: Path | None = None, title: Callable[[int], str] = str, **options: Any) -> None:
+        super().keep_ledger(folder, title, identity=digest(sorted(self.files.values())), **options)
 
     def renew(self, key: int) -> None:
         """Take up the bot that plays the block of this key."""

@@ -2,14 +2,18 @@
 
 import copy
 import traceback
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from peaktower.agents.adapters.players import UsersBot
+from peaktower.agents.calls import NO_MOVE, Ledger, UnavailableError, Usage
 from peaktower.arena.workers.processes import WorkerFailure
-from peaktower.arena.workers.stopwatch import thinking_time
+from peaktower.arena.workers.stopwatch import thinking_time, waiting
 from peaktower.envs.arrays import Views, to_numpy
 from peaktower.envs.bots import Bot
 from peaktower.envs.game import View
@@ -18,7 +22,7 @@ from peaktower.envs.state import Integers
 from peaktower.evaluators.keys import Keys
 
 Cause = Literal["illegal move", "error", "hang", "crash", "time"]
-#: What a bot can raise and be blamed for. Ctrl-C is the user's.
+#: What a bot can raise and be blamed for. Ctrl-C is the user's, and an `UnavailableError` its server's.
 BOT_ERRORS = (Exception, SystemExit)
 #: How long a bot may take to load before it is taken to hang.
 LOADING_SECONDS = 600
@@ -54,6 +58,8 @@ class Fault:
     @classmethod
     def of_action(cls, view: View[Any], action: int) -> Self:
         """The game itself says why the action is illegal."""
+        if action == NO_MOVE:
+            return cls("illegal move", f"move {len(view.history) + 1}: its model named no legal move")
         try:
             view.sample(0).check(action)
         except ValueError as error:
@@ -64,17 +70,28 @@ class Fault:
 class Referee:
     """Calls one bot, and keeps the account of its thinking."""
 
+    ledger: Ledger | None = None
+
     def __init__(self, bot: Bot) -> None:
         self.bot, self.seconds, self.moves = bot, 0.0, 0
         self._has_moved = False
         # The caller's number for the game that `move` plays, and the id that the bot knows it by.
         self._current: tuple[int, int] | None = None
 
+    @property
+    def usage(self) -> Usage:
+        return self.ledger.usage if self.ledger else Usage()
+
+    def keep_ledger(self, folder: Path | None = None, title: Callable[[int], str] = str, **options: Any) -> None:
+        """Begin a new account of any calls that the bot makes. `title` names a game's transcript from its row."""
+        self.ledger = Ledger(folder, lambda game_id: title(game_id % ROWS), pause=waiting, **options)
+
     def ask(self, views: Views, keys: Keys) -> Integers:
         """An action for each game, legal or not. A bot's exception passes through, as no one game can be blamed."""
         began = thinking_time()
         try:
-            actions = to_numpy(self.bot.act_batch(views, keys))
+            with self.ledger.opened() if self.ledger else nullcontext():
+                actions = to_numpy(self.bot.act_batch(views, keys))
         finally:
             # The first call pays for imports, and for compilers other than numba.
             if self._has_moved:
@@ -95,6 +112,8 @@ class Referee:
                 self.bot.begin(np.array(self._current[1:]))
             views = replace(Views.of([copy.deepcopy(view)]), game_ids=np.array(self._current[1:]))
             [action] = self.ask(views, np.array([key])).tolist()
+        except UnavailableError:
+            raise
         except BOT_ERRORS as error:
             return Fault.of_error(error)
         return action if action in view.legal_actions() else Fault.of_action(view, action)

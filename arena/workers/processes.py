@@ -26,7 +26,7 @@ from typing import IO, Any, Self, TypeVar
 import cloudpickle
 from numba.core import event
 
-from peaktower.arena.workers.stopwatch import COMPILING, thinking_time
+from peaktower.arena.workers.stopwatch import COMPILING, WAITING, thinking_time
 from peaktower.evaluators import compile_notice
 
 Result = TypeVar("Result")
@@ -185,7 +185,7 @@ class _Watch(event.Listener):  # type: ignore[misc]
     """Runs in the worker, and tells the caller how long to wait before it takes the job to hang."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
-        self._pipe, self._lock, self._compiling = pipe, threading.Lock(), 0
+        self._pipe, self._lock, self._pauses = pipe, threading.Lock(), 0
         self.reset()
 
     def reset(self) -> None:
@@ -202,14 +202,14 @@ class _Watch(event.Listener):  # type: ignore[misc]
             self._deadline, self._note = wanted + _SLACK * seconds, note
             self.send((seconds * (1 + _SLACK), note))
 
-    def on_start(self, _: event.Event) -> None:
-        self._compiling += 1
-        if self._compiling == 1:
-            self.send((_COMPILING_SECONDS, self._note))
+    def on_start(self, pause: event.Event) -> None:
+        self._pauses += 1
+        if self._pauses == 1:
+            self.send((_COMPILING_SECONDS if pause.kind == COMPILING else math.inf, self._note))
 
     def on_end(self, _: event.Event) -> None:
-        self._compiling -= 1
-        if not self._compiling:
+        self._pauses -= 1
+        if not self._pauses:
             self.send((self._deadline - thinking_time(), self._note))
 
 
@@ -217,7 +217,7 @@ _watch: _Watch | None = None
 
 
 def watch(seconds: float, note: Hashable = None) -> None:
-    """From a job: have it killed unless it finishes or calls again in so many seconds, compiling aside."""
+    """From a job: have it killed unless it finishes or calls again in so many seconds, pauses aside."""
     if _watch:
         _watch.renew(seconds, note)
 
@@ -228,6 +228,7 @@ def serve(requests: int, replies: int) -> None:
     global _watch
     _watch = _Watch(os.fdopen(replies, "wb"))
     event.register(COMPILING, _watch)
+    event.register(WAITING, _watch)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:

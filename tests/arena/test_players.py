@@ -45,6 +45,7 @@ def test_a_shown_name_cannot_turn_the_text_around_it():
     [
         ("search@samples=500", "search@samples=500"),
         ("/home/ann/runs/mine/", "mine"),
+        ("chat@url=http://127.0.0.1:8000/v1,model=/models/small,retries=1", "chat@model=small,retries=1"),
         (r"C:\Users\ann\bots.py:Mine", "bots.py:Mine"),
         ("~/a b/net.py:Net@weights=/data/w.npz,depth=2", "net.py:Net@weights=w.npz,depth=2"),
     ],

@@ -158,13 +158,13 @@ function forSpectators({ series, names }) {
 }
 
 function waitingNote(table, { bot }) {
-  const words =
-    bot?.state === "waiting"
-      ? `${bot.name} is getting ready. No clock runs meanwhile.`
-      : bot?.state === "unable"
-        ? `${bot.name} cannot play on, as ${bot.why}.`
-        : table.can("hint") &&
-          { waiting: "Hints are getting ready.", unable: "The adviser failed to start." }[table.hints];
+  const ofBot = bot && {
+    waiting: `${bot.name} is getting ready. No clock runs meanwhile.`,
+    stalled: `${bot.name} gets no answer from its server, and keeps trying. No clock runs meanwhile.`,
+    unable: `${bot.name} cannot play on, as ${bot.why}.`,
+  };
+  const ofHints = { waiting: "Hints are getting ready.", unable: "The adviser failed to start." };
+  const words = ofBot?.[bot.state] || (table.can("hint") && ofHints[table.hints]);
   return words && h("p.small.waiting-note", { role: "status" }, words);
 }
 
@@ -214,6 +214,7 @@ export function panel(table) {
           keys.map(([key, use]) => h("span", {}, h("kbd", {}, key), use)),
         ),
       waitingNote(table, state),
+      state.usage.map((line) => h("p.small", {}, line)),
     ],
   };
 }

@@ -4,12 +4,15 @@ import asyncio
 import functools
 import itertools
 import logging
+import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from peaktower.agents.calls import UnavailableError, Usage
 from peaktower.app.scenes import Json, review_json
 from peaktower.app.table.bots import tasks
 from peaktower.app.table.bots.shared_processes import MAX_PROCESSES, SharedProcesses
@@ -54,6 +57,8 @@ class Offer:
     state: Literal["waiting", "ready", "unable"] = "waiting"
     #: Why it is unable, in words that a page may show.
     why: str = ""
+    #: It calls a server, and no clock runs while it waits for that.
+    makes_calls: bool = False
 
 
 class BotMove(NamedTuple):
@@ -62,6 +67,8 @@ class BotMove(NamedTuple):
     event: Literal["move", "fault"]
     argument: str
     thinking: float
+    #: The calls of all its moves at this table.
+    usage: Usage
 
 
 class Roster:
@@ -71,7 +78,9 @@ class Roster:
         self._offers = {game: [Offer(*names) for names in zip(sources, labels, strict=True)] for game in GAMES}
         self._advisers = {game: Offer(adviser, without_folders(adviser)) for game in GAMES}
         self._processes, self._threads = SharedProcesses(), ThreadPoolExecutor(4 * MAX_PROCESSES)
-        self._bot_at = functools.lru_cache(KEPT_SEATS)(_new_bot)
+        # A move that is asked for again takes its earlier answers from here.
+        self._transcripts = tempfile.TemporaryDirectory(prefix="peaktower-", ignore_cleanup_errors=True)
+        self._bot_at = functools.lru_cache(KEPT_SEATS)(self._new_bot)
         self.getting_ready = threading.Thread(target=self._get_ready, daemon=True)
 
     def start(self) -> None:
@@ -81,6 +90,7 @@ class Roster:
     def close(self) -> None:
         self._processes.close()
         self._threads.shutdown(cancel_futures=True)
+        self._transcripts.cleanup()
 
     def menu(self) -> Json:
         bots = {
@@ -104,7 +114,7 @@ class Roster:
         return next((offer for offer in self._offers[game] if offer.source == source), gone)
 
     async def move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
-        """`seat` is any text that stays the same for one bot at one table."""
+        """`seat` is any text that stays the same for one bot at one table. It raises any `UnavailableError`."""
         return await asyncio.wrap_future(self._threads.submit(self._move, seat, bot, view))
 
     async def hint(self, view: View[Any]) -> list[Json]:
@@ -138,13 +148,15 @@ class Roster:
         try:
             with self._processes.take(remote.process) as process:
                 choice, thinking = remote.move(process, view, seed_key(None), MOVE_SECONDS)
+        except UnavailableError:
+            raise
         except Exception as error:  # it could not be loaded
             choice, thinking = Fault.of_error(error), 0
         if isinstance(choice, Fault):
             # The fault may name the bot's cards or the server's files, so only its kind goes into the record.
             self._tell(f"{bot} failed", choice)
-            return BotMove("fault", f"the bot's fault: {choice.cause}", thinking)
-        return BotMove("move", view.action_name(choice), thinking)
+            return BotMove("fault", f"the bot's fault: {choice.cause}", thinking, remote.usage)
+        return BotMove("move", view.action_name(choice), thinking, remote.usage)
 
     def _get_ready(self) -> None:
         by_bot = list(zip(*self._offers.values(), strict=True))
@@ -157,7 +169,9 @@ class Roster:
 
     def _try_bot(self, offers: Iterable[Offer]) -> None:
         for game, offer in zip(GAMES, offers, strict=True):
-            if fault := self._ask(LOADING_SECONDS, tasks.try_loading, game, offer.source):
+            loaded = self._ask(LOADING_SECONDS, tasks.try_loading, game, offer.source)
+            offer.makes_calls = loaded is True
+            if fault := isinstance(loaded, Fault) and loaded:
                 offer.why = "it cannot be loaded for this game"
             elif fault := self._ask(LOADING_SECONDS, tasks.try_playing, game, offer.source):
                 offer.why = "it failed in a practice game"
@@ -182,7 +196,10 @@ class Roster:
         if not self._processes.closed:
             log.warning("%s: %s", what, fault.reason if briefly else fault.traceback or fault.reason)
 
+    def _new_bot(self, seat: str, game: str, source: str) -> RemoteBot:
+        """The seat is only for the cache, which keeps one bot for each.
 
-def _new_bot(seat: str, game: str, source: str) -> RemoteBot:
-    """The seat is only for the cache, which keeps one bot for each."""
-    return RemoteBot(next(_seat_numbers), functools.partial(tasks.new_referee, game, source))
+        A bot does not wait for a server that fails, since it would hold a process that other tables need.
+        """
+        make_referee, folder = functools.partial(tasks.new_referee, game, source), Path(self._transcripts.name)
+        return RemoteBot(next(_seat_numbers), make_referee, folder=folder, waits=False)

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from peaktower.agents.advice.hints import hint
+from peaktower.agents.calls import Ledger
 from peaktower.agents.loading import load
 from peaktower.app.scenes import Json, advice_json
+from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault, Referee
 from peaktower.arena.referees.rehearsal import rehearse
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.arena.workers.processes import watch
+from peaktower.arena.workers.stopwatch import waiting
 from peaktower.envs.game import View
 from peaktower.evaluators.keys import seed_key
 
@@ -21,7 +24,8 @@ def attempt(seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
     """The task's answer, or a `Fault` if it raised. Its process is killed after so many seconds."""
     watch(seconds)
     try:
-        return task(*arguments)
+        with Ledger(waits=False, demands_moves=True, pause=waiting).opened():
+            return task(*arguments)
     except BOT_ERRORS as error:
         return Fault.of_error(error)
 
@@ -30,8 +34,9 @@ def new_referee(game: str, bot: str) -> Referee:
     return Referee(load(game, bot, bot_seed(seed_key(None))))
 
 
-def try_loading(game: str, bot: str) -> None:
-    load(game, bot)
+def try_loading(game: str, bot: str) -> bool:
+    """Whether it calls a server."""
+    return Entrant(game, bot, 0).makes_calls
 
 
 def try_playing(game: str, bot: str) -> None:
@@ -43,7 +48,8 @@ def try_advising(game: str, adviser: str) -> None:
     for move in reversed(range(len(played.history))):
         played.undo()
         if move % _ADVICE_STRIDE == 0:
-            hint(played.view(), adviser)
+            with Ledger(is_rehearsal=True).opened():
+                hint(played.view(), adviser)
 
 
 def give_hint(view: View[Any], adviser: str) -> list[Json]:

@@ -4,13 +4,17 @@ import asyncio
 import logging
 from typing import Any
 
+from peaktower.agents.calls import UnavailableError, Usage
 from peaktower.app.people.rooms import Place
-from peaktower.app.table.bots.roster import Roster
+from peaktower.app.table.bots.roster import BotMove, Roster
 from peaktower.app.table.streams import Streams
 from peaktower.app.table.tables.base import BotTurn, Event, Table
 from peaktower.app.table.tables.log import Log
 from peaktower.app.table.tables.uptime import Uptime
 from peaktower.envs.game import View
+
+# The pauses before a bot whose server has failed is asked again.
+_FIRST_PAUSE, _LONGEST_PAUSE = 1, 30
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,10 @@ class Dealer:
         self._log, self._uptime, self._streams, self._roster = log, uptime, streams, roster
         self._bot_turns: dict[int, tuple[BotTurn, asyncio.Task[None]]] = {}
         self._thinking_since: dict[int, float] = {}
+        #: The tables whose bot gets no answer from its server.
+        self.stalled: set[int] = set()
+        #: By table and player, the calls that a bot has made since the server was started.
+        self.usage: dict[int, dict[int, Usage]] = {}
 
     def now(self, table: Table) -> float:
         # After a kill, the uptime goes on from its last saving, which may lie just before the table's last event.
@@ -112,6 +120,7 @@ class Dealer:
                 return
             self._bot_turns.pop(number)[1].cancel()
             self._thinking_since.pop(number, None)
+            self.stalled.discard(number)
         if turn and self._roster.offer_of(turn.view.name, table.setup.players[turn.player].name).state == "ready":
             self._bot_turns[number] = turn, asyncio.create_task(self._play_bot(table, turn))
 
@@ -121,13 +130,29 @@ class Dealer:
         self._thinking_since[setup.id] = self.now(table)
         if turn.view.time_left is not None:
             self._streams.touch_room(setup.room, "table")
-        seat = f"{setup.room} {setup.id} {turn.player}"
-        move = await self._roster.move(seat, setup.players[turn.player].name, turn.view)
+        move = await self._move_once_answered(table, turn)
         del self._bot_turns[setup.id], self._thinking_since[setup.id]
+        self.stalled.discard(setup.id)
+        if move.usage:
+            self.usage.setdefault(setup.id, {})[turn.player] = move.usage
         try:
             self.happen(self._log.table(setup.id), move.event, turn.player, move.argument, move.thinking)
         except OSError as error:
             log.error("a bot's move was not stored, and it will be asked again: %s", error)
+
+    async def _move_once_answered(self, table: Table, turn: BotTurn) -> BotMove:
+        setup, pause = table.setup, _FIRST_PAUSE
+        seat = f"{setup.room} {setup.id} {turn.player}"
+        while True:
+            try:
+                return await self._roster.move(seat, setup.players[turn.player].name, turn.view)
+            except UnavailableError as error:
+                if setup.id not in self.stalled:
+                    log.warning("a bot will be asked again until its server answers: %s", error)
+                    self.stalled.add(setup.id)
+                    self._streams.touch_room(setup.room, "table")
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def _people_at(table: Table) -> set[int]:

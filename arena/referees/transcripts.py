@@ -1,0 +1,45 @@
+"""A run's folder of transcripts, and telling the user what a run will cost."""
+
+import contextlib
+import logging
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from peaktower.agents.calls import SLOTS, TRANSCRIPTS
+
+log = logging.getLogger(__name__)
+
+
+def are_in(folder: Path) -> bool:
+    """Whether a run in this folder has called a server."""
+    return (folder / TRANSCRIPTS).is_dir()
+
+
+@contextlib.contextmanager
+def kept(out: Path | None, resuming: str = "resume=True") -> Iterator[Path]:
+    """The folder for a run's transcripts, which exists only once there are some.
+
+    Without `out` it is a temporary one. That stays if the run is cut short, since its answers have been paid for.
+    """
+    home = (out or Path(tempfile.gettempdir(), f"peaktower-{uuid.uuid4().hex}")).absolute()
+    folder = home / TRANSCRIPTS
+    shutil.rmtree(folder / SLOTS, ignore_errors=True)  # those of a run that was killed
+    try:
+        yield folder
+    except BaseException as stop:
+        if out is None and not isinstance(stop, GeneratorExit) and any(folder.glob("*.jsonl")):
+            stop.add_note(f"The answers so far are kept. To go on, add out={str(out := home)!r}, {resuming}")
+        raise
+    finally:
+        shutil.rmtree(folder / SLOTS if out else home, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+
+def announce(name: str, calls: float, *, at_most: bool = False) -> None:
+    rounded = int(float(f"{calls:.2g}"))
+    about = "up to about" if at_most else "about"
+    log.warning("%s will make %s %s calls, and more if replies must be asked for again.", name, about, f"{rounded:,}")
