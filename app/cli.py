@@ -18,6 +18,8 @@ COMMANDS = (
     "series",
     "exploit",
     "dataset",
+    "puzzles",
+    "quiz",
     "hint",
     "solve",
     "replay",
