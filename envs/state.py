@@ -9,6 +9,7 @@ Each game's `rules` module defines `STATE`, `SEATS`, `ACTIONS`, `MOST_LEGAL` and
     start(state)                 begin again from the state's deck
     is_legal(state, action)      for any integer
     fill_mask(state, mask)       set the legal actions in a row of zeros
+    list_actions(state, actions) write a mover's legal actions in order, and count them
     random_action(state, key)    uniformly among the legal ones
     play(state, action)          a legal action, unchecked
     chance_seen(state, seat)     what chance has shown the seat, as one number

@@ -14,8 +14,8 @@ from peaktower.envs.layout import Observations
 from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.keys import Keys, fold_many
 
-# A network without a squashed output may overshoot a return of 1, but not so far.
-_MOST_RETURN = 4
+#: A network without a squashed output may overshoot a return of 1, but not so far.
+MOST_RETURN = 4
 # More positions at once gain no speed, and a transformer's attention over them would fill the memory.
 _POSITIONS_AT_A_TIME = 512
 #: The games that are sampled to value each move.
@@ -26,18 +26,23 @@ def checked_answer(answer: Any, masks: NDArray[np.int8]) -> tuple[Floats, Floats
     """An evaluator's (N, actions) logits and (N,) values."""
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise ValueError(f"an evaluator must return logits and values, not a {type(answer).__name__}")
-    logits, values = (np.ascontiguousarray(to_numpy(part), np.float32) for part in answer)
+    logits, values = _as_floats(answer[0]), _as_floats(answer[1])
     if logits.shape != masks.shape or values.shape not in ((len(logits),), (len(logits), 1)):
         raise ValueError(
             f"the evaluator must return logits of shape {masks.shape} and values of shape "
             f"{masks.shape[:1]}, not {logits.shape} and {values.shape}"
         )
+    return logits, values.reshape(-1)
+
+
+def _as_floats(array: Any) -> Floats:
+    floats = np.ascontiguousarray(array if type(array) is np.ndarray else to_numpy(array), np.float32)
     # Kernels are compiled for arrays that can be written to, which those from JAX are not.
-    return np.require(logits, requirements="W"), np.require(values.reshape(-1), requirements="W")
+    return floats if floats.flags.writeable else floats.copy()
 
 
 def check_returns(values: Floats, seats: int) -> None:
-    if seats > 1 and np.abs(values).max() > _MOST_RETURN:
+    if seats > 1 and np.abs(values).max() > MOST_RETURN:
         raise ValueError(
             "a tower poker evaluator's values are the mover's return, from -1 for a loss to 1 for a win, "
             f"and this one gave {values[np.abs(values).argmax()]:g}"

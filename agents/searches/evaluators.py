@@ -2,56 +2,51 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents.kernel_types import Floats
 from peaktower.agents.loading import load
-from peaktower.agents.networks.evaluating import EvaluatorBot, check_returns, checked_answer
+from peaktower.agents.networks.evaluating import EvaluatorBot, checked_answer
 from peaktower.agents.networks.value import ValueBot
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.games import game_spec
+from peaktower.envs.layout import Observations
 from peaktower.evaluators.keys import Keys
 
 #: It returns (M, actions) logits and (M,) values, as NumPy arrays or as any that convert to them.
 Evaluator = Callable[..., tuple[Any, Any]]
 
 
-class Leaves(NamedTuple):
-    """The new positions of one round, each in the world that was sampled for it."""
+class Call:
+    """Gives an evaluator the arguments that it names, and checks the shapes of what it returns."""
 
-    games: Games
-    masks: NDArray[np.int8]
-    keys: Keys
+    def __init__(self, evaluate: Evaluator, observation: dict[str, bool]) -> None:
+        if not callable(evaluate):
+            raise ValueError(f"an evaluator is a function of observations and masks, not {evaluate!r:.60}")
+        self.evaluate, self.observation = evaluate, observation
+        self.named = inspect.signature(evaluate).parameters.keys() & {"views", "games", "keys"}
+        self.observes = not self.named - {"keys"}
+        if observation and not self.observes:
+            raise ValueError(f"this evaluator takes no observations, so {', '.join(observation)} would have no effect")
+        #: Whether it can see in which order the other seat drew its cards, which takes time to sample.
+        self.remembers = bool(not self.observes or observation.get("recall") or observation.get("cards"))
 
-
-def calling(evaluate: Evaluator, observation: dict[str, bool]) -> Callable[[Leaves], tuple[Floats, Floats]]:
-    """A function that gives the evaluator the arguments that it names, and checks what it returns."""
-    if not callable(evaluate):
-        raise ValueError(f"an evaluator is a function of observations and masks, not {evaluate!r:.60}")
-    named = [name for name in ("views", "games", "keys") if name in inspect.signature(evaluate).parameters]
-    observes = not {"views", "games"} & set(named)
-    if observation and not observes:
-        raise ValueError(f"this evaluator takes no observations, so {', '.join(observation)} would have no effect")
-
-    def call(leaves: Leaves) -> tuple[Floats, Floats]:
-        positional = (leaves.games.observe(**observation), leaves.masks) if observes else ()
-        answer = evaluate(
-            *positional, **{name: leaves.games.views() if name == "views" else getattr(leaves, name) for name in named}
-        )
-        logits, values = checked_answer(answer, leaves.masks)
-        check_returns(values, leaves.games.game_type.engine.rules.SEATS)
-        return logits, values
-
-    return call
-
-
-def remembers(evaluate: Evaluator, observation: dict[str, bool]) -> bool:
-    """Whether the evaluator can see in which order the other seat drew its cards, which takes time to sample."""
-    is_observed = observation.get("recall", False) or observation.get("cards", False)
-    return is_observed or bool({"views", "games"} & set(inspect.signature(evaluate).parameters))
+    def __call__(
+        self, leaves: Games | Observations, masks: NDArray[np.int8], keys: Keys | None
+    ) -> tuple[Floats, Floats]:
+        """The answer for a round's leaves, each in its sampled world, or for their observations."""
+        named: dict[str, Any] = {} if keys is None else {"keys": keys}
+        if not isinstance(leaves, Games):
+            return checked_answer(self.evaluate(leaves, masks, **named), masks)
+        if "views" in self.named:
+            named["views"] = leaves.views()
+        if "games" in self.named:
+            named["games"] = leaves.copy()
+        positional = (leaves.observe(**self.observation), masks) if self.observes else ()
+        return checked_answer(self.evaluate(*positional, **named), masks)
 
 
 class PlayoutEvaluator:

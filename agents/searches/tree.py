@@ -8,29 +8,28 @@ from numpy.typing import ArrayLike
 
 from peaktower.agents.adapters.modules import ModuleBot, is_module
 from peaktower.agents.adapters.players import UsersBot
-from peaktower.agents.kernel_types import Floats
-from peaktower.agents.networks.evaluating import EvaluatorBot
+from peaktower.agents.kernel_types import Floats, Structs
+from peaktower.agents.networks.evaluating import MOST_RETURN, EvaluatorBot, check_returns
 from peaktower.agents.searches import forest
 from peaktower.agents.searches.bot import SearchBot
 from peaktower.agents.searches.evaluators import (
+    Call,
     Evaluator,
-    Leaves,
     PlayoutEvaluator,
     ValueEvaluator,
     built_in_evaluator,
-    calling,
-    remembers,
 )
+from peaktower.agents.searches.nodes import SETTINGS
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.bots import ByAction
 from peaktower.envs.games import game_spec
 from peaktower.envs.state import Integers, States
-from peaktower.envs.tower_poker.beliefs import checked_beliefs, sample_all_believed
+from peaktower.envs.tower_poker.beliefs import Beliefs, checked_beliefs
 from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.checks import positive_number, whole_number
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
 
-#: The most roots times simulations of one search. Each takes up to 1.2 kB in tower poker, and 0.3 kB in TriPeaks.
+#: The most roots times simulations of one search. Each takes up to 1.8 kB in tower poker, and 0.4 kB in TriPeaks.
 MAX_NODES = 2_000_000
 # A bot searches about so many nodes at a time, however many games it is given.
 _NODES_AT_A_TIME = 100_000
@@ -95,97 +94,72 @@ def tree_search(
     """
     if not isinstance(views, Views):
         raise ValueError(f"a search takes many views, such as games.views(), not a {type(views).__name__}")
-    settings = _settings(simulations, contenders, value_scale, value_range)
-    if len(views) * settings["simulations"] > MAX_NODES:
+    rules = views.view_type.engine.rules
+    settings = _settings(simulations, contenders, gumbel_scale, value_scale, value_range, rules.SEATS)
+    if len(views) * settings["simulations"].item() > MAX_NODES:
         raise ValueError(
             f"a search holds at most {MAX_NODES:,} roots times simulations, not {len(views):,} times {simulations:,}"
         )
-    noise_scale = 0 if gumbel_scale == 0 else positive_number(gumbel_scale, 1000, "gumbel_scale")
     if keys is None:  # the position counts too, so that a loop that keeps its seed still explores
         keys = fold_many(fold_many(seed_key(seed, "tree search"), np.arange(len(views))), views.digests)
     root_keys = np.asarray(keys)
     if root_keys.shape != (len(views),) or root_keys.dtype.kind not in "iu":
         raise ValueError(f"{len(views):,} views need as many whole numbers as keys")
-    weights = None if belief is None else checked_beliefs(views.states, belief)
-    shape, rows = (len(views), views.view_type.engine.rules.ACTIONS), np.flatnonzero(views.can_move)
-    found = (
-        np.zeros(len(views), np.int64),
-        np.zeros(shape, np.float32),
-        np.full(shape, np.nan, np.float32),
-        np.zeros(shape, np.int64),
-    )
-    search = _Search(
-        views[rows], root_keys[rows], settings, float(noise_scale), None if weights is None else weights[rows]
-    )
+    beliefs = None if belief is None else checked_beliefs(views.states, belief)
     evaluate = ModuleBot(views.view_type.name, evaluate) if is_module(evaluate) else evaluate
-    observation = (evaluate.observation if isinstance(evaluate, EvaluatorBot) else {}) | observation
-    search.run(calling(evaluate, observation), with_pasts=remembers(evaluate, observation))
-    own = [whole[rows] for whole in found]
-    search.conclude(*own)
-    for whole, part in zip(found, own, strict=True):
-        whole[rows] = part
-    actions, policy, action_values, visits = found
-    return SearchResult(actions, policy, np.nansum(policy * action_values, axis=1), action_values, visits)
+    call = Call(evaluate, (evaluate.observation if isinstance(evaluate, EvaluatorBot) else {}) | observation)
+    shape, rows = (len(views), rules.ACTIONS), np.flatnonzero(views.can_move)
+    trees = forest.planted(root_keys[rows], settings, rules)
+    if len(rows):
+        _grow(trees, views[rows], call, None if beliefs is None else beliefs[rows])
+    actions, visits = np.zeros(len(views), np.int64), np.zeros(shape, np.int64)
+    policy, shares, action_values = np.zeros(shape, "f4"), np.zeros(shape, "f4"), np.full(shape, np.nan, "f4")
+    forest.conclude(trees, rows, actions, policy, shares, action_values, visits)
+    return SearchResult(actions, policy, shares.sum(axis=1), action_values, visits)
 
 
-def _settings(simulations: int, contenders: int, value_scale: float, value_range: float | None) -> Any:
-    settings = np.zeros(1, forest.SETTINGS)[0]
+def _settings(
+    simulations: int, contenders: int, gumbel_scale: float, value_scale: float, value_range: float | None, seats: int
+) -> Structs:
+    settings = np.zeros(1, SETTINGS)
     settings["simulations"] = whole_number(simulations, 1, MAX_NODES, "simulations")
     settings["most_contenders"] = whole_number(contenders, 1, 1000, "contenders")
+    noise_scale = 0 if gumbel_scale == 0 else positive_number(gumbel_scale, 1000, "gumbel_scale")
+    settings["noise_scale"] = max(noise_scale, _TIE_BREAK)
     settings["value_scale"] = positive_number(value_scale, 10**6, "value_scale")
     settings["value_range"] = 0 if value_range is None else positive_number(value_range, 10**6, "value_range")
+    settings["most_value"] = MOST_RETURN if seats > 1 else np.finfo(np.float32).max
     return settings
+
+
+def _grow(trees: forest.Forest, roots: Views, call: Call, beliefs: Beliefs | None) -> None:
+    """Evaluate the roots, and then one new leaf of each tree a round."""
+    engine, count = roots.view_type.engine, len(roots)
+    kernels, rules, tokens = forest.kernels_of(engine), engine.rules, engine.observation.tokens
+    worlds, leaves = np.empty((2, count), roots.states.dtype)
+    reads_cards = call.observes and roots[0].layout(**call.observation).blocks == (tokens.CARDS,)
+    seen = np.empty((count, rules.SEATS), tokens.RECORD) if reads_cards else None
+    with_pasts = call.remembers and not reads_cards  # for the cards, `descend` samples those that it needs
+
+    def add_leaves() -> None:
+        kernels.begin_round(trees.trees, trees.nodes, trees.settings, roots.states, beliefs, worlds, with_pasts)
+        # New arrays, since the evaluator may keep or change them.
+        masks, cards = np.zeros((count, rules.ACTIONS), np.int8), np.empty((count, tokens.SIZE), np.int8)
+        if not (found := kernels.descend(trees, worlds, leaves, masks, seen, cards)):
+            return
+        positions = cards[:found] if reads_cards else Games(roots.view_type.game_type, leaves[:found])
+        keys = trees.trees["world_key"][trees.grown[:found]] if "keys" in call.named else None
+        logits, values = call(positions, masks[:found], keys)
+        if (leaf := forest.back_up(trees, logits, values)) >= 0:
+            check_returns(values, rules.SEATS)
+            raise ValueError(f"the evaluator's value, or its logits for the legal moves, in row {leaf} are not finite")
+
+    for _ in range(trees.settings["simulations"].item() + 1):
+        add_leaves()  # which frees its arrays, so that the next round reuses memory that is still in the cache
 
 
 def _joined(parts: list[SearchResult]) -> SearchResult:
     return SearchResult(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
-class _Search:
-    """The memory of one search. Most of the room for edges is never touched, and so costs nothing."""
-
-    def __init__(self, roots: Views, keys: Keys, settings: Any, noise_scale: float, beliefs: Any) -> None:
-        self.roots, self.settings, self.beliefs, self.engine = roots, settings, beliefs, roots.view_type.engine
-        count, size, rules = len(roots), int(settings["simulations"]) + 1, self.engine.rules
-        self.trees = np.zeros(count, forest.TREE)
-        self.trees["key"], self.trees["sweep"] = keys, -1
-        self.nodes = np.empty((count, size), forest.NODE)
-        self.edges = np.empty(count * size * rules.MOST_LEGAL, forest.EDGE)
-        self.paths = np.empty((count, min(size, rules.MAX_MOVES)), forest.STEP)
-        # For each tree, a hash table of its nodes' numbers that is at most half full. The root's 0 marks a free slot.
-        self.slots = np.zeros((count, 2 << size.bit_length()), np.int32)
-        self.noise = np.empty((count, rules.MOST_LEGAL), np.float32)
-        self.scratch = np.empty((2, rules.MOST_LEGAL), np.float32)
-        forest.fill_noise(self.trees, max(noise_scale, _TIE_BREAK), self.noise)
-
-    def run(self, evaluate: Any, *, with_pasts: bool) -> None:
-        if not (count := len(self.roots)):
-            return
-        descend = forest.descending(self.engine)
-        memory = self.trees, self.nodes, self.edges, self.paths
-        keys, rows = np.empty((2, count), np.int64)
-        # The first round evaluates the roots.
-        for _ in range(self.settings["simulations"] + 1):
-            forest.begin_round(self.trees, self.nodes, self.settings, keys)
-            # New arrays, since the evaluator may keep or change them.
-            worlds = np.empty(count, self.roots.states.dtype)
-            masks = np.empty((count, self.engine.rules.ACTIONS), np.int8)
-            if self.beliefs is None:
-                self.engine.sample_all(self.roots.states, keys, worlds)
-            else:
-                sample_all_believed(self.roots.states, self.beliefs, keys, worlds)
-            if with_pasts:
-                self.engine.sample_pasts(worlds, keys)
-            if leaves := descend(*memory, self.slots, self.noise, self.settings, self.scratch, worlds, masks, rows):
-                games = Games(self.roots.view_type.game_type, worlds[:leaves])
-                logits, values = evaluate(Leaves(games, masks[:leaves], keys[rows[:leaves]]))
-                if (leaf := forest.back_up(*memory, rows[:leaves], logits, values, self.scratch[0])) >= 0:
-                    raise ValueError(
-                        f"the evaluator's value, or its logits for the legal moves, in row {leaf} are not finite"
-                    )
-
-    def conclude(self, *found: Any) -> None:
-        forest.conclude(self.trees, self.nodes, self.edges, self.noise, self.settings, self.scratch, *found)
 
 
 class TreeSearchBot(SearchBot, UsersBot):

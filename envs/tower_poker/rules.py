@@ -174,6 +174,22 @@ def fill_mask(state: State, mask: NDArray[np.int8]) -> None:
             mask[placement(card, tower)] = (towers >> tower) & 1
 
 
+@kernel
+def list_actions(state: State, actions: NDArray[np.int16]) -> int:
+    count = np.uint64(0)
+    if state.placing:
+        towers = state.open_towers[state.to_move]
+        for card in each_bit(placeable_cards(state)):
+            for tower in range(TOWERS):
+                actions[count] = placement(card, tower)
+                count += np.uint64((towers >> tower) & 1)
+    else:
+        for action in each_bit(draw_bits(state)):
+            actions[count] = action
+            count += np.uint64(1)
+    return int64(count)
+
+
 @kernel(forceinline=True)
 def random_action(state: State, key: int) -> int:
     if not state.placing:
@@ -304,6 +320,8 @@ def sample_past(state: State, key: int) -> None:
             if action >= FIRST_PLACEMENT:
                 mover = 1 - mover
                 held |= ((mover == seat) << card_and_tower(action)[0]) & state.cards & ~taken
-            elif mover == seat and action == DRAW and state.drawn[seat, draw_number(move)] == NO_CARD:
+            elif mover == seat and action == DRAW:
+                if state.drawn[seat, draw_number(move)] != NO_CARD:  # a view knows all of a seat's draws or none
+                    break
                 state.drawn[seat, draw_number(move)] = card = random_bit(fold(key, -1 - move), held)
                 held ^= 1 << card

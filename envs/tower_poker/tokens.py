@@ -60,6 +60,23 @@ def update(state: State, observer: int, first_move: int, out: Any) -> None:
     out.to_move = (state.to_move == observer) & (not state.over)
 
 
+@kernel
+def resample(state: State, observer: int, out: Any) -> None:
+    """Turn what the observer sees of one sample of the mover's view into what it sees of another."""
+    if observer == state.to_move:
+        return
+    for card in range(DECK_SIZE):
+        stays = out.place[card] != HAND
+        out.place[card], out.came[card] = stays * out.place[card], stays * out.came[card]
+    _put(out, state.hand[observer] & ~state.known[observer], HAND)
+    mover = state.to_move
+    for move in range(state.moves - 1, -1, -1):
+        if state.history[move] >= FIRST_PLACEMENT:
+            mover = 1 - mover
+        elif mover == observer:
+            _arrive(out, state.drawn[mover, rules.draw_number(move)], HAND, move, True)
+
+
 @kernel(forceinline=True)
 def _arrive(out: Any, card: int, place: int, move: int, is_seen: bool) -> None:
     """The moves are read from the last, so a later arrival stands. It has no branch, since none could be predicted."""

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from peaktower.envs.state import UNHIDDEN, State, state_dtype
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, NO_CARD, RANKS, rank_of
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import each_bit, mark_bits
-from peaktower.evaluators.keys import fold, random_bit, shuffle_into
+from peaktower.evaluators.intrinsics import count_bits, each_bit, mark_bits
+from peaktower.evaluators.keys import below, fold, random_bit, shuffle_into
+from peaktower.evaluators.urns import take_nth, tally_of
 
 SEATS = 1
 SLOTS = 28
@@ -133,6 +134,13 @@ def fill_mask(state: State, mask: NDArray[np.int8]) -> None:
 
 
 @kernel
+def list_actions(state: State, actions: NDArray[np.int16]) -> int:
+    for index, action in enumerate(each_bit(legal_bits(state))):
+        actions[index] = action
+    return count_bits(legal_bits(state))
+
+
+@kernel
 def random_action(state: State, key: int) -> int:
     return random_bit(key, legal_bits(state))
 
@@ -191,12 +199,14 @@ def hide(state: State, seat: int) -> None:
 
 @kernel
 def sample(state: State, key: int) -> None:
-    unseen = unseen_cards(state)
+    unseen, blanks = unseen_cards(state), 0
     for place in range(DECK_SIZE):
-        if state.deck[place] == NO_CARD:
-            card = random_bit(fold(key, place), unseen)
-            state.deck[place] = card
-            unseen ^= 1 << card
+        blanks |= (state.deck[place] == NO_CARD) << place
+    left, tally = count_bits(unseen), tally_of(unseen)
+    for place in each_bit(blanks):
+        card, unseen, tally = take_nth(unseen, tally, below(fold(key, place), left))
+        state.deck[place] = card
+        left -= 1
     index_ranks(state)
     state.viewer = UNHIDDEN
 

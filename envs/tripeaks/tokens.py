@@ -14,7 +14,7 @@ from peaktower.envs.tripeaks import rules
 from peaktower.envs.tripeaks.rules import COVERS, DRAW, MAX_MOVES, SLOTS, STOCK_SIZE
 from peaktower.evaluators.cards import DECK_SIZE, FULL_DECK, NO_CARD
 from peaktower.evaluators.compiling import kernel
-from peaktower.evaluators.intrinsics import clear_record, each_bit
+from peaktower.evaluators.intrinsics import clear_record, count_bits, each_bit
 
 TOKENS = DECK_SIZE
 # A slot is `BOARD + slot`, and the stock's last card is at `STOCK`.
@@ -39,6 +39,16 @@ def update(state: State, observer: int, first_move: int, out: Any) -> None:
     out.place[state.open_card] = OPEN
     out.open_card, out.stock_left, out.streak = state.open_card, state.stock_left, state.streak
     out.score_hundreds, out.score_rest = divmod(np.uint64(state.score), np.uint64(100))
+
+
+@kernel(forceinline=True)
+def resample(state: State, observer: int, out: Any) -> None:
+    """Turn what the player sees of one sample of a view into what it sees of another.
+
+    That differs only in a typed position, where cards that nobody named may have gone.
+    """
+    if state.moves != MAX_MOVES - count_bits(state.board) - state.stock_left:
+        update(state, observer, AFRESH, out)
 
 
 @kernel

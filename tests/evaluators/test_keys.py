@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import chisquare
 
 from peaktower.evaluators.keys import fold, fold_many, seed_key, shuffle_into
+from peaktower.evaluators.urns import take_nth, tally_of
 
 
 def test_folding_is_splitmix64():
@@ -31,3 +32,15 @@ def test_every_order_of_a_shuffle_is_equally_likely():
         orders[tuple(target.tolist())] += 1
     assert len(orders) == 24
     assert chisquare(list(orders.values())).pvalue > 0.001
+
+
+def test_an_urn_gives_the_bit_with_so_many_below_it_until_it_is_empty():
+    rng = np.random.default_rng(0)
+    for share in (0.1, 0.5, 0.9, 1):
+        bits = np.flatnonzero(rng.random(63) < share).tolist()
+        mask = sum(1 << bit for bit in bits)
+        tally = tally_of(mask)
+        while bits:
+            bit, mask, tally = take_nth(mask, tally, skipped := int(rng.integers(len(bits))))
+            assert bit == bits.pop(skipped)
+        assert mask == tally == 0
