@@ -82,7 +82,7 @@ class Clock:
     @property
     def flagged(self) -> int | None:
         """The seat that has run out of time."""
-        return next((seat for seat in (0, 1) if self.left(seat) == 0), None)
+        return 0 if self.left(0) == 0 else 1 if self.left(1) == 0 else None
 
     def start(self, seat: int) -> None:
         """Run this seat's time, and stop the other's."""

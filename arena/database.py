@@ -5,7 +5,7 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -83,9 +83,9 @@ class Database:
             if sql.in_transaction:
                 yield sql
                 return
-            if write:
+            if write and not sql.flush_later:
                 # FULL is not enough: a power cut could bring back the deleted journal, which would undo the commit.
-                sql.execute(f"PRAGMA synchronous = {'EXTRA' if flush and not sql.flush_later else 'NORMAL'}")
+                sql.execute(f"PRAGMA synchronous = {'EXTRA' if flush else 'NORMAL'}")
             changes = sql.total_changes
             # A writer takes the lock before it reads, so that no update is based on a stale row.
             sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -103,26 +103,24 @@ class Database:
             flush_later: Called after each of this thread's commits, in place of waiting for the disk. The caller then
                 owes a `flush_log`, and one of those serves any number of commits.
         """
-        with self._connection(lock_seconds) as sql:
+        with self._connection(lock_seconds) as sql, ExitStack() as stack:
+            stack.callback(_leave_log, sql)
             if sql.execute("PRAGMA journal_mode = WAL").fetchone()[0] == "wal":
                 sql.flush_later = flush_later
-            try:
-                yield
-            finally:
-                # The plain journal also works on a network drive. The change fails while others have the file open.
-                with suppress(sqlite3.OperationalError):
-                    sql.execute("PRAGMA journal_mode = DELETE")
+                sql.execute("PRAGMA synchronous = NORMAL")
+                sql.execute("PRAGMA user_version").fetchall()  # the first reading makes the log
+                # Closing a file drops the process's locks on it, but SQLite takes none on the log.
+                self._log = stack.enter_context(Path(f"{self.path}-wal").open("r+b", buffering=0))
+            yield
 
     def flush_log(self) -> None:
         """Wait until the disk has all that was committed under `held_open`. Any thread may call it."""
-        # Closing a file drops the process's locks on it, but SQLite takes none on the log.
-        with Path(f"{self.path}-wal").open("r+b", buffering=0) as log:
-            if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
-                import fcntl
+        if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+            import fcntl
 
-                fcntl.fcntl(log, fcntl.F_FULLFSYNC)
-            else:
-                os.fsync(log)
+            fcntl.fcntl(self._log, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(self._log)
 
     def compact(self) -> None:
         """Write the file anew and empty its log, since both keep traces of rows that were deleted or changed.
@@ -171,6 +169,12 @@ def copy_database(source: Path, target: Path) -> None:
     with replacing(target) as partial, _connect(source, LOCK_SECONDS) as sql:
         Path(partial.name).chmod(0o600)
         sql.execute("VACUUM INTO ?", [os.fspath(Path(partial.name).absolute())])
+
+
+def _leave_log(sql: Sql) -> None:
+    """The plain journal also works on a network drive. The change fails while others have the file open."""
+    with suppress(sqlite3.OperationalError):
+        sql.execute("PRAGMA journal_mode = DELETE")
 
 
 @contextmanager

@@ -60,7 +60,8 @@ class FinishedSeries(Stored):
     people: tuple[int | None, int | None] = None, None
 
     @classmethod
-    def of(cls, series: Series) -> Self:
+    def of(cls, series: Series, records: Sequence[Record] | None = None) -> Self:
+        """`records` stand in for the series' own, as when they have gained notes."""
         if not series.over:
             raise ValueError("only a finished series can be stored")
         first, second = series.players
@@ -70,7 +71,7 @@ class FinishedSeries(Stored):
             bots=(first.bot, second.bot),
             people=(first.person, second.person),
             clock=None if series.control is None else str(series.control),
-            records=[record.to_json() for record in series.records],
+            records=[record.to_json() for record in (series.records if records is None else records)],
             **{
                 name: getattr(series, name)
                 for name in ("token", "points", "mode", "games", "winner", "resigned", "pool", "ending")

@@ -15,8 +15,7 @@ from peaktower.envs.records import Record
 def finish_series(database: Database, series: Series, records: Sequence[Record], now: float) -> None:
     """`records` are the series' own, with any notes that the table adds. Finishing it again changes nothing."""
     finished = datetime.fromtimestamp(now, UTC).isoformat(timespec="seconds")
-    texts = [record.to_json() for record in records]
-    done = FinishedSeries.of(series).model_copy(update={"finished": finished, "records": texts})
+    done = FinishedSeries.of(series, records).model_copy(update={"finished": finished})
     people = [person for person in done.people if person is not None]
     with database.transaction() as sql:
         if sql.execute("SELECT 1 FROM series WHERE token = ?", [done.token]).fetchone():
