@@ -1,5 +1,6 @@
 """What the drawing code in `static/board` is sent. A scene is made from a view, so it cannot hold a hidden card."""
 
+import functools
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -14,7 +15,8 @@ from peaktower.envs.tower_poker import rules as poker
 from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tripeaks import rules as peaks
 from peaktower.envs.tripeaks.game import TriPeaksView
-from peaktower.evaluators.cards import CARD_NAMES, JOKERS, RANKS, mask_of
+from peaktower.evaluators.cards import CARD_NAMES, JOKERS, RANKS, cards_in, mask_of
+from peaktower.evaluators.cards.sides import evaluate_side
 
 Json = dict[str, Any]
 
@@ -27,19 +29,25 @@ def scene(view: View[Any], *, playable: bool = True, towers: list[Json] | None =
 
     `towers` are this position's `public_towers`, for a caller that has them already.
     """
-    legal = [view.action_name(action) for action in view.legal_actions()] if playable else []
-    common = {"game": view.name, "over": view.over, "moves": len(view.history), "legal": legal}
+    legal = legal_moves(view) if playable else []
+    common = {"game": view.name, "over": view.over, "moves": view.field("moves"), "legal": legal}
     if isinstance(view, TriPeaksView):
         return common | _tripeaks(view)
     assert isinstance(view, TowerPokerView)
     return common | _tower_poker(view) | {"towers": towers or public_towers(view)}
 
 
+def legal_moves(view: View[Any]) -> list[str]:
+    names = view.action_names
+    return [names[action] for action in view.legal_actions()]
+
+
 def public_towers(view: TowerPokerView) -> list[Json]:
     """Most of the work of a scene. They are the same for every viewer, and change only with a placement."""
+    size, deck = view.field("side_size"), view.field("cards")
     return [
-        {"sides": [_side(view, seat, tower) for seat in range(poker.SEATS)], "points": view.tower_points(tower)}
-        for tower in range(view.variant.towers)
+        {"sides": [_side(cards, size, deck) for cards in sides], "points": view.tower_points(tower)}
+        for tower, sides in enumerate(zip(*view.sides, strict=True))
     ]
 
 
@@ -99,29 +107,39 @@ def _tower_poker(view: TowerPokerView) -> Json:
         "winner": view.winner,
         "hidden_left": view.hidden_left,
         "face_up": _name(view.face_up),
-        "players": [_player(view, seat) for seat in range(poker.SEATS)],
+        "players": _players(view),
         "last": _last_turn(view),
     }
 
 
-def _player(view: TowerPokerView, seat: int) -> Json:
-    # The known cards are sorted and the others only counted, so a hand's order gives nothing away.
-    known = sorted(view.hands[seat], key=lambda card: (card % RANKS, card), reverse=True)
-    return {
-        "hand": _names(known),
-        "unknown": view.hand_counts[seat] - len(known),
-        "taken": _names(view.known[seat]),
-        "joker": _joker(view, seat) if view.jokers_in_reserve[seat] else None,
-        "points": view.points[seat],
-    }
+def _players(view: TowerPokerView) -> list[Json]:
+    by_seat = zip(view.hands, view.hand_counts, view.known, view.jokers_in_reserve, view.points, strict=True)
+    return [
+        {
+            # The known cards are sorted and the others only counted, so a hand's order gives nothing away.
+            "hand": _names(sorted(hand, key=lambda card: (card % RANKS, card), reverse=True)),
+            "unknown": held - len(hand),
+            "taken": _names(taken),
+            "joker": _joker(view, seat) if has_joker else None,
+            "points": points,
+        }
+        for seat, (hand, held, taken, has_joker, points) in enumerate(by_seat)
+    ]
 
 
-def _side(view: TowerPokerView, seat: int, tower: int) -> Json:
-    cards = view.side(seat, tower)
-    if hand := view.side_hand(seat, tower):
-        return {"cards": _names(cards), "full": True, "hand": hand.category.label, "became": _name(hand.joker_became)}
-    category = hand_so_far(mask_of(cards))
-    return {"cards": _names(cards), "full": False, "hand": category.label if category else None, "became": None}
+def _side(cards: list[int], size: int, deck: int) -> Json:
+    label, became = _hand_made(mask_of(cards), size, deck)
+    return {"cards": _names(cards), "full": len(cards) == size, "hand": label, "became": became}
+
+
+@functools.lru_cache(maxsize=10_000)  # a placement changes one side of ten
+def _hand_made(side: int, size: int, deck: int) -> tuple[str | None, str | None]:
+    """The name of a side's hand so far, and that of the card which its joker became."""
+    if side.bit_count() == size:
+        hand = evaluate_side(cards_in(side), deck)
+        return hand.category.label, _name(hand.joker_became)
+    category = hand_so_far(side)
+    return category.label if category else None, None
 
 
 def _last_turn(view: TowerPokerView) -> Json | None:

@@ -11,7 +11,7 @@ from peaktower.arena.series import PEOPLE_POOL, seat_in_game
 from peaktower.envs.game import Game
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker.game import TowerPoker
-from peaktower.envs.tower_poker.rules import TOWERS
+from peaktower.evaluators.cards.hands import evaluate
 
 #: Each milestone's stored name, and its title.
 MILESTONES = {
@@ -37,8 +37,12 @@ def award(sql: Sql, series: FinishedSeries, records: Sequence[Record], people: S
     """Enter and pay the new milestones of both people of a series that has just been stored."""
     boards = [record.final() for record in records]
     for player, person in enumerate(people):
-        for name in _achieved(sql, series, records, boards, player, person):
-            if name in MILESTONES and name not in reached(sql, person):
+        missing = MILESTONES.keys() - reached(sql, person)
+        # Counting the wins reads all the person's games, so it ends with the last such milestone.
+        won = _games_won(sql, person) if any(name.startswith("wins-") for name in missing) else 0
+        wins = [f"wins-{count}" for count in range(1, won + 1)]
+        for name in dict.fromkeys([*wins, *_achieved(sql, series, records, boards, player, person)]):
+            if name in missing:
                 sql.execute("INSERT INTO milestones VALUES (?, ?, ?, ?)", [person, name, now, series.token])
                 coins.reward_milestone(sql, person, name, now)
 
@@ -46,8 +50,7 @@ def award(sql: Sql, series: FinishedSeries, records: Sequence[Record], people: S
 def _achieved(
     sql: Sql, series: FinishedSeries, records: Sequence[Record], boards: Sequence[Game[Any]], player: int, person: int
 ) -> Iterator[str]:
-    """The names of all that the person has achieved, be it a milestone or not."""
-    yield from (f"wins-{count}" for count in range(1, _games_won(sql, person) + 1))
+    """The names of all that the person has achieved in this series, be it a milestone or not."""
     lead, unplayed, lost_one = 0, series.games, False
     for number, record in enumerate(records, 1):
         seat, winner = seat_in_game(player, number), record.result.winner
@@ -66,9 +69,9 @@ def _achieved(
 
 def _winning_hands(game: Game[Any], seat: int) -> Iterator[str]:
     assert isinstance(game, TowerPoker)
-    for tower in range(TOWERS):
-        if game.tower_points(tower)[seat] == 1 and (hand := game.side_hand(seat, tower)):
-            yield hand.category.label.replace(" ", "-")
+    for tower, cards in enumerate(game.sides[seat]):
+        if game.tower_points(tower)[seat] == 1:
+            yield evaluate(cards).category.label.replace(" ", "-")
 
 
 def _games_won(sql: Sql, person: int) -> int:

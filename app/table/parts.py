@@ -52,7 +52,7 @@ def challenge_json(sql: Sql, challenge: Challenge, person: int) -> Json:
         "challenger": challenger.public(),
         "rival": rival and rival.public(),
         "link": challenge.link if person == challenge.challenger else None,
-        "terms": asdict(challenge.terms),
+        "terms": vars(challenge.terms),
         "unrated": why_unrated(players, challenge.terms.mode, challenge.terms.control),
         "state": challenge.state,
         "version": challenge.version,
@@ -79,7 +79,7 @@ def _server(services: Services) -> Json:
 
 def _me(services: Services, sql: Sql, person: int) -> Json:
     return person_of(sql, person).public() | {
-        "coins": asdict(coins.balance(sql, person)),
+        "coins": vars(coins.balance(sql, person)),
         "games": [_game(services, row, person) for row in unfinished_tables(sql, person)],
         "challenges": [challenge_json(sql, challenge, person) for challenge in challenges.open_for(sql, person)],
         "news": [challenge_json(sql, challenge, person) for challenge in challenges.news_for(sql, person)],

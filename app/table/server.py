@@ -1,7 +1,6 @@
 """The web application: the API, the page, and the guards round both."""
 
 import asyncio
-import logging
 import mimetypes
 import socket
 from collections.abc import AsyncIterator, Collection
@@ -10,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import Depends, FastAPI, Request, status
+from fastapi import FastAPI, Request, status
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from peaktower.app.people.rooms import NoPlaceError
+from peaktower.app.table.flushing import FlushBeforeAnswering, outage
 from peaktower.app.table.guard import Guard
 from peaktower.app.table.routes import accounts, challenges, records, rooms, stream, tables
 from peaktower.app.table.services import Services
@@ -31,8 +31,6 @@ _SLIPS = ("int_", "date_", "greater_than", "less_than")
 _FILE_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 _STATUSES: dict[type, int] = {NoPlaceError: status.HTTP_403_FORBIDDEN, StaleError: status.HTTP_409_CONFLICT}
 
-log = logging.getLogger(__name__)
-
 
 def create_app(services: Services, names: Collection[str] = ()) -> FastAPI:
     """`names` are the host names to answer to, beside `localhost` and addresses."""
@@ -45,22 +43,12 @@ def create_app(services: Services, names: Collection[str] = ()) -> FastAPI:
             sweeping.cancel()
             services.dealer.stop()
 
-    async def flush_before_answering() -> AsyncIterator[None]:
-        try:
-            yield
-        finally:  # a refusal can acknowledge a move too, as the repeat of one
-            await services.flusher.wait()
-
     for suffix, kind in _FILE_TYPES.items():
         mimetypes.add_type(kind, suffix)
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(
-        openapi_url=None,
-        max_body_size=MAX_REQUEST_BYTES,
-        lifespan=running,
-        dependencies=[Depends(flush_before_answering, scope="function")],
-    )
+    app = FastAPI(openapi_url=None, max_body_size=MAX_REQUEST_BYTES, lifespan=running)
     app.state.services, app.state.sweeper = services, Sweeper(services)
+    app.add_middleware(FlushBeforeAnswering, flusher=services.flusher)
     app.add_middleware(Guard, names=names)
     for router in (tables.router, stream.router, rooms.router, challenges.router, records.router, accounts.router):
         app.include_router(router, prefix="/api")
@@ -80,9 +68,7 @@ def create_app(services: Services, names: Collection[str] = ()) -> FastAPI:
 
     @app.exception_handler(OSError)
     async def report_outage(request: Request, error: OSError) -> JSONResponse:
-        log.error("%s", error)  # it names the server's files
-        detail = "the server cannot use its database just now; nothing is lost, so try again"
-        return JSONResponse({"detail": detail}, status.HTTP_503_SERVICE_UNAVAILABLE)
+        return outage(error)
 
     return app
 

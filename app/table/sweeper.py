@@ -136,6 +136,14 @@ def compile_rules() -> None:
             scene(position.view("spectator"))
         scene(game.view())
     Rating().after([(Rating(), 1)])
-    # The garbage collector would stop every table while it looks through the compiler's many objects.
+    _calm_the_collector()
+
+
+def _calm_the_collector() -> None:
+    """Every table stops while the garbage collector looks through the compiler's objects, or a thousand pages'.
+
+    By default it looks whenever there are 700 more objects, as a few requests make. Now it waits for real growth.
+    """
     gc.collect()
     gc.freeze()
+    gc.set_threshold(10_000, 2, 30)

@@ -6,12 +6,12 @@ catches up after a gap.
 """
 
 import asyncio
-import json
 import logging
 from contextlib import suppress
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from peaktower.app.people import rooms
 from peaktower.app.people.rooms import NoPlaceError
@@ -74,6 +74,9 @@ async def _push(services: Services, socket: WebSocket, stream: Stream) -> None:
         parts = parts_for(services, stream.person, stream.watching, stale)
         if news := {name: part for name, part in parts.items() if (name, part) not in stream.told.items()}:
             number, stream.told = number + 1, stream.told | news
+            # Written before the wait, during which the page may turn to another room.
+            push = to_json({"number": number, "watching": stream.watching, "parts": news}).decode()
             await services.flusher.wait()
-            await socket.send_text(json.dumps({"number": number, "watching": stream.watching, "parts": news}))
+            if stream.close_code is None:
+                await socket.send_text(push)
     await socket.close(stream.close_code or status.WS_1000_NORMAL_CLOSURE)

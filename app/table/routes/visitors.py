@@ -9,6 +9,7 @@ from peaktower.app.people.identities import Visitor, recognise
 from peaktower.app.people.rooms import Place, place_in
 from peaktower.app.table.guard import is_encrypted, is_private
 from peaktower.app.table.services import Services
+from peaktower.arena.database import Sql
 
 Cookie = Literal["browser", "sign-in"]
 
@@ -52,7 +53,17 @@ def _cookie_names(connection: HTTPConnection, kind: Cookie) -> tuple[str, str]:
 
 def known_visitor(connection: HTTPConnection) -> Visitor | None:
     with services_of(connection).database.transaction(write=False) as sql:
-        return recognise(sql, cookie(connection, "browser"), cookie(connection, "sign-in"))
+        return _recognised(sql, connection)
+
+
+def _recognised(sql: Sql, connection: HTTPConnection) -> Visitor | None:
+    return recognise(sql, cookie(connection, "browser"), cookie(connection, "sign-in"))
+
+
+def _required(visitor: Visitor | None) -> Visitor:
+    if visitor is None:
+        raise HTTPException(status.HTTP_401_UNAUTHORIZED, "the table needs cookies; allow them and reload the page")
+    return visitor
 
 
 async def _services(request: Request) -> Services:
@@ -65,16 +76,12 @@ async def _ready_services(request: Request) -> Services:
 
 
 async def current_visitor(request: Request) -> Visitor:
-    if (visitor := known_visitor(request)) is None:
-        raise HTTPException(status.HTTP_401_UNAUTHORIZED, "the table needs cookies; allow them and reload the page")
-    return visitor
+    return _required(known_visitor(request))
 
 
 async def _place(request: Request, room: str) -> Place:
-    services = await _ready_services(request)
-    visitor = await current_visitor(request)
-    with services.database.transaction(write=False) as sql:
-        return place_in(sql, room, visitor.person.id)
+    with (await _ready_services(request)).database.transaction(write=False) as sql:
+        return place_in(sql, room, _required(_recognised(sql, request)).person.id)
 
 
 TheServices = Annotated[Services, Depends(_services)]

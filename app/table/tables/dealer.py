@@ -2,16 +2,15 @@
 
 import asyncio
 import logging
-from typing import Any
 
 from peaktower.agents.calls import UnavailableError, Usage
 from peaktower.app.people.rooms import Place
+from peaktower.app.scenes import legal_moves
 from peaktower.app.table.bots.roster import BotMove, Roster
 from peaktower.app.table.streams import Streams
 from peaktower.app.table.tables.base import BotTurn, Event, Table
 from peaktower.app.table.tables.log import Log
 from peaktower.app.table.tables.uptime import Uptime
-from peaktower.envs.game import View
 
 # The pauses before a bot whose server has failed is asked again.
 _FIRST_PAUSE, _LONGEST_PAUSE = 1, 30
@@ -64,7 +63,7 @@ class Dealer:
             raise ValueError(
                 "it is not your turn" if name == "move" and table.unfinished else "that cannot be done now"
             )
-        if name == "move" and argument not in _legal_moves(table.own_view(place.person)):
+        if name == "move" and not ((view := table.own_view(place.person)) and argument in legal_moves(view)):
             raise ValueError("that move is not open to you now")
         self.happen(table, name, player, argument if name == "move" else "")
         return table
@@ -157,7 +156,3 @@ class Dealer:
 
 def _people_at(table: Table) -> set[int]:
     return {table.setup.host, *(player.person for player in table.setup.players if player.person)}
-
-
-def _legal_moves(view: View[Any] | None) -> list[str]:
-    return [view.action_name(action) for action in view.legal_actions()] if view else []

@@ -36,21 +36,21 @@ class SeriesTable(Table):
         self._towers_of: object = None
         self._series.ready(0)
         self._series.ready(1)
+        self._note_turn(setup.opened)
 
     @property
     def unfinished(self) -> bool:
-        return not self._series.over
+        return self._phase != "over"
 
     def commands(self, person: int) -> list[str]:
-        series, player = self._series, self.player_of(person)
-        phase = series.phase
+        phase, player = self._phase, self.player_of(person)
         if player is None:
             # Two bots go on at the word of the host who watches them.
             by_phase = {"waiting": ["ready", "abandon"], "playing": ["abandon"], "over": []}
             return by_phase[phase] if person == self.setup.host else []
         allowed = {
-            "move": series.to_move == player,
-            "ready": phase == "waiting" and not series.is_ready[player],
+            "move": self._mover == player,
+            "ready": phase == "waiting" and not self._series.is_ready[player],
             "resign-game": phase == "playing",
             "resign-series": phase != "over",
         }
@@ -58,20 +58,19 @@ class SeriesTable(Table):
 
     def own_view(self, person: int) -> TowerPokerView | None:
         player = self.player_of(person)
-        return self._series.view(player) if player is not None and self._series.to_move == player else None
+        return self._series.view(player) if player is not None and self._mover == player else None
 
     def may_hint(self, person: int) -> bool:
-        return not self._between_people and self.player_of(person) is not None and self._series.phase == "playing"
+        return not self._between_people and self.player_of(person) is not None and self._phase == "playing"
 
     def game_to_review(self, person: int) -> tuple[Record, int] | None:
         series, player = self._series, self.player_of(person)
-        has_ended = len(series.records) == series.game_number
-        if player is None or not has_ended or (self._between_people and not series.over):
+        if player is None or (self._between_people and self.unfinished) or len(series.records) < series.game_number:
             return None
         return series.records[-1], series.seat_of(player)
 
     def bot_turn(self) -> BotTurn | None:
-        player = self._series.to_move
+        player = self._mover
         return BotTurn(player, self._series.view(player)) if player is not None and self._is_bot(player) else None
 
     def awaits(self, person: int, now: float) -> Json | None:
@@ -81,32 +80,25 @@ class SeriesTable(Table):
         if deadline.player == player:
             command = "ready" if deadline.name == "absent" else "move"
             return {"command": command, "clock": {"seconds": deadline.at - now, "rate": -1}}
-        return {"command": "move", "clock": None} if self._between_people and self._series.to_move == player else None
+        return {"command": "move", "clock": None} if self._between_people and self._mover == player else None
 
     def score(self, person: int) -> str:
         series, player = self._series, self.player_of(person) or 0
         towers = f"{score_words(series.view('spectator').points, series.seat_of(player))} in towers"
         games = f"{score_words(series.points, player)} in games"
-        return games if series.phase != "playing" else towers if series.games == 1 else f"{games}, {towers}"
+        return games if self._phase != "playing" else towers if series.games == 1 else f"{games}, {towers}"
 
     def deadline(self) -> Event | None:
-        series = self._series
-        if series.over:
-            return None
-        if (mover := self._person_on_the_clock()) is not None:
-            return Event(self.last_at + (series.time_left(mover) or 0), "out-of-time", mover)
-        if any(series.is_ready):
-            return Event(self.last_at + ABSENCE_SECONDS, "absent", series.is_ready.index(False))
-        return Event(self.last_at + DAY_SECONDS, "abandon")
+        return self._deadline
 
     def write_results(self, sql: Sql) -> None:
-        if self._series.over:
+        if not self.unfinished:
             records = [self._with_hints(record, number) for number, record in enumerate(self._series.records, 1)]
             finish_series(self.storage.database, self._series, records, self.storage.now())
 
     def describe(self, sql: Sql, person: int, now: float) -> Json:
         series, player = self._series, self.player_of(person)
-        phase, running, deadline = series.phase, self._person_on_the_clock(), self.deadline()
+        phase, running, deadline = self._phase, self._person_on_the_clock(), self.deadline()
         by_seat = [series.seat_of(seat) for seat in (0, 1)]
         left = deadline.at - now if deadline else 0
         clocks = [
@@ -135,7 +127,7 @@ class SeriesTable(Table):
                 "points": series.points,
                 "ready": series.is_ready,
                 "absent_in": left if any(series.is_ready) and phase == "waiting" else None,
-                "winner": series.winner,
+                "winner": stored and series.winner,
                 "verdict": stored and series_verdict(self.names, series.winner, series.ending),
                 "results": [game_summary(each, self.names, number) for number, each in enumerate(series.records, 1)],
                 "stored": stored and stored.id,
@@ -145,10 +137,27 @@ class SeriesTable(Table):
 
     @property
     def _stage(self) -> object:
-        return self._series.game_number, self._series.phase
+        return self._series.game_number, self._phase
 
     def _apply(self, event: Event) -> None:
-        series, mover = self._series, self._series.to_move
+        self._advance(event)
+        self._note_turn(event.at)
+
+    def _note_turn(self, at: float) -> None:
+        """The series looks at its clock whenever it is asked, but here the answers change only with an event."""
+        self._phase, self._mover = self._series.phase, self._series.to_move
+        self._deadline = self._deadline_after(at) if self.unfinished else None
+
+    def _deadline_after(self, at: float) -> Event:
+        series = self._series
+        if (mover := self._person_on_the_clock()) is not None:
+            return Event(at + (series.time_left(mover) or 0), "out-of-time", mover)
+        if any(series.is_ready):
+            return Event(at + ABSENCE_SECONDS, "absent", series.is_ready.index(False))
+        return Event(at + DAY_SECONDS, "abandon")
+
+    def _advance(self, event: Event) -> None:
+        series, mover = self._series, self._mover
         if event.name == "out-of-time":
             self._seconds += DAY_SECONDS  # more than any bank, whatever the rounding
             return
@@ -177,7 +186,7 @@ class SeriesTable(Table):
 
     def _scene(self, player: int | None, *, playable: bool) -> Json:
         view = self._series.view("spectator" if player is None else player)
-        if (placed := (view.game_id, view.state["side"].tobytes())) != self._towers_of:
+        if (placed := (view.game_id, view.field("side"))) != self._towers_of:
             self._towers, self._towers_of = public_towers(view), placed
         return scene(view, playable=playable, towers=self._towers)
 
@@ -189,7 +198,7 @@ class SeriesTable(Table):
         return self.setup.players[player].bot
 
     def _person_on_the_clock(self) -> int | None:
-        mover = self._series.to_move
+        mover = self._mover
         return mover if self._series.control and mover is not None and not self._is_bot(mover) else None
 
     def _banner(self, player: int | None) -> Json:

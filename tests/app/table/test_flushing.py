@@ -94,3 +94,17 @@ def test_a_disk_that_fails_acknowledges_nothing_and_stops_the_clocks(server, ann
     disk.is_broken = False
     assert ann.send(path, move).status_code == 409 and disk.flushes[-1]["table_events"] == 1
     assert min(clock["seconds"] for clock in ann.look()["clocks"]) == 58
+
+
+def test_a_push_that_waits_for_the_disk_keeps_the_name_of_its_room(server, ann, bob, disk):
+    ann.start_series(bob)
+    with bob.page(bob.room) as page, ThreadPoolExecutor(1) as threads:
+        disk.free.clear()
+        threads.submit(ann.do, "move", "draw")
+        disk.wait_for_events(1)
+        page.socket.send_json({"watch": "lobby"})
+        while not server.services.streams.watching("lobby"):
+            time.sleep(0.005)
+        disk.free.set()
+        page.until("table", lambda table: table["number"] == 1)
+        assert page.told[-1]["watching"] == bob.room
