@@ -22,6 +22,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.serialize import dumps
 
 from peaktower.evaluators.linking import Kernel
 from peaktower.evaluators.sealing import check_seals
@@ -55,17 +56,19 @@ if hasattr(os, "register_at_fork"):
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, allocates: bool = False, **options: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
+def kernel(*, allocates: bool = False, apart: bool = False, **options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, allocates: bool = False, apart: bool = False, **options: Any) -> Any:
     """Compile a function with numba on its first call. It releases the GIL and checks no array bounds.
 
-    A kernel may close over modules of the package, and so be written once for both games' rules. Only the package's
-    own kernels are cached on disk.
+    A kernel may close over modules and other kernels, and so be written once for both games' rules. Only the
+    package's own kernels are cached on disk.
 
     Args:
         function: The function, when the decorator is written as plain `@kernel`.
         allocates: Allow code that creates or returns an array, as `a[:] = b` also does. Without it the compiler
             refuses such code and leaves out reference counting, which is slow when threads share an array.
+        apart: Compile it once for all the kernels that call it, and not into each. That saves compiling time for a
+            large kernel, and costs it a few nanoseconds a call.
         **options: Options of `numba.njit`, such as `fastmath`.
     """
 
@@ -75,29 +78,43 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
         # Each specialisation needs its own symbol and cache file.
         function.__qualname__ += "".join(f".{module}" for module in modules)
         settings = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        compiled = Kernel(function, {}, settings | {"_nrt": allocates} | options)
+        compiled = Kernel(function, {}, settings | {"_nrt": allocates} | options, apart)
+        reached = [source for each in enclosed if isinstance(each, Kernel) for source in each.sources]
+        compiled.sources = tuple(dict.fromkeys([function.__module__, *modules, *reached]))
         # Only the package's own sources are watched. So nothing is cached that reaches a user's module, or that
         # runs under another name, as a stray `import envs` or a script does.
-        sources = (function.__module__, *modules)
-        if all(module.startswith(_PACKAGE) for module in sources):
+        if all(module.startswith(_PACKAGE) for module in compiled.sources):
+            compiled.identity = _identity(function, enclosed)
             with contextlib.suppress(RuntimeError):  # raised where no cache folder can be written
-                compiled._cache = _SourceKeyedCache(function, sources, "kernel")
-                compiled.callee._cache = _SourceKeyedCache(function, sources, "callee")
+                compiled._cache = _SourceKeyedCache(compiled, "kernel")
+                compiled.callee._cache = _SourceKeyedCache(compiled, "callee")
         return cast(Function, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
 
 
+def _identity(function: Callable[..., Any], enclosed: list[Any]) -> str:
+    """numba would pickle an enclosed kernel, which gives other bytes in each process."""
+    values = [each.identity if isinstance(each, Kernel) else dumps(each) for each in enclosed]
+    return hashlib.sha256(repr((function.__module__, function.__qualname__, values)).encode()).hexdigest()
+
+
 class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], modules: tuple[str, ...], role: str) -> None:
-        super().__init__(function)
-        stamp = f"{numba.__version__} {_source_digest(modules)}"
+    def __init__(self, compiled: Kernel, role: str) -> None:
+        super().__init__(compiled.py_func)
+        self._identity, stamp = compiled.identity, f"{numba.__version__} {_source_digest(compiled.sources)}"
         self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base + role + _BUILD, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """numba calls this before every compilation."""
         check_seals()
         return super().load_overload(sig, target_context)
+
+    def holds(self, sig: Any, codegen: Any) -> bool:
+        return self._cache_file.load(self._index_key(sig, codegen)) is not None
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return sig, codegen.magic_tuple(), self._identity
 
 
 class _FilePerSignature(IndexDataCacheFile):  # type: ignore[misc]

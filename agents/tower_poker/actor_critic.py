@@ -88,7 +88,7 @@ def rate_favourites(network: Network, work: Workspace, view: State) -> int:
     return count
 
 
-@kernel
+@kernel(apart=True)
 def list_moves(network: Network, work: Workspace, view: State, most: int, margin: float) -> int:
     """Fill in `work.action` and `work.listed`, and count the legal moves."""
     seen = work.actor[0]
@@ -108,7 +108,7 @@ def list_moves(network: Network, work: Workspace, view: State, most: int, margin
     return count
 
 
-@kernel
+@kernel(apart=True)
 def weigh(network: Network, work: Workspace, view: State, count: int, rows: int) -> None:
     """Have the critic estimate the rows in a mask that holds the shortlist, and work out their Q-values."""
     _estimate(network, work, view, rows)

@@ -148,7 +148,7 @@ def exact_results(game: State, actions: Integers, results: Doubles, work: Endgam
         results[index] = _solve_root(work, game.to_move, nodes)
 
 
-@kernel
+@kernel(apart=True)
 def _solve_root(work: EndgameWorkspace, seat: int, nodes: int) -> float:
     root, counters = work.states[0], work.counters[0]
     counters.nodes_left = nodes

@@ -81,7 +81,7 @@ V1_WEIGHTS = Weights()
 WEIGHTS = Weights()
 
 
-@kernel
+@kernel(apart=True)
 def choose(view: State, key: int) -> int:
     return choose_with(view, key, WEIGHTS)
 
@@ -178,7 +178,7 @@ def _judge(view: State, weights: Weights, to_us: int, to_them: int, workspaces: 
     return majority_log_odds(work.chance)
 
 
-@kernel
+@kernel(apart=True)
 def prepare(view: State, weights: Weights, to_us: int, to_them: int, work: Workspace) -> None:
     """Fill in both players' supplies, and the outlooks of the opponent's sides, as the mover sees them."""
     seat = int64(view.to_move)

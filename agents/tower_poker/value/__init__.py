@@ -93,7 +93,7 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
     return record_dtype(**workspace_fields(network["tower"].shape[1]))
 
 
-@kernel
+@kernel(apart=True)
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.estimate` and `.q_value` (higher is better) for the legal moves, and count them."""
     count = _rate_placements(network, work, view) if view.placing else _rate_draws(network, work, view)

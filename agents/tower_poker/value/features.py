@@ -93,7 +93,7 @@ _LONGEST_SUIT = WHOLE.add("longest_suit", 6)  # most cards held of a suit
 _RIVALS = WHOLE.add("rivals", 2)  # ranks and suits that two own sides collect
 
 
-@kernel
+@kernel(apart=True)
 def set_context(context: Context, view: State, kind: int) -> None:
     seat, other = view.to_move, 1 - view.to_move
     face_up = 0 if view.face_up == NO_CARD else 1 << view.face_up

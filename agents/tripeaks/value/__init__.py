@@ -51,7 +51,7 @@ def workspace(network: np.dtype[np.void]) -> np.dtype[np.void]:
     )
 
 
-@kernel
+@kernel(apart=True)
 def rate_moves(network: Network, work: Workspace, view: State) -> int:
     """Fill in `work.action`, `.estimate` and `.q_value` (higher is better) for the legal moves, and count them."""
     after, inputs = work.after[0], work.inputs[0]
