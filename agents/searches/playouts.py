@@ -68,21 +68,21 @@ def new_scratch(work: np.dtype[np.void], nodes: int = NODES, wide: bool = False)
     return Scratch(root, inner, states, race, solver, nodes, wide, np.zeros(DECK_SIZE), np.zeros(DECK_SIZE))
 
 
-@kernel
 def rate_moves(network: Network, scratch: Scratch, view: State, key: int, samples: int, thorough: bool) -> int:
     """As `actor_critic.rate_moves`, into `scratch.root[0]`, after `samples` playouts at most.
 
     Unless `thorough`, only the shortlist is rated, and the endgame is solved only until the best move is found.
+    This is no kernel, so that each stage of the game is compiled only when it is reached.
     """
-    root, is_determined = scratch.root[0], endgame.is_determined(view)
+    root, hidden_left, is_determined = scratch.root[0], view["hidden_left"], endgame.is_determined(view)
     if thorough or is_determined or scratch.wide:
         count = actor_critic.rate_moves(network, root, view)
     else:
         count = actor_critic.rate_favourites(network, root, view)
     if is_determined:
         solve_root(root, scratch.states[_GAME], scratch.solver, scratch.nodes, view, count, thorough)
-    elif view.hidden_left <= _SEARCHED_DECK:
-        _race(network, scratch, view, count, key, samples if view.hidden_left <= _LATE_DECK else samples // 2)
+    elif hidden_left <= _SEARCHED_DECK:
+        _race(network, scratch, view, count, key, samples if hidden_left <= _LATE_DECK else samples // 2)
     else:
         actor_critic.fill_values(root, count)
     return count

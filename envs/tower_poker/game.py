@@ -130,7 +130,8 @@ class TowerPoker(_Drawn, Game[TowerPokerView]):
                 allowed = " or ".join(map(repr, JOKER_PAIRS[mode]))
                 raise ValueError(f"the jokers of {mode} mode are {allowed}, not {jokers!r}")
             state["joker"] = joker_cards(jokers)
-        rules.start(state)
+        if deck is not None or jokers is not None:
+            rules.start(state)
 
     @property
     def deck(self) -> list[int]:
