@@ -1,15 +1,18 @@
 """The disk cache, tried in fresh processes on a small package that has the real decorator."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
+import time
 
 import numba
 import numpy as np
+import psutil
 import pytest
 
-from peaktower.evaluators import compiling, kernel, linking, sealing
+from peaktower.evaluators import compile_ahead, compiling, kernel, linking, sealing
 
 DECORATOR = "from peaktower.evaluators.compiling import kernel\n"
 RULE = DECORATOR + "@kernel\ndef points():\n    return {}\n"
@@ -132,3 +135,102 @@ def test_a_patched_constant_is_refused_on_a_cold_cache_and_on_a_warm_one(package
         output, errors = start(package, "peaktower.envs.patched", subprocess.PIPE).communicate()
         assert not output and "peaktower.envs.points.POINTS cannot be changed" in errors
         assert result_and_hits(start(package)) == (20, hits)
+
+
+CHAIN = (
+    DECORATOR
+    + """
+@kernel({})
+def base(number: int) -> int:
+    {}
+    return number + 1
+@kernel({})
+def middle(number: int) -> tuple[int, float]:
+    return base(number), 0.5
+@kernel
+def points() -> int:
+    whole, half = middle(4)
+    return int(whole / half)
+"""
+)
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize(
+    ("options", "statement", "printed"), [("apart=True", "pass", ()), ("", "print(7)", (7,))], ids=["apart", "print"]
+)
+def test_an_entry_holds_all_that_its_kernel_reaches(package, options, statement, printed):
+    (package / "envs/rule.py").write_text(CHAIN.format(options, statement, options))
+    assert result_and_hits(start(package)) == (*printed, 20, 0)
+    (package / "envs/caller.py").write_text(CALLER.replace("2 *", "3 *"))
+    assert result_and_hits(start(package)) == (*printed, 30, 0)
+    assert result_and_hits(start(package)) == (*printed, 30, 1)
+
+
+def test_a_kernel_compiled_apart_is_shared_and_plain_numba_can_call_it():
+    @kernel(apart=True)
+    def square(number):
+        return number * number
+
+    @kernel
+    def cube(number):
+        return number * square(number)
+
+    @kernel
+    def total(number):
+        return square(number) + cube(number)
+
+    assert (total(3), numba.njit(lambda: cube(2))()) == (36, 8)
+    mentions = [line for line in total.inspect_llvm().popitem()[1].splitlines() if "6square" in line]
+    assert {line.split()[0] for line in mentions if line.startswith("de")} == {"declare"}
+
+
+@pytest.mark.manual
+def test_kernels_that_enclose_other_kernels_are_cached_each_for_itself(package):
+    (package / "envs/rule.py").write_text(RULE.format(10) + "@kernel\ndef more():\n    return 100\n")
+    (package / "envs/caller.py").write_text(
+        DECORATOR + "import pkgutil\n"
+        "def doubling(inner):\n    return kernel(lambda: 2 * inner())\n"
+        "other, doubled = (doubling(pkgutil.resolve_name(f'peaktower.envs.rule:{n}')) for n in ('more', 'points'))\n"
+        "assert other() == 200\n"
+    )
+    assert [result_and_hits(start(package)) for _ in range(2)] == [(20, 0), (20, 1)]
+    (package / "envs/rule.py").write_text((package / "envs/rule.py").read_text().replace("10\n", "11\n"))
+    assert result_and_hits(start(package)) == (22, 0)
+
+
+@pytest.mark.manual
+@pytest.mark.skipif(not compile_ahead.has_spare_core(), reason="this process may not use a second core")
+def test_a_helper_compiles_the_last_callees_meanwhile_and_ends_with_its_parent(package):
+    """The parent is held up in its first callee until the helper has compiled the others."""
+    shutil.copy(compile_ahead.__file__, package / "evaluators")
+    (package / "envs/rule.py").write_text(CHAIN.format("", "pass", ""))
+    (package / "envs/caller.py").write_text(
+        CALLER.replace("2 * points()", "first() * points()")
+        + """
+import os, psutil, time
+from numba import types
+from numba.extending import intrinsic
+import peaktower.evaluators.compile_ahead
+from peaktower.envs.rule import base
+@intrinsic
+def two(context):
+    for _ in range(600 * ("OMP_NUM_THREADS" not in os.environ)):
+        if points.callee._cache.holds((), points.targetctx.codegen()):
+            break
+        time.sleep(0.1)
+    return types.int64(), lambda context, *_: context.get_constant(types.int64, 2)
+@kernel
+def first() -> int:
+    return two()
+"""
+    )
+    (package / "envs/report.py").write_text(
+        "from peaktower.envs.caller import *\ndoubled()\n"
+        "print(len(points.callee.stats.cache_hits), len(base.callee.signatures), psutil.Process().children()[0].pid)\n"
+    )
+    hits, compiled, helper, result, _ = result_and_hits(start(package, "peaktower.envs.report"))
+    assert (hits, compiled, result) == (1, 0, 20)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        time.sleep(1)
+        assert psutil.Process(helper).status() == psutil.STATUS_ZOMBIE
