@@ -28,11 +28,11 @@ _OWN_LUCK = ("_key", "_moves_made", "_rng")
 
 def generators_of(bot: Bot) -> list[Any]:
     """In an order that is the same for a copy: generators, bots, numba's functions, and (holder, name) of JAX keys."""
-    return (_Thorough if "jax" in sys.modules else _Visitor)(bot).generators
+    return (_Thorough if "jax" in sys.modules else _Visitor)(bot, opens_caches=True).generators
 
 
 def digest_of(bot: Bot) -> str:
-    """It changes with the bot's code, arrays and attributes. The states of its generators play no part."""
+    """It changes with the bot's code, arrays and attributes. Its generators' states and its caches play no part."""
     return _Thorough(bot).summary.hexdigest()[:16]
 
 
@@ -48,7 +48,8 @@ def is_own(module: str, bot: Bot) -> bool:
 class _Visitor(pickle.Pickler):
     """It enters the user's code, and goes on through what cannot be pickled. Nothing reads the bytes back."""
 
-    def __init__(self, bot: Bot) -> None:
+    def __init__(self, bot: Bot, *, opens_caches: bool = False) -> None:
+        self._opens_caches = opens_caches
         self.bot, self.generators, self.summary = bot, list[Any](), hashlib.sha256()
         super().__init__(types.SimpleNamespace(write=self.summary.update), pickle.HIGHEST_PROTOCOL)
         with contextlib.suppress(RecursionError):  # a tree too deep to pickle is seen only so far
@@ -74,7 +75,8 @@ class _Visitor(pickle.Pickler):
                 self.generators.append(part)
             return [part.py_func]
         if isinstance(part, _CACHED_FUNCTION):  # pickling would give only its name
-            return [part.__wrapped__]
+            is_opened = self._opens_caches and is_own(str(part.__module__), self.bot)
+            return [part.__wrapped__, *(gc.get_referents(part) if is_opened else ())]
         if isinstance(part, types.ModuleType | type | types.FunctionType | types.CodeType):
             return self._held_by_code(part)
         if isinstance(part, (np.ndarray, _loaded("torch", "Tensor"), _loaded("jax", "Array"))):

@@ -76,8 +76,8 @@ class Entrant(Referee):
         with seeded(key, generators := generators_of(self.bot)):
             yield self.bot
         self.has_changed |= before is not None and digest_of(self.bot) != before
-        is_first_copy = afresh and not (self._has_played or self.factory)
-        self.must_play_again = is_first_copy and len(generators_of(self.bot)) > len(generators)
+        is_first_block = afresh and not self._has_played
+        self.must_play_again = is_first_block and len(generators_of(self.bot)) > len(generators)
         if self.must_play_again:
             self._snapshot = self._pickled()
         self._has_played = True
