@@ -47,15 +47,21 @@ def read_transitions(dataset: Any) -> Transitions:
 
     Raises:
         ImportError: The `datasets` extra is not installed.
-        ValueError: There is no such dataset, it is empty, or its episodes have no action masks.
+        ValueError: There is no such dataset, it is empty, or it lacks its spaces or its episodes' action masks.
     """
     require_minari()
     import minari
 
     if not isinstance(dataset, minari.MinariDataset):
-        if dataset not in (local := list(minari.list_local_datasets())):
+        local = minari.list_local_datasets()
+        if not isinstance(dataset, str) or dataset not in local:
             known = ", ".join(local) or "none"
             raise ValueError(f"{dataset!r:.80} is neither a MinariDataset nor the id of one here; those are: {known}")
+        if not {"observation_space", "action_space"} <= local[dataset].keys():
+            raise ValueError(
+                f"the dataset {dataset} does not store its spaces, so Minari would run the code that its `env_spec` "
+                f"names to find them. If you trust that code, pass minari.load_dataset({dataset!r})"
+            )
         dataset = minari.load_dataset(dataset)
     if not (total := dataset.total_steps):
         raise ValueError(f"the dataset {dataset.id} has no steps")
