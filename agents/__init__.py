@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from peaktower.agents.chat.bot import ChatBot
     from peaktower.agents.exact.equilibrium import solve_equilibrium
     from peaktower.agents.exact.responses import best_response
+    from peaktower.agents.judging.judge import Judge
     from peaktower.agents.networks.afterstates import read_afterstates
     from peaktower.agents.searches.evaluators import PlayoutEvaluator, ValueEvaluator
     from peaktower.agents.searches.tree import SearchResult, TreeSearchBot, tree_search
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Advice",
     "ChatBot",
+    "Judge",
     "PlayoutEvaluator",
     "SearchResult",
     "TreeSearchBot",
@@ -45,7 +47,7 @@ _MODULES |= dict.fromkeys(("SearchResult", "TreeSearchBot", "tree_search"), "sea
 _MODULES |= dict.fromkeys(("PlayoutEvaluator", "ValueEvaluator"), "searches.evaluators")
 _MODULES |= {"Advice": "advice", "solve": "tripeaks.solver", "solve_endgame": "tower_poker.endgame"}
 _MODULES |= {"read_afterstates": "networks.afterstates", "exact_values": "advice.exact"}
-_MODULES |= {"ChatBot": "chat.bot", "UnavailableError": "calls"}
+_MODULES |= {"ChatBot": "chat.bot", "UnavailableError": "calls", "Judge": "judging.judge"}
 _MODULES |= {"best_response": "exact.responses", "solve_equilibrium": "exact.equilibrium"}
 
 

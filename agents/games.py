@@ -11,7 +11,7 @@ from peaktower.agents.advice import Advice, Comparison, Fact
 from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs
 from peaktower.agents.networks.sparse import FeatureTable
 from peaktower.envs.layout import Block
-from peaktower.envs.state import Integers, State
+from peaktower.envs.state import Integers, State, States
 
 
 class Rollouts(Protocol):
@@ -63,6 +63,13 @@ class ValueNetwork(ValueRater, Protocol):
     def outcome(self, game: State, seat: int, outputs: Floats) -> None: ...
 
 
+class Chance(Protocol):
+    MOST_OUTCOMES: int
+
+    def __hash__(self) -> int: ...
+    def fill_outcomes(self, game: State, action: int, as_seen: bool, after: States, weights: Doubles) -> int: ...
+
+
 class Explainer(Protocol):
     """Explains the moves of one view."""
 
@@ -79,6 +86,7 @@ class GameBots:
     afterstates: AfterstateInputs
     actor: Actor
     value: ValueNetwork
+    chance: Chance
     #: It is made from the mover's view.
     reasons: Callable[[Any], Explainer]
     #: A smaller difference between two moves' values lies within an adviser's own error.
@@ -87,16 +95,16 @@ class GameBots:
 
 def _tripeaks() -> GameBots:
     from peaktower.agents.advice.tripeaks_reasons import Reasons
-    from peaktower.agents.tripeaks import actor, afterstates, rollouts, value
+    from peaktower.agents.tripeaks import actor, afterstates, chance, rollouts, value
 
-    return GameBots(rollouts, afterstates, actor, value, Reasons, smallest_cost=2.0)
+    return GameBots(rollouts, afterstates, actor, value, chance, Reasons, smallest_cost=2.0)
 
 
 def _tower_poker() -> GameBots:
     from peaktower.agents.advice.tower_poker_reasons import Reasons
-    from peaktower.agents.tower_poker import actor, afterstates, rollouts, value
+    from peaktower.agents.tower_poker import actor, afterstates, chance, rollouts, value
 
-    return GameBots(rollouts, afterstates, actor, value, Reasons, smallest_cost=0.005)
+    return GameBots(rollouts, afterstates, actor, value, chance, Reasons, smallest_cost=0.005)
 
 
 @functools.cache

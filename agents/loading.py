@@ -90,6 +90,13 @@ def seeded_factory(game: str, bot: Any) -> Callable[[int], Bot] | None:
     return None
 
 
+def reads_its_seed(bot: Any) -> bool:
+    """Whether the `seeded_factory` hands the seed to a user's own code, and not only to `Bot`."""
+    source = split_options(bot)[0] if is_name(bot) else ""
+    target = named_code(str(source)) if _is_code(source) else bot
+    return not isinstance(target, type) or target.__init__ is not Bot.__init__  # type: ignore[misc]
+
+
 def is_name(bot: Any) -> bool:
     return isinstance(bot, str | os.PathLike)
 

@@ -20,10 +20,15 @@ class NoisyBot(UsersBot):
             raise ValueError(f"noise is the share of random moves, from 0 to 1, not {noise!r}")
         super().__init__(seed)
         self.bot, self.noise, self.game, self.stateless = bot, noise, bot.game, bot.stateless
+        self.games_at_once = bot.games_at_once
 
     @property
     def player(self) -> object:
         return self.bot.player
+
+    @property
+    def is_batched(self) -> bool:
+        return self.bot.is_batched
 
     @property
     def rates_moves(self) -> bool:

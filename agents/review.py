@@ -1,15 +1,25 @@
-"""The costliest moves of a recorded game, each judged on what its player could see."""
+"""The costliest moves of a recorded game and the luck of its cards, judged on what a player could see."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from peaktower.agents.advice import Advice
-from peaktower.agents.advice.hints import advise, against
+from peaktower.agents.advice.hints import explain, load_adviser, rate, require_full_board
 from peaktower.agents.advice.phrases import counted, spelt
 from peaktower.agents.games import bots_of
-from peaktower.agents.loading import label, load
+from peaktower.agents.judging.costs import Costs, costs_of
+from peaktower.agents.judging.luck import shipped_luck
+from peaktower.agents.judging.outcomes import deals_of, moves_of
+from peaktower.agents.loading import label
+from peaktower.agents.networks.value import Ratings
+from peaktower.envs.arrays import Games
 from peaktower.envs.bots import new_games
-from peaktower.envs.records import UNDO, Record
+from peaktower.envs.games import game_spec
+from peaktower.envs.records import Record
+from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import whole_number
 
 #: How many mistakes a review lists unless it is told otherwise.
@@ -36,6 +46,28 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class Account:
+    """One seat's game in figures: points in TriPeaks, and shares of a win in tower poker."""
+
+    game: str
+    #: By the number of each of the seat's moves, from 1, its expected final score or result before that move. The
+    #: real one follows, if the game was played to its end.
+    values: dict[int, float]
+    #: What the deal and the cards that its own moves showed gave it, beyond average cards.
+    luck: float
+    #: What all its moves cost against the adviser's.
+    cost: float
+
+    def summary(self) -> str:
+        """The luck and the cost in a sentence."""
+        is_solitaire = game_spec(self.game).seats == 1
+        luck, cost = (round(figure * (1 if is_solitaire else 100)) for figure in (self.luck, self.cost))
+        unit = ("point" if is_solitaire else "percentage point") + "s" * (abs(luck) != 1)
+        gave = f"gave you {luck:,} {unit}" if luck >= 0 else f"cost you {-luck:,} {unit}"
+        return f"Against average cards, yours {gave}, and your choices cost {f'{cost:,}' if cost else 'none'}."
+
+
+@dataclass(frozen=True)
 class Assessment:
     """How a game's moves compare with the adviser's. Moves that were taken back are not counted."""
 
@@ -46,6 +78,24 @@ class Assessment:
     departures: int
     #: Those of them that cost at least 2 points in TriPeaks or 0.005 in tower poker, the worst first.
     mistakes: tuple[Mistake, ...]
+    _game: Games = field(repr=False, compare=False)
+    #: The places of the moves in the game, the seats that made them, and what the adviser makes of them.
+    _judged: tuple[Integers, Integers, Costs] = field(repr=False, compare=False)
+
+    @functools.cached_property
+    def accounts(self) -> dict[int, Account]:
+        """How the game went for each seat with an assessed move. None depends on a card that its seat did not see."""
+        return {seat: self._account(seat) for seat in np.unique(self._judged[1]).tolist()}
+
+    def _account(self, seat: int) -> Account:
+        places, seats, costs = self._judged
+        own = seats == seat
+        curve = dict(zip((places[own] + 1).tolist(), costs.value[own].tolist(), strict=True))
+        if self._game.over[0]:
+            earned = float(self._game.returns[0, seat])
+            curve[int(self._game.states["moves"][0]) + 1] = earned if self._game.returns.size == 1 else (earned + 1) / 2
+        cost = float(costs.cost[own].clip(min=0).sum())
+        return Account(self._game.game_type.name, curve, _luck_seen(self._game, seat), cost)
 
     def summary(self) -> str:
         """The counts in a sentence."""
@@ -63,24 +113,36 @@ def assess(record: Record, *, seat: int | None = None, adviser: Any = "best") ->
     """Compare each move of a game with the adviser's, on what its player could see. The arguments are `review`'s."""
     if seat is not None:
         whole_number(seat, 0, len(record.players) - 1, "a seat")
-    bot, games = load(record.game, adviser), record.positions()
-    standing: list[int] = []
-    for index, name in enumerate(record.moves):
-        standing = standing[:-1] if name == UNDO else [*standing, index]
-    moves = [index for index in standing if seat in (None, games[index].to_move)]
-    choices = [index for index in moves if len(games[index].legal_actions()) > 1]
-    departures = []
+    game = Games.of([record.final()])
+    require_full_board(game[0].view(0))
+    bot, (before, actions, _) = load_adviser(record.game, adviser), moves_of(game)
+    places = np.flatnonzero((before.to_move == seat) | (seat is None))
+    views, actions, seats = before[places].views(), actions[places], before.to_move[places]
+    departures, rated, standing = [], dict[int, Ratings](), record.standing_moves()
     with new_games(bot, len(record.players)) as game_ids:
-        # An adviser with memory is shown the forced moves too.
-        for index in choices if bot.stateless else moves:
-            view, action = games[index].view(), games[index].parse_action(record.moves[index])
-            best, *others = advise(view, bot, int(game_ids[view.to_move]), label(adviser))
-            for played in others:
-                if played.action == action and played.same_as != best.name:
-                    number = len(view.history) + 1
-                    departures.append(Mistake(index + 1, view.to_move, played, against(view, best, played), number))
+        views.game_ids = game_ids[seats]
+        costs = costs_of(bot, views, actions, rated)
+        for row in np.flatnonzero(costs.best != actions).tolist():
+            ratings = rated.get(row) or rate(views[row], bot, int(views.game_ids[row]))
+            pair = [move for move in ratings.moves if move[0] in (costs.best[row], actions[row])]
+            best, played = explain(views[row], bot, ratings._replace(moves=pair), label(adviser))
+            if not played.same_as:
+                place = int(places[row])
+                departures.append(Mistake(standing[place] + 1, int(seats[row]), played, best, place + 1))
     costly = [mistake for mistake in departures if mistake.cost >= bots_of(record.game).smallest_cost]
-    return Assessment(len(moves), len(choices), len(departures), tuple(sorted(costly, key=lambda each: -each.cost)))
+    choices, worst_first = int((views.action_mask.sum(axis=1) > 1).sum()), sorted(costly, key=lambda each: -each.cost)
+    return Assessment(len(places), choices, len(departures), tuple(worst_first), game, (places, seats, costs))
+
+
+def _luck_seen(game: Games, seat: int) -> float:
+    measure, deal = shipped_luck(game.game_type.name, "value-v2", as_seen=True), deals_of(game)
+    before, actions, _ = moves_of(game)
+    own = before.to_move == seat
+    luck = measure.of_moves(before[own], actions[own]).sum() * (1 - 2 * seat)
+    # Either seat's deal is valued as if it were to move first.
+    for part in ("hand", "known", "joker") if seat else ():
+        deal.states[part] = deal.states[part][:, ::-1]
+    return float(luck + measure.of_deals(deal, deal.views().digests)[0])
 
 
 def review(record: Record, *, seat: int | None = None, adviser: Any = "best", limit: int = LISTED) -> list[Mistake]:

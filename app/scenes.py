@@ -61,7 +61,7 @@ def advice_json(advice: Advice) -> Json:
 
 
 def review_json(record: Record, seat: int, adviser: Any) -> Json:
-    """All of a seat's costly moves, the worst first, each with the position as that seat saw it."""
+    """The game's value and luck for a seat, and all its costly moves, the worst first, as that seat saw them."""
     assessment, positions = assess(record, seat=seat, adviser=adviser), record.positions()
     mistakes = [
         {
@@ -72,7 +72,14 @@ def review_json(record: Record, seat: int, adviser: Any) -> Json:
         }
         for mistake in assessment.mistakes
     ]
-    return {"summary": assessment.summary(), "mistakes": mistakes}
+    ending, account = positions[-1].view(seat), assessment.accounts.get(seat)
+    return {
+        "summary": assessment.summary(),
+        "account": account and account.summary(),
+        "curve": list(account.values.items()) if account else [],
+        "mistakes": mistakes,
+        "scene": scene(ending, playable=False),
+    }
 
 
 def replay_scenes(record: Record, viewer: int | None = None) -> list[Json]:

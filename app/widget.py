@@ -12,7 +12,7 @@ import traitlets
 
 from peaktower.agents.advice.hints import hint
 from peaktower.agents.loading import label, load
-from peaktower.app.scenes import Json, advice_json, replay_scenes, scene
+from peaktower.app.scenes import Json, advice_json, replay_scenes, review_json, scene
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault
 from peaktower.envs.game import Game
 from peaktower.envs.game_ids import new_lanes
@@ -24,7 +24,7 @@ _STATIC = Path(__file__).parent / "static"
 # anywidget loads one module, so the board's are joined, each after those that it imports.
 _MODULES = (
     *("dom", "cards", "keys", "clicks", "drag", "stage"),
-    *("tripeaks", "tower-poker", "commentary", "board", "stepper"),
+    *("tripeaks", "tower-poker", "commentary", "curve", "review", "board", "stepper"),
 )
 _SOURCES = [*(_STATIC / "board" / f"{name}.js" for name in _MODULES), _STATIC / "widget" / "widget.js"]
 _STYLES = [*sorted(_STATIC.glob("board/*.css")), _STATIC / "widget" / "widget.css"]
@@ -47,18 +47,24 @@ class Replay(_Widget):
     Args:
         record: A record, or the path of its file.
         seat: Show what this seat saw. By default, what a spectator saw.
+        adviser: A bot such as "best" that reviews the seat's game: its value as a curve, its luck and its costly moves.
 
     Raises:
-        ValueError: The file holds no valid record, or the game has no such seat.
+        ValueError: The file holds no valid record, the game has no such seat, or a review of tower poker has none.
         OSError: The file cannot be read.
     """
 
-    def __init__(self, record: Record | str | Path, seat: int | None = None) -> None:
+    def __init__(self, record: Record | str | Path, seat: int | None = None, *, adviser: Any = None) -> None:
         record = record if isinstance(record, Record) else Record.load(record)
         names = list(record.players)
         if len(set(names)) < len(names):
             names = [f"{name} (seat {each})" for each, name in enumerate(names)]
-        super().__init__(shown={"names": names, "scenes": replay_scenes(record, seat)})
+        shown: Json = {"names": names, "scenes": replay_scenes(record, seat)}
+        if adviser is not None:
+            if seat is None and len(names) > 1:
+                raise ValueError("a review shows what one seat saw, so give the seat")
+            shown["review"] = review_json(record, seat or 0, adviser)
+        super().__init__(shown=shown)
 
 
 class Board(_Widget):
@@ -72,7 +78,7 @@ class Board(_Widget):
         game: "tripeaks", "tower-poker", or a game in progress, which is copied.
         opponent: In tower poker, anything that `peaktower.agents.load` takes.
         seat: Your seat.
-        adviser: The bot that gives hints.
+        adviser: The bot that gives hints and reviews.
         **settings: With a game's name, the keywords of its class, such as `seed` and `mode`.
 
     Raises:
@@ -142,6 +148,14 @@ class Board(_Widget):
             advice = hint(view, self._adviser)
         self._show(advice=[advice_json(each) for each in advice])
 
+    def review(self) -> None:
+        """Show the finished game's value as a curve, what your cards gave, and your costly moves."""
+        if not self.game.over:
+            raise ValueError("a review is of a finished game")
+        with self._thinking("The adviser"):
+            review = review_json(self.record(), self._seat, self._adviser)
+        self._show(review=review)
+
     def record(self) -> Record:
         """The game so far, to save, replay or review."""
         return Record.of(self.game, self._names)
@@ -179,6 +193,7 @@ class Board(_Widget):
         view = self.game.view(self._seat)
         moves = view.legal_actions()
         grounds = {"move": moves, "hint": moves, "undo": self._before_own_move(), "retry": self._opponent_is_to_move()}
+        grounds["review"] = view.over
         can = [name for name, ground in grounds.items() if ground]
         self.shown = {"names": self._names, "scene": scene(view), "can": can, **more}
 
@@ -188,6 +203,7 @@ class Board(_Widget):
             "move": lambda: self.play(message["move"]),
             "undo": self.undo,
             "hint": self.hint,
+            "review": self.review,
             "retry": self.retry,
         }
         before = self.shown

@@ -67,6 +67,8 @@ class Bot:
     stateless = False
     #: It refuses the variants of tower poker that have a smaller board or deck.
     needs_full_size = False
+    #: A match calls it with so many games at once, if it can. That suits a bot that waits for a server.
+    games_at_once = 1
 
     # Defaults, so that a subclass works without calling `__init__`.
     _key = seed_key(0, "bot")
@@ -104,6 +106,11 @@ class Bot:
     def keeps_memory(self) -> bool:
         """Whether the player has a `begin` of its own."""
         return getattr(type(self.player), "begin", getattr(self.player, "begin", Bot.begin)) is not Bot.begin
+
+    @property
+    def is_batched(self) -> bool:
+        """Whether a call for many games costs much less than a call for each. A match then plays large blocks."""
+        return type(self).act_batch is not Bot.act_batch
 
     @property
     def rates_moves(self) -> bool:

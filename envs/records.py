@@ -194,6 +194,16 @@ class Record(_Part):
         """The number of moves that were taken back."""
         return self.moves.count(UNDO)
 
+    def standing_moves(self) -> list[int]:
+        """The places in `moves` of those that were not taken back."""
+        places: list[int] = []
+        for place, name in enumerate(self.moves):
+            if name == UNDO:
+                places.pop()
+            else:
+                places.append(place)
+        return places
+
     def positions(self) -> list[Game[Any]]:
         """The deal, then the game after each entry of `moves`."""
         game = self._deal()

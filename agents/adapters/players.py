@@ -75,6 +75,7 @@ class FunctionBot(_ObservingBot):
     """`function(observation, mask)` for one game, which returns an action."""
 
     form, offers = "(observation, mask)", ("rng",)
+    is_batched = False
 
     def act(self, view: View[Any]) -> int:
         return self._call(view.observe(**self.options), view.action_mask)

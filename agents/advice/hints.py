@@ -8,7 +8,6 @@ from typing import Any
 
 from peaktower.agents.advice import (
     Advice,
-    Comparison,
     Decided,
     Fact,
     LastCard,
@@ -48,38 +47,48 @@ def hint(view: View[Any], adviser: Any = "best") -> list[Advice]:
             loaded or moves illegally.
     """
     _check(view)
-    bot = _built_in(view.name, adviser) if isinstance(adviser, str) and adviser in NAMES else load(view.name, adviser)
+    require_full_board(view)
+    bot = load_adviser(view.name, adviser)
     with new_games(bot, 1) as [game_id]:
-        return advise(view, bot, int(game_id), label(adviser))
+        return explain(view, bot, rate(view, bot, int(game_id)), label(adviser))
 
 
-def advise(view: View[Any], bot: Bot, game_id: int, name: str) -> list[Advice]:
-    """As `hint`, from an adviser that has begun the game of this id."""
-    if isinstance(view, TowerPokerView) and not view.variant.is_full_size:
-        raise ValueError(f"a hint needs the full board and deck, which {view.variant} does not have")
+def load_adviser(game: str, adviser: Any) -> Bot:
+    """A built-in one is loaded only once."""
+    return _built_in(game, adviser) if isinstance(adviser, str) and adviser in NAMES else load(game, adviser)
+
+
+def rate(view: View[Any], bot: Bot, game_id: int) -> Ratings:
+    """The moves in the order of a hint, from an adviser that has begun the game of this id."""
     # The adviser is shown no clock, and its key depends only on the view, so that the same view gets the same hint.
     views = Views.of([type(view)(view.states, game_id)])
     key = int.from_bytes(hashlib.blake2b(view.observation.tobytes(), digest_size=7).digest())
-    rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
-    assert isinstance(rater, ValueBot)
-    ratings = _ratings(views[0], rater, key)
     if outcome_values := getattr(bot.player, "outcome_values", None):
         [own] = to_numpy(outcome_values(views, fold_many(key, 0))).tolist()
-        moves = [(action, [own[action], *towers]) for action, (_, *towers) in ratings.moves]
-        ratings = Ratings(sorted(moves, key=lambda move: -move[1][0]))
-    elif rater is not bot:
+        # Only the chances of the towers come from the shipped network, which a smaller variant has to do without.
+        is_resized = isinstance(view, TowerPokerView) and not view.variant.is_full_size
+        plain = [(action, [0.0]) for action in view.legal_actions()]
+        rated = plain if is_resized else _ratings(views[0], _rater(view, bot), key).moves
+        moves = [(action, [own[action], *towers]) for action, (_, *towers) in rated]
+        return Ratings(sorted(moves, key=lambda move: -move[1][0]))
+    ratings = _ratings(views[0], _rater(view, bot), key)
+    if not isinstance(bot, ValueBot):
         choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
             raise ValueError(f"the adviser chose the illegal action {choice}")
         ratings.moves.sort(key=lambda move: move[0] != choice)
-    valued_by = pinned(name if outcome_values or rater is bot else "value")
-    return [replace(move, valued_by=valued_by) for move in _explained(view, rater, ratings)]
+    return ratings
 
 
-def against(view: View[Any], advised: Advice, rival: Advice) -> Advice:
-    """The first move of a view's hint, with a reason that sets it apart from this rival and not from the next best."""
-    effects = tuple(fact for fact in advised.facts if not isinstance(fact, Comparison))
-    return _with_facts(advised, *effects, *_compared(view, bots_of(view.name).reasons(view), advised, rival, True))
+def explain(view: View[Any], bot: Bot, ratings: Ratings, name: str) -> list[Advice]:
+    """Advice on those moves, which the adviser of this name has rated."""
+    valued_by = pinned(name if hasattr(bot.player, "outcome_values") or isinstance(bot, ValueBot) else "value")
+    return [replace(move, valued_by=valued_by) for move in _explained(view, _rater(view, bot), ratings)]
+
+
+def require_full_board(view: View[Any]) -> None:
+    if isinstance(view, TowerPokerView) and not view.variant.is_full_size:
+        raise ValueError(f"a hint needs the full board and deck, which {view.variant} does not have")
 
 
 def basic_hint(view: View[Any]) -> int:
@@ -103,6 +112,12 @@ def _check(view: View[Any]) -> None:
 @functools.cache
 def _built_in(game: str, name: str) -> Bot:
     return load(game, name)
+
+
+def _rater(view: View[Any], bot: Bot) -> ValueBot:
+    rater = bot if isinstance(bot, ValueBot) else _built_in(view.name, "value")
+    assert isinstance(rater, ValueBot)
+    return rater
 
 
 def _ratings(view: View[Any], rater: ValueBot, key: int) -> Ratings:

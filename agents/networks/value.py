@@ -93,7 +93,7 @@ class ValueBot(Bot):
     def rate(self, view: View[Any], key: int) -> Ratings:
         self.check_game(view.name)
         self.check_variant(view.states)
-        work = self._workspace()
+        work = self.new_workspace()
         count = self.model.rate_moves(self.network[0], work, view.state)
         self.model.fill_values(work, count)
         return ranked(work, count)
@@ -102,7 +102,7 @@ class ValueBot(Bot):
     def model(self) -> ValueRater:
         return model_of(self.game, self.network_name)
 
-    def _workspace(self) -> Struct:
+    def new_workspace(self) -> Struct:
         """A new one for each call, so that threads can share the bot."""
         return np.zeros(1, self.model.workspace(self.network.dtype))[0]
 
@@ -122,7 +122,7 @@ class ValueBot(Bot):
         actions = np.empty(len(views), np.int64)
         estimates = np.empty((len(views), bots_of(self.game).value.OUTPUTS), np.float32)
         q_values = np.empty((0, 0), np.float32) if q_values is None else q_values
-        _batched(self.model)(self.network[0], self._workspace(), views.states, actions, estimates, q_values)
+        _batched(self.model)(self.network[0], self.new_workspace(), views.states, actions, estimates, q_values)
         return actions, estimates
 
 

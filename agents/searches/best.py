@@ -102,7 +102,7 @@ class BestBot(SearchBot, ValueBot):
 
     def _beside_network(self, state: State, ending: Ending) -> tuple[Struct, int]:
         """Of equal moves the network's favourite is played, which leaves an opponent the most room to go wrong."""
-        work = self._workspace()
+        work = self.new_workspace()
         count = self.model.rate_moves(self.network[0], work, state)
         estimates, q_values = work["estimate"][:count, 0], work["q_value"][:count]
         values = np.array([ending.values[action] for action in work["action"][:count].tolist()])

@@ -11,6 +11,8 @@ from peaktower.evaluators.keys import Keys
 class SearchBot(Bot):
     """Plays the move that `find` finds, and rates moves by it. A forced move is played without a search."""
 
+    is_batched = False
+
     def find(self, views: Views, keys: Keys, *, thorough: bool) -> tuple[Integers, ByAction]:
         """The (N,) moves to play, and the (N, actions) values, which need be complete only if `thorough`."""
         raise NotImplementedError

@@ -176,6 +176,7 @@ class TreeSearchBot(SearchBot, UsersBot):
     """
 
     game: str
+    is_batched = True
 
     def __init__(
         self,

@@ -9,12 +9,13 @@ the cards are shared out at random, and playouts supply what that leaves out.
 import functools
 import math
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from peaktower.agents.endings import Ending, Searcher
-from peaktower.agents.kernel_types import Doubles, Struct
+from peaktower.agents.kernel_types import Doubles, Floats, Struct
 from peaktower.agents.tower_poker import last_cards, tells
 from peaktower.agents.tower_poker.last_cards import Endings, placements
 from peaktower.agents.tower_poker.plans import MOST_CARDS
@@ -42,9 +43,7 @@ _MOST_DEALS, _TINY = 100_000, 1e-9
 def rate(network: Struct, view: State, key: int, samples: int, thorough: bool, search: Searcher) -> Ending | None:
     """For `best`: exact values where there are any, and else estimates as far back as endings can be solved."""
     hidden, placing = int(view["hidden_left"]), bool(view["placing"])
-    # A player has its hand, a joker or the card kept in its place, and half of the draws, with any just made.
-    most_cards = view["hand_size"] + (view["mode"] != CLASSIC) + (hidden + 2 + placing) // 2
-    if hidden > (_HIDDEN_FOR_DEALS if placing else _HIDDEN_FOR_DRAWS) or most_cards > MOST_CARDS:
+    if hidden > (_HIDDEN_FOR_DEALS if placing else _HIDDEN_FOR_DRAWS) or not has_endings(view):
         return None
     belief = tells.belief_of(network, view)
     if last_cards.can_be_exact(view):
@@ -54,6 +53,35 @@ def rate(network: Struct, view: State, key: int, samples: int, thorough: bool, s
         return Ending(_with_random_deals(view, belief, key, deals, playouts), None)
     values, own = expectimax(view, belief, key, math.ceil(_HANDS * samples) << (_HIDDEN_FOR_DRAWS - hidden)), search(0)
     return Ending({action: value + _NETWORK_SHARE * (own[action] - value) for action, value in values.items()}, None)
+
+
+def has_endings(states: State) -> Any:
+    """Whether the players have few enough cards to place, in one state or in each of an array."""
+    # A player has its hand, a joker or the card kept in its place, and half of the draws, with any just made.
+    to_draw = (states["hidden_left"] + 2 + states["placing"]) // 2
+    return states["hand_size"] + (states["mode"] != CLASSIC) + to_draw <= MOST_CARDS
+
+
+def values_by_card(game: State, cards: Integers) -> Floats:
+    """(2, hidden cards) the mover's result after a draw and after taking, with that card on top and open hands."""
+    (steps, shares), deck = _draws(len(cards), True), np.append(game["face_up"], cards).astype(np.int64)
+    gains, rows = _gains(len(cards))
+    values = _backed_up(Endings(game, [], 0).table(shares[gains] @ (1 << deck))[rows], steps[1:])
+    return values[steps[0][0].indices, 0].reshape(2, -1)
+
+
+@functools.cache
+def _gains(hidden: int) -> tuple[Integers, Integers]:
+    """A last position for each different share of the mover's, and the place of each position's among those."""
+    _, firsts, rows = np.unique(_draws(hidden, True)[1] @ (1 << np.arange(hidden + 1)), True, True)
+    return firsts, rows
+
+
+def _backed_up(values: Floats, steps: list[tuple[sparse.csr_array, bool]]) -> Floats:
+    """From the values of the last positions, those of the positions before these draws."""
+    for step, is_movers in reversed(steps):
+        values = (np.maximum if is_movers else np.minimum)(*(step @ values).reshape(2, -1, values.shape[1]))
+    return values
 
 
 def _with_random_deals(
@@ -91,10 +119,10 @@ def expectimax(view: State, belief: Doubles, key: int, hands: int) -> dict[int, 
     table, rows, by_hand = table[:, firsts], rows.reshape(len(shares), -1), []
     for start in range(0, len(decks), _HANDS_AT_A_TIME):
         values = table[rows[:, start : start + _HANDS_AT_A_TIME]].reshape(len(shares), -1)
-        for step, is_movers in reversed(steps):
-            choices = (step @ values).reshape(2, -1, values.shape[1])
-            values = (np.maximum if is_movers else np.minimum)(*choices)
-        by_hand.append(values.reshape(-1, len(firsts))[:, columns] if placing else choices[:, 0].T)
+        if placing:
+            by_hand.append(_backed_up(values, steps).reshape(-1, len(firsts))[:, columns])
+        else:
+            by_hand.append((steps[0][0] @ _backed_up(values, steps[1:])).T)
     return dict(zip(actions or [DRAW, TAKE], (weights @ np.concatenate(by_hand)).tolist(), strict=True))
 
 
@@ -124,18 +152,15 @@ def _draws(hidden: int, is_movers: bool) -> tuple[list[tuple[sparse.csr_array, b
         For each draw, whether it is the mover's, and a matrix that averages the values of the next positions: its
         first rows are for drawing, and as many more for taking. Then for each last position, which cards the mover has.
     """
-    steps, positions = [], [(0, (2 << hidden) - 2, 0)]  # the mover's cards, the hidden cards, and the face-up card
+    steps, width = [], hidden + 1
+    ours, deck, face_up = np.array([[0], [(2 << hidden) - 2], [0]])  # two masks and a card, for each position
     for left in range(hidden, 0, -1):
-        numbers: dict[tuple[int, int, int], int] = {}
-        following = [
-            numbers.setdefault((ours | (is_movers << got), deck ^ (1 << card), shown), len(numbers))
-            for takes in (False, True)
-            for ours, deck, face_up in positions
-            for card in cards_in(deck)
-            for got, shown in [(face_up, card) if takes else (card, face_up)]
-        ]
+        rows, card = np.nonzero((deck[:, None] >> np.arange(width)) & 1)
+        got, shown = np.array([card, face_up[rows]]), np.array([face_up[rows], card])
+        packed = (shown << 2 * width) | ((deck[rows] ^ (1 << card)) << width) | ours[rows] | (is_movers << got)
+        positions, following = np.unique(packed.ravel(), return_inverse=True)
         chances = np.full(len(following), 1 / left, np.float32)
-        steps.append((sparse.csr_array((chances, following, range(0, len(following) + 1, left))), is_movers))
-        positions, is_movers = list(numbers), not is_movers
-    gained = np.array([ours | (is_movers << face_up) for ours, _, face_up in positions])
-    return steps, (gained[:, None] >> np.arange(hidden + 1)) & 1
+        steps.append((sparse.csr_array((chances, following, np.arange(0, len(following) + 1, left))), is_movers))
+        ours, deck, face_up = positions % (1 << width), (positions >> width) % (1 << width), positions >> 2 * width
+        is_movers = not is_movers
+    return steps, ((ours | (is_movers << face_up))[:, None] >> np.arange(width)) & 1

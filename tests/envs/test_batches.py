@@ -329,7 +329,8 @@ def test_a_script_is_asked_for_the_moves_that_its_views_give(make):
     greedy = load(batch.games().game_type.name, "greedy")
     while not batch.done.all():
         for bot in (greedy, RANDOM):
-            assert np.array_equal(actions := batch.ask(bot), batch.ask(_InPython(bot)))
+            actions = batch.ask(bot)
+            assert np.array_equal(actions, batch.ask(_InPython(bot)))
         batch.step(actions)
 
 

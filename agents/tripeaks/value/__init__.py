@@ -73,6 +73,7 @@ def rate_moves(network: Network, work: Workspace, view: State) -> int:
 rate_favourites = rate_moves
 
 
+@kernel
 def fill_values(work: Workspace, count: int) -> None:
     """Each move's estimate is its Q-value already."""
 

@@ -6,6 +6,7 @@ import { guardClicks } from "../board/clicks.js";
 import { adviceList, situation } from "../board/commentary.js";
 import { capital, fill, h } from "../board/dom.js";
 import { isHeld, isShortcut } from "../board/keys.js";
+import { reviewList } from "../board/review.js";
 import { stepper } from "../board/stepper.js";
 
 const NO_SHORTCUTS = "data-lm-suppress-shortcuts";
@@ -22,10 +23,10 @@ function playing(model, status) {
   const board = new Board((move) => send("move", { move }));
   const command = (name, label) => h("button", { name, onclick: () => send(name) }, label);
   const [activity, notes] = [h("div", { "aria-live": "polite" }), h("div.pt-notes")];
-  const buttons = [command("hint", "Hint"), command("undo", "Undo")];
+  const buttons = [command("hint", "Hint"), command("undo", "Undo"), command("review", "Review")];
 
   const follow = () => {
-    const { names, scene, can, thinking, advice, problem, traceback } = model.get("shown");
+    const { names, scene, can, thinking, advice, review, problem, traceback } = model.get("shown");
     const hadFocus = notes.matches(":focus-within");
     board.draw(scene, { names, advice });
     status.textContent = situation(scene, names);
@@ -35,6 +36,7 @@ function playing(model, status) {
     fill(
       notes,
       advice && adviceList(scene.game, advice, board.play),
+      review && reviewList(review, board, names),
       problem && h("p.pt-problem", { role: "alert" }, traceback ? problem : `${withSigns(capital(problem))}.`),
       traceback && h("details", {}, h("summary", {}, "Traceback"), h("pre", {}, traceback)),
       !thinking && can.includes("retry") && h("div.pt-buttons", {}, command("retry", "Ask the opponent again")),
@@ -52,13 +54,13 @@ function playing(model, status) {
 }
 
 function replaying(model, status) {
-  const { names, scenes } = model.get("shown");
+  const { names, scenes, review } = model.get("shown");
   const board = new Board();
   const { element, pressKey } = stepper(scenes.length - 1, (move) => {
     board.draw(scenes[move], { names });
     status.textContent = situation(scenes[move], names);
   });
-  return { board, panel: element, pressKey };
+  return { board, panel: [element, review && reviewList(review, board, names)], pressKey };
 }
 
 function render({ model, el }) {

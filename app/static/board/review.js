@@ -1,0 +1,37 @@
+// A review: the game's value as a curve, and the costly moves, the worst first, each as the player saw it.
+
+import { moveWords } from "./cards.js";
+import { chancesKey, moveValue, reasonLine, valuesKey } from "./commentary.js";
+import { valueCurve } from "./curve.js";
+import { h } from "./dom.js";
+
+/** It draws the worst move's position on the `board`, and then that of any other which is picked. */
+export function reviewList({ summary, account, curve, mistakes, scene: ending }, board, names) {
+  const numbers = mistakes.map(({ number }) => number);
+  const { figure, dots } = curve.length ? valueCurve(ending.game, curve, numbers) : {};
+  const rows = mistakes.map(({ number, scene, played, best }, index) => {
+    const show = () => {
+      board.draw(scene, { names, advice: [best] });
+      for (const other of rows) other.setAttribute("aria-pressed", other === row);
+      for (const dot of dots) dot.classList.toggle("pt-picked", dot === dots[index]);
+    };
+    dots[index].addEventListener("click", show);
+    const row = h(
+      "button",
+      { type: "button", onclick: show },
+      h("span", {}, `Move ${number}: ${moveWords(played.move)}`),
+      moveValue(scene.game, played.value),
+      h("span.pt-break"),
+      h("strong", {}, `Better: ${moveWords(best.move)}`),
+      moveValue(scene.game, best.value),
+      reasonLine(best.reason),
+    );
+    return row;
+  });
+  if (rows.length) rows[0].click();
+  else board.draw(ending, { names });
+  const worst = mistakes[0]?.best;
+  const note = worst ? `${summary} Each move is judged on what you could see, not on how the cards fell.` : summary;
+  const keys = worst && [chancesKey(worst), valuesKey(worst)];
+  return h("div.pt-advice", {}, figure, account && h("p.pt-account", {}, account), rows, h("p", {}, note), keys);
+}
