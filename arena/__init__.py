@@ -12,6 +12,7 @@ from peaktower.arena.database import Database
 from peaktower.arena.datasets.transitions import Transitions, read_transitions
 from peaktower.arena.datasets.writing import DatasetSummary, LeftOutWarning, write_dataset
 from peaktower.arena.exact import exploitability
+from peaktower.arena.frames.sources import read_frames
 from peaktower.arena.ratings import Rating
 from peaktower.arena.referees.referee import ForfeitWarning
 from peaktower.arena.series import Player, Series
@@ -44,6 +45,7 @@ __all__ = [
     "measure",
     "place_on_ladder",
     "play_series",
+    "read_frames",
     "read_transitions",
     "tournament",
     "write_dataset",

@@ -1,4 +1,4 @@
-"""`peaktower replay`: verify a game record, step through it, animate it or review it."""
+"""`peaktower replay`: verify a game record, step through it, animate it, review it or tabulate it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from peaktower.app.commands.shared.console import JsonOption, errors, print_json, printable, results
+from peaktower.app.commands.shared.console import (
+    FRAMES_HELP,
+    JUDGE_HELP,
+    JsonOption,
+    errors,
+    print_json,
+    printable,
+    results,
+)
 
 if TYPE_CHECKING:
     from peaktower.agents.review import Assessment
@@ -14,13 +22,13 @@ if TYPE_CHECKING:
     from peaktower.envs.records import Record
 
 #: A position and its caption.
-Frame = tuple["Position", str]
+Slide = tuple["Position", str]
 
 MAX_GIF_MOVES = 500
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="A game record (JSON).")],
+    file: Annotated[Path, typer.Argument(help="A game record (JSON), or with --frames a folder of them.")],
     seat: Annotated[str, typer.Option(help="Whose view to show and whose moves to review: 0 or 1.")] = "spectator",
     reveal: Annotated[bool, typer.Option("--reveal", help="Show the hidden cards too.")] = False,
     move: Annotated[int | None, typer.Option(help="Show the position after this move; 0 is the deal.")] = None,
@@ -29,6 +37,8 @@ def replay(
     seconds: Annotated[float, typer.Option(min=0.02, max=60, help="Seconds a move in the animation.")] = 0.6,
     review: Annotated[bool, typer.Option("--review", help="List the costliest moves.")] = False,
     adviser: Annotated[str, typer.Option(help="The bot that judges the moves in a review.")] = "best",
+    frames: Annotated[Path | None, typer.Option(help=FRAMES_HELP)] = None,
+    judge: Annotated[str | None, typer.Option(help=JUDGE_HELP, metavar="BOT")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Verify a game record by playing it again; step through it, animate it or review it."""
@@ -38,14 +48,19 @@ def replay(
 
     if step and as_json:
         raise ValueError("--step is for the terminal, so it does not go with --json")
+    if frames or judge:
+        if step or gif or review or move is not None:
+            raise ValueError("--frames and --judge do not go with --move, --step, --gif or --review")
+        _write_frames(file, frames, judge, as_json)
+        return
     record = Record.load(file)
     viewers = [*map(str, range(len(record.players))), "spectator"]
     viewer = None if known_name(seat, viewers, "seat") == "spectator" else int(seat)
-    frames = _frames(record, viewer, reveal)
+    slides = _slides(record, viewer, reveal)
     last = len(record.moves)
     shown = (0 if step else last) if move is None else whole_number(move, 0, last, "--move")
     if gif:
-        _write_gif(gif, frames, record, seconds)
+        _write_gif(gif, slides, record, seconds)
     assessment = None
     if review:
         with errors.status("Reviewing"):
@@ -54,19 +69,36 @@ def replay(
         print_json(_report(record, assessment))
         return
     if step:
-        _step_through(frames, record, shown)
+        _step_through(slides, record, shown)
     else:
-        _show(frames[shown], record)
+        _show(slides[shown], record)
     _print(f"Verified: {record.game}, moves {last - record.undos}, undos {record.undos}. {record.summary()}.")
     if record.result.reason:
         _print(record.result.reason)
     if assessment:
         _print(assessment.summary())
+        for each, account in assessment.accounts.items():
+            _print(f"{record.players[each]}: {account.summary()}")
         if assessment.mistakes:
             results.print(_review_table(record, assessment))
 
 
-def _frames(record: "Record", viewer: int | None, reveal: bool) -> list[Frame]:
+def _write_frames(records: Path, path: Path | None, judge: str | None, as_json: bool) -> None:
+    from peaktower.arena import read_frames
+    from peaktower.arena.frames.files import refuse_overwriting
+
+    if not path:
+        raise ValueError("--judge adds its figures to --frames. The judge of a review is --adviser")
+    refuse_overwriting(path)
+    found = read_frames(records, judge=judge)
+    games, moves = found.save(path)
+    if as_json:
+        print_json({"games": len(found.games), "moves": len(found.moves), "files": [str(games), str(moves)]})
+    else:
+        _print(f"Wrote {len(found.games):,} games to {games}, and {len(found.moves):,} moves to {moves}")
+
+
+def _slides(record: "Record", viewer: int | None, reveal: bool) -> list[Slide]:
     games, captions = record.positions(), ["The deal"]
     for index, name in enumerate(record.moves):
         timing = f" at {record.times[index]:.1f} s" if record.times else ""
@@ -81,15 +113,15 @@ def _print(text: str) -> None:
     results.print(printable(text), soft_wrap=True)
 
 
-def _show(frame: Frame, record: "Record") -> None:
-    # A frame holds a whole game only when the hidden cards were asked for.
-    _print(f"{frame[1]}\n\n{frame[0].text(reveal=True, players=record.players)}\n")
+def _show(slide: Slide, record: "Record") -> None:
+    # A slide holds a whole game only when the hidden cards were asked for.
+    _print(f"{slide[1]}\n\n{slide[0].text(reveal=True, players=record.players)}\n")
 
 
-def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
-    while shown < len(frames):
+def _step_through(slides: list[Slide], record: "Record", shown: int) -> None:
+    while shown < len(slides):
         results.clear()
-        _show(frames[shown], record)
+        _show(slides[shown], record)
         try:
             answer = errors.input("Enter: next   b: back   a number: that move   q: quit > ").strip().lower()
         except EOFError:
@@ -97,12 +129,12 @@ def _step_through(frames: list[Frame], record: "Record", shown: int) -> None:
         if answer == "q":
             return
         if answer.isdecimal():
-            shown = min(int(answer), len(frames) - 1)
+            shown = min(int(answer), len(slides) - 1)
         else:
             shown = max(shown + {"": 1, "b": -1}.get(answer, 0), 0)
 
 
-def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float) -> None:
+def _write_gif(path: Path, slides: list[Slide], record: "Record", seconds: float) -> None:
     from peaktower.envs.pictures import save_gif
 
     if path.exists():
@@ -110,7 +142,7 @@ def _write_gif(path: Path, frames: list[Frame], record: "Record", seconds: float
     if len(record.moves) > MAX_GIF_MOVES:
         raise ValueError(f"an animation has at most {MAX_GIF_MOVES} moves, not {len(record.moves):,}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_gif(path, [*frames, (frames[-1][0], record.summary())], seconds=seconds, reveal=True, players=record.players)
+    save_gif(path, [*slides, (slides[-1][0], record.summary())], seconds=seconds, reveal=True, players=record.players)
     errors.print(f"Wrote {path}")
 
 
@@ -140,4 +172,8 @@ def _report(record: "Record", assessment: "Assessment | None") -> dict[str, Any]
             for each in assessment.mistakes[:LISTED]
         ]
         report["review_summary"] = assessment.summary()
+        report["accounts"] = [
+            {"seat": seat, "luck": account.luck, "cost": account.cost, "values": account.values}
+            for seat, account in assessment.accounts.items()
+        ]
     return report

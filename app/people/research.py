@@ -7,16 +7,20 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from peaktower.app.people.identities import ANONYMOUS
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database, Sql
+from peaktower.arena.frames.sources import read_frames
 from peaktower.arena.players import without_folders
 from peaktower.arena.practice import TimedGame
 from peaktower.arena.series import seat_in_game
 from peaktower.arena.statistics.intervals import Estimate, Mean
 from peaktower.envs.records import Record
+
+if TYPE_CHECKING:
+    from peaktower.arena.frames.frames import Frames
 
 #: A record, after a text that tells its game from every other.
 Games = Iterator[tuple[str, Record]]
@@ -60,10 +64,22 @@ def export(database: Database, folder: Path) -> Counter[str]:
     A file's name is a digest that stays the same, so a later export to the same folder repeats no game.
     """
     written = Counter[str]()
-    for source, record in chain(_series_records(database), _practice_records(database), _daily_records(database)):
+    for source, record in _records(database):
         record.save(folder / record.game / f"{hashlib.sha256(source.encode()).hexdigest()[:16]}.json")
         written[record.game] += 1
     return written
+
+
+def frames(database: Database, judge: Any = None) -> dict[str, "Frames"]:
+    """The same games as tables, by game."""
+    by_game = defaultdict(list)
+    for _, record in _records(database):
+        by_game[record.game].append(record)
+    return {game: read_frames(records, judge=judge) for game, records in by_game.items()}
+
+
+def _records(database: Database) -> Games:
+    return chain(_series_records(database), _practice_records(database), _daily_records(database))
 
 
 def _rows(database: Database, query: str, *values: object) -> list[Any]:

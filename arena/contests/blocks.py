@@ -3,20 +3,25 @@
 import math
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from peaktower.agents.adapters.user_code import portable
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.contests import luck
+from peaktower.arena.contests.adjusting import Adjuster
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes, contest_lanes
+from peaktower.arena.contests.sizing import Habits
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, LOADING_SECONDS, Cause, Fault
+from peaktower.arena.statistics.scales import FINE
 from peaktower.arena.workers.processes import WorkerFailure, watch
 from peaktower.envs.records import Record
+from peaktower.envs.state import Integers
 
 #: The lineup of a block in which the TriPeaks solver finds the highest scores.
 SOLVER = ()
@@ -28,6 +33,10 @@ class DealBlock(NamedTuple):
     lineup: tuple[int, ...]
     #: Counts the times that the same games were played before, up to 3.
     attempt: int = 0
+
+
+#: No games: the first has a worker load the bots, and the second also has it find out their habits.
+LOADING, TRIAL = DealBlock(range(0), ()), DealBlock(range(0), (), attempt=1)
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,15 @@ class Played:
     files: dict[str, str] = field(default_factory=dict)
     #: A digest of all the moves, if the games were played side by side.
     moves: int | None = None
+    #: Seat 0's luck in each game, in `FINE` parts of the score's unit, if the results are adjusted.
+    luck: list[int] = field(default_factory=list)
+    #: (N, most moves) each game's actions and then -1, unless the contest is too long to keep them.
+    histories: NDArray[np.int16] | None = None
+
+    def scores(self, *, adjusted: bool = False) -> Integers:
+        """Seat 0's in each game. The adjusted ones are in `FINE` parts."""
+        scores = self.outcomes["score"].astype(np.int64)
+        return FINE * scores - self.luck if adjusted else scores
 
     def repeats(self, other: "Played") -> bool:
         has_same_moves = None in (self.moves, other.moves) or self.moves == other.moves
@@ -87,15 +105,25 @@ class BlockPlayer:
     keeps_records: bool
     #: Whether a bot begins again as it was made: in each block, or because the run was resumed.
     restarts: bool
+    #: What measures the luck, if the results are adjusted.
+    adjust: Any = False
+    #: The moves are kept of the deals below this number.
+    kept_deals: int = 0
     lanes: int = field(default_factory=contest_lanes)
     _loaded: list[Entrant] = field(default_factory=list)
+    _adjuster: Adjuster | None = None
 
     entrant_type: ClassVar[type[Entrant]] = Entrant
 
-    def __call__(self, block: DealBlock) -> Played:
+    def __call__(self, block: DealBlock) -> Any:
+        """What was `Played`, or for a block of no games the bots' `Habits`."""
         # Every bot is loaded before the first block, so that one that cannot be loaded stops the run at its start.
         self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
         self._watch(math.inf)
+        if self.adjust is not False and not self._adjuster:
+            self._adjuster = Adjuster(self.deals, self.adjust)
+        if not block.numbers:
+            return Habits.of(self._loaded, self.deals, self.time_limit) if block.attempt else Habits()
         if block.lineup == SOLVER:
             return self._solve(block.numbers)
         seats = [self._loaded[bot] for bot in block.lineup]
@@ -121,7 +149,7 @@ class BlockPlayer:
                     raise ValueError(f"{self.names[number]} {luck.REMEDY}")
                 entrant.has_changed = False
 
-    def rescue(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
+    def rescue(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Any:
         """Play a failed block again, so that a bot forfeits only the games in which it fails."""
         # A process may have been killed from outside, so a first death is blamed on nobody.
         if not failure.hung and not isinstance(failure, _BotFailure):
@@ -130,10 +158,11 @@ class BlockPlayer:
             except WorkerFailure as again:
                 failure = again
             else:
-                played.mishap = str(failure)
-                return played
+                return replace(played, mishap=str(failure)) if block.numbers else played
         if isinstance(failure.note, str):
             raise ValueError(f"cannot load the bot {failure.note}: {failure}")
+        if not block.numbers:
+            return Habits(share_luck=True)  # the real games will show the fault
         if len(block.numbers) > 1:
             return self._game_by_game(block, failure, run)
         if not isinstance(failure.note, int):
@@ -159,7 +188,12 @@ class BlockPlayer:
             "" if forfeits else str(failure),
             [record for game in games for record in game.records],
             {file: digest for game in games for file, digest in game.files.items()},
+            luck=[luck for game in games for luck in game.luck],
+            histories=np.concatenate([game.histories for game in games]) if self._keeps_moves(block) else None,
         )
+
+    def _keeps_moves(self, block: DealBlock) -> bool:
+        return block.numbers.start < self.kept_deals
 
     def _watch(self, seconds: float, loading: str | None = None) -> None:
         if self.time_limit:
@@ -195,8 +229,11 @@ class BlockPlayer:
         for row, (seat, fault) in sorted(games.faults.items()):
             opponent = names[1 - seat] if len(names) > 1 else None
             played.forfeits.append(Forfeit(names[seat], block.numbers[row], seat, opponent, **vars(fault)))
+        self._watch(math.inf)
+        played.histories = games.histories() if self._keeps_moves(block) else None
+        if self.adjust is not False:  # a game that took its worker down is scored here, with no moves and no luck
+            played.luck = self._adjuster.luck(games.states).tolist() if self._adjuster else [0] * len(block.numbers)
         if self.keeps_records:
-            self._watch(math.inf)
             played.records = [self._record(games, row, names) for row in range(len(block.numbers))]
         return played
 

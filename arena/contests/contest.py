@@ -1,10 +1,11 @@
 """What matches and tournaments share: cutting the work into blocks, running them, and saving as they finish."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,17 +13,21 @@ from typing import Any, Unpack
 from peaktower.agents.loading import is_name, label, load, pinned
 from peaktower.agents.registry import BOTS, NEWEST
 from peaktower.arena.clocks import TimeControl
-from peaktower.arena.contests.blocks import BlockPlayer, DealBlock, Played
+from peaktower.arena.contests.adjusting import checked_adjust
+from peaktower.arena.contests.blocks import LOADING, TRIAL, BlockPlayer, DealBlock, Played
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.incidents import Incidents
 from peaktower.arena.contests.journal import FILE, Journal
-from peaktower.arena.contests.lockstep import MAX_BLOCK, MAX_BOTS, Outcomes
+from peaktower.arena.contests.lockstep import MAX_BLOCK, MAX_BOTS
 from peaktower.arena.contests.meter import Meter
+from peaktower.arena.frames.files import refuse_overwriting
+from peaktower.arena.frames.sources import MAX_GAMES, checked_judge, refuse_long_contest
 from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.arena.statistics.intervals import Ratio
 from peaktower.arena.workers.pool import Workers
 from peaktower.arena.workers.processes import pack
+from peaktower.envs.arrays import Games
 from peaktower.envs.bots import Bot
 from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import game_spec
@@ -32,14 +37,14 @@ from peaktower.evaluators.files import is_partial
 
 MAX_NAME_LENGTH, MAX_TIME_LIMIT = 200, 24 * 60 * 60
 DEFAULT_DEALS, DEFAULT_TIME_LIMIT = 1000, 30.0
-# Enough blocks to keep many cores busy with slow bots, and few enough that fast ones play in large batches.
-_BLOCKS, _LEAST_ROUNDS = 128, 8
 # A sequential test looks again each time the deals have grown by this share.
 _GROWTH = 1 / 16
 # A bot's provisional blocks are checked on so many games.
 _PROVISIONAL_GAMES = 32
 # The attempt at a block that resuming makes. Those before it are the first and its rescue.
 _RESUMING = 2
+# At most so many workers start before the size of the blocks is known.
+_EARLY_WORKERS = 4
 
 _OBJECTS = "digests of the code and the attributes of the bots that are objects"
 
@@ -65,13 +70,18 @@ class Options(VariantOptions, total=False):
     workers: int | Workers | None
     #: A Dask scheduler's address, or a client.
     cluster: Any
-    #: Deals per block. By default it follows from the number of games.
+    #: True also gives the results with the luck of the cards taken out. An evaluator measures that luck itself.
+    adjust: Any
+    #: Deals per block. By default it follows from the number of games and the kinds of bots.
     block_size: int | None
     #: A folder for the progress and the results, and whether to go on from what it holds.
     out: Folder | None
     resume: bool
     #: A folder for each game's record.
     records: Folder | None
+    #: Where to save the frames, as `Frames.save` takes it, and a bot that judges their moves.
+    frames: Folder | None
+    judge: Any
     #: Whether to show a progress bar.
     progress: bool
 
@@ -95,10 +105,26 @@ class Contest:
         self.time_limit = positive_number(
             options.get("time_limit", DEFAULT_TIME_LIMIT), MAX_TIME_LIMIT, "the time limit"
         )
-        if self.control and options.get("block_size") not in (None, 1):
+        size = options.get("block_size")
+        #: Deals per block. Unless it is given, it is 0 until the bots have been loaded.
+        self.block_size = 0 if size is None else whole_number(size, 1, MAX_BLOCK, "the block size")
+        if self.control and self.block_size > 1:
             raise ValueError("under a clock the games are played singly, so the block size must be 1")
+        self.block_size = 1 if self.control else self.block_size
         flags({name: options.get(name, False) for name in ("resume", "progress")})
-        self._options = options
+        self._options, self._adjust = options, checked_adjust(options.get("adjust", False))
+        self.is_adjusted = self._adjust is not False
+        #: Whether a bot's luck may touch all the games of a block, which then count as one sample.
+        self.share_luck = False
+        #: The first blocks, from which frames are made.
+        self.kept: list[tuple[DealBlock, Played]] = []
+        self.games_a_deal = self._kept_deals = 0
+        self.frames, self.judge = options.get("frames"), options.get("judge")
+        if self.judge is not None and not self.frames:
+            raise ValueError("a judge adds its figures to the frames, so say where to save those")
+        self.judge = checked_judge(self.judge, Games.of([self.deals[0]]))
+        if self.frames and not options.get("resume"):
+            refuse_overwriting(self.frames)
         self.out, self.records = self._folders()
         self.incidents = Incidents()
         #: What the plain names of bots stand for. A resumed run goes on with those that it began with.
@@ -108,42 +134,47 @@ class Contest:
 
     def rounds(
         self, lineups: Sequence[tuple[int, ...]], sequential: str | None = None
-    ) -> Generator[list[Outcomes], None, None]:
-        """Play one range of deals after another, and yield each lineup's outcomes. Close the generator to stop early.
+    ) -> Generator[list[Played], None, None]:
+        """Play one range of deals after another, and yield each lineup's block. Close the generator to stop early.
 
         A lineup holds the number of the bot in each seat.
 
         `sequential` describes a test that may stop the run, for which the ranges start short.
         """
-        size = self._block_size(len(lineups))
 
         def blocks() -> Iterator[DealBlock]:
-            return (
-                DealBlock(numbers, lineup) for numbers in self._ranges(size, bool(sequential)) for lineup in lineups
-            )
+            ranges = self._ranges(self.block_size, bool(sequential))
+            return (DealBlock(numbers, lineup) for numbers in ranges for lineup in lineups)
 
+        self.games_a_deal = len([lineup for lineup in lineups if lineup])
+        self._kept_deals = MAX_GAMES // self.games_a_deal
+        if self.frames:
+            refuse_long_contest(self.deals.count, self.games_a_deal)
         with ExitStack() as stack:
             plan = (self._plan() if self.out else {}) | {
                 "games per deal": len(lineups),
-                "block size": size,
+                "block size": self.block_size or None,
                 "sequential test": sequential,
             }
             journal = stack.enter_context(closing(Journal(self.out, plan))) if self.out else None
-            results = stack.enter_context(closing(self._results(blocks, journal)))
+            results = stack.enter_context(closing(self._results(blocks, len(lineups), journal)))
             meter = stack.enter_context(closing(Meter(self.deals.count, self._options.get("progress", True))))
-            outcomes: list[Outcomes] = []
-            for block, played in zip(blocks(), results, strict=True):
+            round_: list[Played] = []
+            for block, played in results:
                 for bot, (seconds, moves) in zip(block.lineup, played.thinking, strict=False):
                     self.thinking[bot].add([seconds], [moves])
-                outcomes.append(played.outcomes)
-                meter.show(block.numbers.start + len(block.numbers) * len(outcomes) // len(lineups), self.incidents)
-                if len(outcomes) == len(lineups):
-                    yield outcomes
-                    outcomes = []
+                if block.lineup and block.numbers.start < self._kept_deals:
+                    self.kept.append((block, replace(played, records=[])))
+                round_.append(played)
+                done = block.numbers.start + len(block.numbers) * len(round_) // len(lineups)
+                meter.show(done, self.incidents.counts.total())
+                if len(round_) == len(lineups):
+                    yield round_
+                    round_ = []
 
     def _results(
-        self, blocks: Callable[[], Iterator[DealBlock]], journal: Journal | None
-    ) -> Generator[Played, None, None]:
+        self, blocks: Callable[[], Iterator[DealBlock]], lineups: int, journal: Journal | None
+    ) -> Generator[tuple[DealBlock, Played], None, None]:
         """Each block in turn: as it was saved, or else as it is played. All are counted in the `incidents`."""
         if journal:
             journal.resume()
@@ -153,14 +184,23 @@ class Contest:
             if not isinstance(workers, Workers):
                 workers = stack.enter_context(Workers(workers, self._options.get("cluster")))
             player = self._player(isolated=workers.count > 0)
+            player.restarts |= bool(journal and journal.saved)
+            play = partial(workers.map, workers.send(player), rescue=player.rescue)
+            if not self.block_size:
+                # The other workers start meanwhile.
+                habits, *_ = play([TRIAL, *[LOADING] * (min(workers.count, _EARLY_WORKERS) - 1)])
+                self.share_luck, stored = habits.share_luck, journal and journal.block_size
+                habits = habits._replace(are_batched=False) if self.is_adjusted else habits  # the judge is slow
+                self.block_size = stored or habits.block_size(self.deals.count, lineups)
+            if journal:
+                journal.block_size = self.block_size
             if journal and journal.saved:
-                player.restarts = True
                 if not self.control:  # a timed game cannot be repeated
-                    self._check_saved(journal, blocks, lambda some: list(workers.map(player, some, player.rescue)))
+                    self._check_saved(journal, blocks, lambda some: list(play(some)))
                 journal.confirm()
             saved, files, unsaved = journal.saved if journal else set(), dict[str, str](), []
             missing = (block for number, block in enumerate(blocks()) if number not in saved)
-            results = stack.enter_context(closing(workers.map(player, missing, player.rescue)))
+            results = stack.enter_context(closing(play(missing)))
             for (number, block), following in pairwise(chain(enumerate(blocks()), [None])):  # type: ignore[misc]
                 played = journal.block(number) if journal and number in saved else next(results)
                 for file, digest in played.files.items():
@@ -174,7 +214,7 @@ class Contest:
                     unsaved.append((number, block, played))
                 while unsaved and not (following and self.incidents.failing):
                     self._save(journal, *unsaved.pop(0))
-                yield played
+                yield block, played
 
     def _check_saved(
         self,
@@ -218,17 +258,11 @@ class Contest:
                     "name it as module:factory, or play in this process with workers=0"
                 ) from error
         time_limit = self.time_limit if isolated else None
-        return BlockPlayer(self.deals, self.names, bots, self.control, time_limit, self.records is not None, isolated)
+        player = BlockPlayer(self.deals, self.names, bots, self.control, time_limit, self.records is not None, isolated)
+        return replace(player, adjust=self._adjust, kept_deals=self._kept_deals)
 
     def _loaded(self, bot: Any) -> Bot:
         return load(self.deals.game, bot, bot_seed(self.deals.loading_key))
-
-    def _block_size(self, lineups: int) -> int:
-        """It never depends on the workers: a network's rounding may vary with the size of its batch."""
-        if (size := self._options.get("block_size")) is not None:
-            size = whole_number(size, 1, MAX_BLOCK, "the block size")
-        shares = max(_BLOCKS / lineups, _LEAST_ROUNDS)
-        return 1 if self.control else size or min(math.ceil(self.deals.count / shares), MAX_BLOCK)
 
     def _ranges(self, size: int, growing: bool) -> Iterator[range]:
         start = 0
@@ -250,6 +284,7 @@ class Contest:
             "bots": [label(bot) for bot in self.bots],
             _OBJECTS: [None if is_name(bot) else digest_of(self._loaded(bot)) for bot in self.bots],
             "rules": rules_fingerprint(deals.game),
+            "adjust": self.is_adjusted,
             "clock": self.control and str(self.control),
             "records": self.records and str(self.records.resolve()),
         }

@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,15 @@ from peaktower.agents.adapters.user_code import digest
 from peaktower.agents.registry import BOTS, NEWEST
 from peaktower.arena.contests import migration
 from peaktower.arena.contests.blocks import Forfeit, Played
-from peaktower.arena.contests.lockstep import OUTCOME
-from peaktower.evaluators.checks import known_name
+from peaktower.arena.contests.lockstep import MAX_BLOCK, OUTCOME
+from peaktower.evaluators.checks import known_name, whole_number
 
 FILE, VERSION = "progress.sqlite", 3
 # Damage can leave a value of any type in a column.
-_WHOLE = "checksum = checksum_of(number, CAST(outcomes AS BLOB), CAST(details AS BLOB))"
+_WHOLE = """checksum = checksum_of(
+    number, CAST(outcomes AS BLOB), CAST(details AS BLOB), CAST(more AS BLOB), CAST(histories AS BLOB))"""
+#: The fields of a block that the column `more` holds, as JSON.
+_MORE = ("luck",)
 
 
 class Journal:
@@ -36,6 +39,15 @@ class Journal:
         self.versions = NEWEST
         #: Whether users' blocks are to be played again, and not refused, if a sample of them comes out otherwise.
         self.provisional = False
+
+    @property
+    def block_size(self) -> int | None:
+        """That of the plan, or else of the saved run."""
+        return self._plan["block size"]
+
+    @block_size.setter
+    def block_size(self, size: int) -> None:
+        self._plan["block size"] = size
 
     def resume(self) -> None:
         """Read what was saved, and refuse it if it is that of another run or of bots that have changed since."""
@@ -56,19 +68,24 @@ class Journal:
 
     def block(self, number: int) -> Played:
         with self._connection() as sql:
-            query = "SELECT outcomes, details, moves FROM blocks WHERE number = ?"
-            [(outcomes, details, moves)] = sql.execute(query, [number])
+            query = "SELECT outcomes, details, moves, more, histories FROM blocks WHERE number = ?"
+            [(outcomes, details, moves, more, histories)] = sql.execute(query, [number])
         thinking, forfeits, mishap, files = json.loads(details)
         lost = [Forfeit(**forfeit) for forfeit in forfeits]
-        return Played(np.frombuffer(outcomes, OUTCOME), thinking, lost, mishap, files=files, moves=moves)
+        played = Played(np.frombuffer(outcomes, OUTCOME), thinking, lost, mishap, files=files, moves=moves)
+        played.histories = histories and np.frombuffer(histories, np.int16).reshape(len(played.outcomes), -1)
+        return replace(played, **json.loads(more or "{}"))
 
     def add(self, number: int, played: Played) -> None:
         forfeits = [asdict(forfeit) for forfeit in played.forfeits]
         outcomes = played.outcomes.tobytes()
         details = json.dumps([played.thinking, forfeits, played.mishap, played.files])
-        row = (number, outcomes, details, _checksum(number, outcomes, details.encode()), played.moves)
+        more = json.dumps({name: getattr(played, name) for name in _MORE})
+        histories = None if played.histories is None else played.histories.tobytes()
+        checksum = _checksum(number, outcomes, details.encode(), more.encode(), histories)
+        row = (number, outcomes, details, checksum, played.moves, more, histories)
         with self._connection() as sql:
-            sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", row)
+            sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def drop(self, numbers: set[int]) -> None:
         with self._connection() as sql:
@@ -96,7 +113,7 @@ class Journal:
             raise ValueError(f"cannot use {self._path}: {'another run is using it' if busy else error}") from None
 
     def _prepare(self, sql: sqlite3.Connection) -> None:
-        sql.create_function("checksum_of", 3, _checksum)
+        sql.create_function("checksum_of", -1, _checksum)
         # The lock keeps a second run out, and lets the write-ahead log work on a network drive.
         sql.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         sql.execute("BEGIN EXCLUSIVE")
@@ -107,7 +124,7 @@ class Journal:
             sql.execute("CREATE TABLE run (plan TEXT NOT NULL)")
             sql.execute(
                 """CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL,
-                                        checksum INTEGER, moves INTEGER)"""
+                                        checksum INTEGER, moves INTEGER, more TEXT, histories BLOB)"""
             )
             sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan | {"versions": NEWEST})])
         elif version < VERSION:
@@ -117,6 +134,7 @@ class Journal:
         stored = self._plan | json.loads(text or "")
         self.versions = {name: known_name(bot, BOTS, "bot") for name, bot in stored["versions"].items()}
         self.provisional = stored.get("provisional", False)
+        self._plan["block size"] = self.block_size or whole_number(stored["block size"], 1, MAX_BLOCK, "a block size")
         for name, value in self._plan.items():
             if stored[name] != value:
                 cause = _difference(name, stored[name], value, stored["names"])
@@ -131,5 +149,5 @@ def _difference(entry: str, then: Any, now: Any, names: list[str]) -> str:
     return f"it had {entry} {then}, not {now}"
 
 
-def _checksum(number: int, outcomes: bytes | None, details: bytes | None) -> int:
-    return zlib.crc32(b"%d %b %b" % (number, outcomes or b"", details or b""))
+def _checksum(number: int, outcomes: bytes | None, *others: bytes | None) -> int:
+    return zlib.crc32(b"%d %b %b" % (number, outcomes or b"", b"".join(filter(None, others))))

@@ -90,10 +90,14 @@ class Lockstep:
         unseen = 0 if self.seats[seat].bot.keeps_memory else self.lanes + self.attempt * MATCH_LANES * ROWS
         return np.arange(self.numbers.start, self.numbers.stop) + lane * ROWS + unseen
 
+    def histories(self) -> NDArray[np.int16]:
+        """(N, most moves) each game's actions, and then -1."""
+        is_played = np.arange(self.states["history"].shape[1]) < self.states["moves"][:, None]
+        return np.where(is_played, self.states["history"], -1)
+
     def moves_digests(self) -> Keys:
         """(N,) a number that stands for each game's moves."""
-        is_played = np.arange(self.states["history"].shape[1]) < self.states["moves"][:, None]
-        return fold_rows(np.where(is_played, self.states["history"], -1).astype(np.int64))
+        return fold_rows(self.histories().astype(np.int64))
 
     def _play(self) -> None:
         ids = [self.game_ids(seat) for seat in range(len(self.seats))]

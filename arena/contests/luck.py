@@ -1,4 +1,4 @@
-"""Finding out by trial games whether a bot would have the same luck in every block.
+"""Finding out by trial games whether a bot would have the same luck in every block, or in all the games of one.
 
 Intervals take the deals to be independent. The generators that a bot holds are seeded anew for each block, but one that
 is home-made cannot be told from any other number. It shows in that games go otherwise after another game, of their
@@ -8,13 +8,18 @@ since it may draw its luck from all the keys of a call.
 
 import numpy as np
 
+from peaktower.agents.loading import reads_its_seed
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.lockstep import Lockstep
+from peaktower.arena.referees.contents import generators_of
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS
+from peaktower.envs.bots import Bot
 
 # A trial has this share of a match's deals, within the two bounds.
 _SHARE, _FEWEST, _MOST = 1 / 32, 8, 64
+# Luck that a block's games share shows in any of them, so a few are enough.
+_SHARING_GAMES = 4
 
 REMEDY = (
     "would have the same luck in every block of deals, so no interval would be true: its moves depend on something "
@@ -61,3 +66,29 @@ def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *
         return moves(new(1)) == first and after_a_block() == later
     except BOT_ERRORS:  # the real games will show the bot's fault
         return False
+
+
+def may_share_luck(entrant: Entrant, deals: Deals, time_limit: float | None) -> bool:
+    """Whether one draw could touch all the games of a block: one made with the bot, or one made for a whole call.
+
+    A batched bot is cleared only if it has no generator, and plays the same under another seed and beside other games.
+    """
+    bot = entrant.bot
+    if entrant.factory and reads_its_seed(entrant.source):
+        return True
+    if not (entrant.is_users and bot.is_batched) or entrant.makes_calls:
+        return False
+    if not all(isinstance(part, Bot) for part in generators_of(bot)):
+        return True
+    rivals, moves = [Entrant(deals.game, "random", 0)] * (deals[0].engine.rules.SEATS - 1), set()
+    for trial in range(2):
+        if not (twin := entrant.twin()):
+            return True
+        numbers = range(deals.count, deals.count + _SHARING_GAMES + trial)
+        games = Lockstep(deals, numbers, [twin, *rivals], time_limit=time_limit)
+        try:
+            games.play(trial, afresh=False)
+        except BOT_ERRORS:  # the real games will show the bot's fault
+            return True
+        moves.add(tuple(games.moves_digests()[:_SHARING_GAMES]))
+    return len(moves) > 1

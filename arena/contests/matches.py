@@ -13,18 +13,20 @@ from peaktower.arena.contests.blocks import SOLVER
 from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Options
 from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
 from peaktower.arena.contests.ladder import DEALS, RUNGS, WEAK_SCORE, Placing, bisect_ladder
-from peaktower.arena.contests.reports import Report, Sheet, duration
+from peaktower.arena.contests.reports import ADJUSTED_NOTE, Report, Sheet, duration
 from peaktower.arena.contests.tripeaks_figures import Tally, TriPeaksFigures
-from peaktower.arena.statistics.elo import Sprt, pair_elo, pair_score, superiority
+from peaktower.arena.statistics.elo import Sprt, elo_difference, superiority
 from peaktower.arena.statistics.intervals import Estimate, Mean
+from peaktower.arena.statistics.scales import FINE, Scale, worth
 from peaktower.arena.workers.pool import Workers
-from peaktower.envs.games import TRIPEAKS, game_spec
+from peaktower.envs.games import TOWER_POKER, TRIPEAKS, game_spec
 from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import flag
 
 DEFAULT_SPRT_DEALS = 1_000_000
 #: Up to this many deals, a match keeps each one's result.
 KEPT_DEALS = 100_000
+_NOT_FOR_THE_LADDER = ("out", "resume", "records", "adjust", "frames", "judge")
 
 
 class Match(Report):
@@ -33,10 +35,14 @@ class Match(Report):
     Attributes:
         mean: The first entry's mean score, with its interval.
         score, interval: The same as plain numbers.
+        adjusted: That score with the luck of the cards taken out; `None` without `adjust`.
+        worth: How many raw games one adjusted game is worth; `None` without `adjust`.
         per_deal: Each game's score, with a row for each deal; `None` past 100,000 deals.
     """
 
     mean: Estimate
+    adjusted: Estimate | None
+    worth: float | None
     per_deal: NDArray[np.float64] | None
 
     @property
@@ -48,15 +54,16 @@ class Match(Report):
         return self.mean.interval
 
     def _figures(self) -> dict[str, Any]:
-        return {"score": self.score, "interval": list(self.interval)}
+        adjusted = self.adjusted and self.adjusted.as_json()
+        return {"score": self.score, "interval": list(self.interval), "adjusted": adjusted, "worth": self.worth}
 
 
 class TowerPokerMatch(Match):
     """The result of a tower poker match. The figures are the first bot's, and a score runs from 0 to 1.
 
     Attributes:
-        elo: The logistic Elo difference, which is infinite after a clean sweep.
-        superiority: The likelihood that the first bot is the stronger.
+        elo, adjusted_elo: The logistic Elo difference, which is infinite after a clean sweep.
+        superiority: The likelihood that the first bot is the stronger. It goes by the adjusted score, if there is one.
         wins, draws, losses: Shares of the games.
         won, drawn, lost: Numbers of games.
         by_seat: The score in seat 0 and in seat 1.
@@ -68,48 +75,68 @@ class TowerPokerMatch(Match):
     """
 
     def __init__(self, contest: Contest, sprt: Sprt | None) -> None:
-        pairs, kept = np.zeros(5, np.int64), []
+        pairs, kept, raw, fine = np.zeros(5, np.int64), [], Scale.of(TOWER_POKER), Scale.of(TOWER_POKER, adjusted=True)
+        scores, adjusted, ratio = raw.mean(), fine.mean(), 0.0
+        # What the sequential test and the likelihood of superiority go by.
+        evidence = (adjusted, fine.unit) if contest.is_adjusted else (scores, raw.unit)
         by_seat, results = [Mean(0, 2), Mean(0, 2)], [Mean(0, 2) for _ in range(3)]
         half_points = [Mean(0, 4 * contest.deals.settings["towers"]) for _ in range(2)]
         with closing(contest.rounds([(0, 1), (1, 0)], repr(sprt) if sprt else None)) as rounds:
             for first, second in rounds:
-                halves = np.column_stack([first["score"], 2 - second["score"]])
+                halves = np.column_stack([first.scores(), 2 - second.scores()])
                 pairs += np.bincount(halves.sum(axis=1), minlength=len(pairs))
-                for side in (0, 1):
-                    by_seat[side].add(halves[:, side])
-                    half_points[side].add(first["half_points"][:, side] + second["half_points"][:, 1 - side])
-                for result, mean in enumerate(results):
-                    mean.add((halves == result).sum(axis=1))
+                points = first.outcomes["half_points"] + second.outcomes["half_points"][:, ::-1]
+                counts = [(halves == result).sum(axis=1) for result in range(3)]
+                columns = (halves.sum(axis=1), *halves.T, *points.T, *counts)
+                for mean, column in zip((scores, *by_seat, *half_points, *results), columns, strict=True):
+                    mean.add(column, together=contest.share_luck)
+                if contest.is_adjusted:
+                    lead = first.scores(adjusted=True) - second.scores(adjusted=True)
+                    adjusted.add(2 * FINE + lead, together=contest.share_luck)
                 if pairs.sum() <= KEPT_DEALS:
                     kept.append(halves)
-                if sprt and sprt.verdict(pairs.tolist()) != "undecided":
-                    break
+                if sprt:
+                    has_counts = not (contest.is_adjusted or contest.share_luck)
+                    ratio = sprt.log_likelihood_ratio(pairs.tolist()) if has_counts else sprt.normal_ratio(*evidence)
+                    if sprt.verdict_at(ratio) != "undecided":
+                        break
         super().__init__(contest, int(pairs.sum()))
         self.pair_counts: list[int] = pairs.tolist()
-        self.mean, self.elo = pair_score(self.pair_counts), pair_elo(self.pair_counts)
-        self.superiority = superiority(self.pair_counts)
+        self.mean = scores.estimate().scaled(raw.unit)
+        self.adjusted = adjusted.estimate().scaled(fine.unit) if contest.is_adjusted else None
+        self.worth = worth([scores], [adjusted]) if contest.is_adjusted else None
+        self.elo, self.adjusted_elo = elo_difference(self.mean), self.adjusted and elo_difference(self.adjusted)
+        self.superiority = superiority(*evidence)
         self.losses, self.draws, self.wins = (mean.estimate().scaled(1 / 2) for mean in results)
         self.lost, self.drawn, self.won = (mean.total for mean in results)
         self.by_seat = [mean.estimate().scaled(1 / 2) for mean in by_seat]
         self.tower_points = [mean.estimate().scaled(1 / 4) for mean in half_points]
         self.ladder: dict[str, Placing] = {}
-        self.sprt, self.verdict = sprt, sprt.verdict(self.pair_counts) if sprt else None
+        self.sprt, self.verdict, self._ratio = sprt, sprt.verdict_at(ratio) if sprt else None, ratio
         self.per_deal = np.concatenate(kept) / 2 if self.deals <= KEPT_DEALS else None
 
     def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
         def shares(*estimates: Estimate) -> list[str]:
             return [format(estimate, ".1%") for estimate in estimates]
 
-        def other(share: Estimate) -> Estimate:
-            return Estimate(1 - share.value, 1 - share.high, 1 - share.low)
+        def standing(prefix: str, score: Estimate | None, elo: Estimate | None) -> list[list[str]]:
+            if not (score and elo):
+                return []
+            return [
+                [f"{prefix}score", *shares(score, score.opposite())],
+                [f"{prefix}Elo", f"{elo:+z.1f}", f"{elo.scaled(-1):+z.1f}"],
+            ]
 
         rows = [
-            ["score", *shares(self.mean, other(self.mean))],
-            ["Elo", f"{self.elo:+z.1f}", f"{self.elo.scaled(-1):+z.1f}"],
+            *standing("adjusted ", self.adjusted, self.adjusted_elo),
+            *standing("", self.mean, self.elo),
             [f"wins ({self.won:,} : {self.lost:,})", *shares(self.wins, self.losses)],
             [f"draws ({self.drawn:,})", *shares(self.draws, self.draws)],
             [f"losses ({self.lost:,} : {self.won:,})", *shares(self.losses, self.wins)],
-            *([f"score in seat {seat}", *shares(self.by_seat[seat], other(self.by_seat[1 - seat]))] for seat in (0, 1)),
+            *(
+                [f"score in seat {seat}", *shares(self.by_seat[seat], self.by_seat[1 - seat].opposite())]
+                for seat in (0, 1)
+            ),
             ["tower points", *(f"{points:.2f}" for points in self.tower_points)],
         ]
         if timings:
@@ -118,10 +145,11 @@ class TowerPokerMatch(Match):
 
     def notes(self) -> list[str]:
         notes = ["Each deal was played from both seats. In brackets: 95% intervals."]
+        notes += [self._worth_note(self.worth, 2 * self.deals)] if self.worth else []
         notes += [f"On the ladder, {name} scores {placing}." for name, placing in self.ladder.items()]
         if not self.sprt:
             return [*notes, f"Likelihood that {self.names[0]} is the stronger: {self.superiority:.1%}."]
-        ratio, (low, high) = self.sprt.log_likelihood_ratio(self.pair_counts), self.sprt.bounds
+        ratio, (low, high) = self._ratio, self.sprt.bounds
         return [
             *notes,
             f"Sequential test of {self.sprt.elo1:+g} Elo against {self.sprt.elo0:+g}: {str(self.verdict).upper()} "
@@ -132,11 +160,12 @@ class TowerPokerMatch(Match):
     def _figures(self) -> dict[str, Any]:
         test = self.sprt and asdict(self.sprt) | {
             "verdict": self.verdict,
-            "log_likelihood_ratio": self.sprt.log_likelihood_ratio(self.pair_counts),
+            "log_likelihood_ratio": self._ratio,
             "bounds": list(self.sprt.bounds),
         }
         return super()._figures() | {
             "elo": self.elo.as_json(),
+            "adjusted_elo": self.adjusted_elo and self.adjusted_elo.as_json(),
             "superiority": self.superiority,
             "wins": {"count": self.won} | self.wins.as_json(),
             "draws": {"count": self.drawn} | self.draws.as_json(),
@@ -164,25 +193,25 @@ class TriPeaksMatch(Match):
         lineups: list[tuple[int, ...]] = [(bot,) for bot in range(count)]
         if highest:
             lineups.append(SOLVER)
-        entries = {name: Tally(group, first) for name, group in groups.items()}
-        singles = {bot: Tally([bot], first) for group in groups.values() if len(group) > 1 for bot in group}
+        tally = partial(Tally, first=first, adjusted=contest.is_adjusted)
+        entries = {name: tally(group) for name, group in groups.items()}
+        singles = {bot: tally([bot]) for group in groups.values() if len(group) > 1 for bot in group}
         solver, deals = Mean(0, TRIPEAKS.most_score, TRIPEAKS.score_reach), contest.deals.count
-        for outcomes in contest.rounds(lineups):
-            points = np.array([outcome["score"] for outcome in outcomes], np.int64)
-            cleared = np.array([outcome["cleared"] for outcome in outcomes])
-            for tally in (*entries.values(), *singles.values()):
-                tally.add(points, cleared, points[-1] if highest else None)
-            if highest:
-                solver.add(points[-1])
+        for round_ in contest.rounds(lineups):
+            solved = round_.pop().scores() if highest else None
+            for each in (*entries.values(), *singles.values()):
+                each.add(round_, solved, together=contest.share_luck)
+            if solved is not None:
+                solver.add(solved)
             if deals <= KEPT_DEALS:
-                kept.append(points[:count].T)
+                kept.append(np.column_stack([played.scores() for played in round_]))
         super().__init__(contest, deals)
-        runs = {bot: tally.figures(self.names[bot], self.seconds_per_move[bot]) for bot, tally in singles.items()}
+        runs = {bot: own.figures(self.names[bot], self.seconds_per_move[bot]) for bot, own in singles.items()}
         self.bots: list[TriPeaksFigures] = [
             entries[name].figures(name, self._seconds_of(group), tuple(runs[bot] for bot in group if bot in runs))
             for name, group in groups.items()
         ]
-        self.mean = self.bots[0].score
+        self.mean, self.adjusted, self.worth = self.bots[0].score, self.bots[0].adjusted, self.bots[0].worth
         self.highest = solver.estimate() if highest else None
         self.per_deal = np.concatenate(kept, dtype=np.float64) if kept else None
 
@@ -203,10 +232,22 @@ class TriPeaksMatch(Match):
             rows += [row(bot.name, bot), *(row(f"({run.name})", run) for run in bot.runs if runs)]
         if self.highest:
             rows.append(["solver (sees hidden cards)", f"{self.highest:.1f}", "", "", "", ""])
-        return [Sheet(header, rows).trimmed()]
+        return [*([self._adjusted_sheet(runs)] if self.adjusted else []), Sheet(header, rows).trimmed()]
+
+    def _adjusted_sheet(self, runs: bool) -> Sheet:
+        def row(name: str, bot: TriPeaksFigures) -> list[str]:
+            difference = f"{bot.adjusted_difference:+z.1f}" if bot.adjusted_difference else ""
+            games = (bot.worth or 0) * self.deals * (len(bot.runs) or 1)
+            return [name, f"{bot.adjusted:.1f}", difference, f"{games:,.0f}"]
+
+        rows = []
+        for bot in self.bots:
+            rows += [row(bot.name, bot), *(row(f"({run.name})", run) for run in bot.runs if runs)]
+        return Sheet(["bot", "adjusted score", f"less {self.bots[0].name}", "worth in raw games"], rows).trimmed()
 
     def notes(self) -> list[str]:
-        return [*super().notes(), GROUP_NOTE] if any(bot.runs for bot in self.bots) else super().notes()
+        notes = [*super().notes(), *([ADJUSTED_NOTE] if self.adjusted else [])]
+        return [*notes, GROUP_NOTE] if any(bot.runs for bot in self.bots) else notes
 
     def _figures(self) -> dict[str, Any]:
         highest = self.highest and self.highest.as_json() | {"sees_hidden_cards": True}
@@ -267,9 +308,12 @@ def match(
             - `time_limit` is the seconds for one move after which a bot is taken to hang; 30 by default.
             - `workers` is a number of processes, or a `Workers` to share. The default is one per core, and 0 plays
               in this process. `cluster` is a Dask scheduler's address or a client to use instead.
+            - `adjust=True` also gives the scores with the luck of the cards taken out, and the sequential test then
+              goes by those. In place of `True`, an evaluator or a bot of your own can measure the luck: see `Judge`.
             - `block_size` is the number of deals that a worker plays side by side.
             - `out` is a folder for the progress and the results, and `resume` goes on from what it holds.
             - `records` is a folder for each game's record.
+            - `frames` says where to save the result's `frames()`, and `judge` is the bot that judges their moves.
             - `progress=False` hides the progress bar.
 
     Returns:
@@ -304,14 +348,14 @@ def match(
     result = TriPeaksMatch(contest, roster.groups, highest) if solitaire else TowerPokerMatch(contest, sprt)
     if flag(ladder, "ladder") and isinstance(result, TowerPokerMatch):
         _place_the_weaker(result, roster.bots, options)
-    return result.conclude(contest.out)
+    return result.conclude(contest)
 
 
 def _place_the_weaker(result: TowerPokerMatch, bots: Sequence[Any], options: dict[str, Any]) -> None:
     weaker, is_plain = int(result.score > 0.5), Variant.among(result.settings).is_full_size and not result.clock
     is_weak = min(result.score, 1 - result.score) < WEAK_SCORE and result.sources[weaker] not in RUNGS
     if is_weak and is_plain and not result.forfeits and (deals := min(result.deals // 4, DEALS)) > 1:
-        kept = {name: value for name, value in options.items() if name not in ("out", "resume", "records")}
+        kept = {name: value for name, value in options.items() if name not in _NOT_FOR_THE_LADDER}
         workers, cluster = kept.pop("workers", None), kept.pop("cluster", None)
         with nullcontext(workers) if isinstance(workers, Workers) else Workers(workers, cluster) as pool:
             play = partial(match, result.game, bots[weaker], deals=deals, workers=pool, **kept)

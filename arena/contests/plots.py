@@ -1,9 +1,9 @@
-"""A tournament's pictures, and the figure that results are drawn on. Names are never read as mathematics."""
+"""Pictures of tournaments and frames, and the figure that they are drawn on. Names are never read as mathematics."""
 
 import io
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -12,7 +12,10 @@ from matplotlib.ticker import PercentFormatter
 
 from peaktower.arena.statistics.intervals import Estimate
 
-_BLUE, _GREY = "#1f5fa8", "#8a8a8a"
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLUE, _PALE, _GREY = "#1f5fa8", "#b5cde8", "#8a8a8a"
 _NAME_WIDTH, _MOST_LABELLED = 32, 12
 
 
@@ -77,6 +80,24 @@ def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Est
     )
     axes.set_yticks(range(len(names)), labels, parse_math=False)
     figure.colorbar(image, format=PercentFormatter(1), label="the row's score" + ", with its 95% interval" * labelled)
+    return figure
+
+
+def costs_plot(costs: "pd.DataFrame", name: str, unit: str, error: float) -> Figure:
+    """A bar for each stage and kind of move. Its pale part comes from moves that cost less than the judge's `error`."""
+    figure = _figure(7.5, 2 + 0.32 * len(costs), f"Where {name} loses against the judge")
+    axes, stages = figure.add_subplot(), costs.index.get_level_values("stage")
+    rows = np.arange(len(costs)) + 0.5 * stages.factorize()[0]
+    axes.barh(rows, costs["clear"], color=_BLUE, label=f"moves that cost {error:g} or more", zorder=2)
+    axes.barh(rows, costs["cost"], color=_PALE, label="smaller costs, within the judge's own error")
+    spans = [costs["cost"] - costs["low"], costs["high"] - costs["cost"]]
+    axes.errorbar(costs["cost"], rows, xerr=np.nan_to_num(spans, posinf=0), fmt="none", ecolor="black", capsize=3)
+    axes.set_yticks(rows, [f"{stage}: {kind}" for stage, kind in costs.index])
+    axes.invert_yaxis()
+    axes.set_xlabel(f"{unit} lost a game, with 95% intervals")
+    axes.grid(axis="x", alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 

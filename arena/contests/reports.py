@@ -10,7 +10,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from rich import box
@@ -21,6 +21,7 @@ from rich.text import Text
 from peaktower.agents.loading import is_name, label, pinned
 from peaktower.arena.contests.blocks import Forfeit
 from peaktower.arena.contests.contest import Contest, Folder
+from peaktower.arena.frames.sources import from_contest, refuse_long_contest
 from peaktower.arena.referees.referee import ForfeitWarning
 from peaktower.arena.statistics.intervals import Estimate, with_runs
 from peaktower.envs.games import game_spec
@@ -28,7 +29,11 @@ from peaktower.envs.tower_poker.variants import Variant
 from peaktower.evaluators.checks import flag, user_path
 from peaktower.evaluators.files import write_whole
 
+if TYPE_CHECKING:
+    from peaktower.arena.frames.frames import Frames
+
 VERSION = 1
+ADJUSTED_NOTE = "Adjusted figures have the luck of the cards taken out, and estimate the same as the raw ones."
 _NAMED_FORFEITS = 5
 _GAP, _LEAST_NAME_WIDTH = 2, 9
 # pdfLaTeX stops at a Greek letter in text, and methods are often named with one.
@@ -171,6 +176,21 @@ class Report(Tables):
         self.names, self.incidents = contest.names, contest.incidents
         self.sources = [pinned(label(bot), contest.versions) if is_name(bot) else None for bot in contest.bots]
         self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
+        self._kept = contest.deals, contest.names, contest.kept
+        self._games_a_deal = contest.games_a_deal
+
+    def frames(self, judge: Any = None, *, luck: bool = True) -> "Frames":
+        """The games as two pandas tables, with a row for each game and a row for each move.
+
+        Args:
+            judge: A bot such as "value", or a `Judge`, that adds each move's value, cost and luck.
+            luck: `False` leaves out the luck, which takes most of a judge's time.
+
+        Raises:
+            ValueError: There are more than 200,000 games, or the judge cannot be loaded or cannot play this variant.
+        """
+        refuse_long_contest(self.deals, self._games_a_deal)
+        return from_contest(*self._kept).frames(judge, luck)
 
     @property
     def forfeits(self) -> list[Forfeit]:
@@ -203,16 +223,22 @@ class Report(Tables):
     def notes(self) -> list[str]:
         return ["In brackets: 95% intervals."]
 
+    @staticmethod
+    def _worth_note(worth: float, games: int) -> str:
+        return f"{ADJUSTED_NOTE} These {games:,} games are worth {worth * games:,.0f} raw ones."
+
     @property
     def forfeit_notice(self) -> str:
         """One line on who forfeited how many games, or nothing."""
         guilty = ", ".join(f"{count:,} by {name}" for name, count in self.incidents.counts.items())
         return guilty and f"FORFEITED GAMES: {guilty}. They count as lost in every figure."
 
-    def conclude(self, folder: Folder | None) -> Self:
-        """Save the finished report if there is a folder, and warn of any forfeits."""
-        if folder:
-            self.save(folder)
+    def conclude(self, contest: Contest) -> Self:
+        """Save the finished report and its frames where that was asked for, and warn of any forfeits."""
+        if contest.out:
+            self.save(contest.out)
+        if contest.frames:
+            self.frames(contest.judge).save(contest.frames)
         if self.forfeit_notice:
             warnings.warn(f"{self.forfeit_notice} The first: {self.forfeits[0]}", ForfeitWarning, stacklevel=3)
         return self

@@ -5,7 +5,7 @@ import io
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -15,14 +15,21 @@ from peaktower.agents.loading import is_name
 from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Folder, Options
 from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
 from peaktower.arena.contests.reports import Report, Sheet, duration
+from peaktower.arena.frames.files import spreadsheet_text
 from peaktower.arena.statistics.bradley_terry import RoundRobin
 from peaktower.arena.statistics.intervals import Estimate
-from peaktower.envs.games import game_spec
+from peaktower.arena.statistics.scales import FINE, Scale, worth
+from peaktower.envs.games import TOWER_POKER, game_spec
+from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import user_path
 from peaktower.evaluators.files import replacing, write_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# In TriPeaks, how much a point more luck than the rival's adds to the result of a deal, which runs from 0 to 4. Any
+# fixed number keeps the ratings unbiased. This one gave `heuristic` and `value` the least variance, on other deals.
+_QUARTERS_A_POINT = 0.004
 
 
 @dataclass(frozen=True)
@@ -42,27 +49,23 @@ class Standing:
     runs: dict[str, Estimate]
 
 
-class Tournament(Report):
-    """The result of `tournament`. `Report` has the attributes and tables that it shares with matches.
+class Ratings:
+    """A tournament's figures, from the games as they were played or with the luck taken out.
 
     Attributes:
-        anchor: The name of the entry that is rated 0.
         standings: Each entry's `Standing` by name, the best first.
         ratings: Each entry's Elo above the anchor, in the same order.
         head_to_head: `head_to_head[a, b]` is a's score against b, from 0 to 1.
     """
 
-    def __init__(self, contest: Contest, groups: dict[str, list[int]], anchor: str) -> None:
-        self._groups, self.anchor = groups, anchor
-        self._solitaire = game_spec(contest.deals.game).seats == 1
-        self._results = results = _play(contest, self._solitaire)
-        super().__init__(contest, results.deals)
+    def __init__(self, results: RoundRobin, names: list[str], groups: dict[str, list[int]], anchor: str) -> None:
+        self._results, self._groups = results, groups
         standings = [
             Standing(
                 name,
                 self.difference(name, anchor),
                 results.score(group, [other for other in groups.values() if other != group]),
-                {self.names[run]: results.difference([run], groups[anchor]) for run in group if len(group) > 1},
+                {names[run]: results.difference([run], groups[anchor]) for run in group if len(group) > 1},
             )
             for name, group in groups.items()
         ]
@@ -77,36 +80,7 @@ class Tournament(Report):
         """One entry's rating less another's. Overlapping intervals of their own do not tell whether it is real."""
         return self._results.difference(self._groups[name], self._groups[other])
 
-    def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
-        def time(group: list[int]) -> str:
-            return duration(self._seconds_of(group)) if timings else ""
-
-        rows = []
-        for name, standing in self.standings.items():
-            rating = "0 (anchor)" if name == self.anchor else f"{standing.rating:+z.0f}"
-            rows.append([name, rating, f"{standing.score:.1%}", time(self._groups[name])])
-            if runs:
-                singles = zip(standing.runs.items(), self._groups[name], strict=False)
-                rows += [[f"({run})", f"{own:+z.0f}", "", time([bot])] for (run, own), bot in singles]
-        names = list(self.standings)
-        pairs = [
-            [f"{a} against {b}", f"{self.head_to_head[a, b]:.1%}", f"{self.difference(a, b):+z.0f}"]
-            for place, a in enumerate(names)
-            for b in names[place + 1 :]
-        ]
-        ratings = Sheet(["bot", "Elo", "score", "time per move"], rows).trimmed()
-        return [ratings, Sheet(["pairing", "score", "Elo ahead"], pairs)]
-
-    def notes(self) -> list[str]:
-        played = "The higher score won a deal." if self._solitaire else "Each deal was played from both seats."
-        notes = [f"{played} In brackets: 95% intervals."]
-        if any(standing.runs for standing in self.standings.values()):
-            notes += [GROUP_NOTE]
-        if not np.isfinite([rating.interval for rating in self.ratings.values()]).all():
-            notes += ["An open end marks a clean sweep: the true rating may lie any distance that way."]
-        return notes
-
-    def _figures(self) -> dict[str, Any]:
+    def _ratings_json(self) -> dict[str, Any]:
         standings = [
             {
                 "name": standing.name,
@@ -120,24 +94,83 @@ class Tournament(Report):
             {"bot": a, "opponent": b, "score": score.as_json(), "difference": self.difference(a, b).as_json()}
             for (a, b), score in self.head_to_head.items()
         ]
-        return {"anchor": self.anchor, "standings": standings, "head_to_head": pairs}
+        return {"standings": standings, "head_to_head": pairs}
+
+
+class Tournament(Report, Ratings):
+    """The result of `tournament`. It has the attributes of `Ratings`, and those that `Report` shares with matches.
+
+    Attributes:
+        anchor: The name of the entry that is rated 0.
+        adjusted: The `Ratings` with the luck of the cards taken out; `None` without `adjust`. The plots show these.
+        worth: How many raw games one adjusted game is worth, over all the pairings; `None` without `adjust`.
+    """
+
+    def __init__(self, contest: Contest, groups: dict[str, list[int]], anchor: str) -> None:
+        self.anchor, self._solitaire = anchor, game_spec(contest.deals.game).seats == 1
+        raw, adjusted = _play(contest, self._solitaire)
+        Report.__init__(self, contest, raw.deals)
+        Ratings.__init__(self, raw, self.names, groups, anchor)
+        self.adjusted = Ratings(adjusted, self.names, groups, anchor) if contest.is_adjusted else None
+        self.worth = worth(raw.means, adjusted.means) if contest.is_adjusted else None
+
+    def sheets(self, *, timings: bool = True, runs: bool = True) -> list[Sheet]:
+        adjusted = self._sheets_of(self.adjusted, "adjusted ", False, runs) if self.adjusted else []
+        return [*adjusted, *self._sheets_of(self, "", timings, runs)]
+
+    def _sheets_of(self, figures: Ratings, prefix: str, timings: bool, runs: bool) -> list[Sheet]:
+        def time(group: list[int]) -> str:
+            return duration(self._seconds_of(group)) if timings else ""
+
+        rows = []
+        for name, standing in figures.standings.items():
+            rating = "0 (anchor)" if name == self.anchor else f"{standing.rating:+z.0f}"
+            rows.append([name, rating, f"{standing.score:.1%}", time(self._groups[name])])
+            if runs:
+                singles = zip(standing.runs.items(), self._groups[name], strict=False)
+                rows += [[f"({run})", f"{own:+z.0f}", "", time([bot])] for (run, own), bot in singles]
+        pairs = [
+            [f"{a} against {b}", f"{figures.head_to_head[a, b]:.1%}", f"{figures.difference(a, b):+z.0f}"]
+            for a, b in combinations(figures.standings, 2)
+        ]
+        ratings = Sheet(["bot", f"{prefix}Elo", f"{prefix}score", "time per move"], rows).trimmed()
+        return [ratings, Sheet(["pairing", f"{prefix}score", f"{prefix}Elo ahead"], pairs)]
+
+    def notes(self) -> list[str]:
+        played = "The higher score won a deal." if self._solitaire else "Each deal was played from both seats."
+        notes = [f"{played} In brackets: 95% intervals."]
+        if self.worth:
+            games = len(self.names) * (1 if self._solitaire else len(self.names) - 1) * self.deals
+            notes += [self._worth_note(self.worth, games)]
+        if any(standing.runs for standing in self.standings.values()):
+            notes += [GROUP_NOTE]
+        if not np.isfinite([rating.interval for rating in self.ratings.values()]).all():
+            notes += ["An open end marks a clean sweep: the true rating may lie any distance that way."]
+        return notes
+
+    def _figures(self) -> dict[str, Any]:
+        adjusted = self.adjusted and self.adjusted._ratings_json()
+        return {"anchor": self.anchor, **self._ratings_json(), "adjusted": adjusted, "worth": self.worth}
 
     @property
     def _caption(self) -> str:
-        return f"{self.title}\n{textwrap.shorten(self.forfeit_notice, 200)}".strip()
+        title = self.title + ", adjusted for luck" * bool(self.adjusted)
+        return f"{title}\n{textwrap.shorten(self.forfeit_notice, 200)}".strip()
 
     def plot_ratings(self) -> "Figure":
         """A Matplotlib figure of the ratings with their intervals. `savefig("ratings.pdf")` embeds its fonts."""
         from peaktower.arena.contests.plots import ratings_plot
 
-        runs = {name: standing.runs.values() for name, standing in self.standings.items()}
-        return ratings_plot(self.ratings, runs, self.anchor, self._caption)
+        shown = self.adjusted or self
+        runs = {name: standing.runs.values() for name, standing in shown.standings.items()}
+        return ratings_plot(shown.ratings, runs, self.anchor, self._caption)
 
     def plot_head_to_head(self) -> "Figure":
         """A Matplotlib figure of each entry's score against each other."""
         from peaktower.arena.contests.plots import head_to_head_plot
 
-        return head_to_head_plot(list(self.standings), self.head_to_head, self._caption)
+        shown = self.adjusted or self
+        return head_to_head_plot(list(shown.standings), shown.head_to_head, self._caption)
 
     def save(self, folder: Folder) -> None:
         """Write results.json, .md and .tex, and the ratings and the head-to-head scores as CSV, PNG and PDF."""
@@ -154,6 +187,11 @@ class Tournament(Report):
             | {"forfeits": lost[a], "opponent_forfeits": lost[b]}
             for (a, b), score in self.head_to_head.items()
         ]
+        if adjusted := self.adjusted:
+            for row, name in zip(ratings, self.standings, strict=True):
+                row |= {"adjusted_elo": adjusted.ratings[name], "adjusted_score": adjusted.standings[name].score}
+            for row, pair in zip(pairs, self.head_to_head, strict=True):
+                row |= {"adjusted_score": adjusted.head_to_head[pair], "adjusted_elo": adjusted.difference(*pair)}
         _write_csv(Path(folder, "ratings.csv"), ratings)
         _write_csv(Path(folder, "head_to_head.csv"), pairs)
         for name, figure in {"ratings": self.plot_ratings(), "head_to_head": self.plot_head_to_head()}.items():
@@ -198,28 +236,33 @@ def tournament(
         raise ValueError(f"a tournament needs a bot besides its anchor, {anchor}")
     roster = Roster.of(entries)
     contest = Contest(game, roster.bots, roster.names, deals, **options)
-    return Tournament(contest, roster.groups, anchor).conclude(contest.out)
+    return Tournament(contest, roster.groups, anchor).conclude(contest)
 
 
-def _play(contest: Contest, alone: bool) -> RoundRobin:
-    results = RoundRobin(len(contest.bots))
-    first, second = np.transpose(results.pairings)
-    seatings = [*results.pairings, *(pairing[::-1] for pairing in results.pairings)]
-    for outcomes in contest.rounds([(bot,) for bot in range(len(contest.bots))] if alone else seatings):
-        scores = np.column_stack([outcome["score"] for outcome in outcomes])
-        if alone:
-            results.add(2 + 2 * np.sign(scores[:, first] - scores[:, second]))
-        else:
-            results.add(2 + scores[:, : len(first)] - scores[:, len(first) :])
-    return results
+def _play(contest: Contest, alone: bool) -> tuple[RoundRobin, RoundRobin]:
+    """The raw results, and the adjusted ones if they were asked for."""
+    raw, adjusted = (RoundRobin(len(contest.bots), Scale.of(TOWER_POKER, adjusted=each)) for each in (False, True))
+    first, second = np.transpose(raw.pairings)
+    seatings = [*raw.pairings, *(pairing[::-1] for pairing in raw.pairings)]
+
+    def leads(by_lineup: list[Any]) -> Integers:
+        table = np.column_stack(by_lineup)
+        return table[:, first] - table[:, second] if alone else table[:, : len(first)] - table[:, len(first) :]
+
+    for round_ in contest.rounds([(bot,) for bot in range(len(contest.bots))] if alone else seatings):
+        lead = leads([played.scores() for played in round_])
+        raw.add(quarters := 2 + (2 * np.sign(lead) if alone else lead), together=contest.share_luck)
+        if contest.is_adjusted:
+            luck = leads([played.luck for played in round_]) * (_QUARTERS_A_POINT if alone else 1)
+            adjusted.add(FINE * quarters - np.rint(luck), together=contest.share_luck)
+    return raw, adjusted
 
 
 def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
     def cells(name: str, value: Any) -> dict[str, Any]:
         if isinstance(value, Estimate):
             return {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
-        # A spreadsheet would run such a name as a formula.
-        return {name: f"'{value}" if isinstance(value, str) and value.lstrip()[0] in "=+-@" else value}
+        return {name: spreadsheet_text(value) if isinstance(value, str) else value}
 
     table = [dict(cell for field in row.items() for cell in cells(*field).items()) for row in rows]
     csv.writer(text := io.StringIO()).writerows([table[0].keys(), *(row.values() for row in table)])

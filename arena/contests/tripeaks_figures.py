@@ -1,12 +1,13 @@
 """The figures of one bot, or of one group of runs, in a TriPeaks match."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from peaktower.arena.contests.blocks import Played
 from peaktower.arena.statistics.intervals import Estimate, GroupMean, Mean, Ratio, with_runs
+from peaktower.arena.statistics.scales import Scale, worth
 from peaktower.envs.games import TRIPEAKS
 from peaktower.envs.state import Integers
 
@@ -23,6 +24,8 @@ class TriPeaksFigures:
         share: The mean score over the mean highest score; `None` unless that was asked for.
         seconds_per_move: Wall-clock time, for moves made in batches.
         runs: For a group, each run's own figures; otherwise empty.
+        adjusted, adjusted_difference: The score and the difference with the luck taken out; `None` without `adjust`.
+        worth: How many raw games one adjusted game is worth; `None` without `adjust`.
     """
 
     name: str
@@ -32,6 +35,9 @@ class TriPeaksFigures:
     share: Estimate | None
     seconds_per_move: Estimate
     runs: tuple["TriPeaksFigures", ...] = ()
+    adjusted: Estimate | None = None
+    adjusted_difference: Estimate | None = None
+    worth: float | None = None
 
     def as_json(self) -> dict[str, Any]:
         figures = {
@@ -40,40 +46,62 @@ class TriPeaksFigures:
         return figures | {"runs": [run.as_json() for run in self.runs]}
 
 
+class _Scores:
+    """Running sums on one scale for the bots in `group`, which are compared with those in `first`."""
+
+    def __init__(self, group: list[int], first: list[int], scale: Scale) -> None:
+        self._group, self._first, self._scale = group, first, scale
+        self.own, self._firsts = scale.group_mean(len(group)), scale.group_mean(len(first))
+        # Times both groups' sizes, the difference of their means in a deal is a whole number.
+        self._sizes, self._span = len(group) * len(first), scale.most - scale.least
+        self._difference = Mean(-self._span * self._sizes, self._span * self._sizes, scale.reach * self._sizes)
+
+    def add(self, points: Integers, together: bool) -> None:
+        own, first = points[self._group], points[self._first]
+        self.own.add(own, together=together)
+        self._firsts.add(first)
+        self._difference.add(len(first) * own.sum(axis=0) - len(own) * first.sum(axis=0), together=together)
+
+    @property
+    def score(self) -> Estimate:
+        return self.own.estimate().scaled(self._scale.unit)
+
+    @property
+    def difference(self) -> Estimate | None:
+        if self._group[0] in self._first:
+            return None
+        difference = self._difference.estimate().scaled(1 / self._sizes)
+        if self._sizes > 1:
+            difference = with_runs(difference, [self.own.by_run, self._firsts.by_run], -self._span, self._span)
+        return difference.scaled(self._scale.unit)
+
+
 class Tally:
     """Running sums for the bots in `group`, which are compared with those in `first`."""
 
-    def __init__(self, group: list[int], first: list[int]) -> None:
-        self._group, self._first = group, first
-        most, reach = TRIPEAKS.most_score, TRIPEAKS.score_reach
-        self._score, self._cleared, self._share = GroupMean(len(group), most, reach), GroupMean(len(group), 1), Ratio()
-        # Times both groups' sizes, the difference of their means in a deal is a whole number.
-        self._scale = len(group) * len(first)
-        self._difference = Mean(-most * self._scale, most * self._scale, reach * self._scale)
-        self._totals, self._first_totals = np.zeros(len(group), np.int64), np.zeros(len(first), np.int64)
-        self._highest_total = 0
+    def __init__(self, group: list[int], first: list[int], *, adjusted: bool) -> None:
+        self._group, self._raw = group, _Scores(group, first, Scale.of(TRIPEAKS))
+        self._adjusted = _Scores(group, first, Scale.of(TRIPEAKS, adjusted=True)) if adjusted else None
+        self._cleared, self._share, self._highest_total = GroupMean(len(group), 1), Ratio(), 0
 
-    def add(self, points: Integers, cleared: NDArray[np.bool_], highest: Integers | None) -> None:
-        """`points` and `cleared` are (bots, deals), for all the bots of the match. `highest` is (deals,)."""
-        own, first = points[self._group], points[self._first]
-        self._score.add(own)
-        self._cleared.add(cleared[self._group])
-        self._difference.add(len(first) * own.sum(axis=0) - len(own) * first.sum(axis=0))
-        self._totals += own.sum(axis=1)
-        self._first_totals += first.sum(axis=1)
+    def add(self, round_: list[Played], highest: Integers | None, *, together: bool) -> None:
+        """A block of each bot of the match, and the (deals,) highest scores."""
+        points = np.array([played.scores() for played in round_])
+        self._raw.add(points, together)
+        self._cleared.add([round_[bot].outcomes["cleared"] for bot in self._group], together=together)
+        if self._adjusted:
+            self._adjusted.add(np.array([played.scores(adjusted=True) for played in round_]), together)
         if highest is not None:
-            self._share.add(own.mean(axis=0), highest)
+            sums = points[self._group].mean(axis=0), highest
+            self._share.add(*(each.sum() if together else each for each in sums))
             self._highest_total += int(highest.sum())
 
     def figures(self, name: str, seconds: Estimate, runs: tuple[TriPeaksFigures, ...] = ()) -> TriPeaksFigures:
-        difference = share = None
-        if self._group[0] not in self._first:
-            difference = self._difference.estimate().scaled(1 / self._scale)
-            if self._scale > 1:
-                means = [totals / self._difference.count for totals in (self._totals, self._first_totals)]
-                difference = with_runs(difference, means, -TRIPEAKS.most_score, TRIPEAKS.most_score)
-        if self._highest_total:
-            share = self._share.estimate(most=1)
-            if len(self._group) > 1:
-                share = with_runs(share, [self._totals / self._highest_total], 0, 1)
-        return TriPeaksFigures(name, self._score.estimate(), self._cleared.estimate(), difference, share, seconds, runs)
+        raw, share = self._raw, self._share.estimate(most=1) if self._highest_total else None
+        if share and len(self._group) > 1:
+            share = with_runs(share, [raw.own.by_run * raw.own.deals.count / self._highest_total], 0, 1)
+        figures = TriPeaksFigures(name, raw.score, self._cleared.estimate(), raw.difference, share, seconds, runs)
+        if adjusted := self._adjusted:
+            gain = worth([raw.own.deals], [adjusted.own.deals])
+            return replace(figures, adjusted=adjusted.score, adjusted_difference=adjusted.difference, worth=gain)
+        return figures

@@ -128,16 +128,14 @@ class Collection(Contest):
         self._recorded_bots = tuple(range(len(bots))) if opponent is None else (0,)
 
     def packed_blocks(self) -> Generator[PackedBlock, None, None]:
-        with contextlib.closing(self._results(self._blocks, None)) as results:
-            for played in results:
+        with contextlib.closing(self._results(self._blocks, 1, None)) as results:
+            for _, played in results:
                 assert isinstance(played, PackedBlock)
                 yield played
 
     def _blocks(self) -> Iterator[DealBlock]:
         lineups = [(0, 1), (1, 0)] if len(self._recorded_bots) < len(self.bots) else [self._recorded_bots]
-        size = self._block_size(1)
-        if self._options.get("block_size") is None:
-            size = min(size, _MOST_GAMES_IN_A_BLOCK)
+        size = self.block_size if self._options.get("block_size") else min(self.block_size, _MOST_GAMES_IN_A_BLOCK)
         # Against an opponent the bot changes seats from block to block, and the last two are cut to equal lengths.
         for numbers in self._ranges(size * len(lineups), growing=False):
             share = math.ceil(len(numbers) / len(lineups))

@@ -30,7 +30,7 @@ class Entrant(Referee):
     """
 
     def __init__(self, game: str, source: Any, key: int, *, renews: bool = False) -> None:
-        self._game, self._source, self._key = game, source, key
+        self._game, self.source, self._key = game, source, key
         #: The user's files that the bot was made from.
         with recording() as self.files:
             had_torch = "torch" in sys.modules
@@ -89,7 +89,7 @@ class Entrant(Referee):
             packed = pack((self.bot, self.factory), functools.partial(is_own, bot=self.bot))
             twin.bot, twin.factory = pickle.loads(packed)
         except Exception:
-            if not (is_name(self._source) or isinstance(self._source, type)):
+            if not (is_name(self.source) or isinstance(self.source, type)):
                 return None
             twin.bot = self._load()
         twin._snapshot = None
@@ -97,7 +97,7 @@ class Entrant(Referee):
 
     def _load(self) -> Bot:
         with seeded(self._key):
-            return load(self._game, self._source, bot_seed(self._key))
+            return load(self._game, self.source, bot_seed(self._key))
 
     def _pickled(self) -> bytes | None:
         """A bot that cannot be copied is used as it is."""

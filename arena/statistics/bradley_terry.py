@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.arena.statistics.elo import ELO_SCALE, pair_score
+from peaktower.arena.statistics.elo import ELO_SCALE
 from peaktower.arena.statistics.intervals import Estimate, critical_value, unseen_chance, with_runs
+from peaktower.arena.statistics.scales import Scale
 
 Doubles = NDArray[np.float64]
 #: The numbers of one bot, or of several runs of one method.
@@ -23,27 +24,26 @@ Group = Sequence[int]
 class RoundRobin:
     """Add all the deals first, and then ask for figures."""
 
-    def __init__(self, bots: int) -> None:
+    def __init__(self, bots: int, scale: Scale) -> None:
         self._first, self._second = np.triu_indices(bots, 1)
         #: The two bots of each pairing. Scores are the first one's.
         self.pairings: list[tuple[int, int]] = list(zip(self._first.tolist(), self._second.tolist(), strict=True))
         self._signs = np.eye(bots)[self._first] - np.eye(bots)[self._second]
-        self._counts = np.zeros((len(self.pairings), 5), np.int64)
-        # Whole numbers, which floats sum exactly.
-        self._products = np.zeros((len(self.pairings),) * 2)
+        self.means, self._unit = [scale.mean() for _ in self.pairings], scale.unit
+        # Over the samples: the products of their numbers of deals and their total scores with each other.
+        self._products = np.zeros((1 + len(self.pairings),) * 2)
         # Each bot gets one extra drawn deal, shared among its pairings, so that even a sweep gives a finite rating.
         self._prior = 1 / (bots - 1)
         self.deals = 0
 
-    def add(self, quarters: NDArray[Any]) -> None:
-        """(deals, pairings) scores, from 0 to 4."""
-        self.deals += len(quarters)
-        self._counts += (quarters[:, :, None] == np.arange(5)).sum(axis=0)
-        self._products += quarters.T.astype(float) @ quarters
-
-    def pair_counts(self, bot: int, other: int) -> list[int]:
-        counts = self._counts[self.pairings.index((min(bot, other), max(bot, other)))].tolist()
-        return counts if bot < other else counts[::-1]
+    def add(self, scores: NDArray[Any], *, together: bool = False) -> None:
+        """(deals, pairings) whole numbers on the scale. Deals that are added `together` count as one sample."""
+        self.deals += len(scores)
+        for mean, own in zip(self.means, scores.T, strict=True):
+            mean.add(own, together=together)
+        samples = np.column_stack([np.ones(len(scores)), scores * self._unit])
+        samples = samples.sum(axis=0, keepdims=True) if together else samples
+        self._products += samples.T @ samples
 
     def difference(self, group: Group, other: Group) -> Estimate:
         """One group's mean rating less another's, in Elo. Across a clean sweep the interval has an open end."""
@@ -67,7 +67,9 @@ class RoundRobin:
     def score(self, group: Group, others: Sequence[Group]) -> Estimate:
         """A group's mean score against other groups, each of which counts alike."""
         if len(group) == len(others) == len(others[0]) == 1:
-            return pair_score(self.pair_counts(group[0], others[0][0]))
+            pairing = min(group[0], others[0][0]), max(group[0], others[0][0])
+            score = self.means[self.pairings.index(pairing)].estimate().scaled(self._unit)
+            return score if pairing[0] == group[0] else score.opposite()
         shares = np.zeros(self._table.shape)
         for other in others:
             shares[np.ix_(group, other)] = 1 / (len(group) * len(other) * len(others))
@@ -78,16 +80,16 @@ class RoundRobin:
         mean = self._estimate(parts.sum(), variance, (by_bot[runs] * len(runs) for runs in (group, *others)))
         unseen = unseen_chance(self.deals)
         low, high = min(mean.low, mean.value * (1 - unseen)), max(mean.high, mean.value + unseen * (1 - mean.value))
-        return Estimate(mean.value, max(low, 0.0), min(high, 1.0))
+        return Estimate(mean.value, max(low, min(mean.value, 0.0)), min(high, max(mean.value, 1.0)))
 
     def _estimate(self, value: float, variance: float, runs: Iterable[Doubles]) -> Estimate:
         """The interval covers the deals, and the spread between each group's runs."""
-        half = critical_value(max(self.deals, 2)) * math.sqrt(max(variance, 0))
+        half = critical_value(max(self.means[0].samples, 2)) * math.sqrt(max(variance, 0))
         return with_runs(Estimate(float(value), float(value - half), float(value + half)), runs)
 
     @cached_property
     def _scores(self) -> Doubles:
-        return self._counts @ np.arange(5) / (4 * self.deals)
+        return np.array([mean.total for mean in self.means]) * self._unit / self.deals
 
     @cached_property
     def _table(self) -> Doubles:
@@ -104,10 +106,11 @@ class RoundRobin:
     @cached_property
     def _covariance(self) -> Doubles:
         """That of the mean scores. The added deal counts as half lost and half won, so that it is never zero."""
-        scores = self._scores
-        squares = self._products / 16 - self.deals * np.outer(scores, scores)
+        scores, samples = self._scores, self.means[0].samples
+        residuals = np.column_stack([-scores, np.eye(len(scores))])
+        squares = residuals @ self._products @ residuals.T
         added = self._prior * np.diag(scores**2 + (1 - scores) ** 2) / 2
-        return (squares + added) / (self.deals * max(self.deals - 1, 1))
+        return (squares + added) / self.deals**2 * samples / max(samples - 1, 1)
 
     @cached_property
     def _rating_covariance(self) -> Doubles:
@@ -123,7 +126,7 @@ class RoundRobin:
     @cached_property
     def _fit(self) -> tuple[Doubles, Doubles]:
         """The likeliest ratings as log-odds, by Newton's method, and how they move with each pairing's score."""
-        scores = (self.deals * self._scores + self._prior / 2) / (self.deals + self._prior)
+        scores = (self.deals * self._scores.clip(0, 1) + self._prior / 2) / (self.deals + self._prior)
         ratings = np.zeros(self._signs.shape[1])
         for _ in range(200):
             expected = 1 / (1 + np.exp(-self._signs @ ratings))

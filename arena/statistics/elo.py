@@ -28,27 +28,15 @@ def elo_of(score: float) -> float:
     return ELO_SCALE * math.log(score / (1 - score)) if 0 < score < 1 else math.copysign(math.inf, score - 0.5)
 
 
-def pair_score(counts: Sequence[int]) -> Estimate:
-    """The mean score, from 0 to 1."""
-    return _quarters(counts).estimate().scaled(1 / 4)
-
-
-def pair_elo(counts: Sequence[int]) -> Estimate:
-    score = pair_score(counts)
+def elo_difference(score: Estimate) -> Estimate:
     return Estimate(*map(elo_of, (score.value, *score.interval)))
 
 
-def superiority(counts: Sequence[int]) -> float:
+def superiority(scores: Mean, unit: float) -> float:
     """The likelihood of superiority: the chance, by the normal approximation, that the true score is above a half."""
-    quarters = _quarters(counts)
-    lead, deals = quarters.total / quarters.count - 2, quarters.count
+    lead = unit * scores.total / scores.count - 0.5
     # If the pairs hardly vary, the error is taken to be at least what one pair with the opposite result would cause.
-    return (1 + math.erf(lead / max(quarters.standard_error, 4 / deals) / math.sqrt(2))) / 2
-
-
-def _quarters(counts: Sequence[int]) -> Mean:
-    sums = (sum(int(count) * quarters**power for quarters, count in enumerate(counts)) for power in range(4))
-    return Mean(0, 4, sums=tuple(sums))
+    return (1 + math.erf(lead / max(unit * scores.standard_error, 1 / scores.count) / math.sqrt(2))) / 2
 
 
 @dataclass(frozen=True)
@@ -95,7 +83,19 @@ class Sprt:
 
     def verdict(self, counts: Sequence[int]) -> Verdict:
         """Whether these pair counts leave `elo1` "accepted", "rejected" or "undecided"."""
-        ratio, (low, high) = self.log_likelihood_ratio(counts), self.bounds
+        return self.verdict_at(self.log_likelihood_ratio(counts))
+
+    def normal_ratio(self, scores: Mean, unit: float) -> float:
+        """The ratio for scores that are no pair counts: each hypothesis gets its likeliest normal distribution."""
+        samples, mean = scores.samples, unit * scores.total / scores.count
+        # A few deals may hardly vary by chance, so one is added that is as far off as a deal can be.
+        squares = (unit * scores.standard_error) ** 2 * samples * (samples - 1) + (samples / scores.count) ** 2 / 4
+        null, alternative = (squares + samples * (mean - expected_score(elo)) ** 2 for elo in (self.elo0, self.elo1))
+        return samples / 2 * math.log(null / alternative)
+
+    def verdict_at(self, ratio: float) -> Verdict:
+        """The verdict at this log-likelihood ratio."""
+        low, high = self.bounds
         return "accepted" if ratio >= high else "rejected" if ratio <= low else "undecided"
 
 

@@ -1,12 +1,13 @@
 """Means with 95% intervals, from running sums that take the same room for any number of deals."""
 
 import math
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 _TAIL = 0.025
 # From here on Student's t is within 0.2% of the normal, which is what Fishtest uses.
@@ -40,6 +41,10 @@ class Estimate:
         """The figure and its interval, multiplied by a number."""
         return Estimate(self.value * factor, *sorted(end * factor for end in self.interval))
 
+    def opposite(self) -> "Estimate":
+        """One less the figure: the opponent's score."""
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
     def as_json(self) -> dict[str, Any]:
         """`{"value": ..., "interval": [low, high]}`, with `None` for infinity, which JSON lacks."""
         value, *ends = (number if math.isfinite(number) else None for number in (self.value, *self.interval))
@@ -69,14 +74,20 @@ class Mean:
     reach: float = math.inf
     #: The sums of the values' powers 0 to 3.
     sums: tuple[int, ...] = (0, 0, 0, 0)
+    #: Of the blocks that were added together: their number, and the sums of size², size times total, and total².
+    block_sums: tuple[int, ...] = (0, 0, 0, 0)
 
-    def add(self, values: ArrayLike) -> Self:
+    def add(self, values: ArrayLike, *, together: bool = False) -> Self:
+        """Values that are added `together` may share some luck, and so count as one sample."""
         numbers = np.asarray(values, np.int64)
         if max(self.most, -self.least) ** 3 * len(numbers) >= (1 << 63):
             numbers = numbers.astype(object)  # Python's own integers cannot overflow
         squares = numbers * numbers
         added = (len(numbers), int(numbers.sum()), int(squares.sum()), int(squares @ numbers))
-        self.sums = tuple(total + more for total, more in zip(self.sums, added, strict=True))
+        self.sums = tuple(map(operator.add, self.sums, added))
+        if together:
+            size, total = added[:2]
+            self.block_sums = tuple(map(operator.add, self.block_sums, (1, size**2, size * total, total**2)))
         return self
 
     @property
@@ -88,8 +99,16 @@ class Mean:
         return self.sums[1]
 
     @property
+    def samples(self) -> int:
+        """The number of independent ones."""
+        return self.block_sums[0] if self.block_sums[0] > 1 else self.count
+
+    @property
     def standard_error(self) -> float:
-        count, total, squares, _ = self.sums
+        (count, total, squares, _), (blocks, sizes, products, totals) = self.sums, self.block_sums
+        if blocks > 1:
+            spread = count**2 * totals - 2 * count * total * products + total**2 * sizes
+            return math.sqrt(spread * blocks / (blocks - 1) / count**4)
         return math.sqrt((count * squares - total**2) / count**2 / (count if count > _MANY else max(count - 1, 1)))
 
     def estimate(self) -> Estimate:
@@ -100,7 +119,7 @@ class Mean:
             # For skewed values, a true mean further toward the long tail would come with a larger variance. So the
             # interval reaches further that way, as Wilson's interval does for a proportion.
             slope = (count**2 * cubes - 3 * count * total * squares + 2 * total**3) / (count * spread)
-            critical = critical_value(count)
+            critical = critical_value(self.samples)
             plain, shift = critical * self.standard_error, critical**2 * slope / (2 * count)
             # The other end moves in by only half as much, since the skew is itself an estimate.
             below, above = (math.hypot(plain, shift) + max(pull, pull / 2) for pull in (-shift, shift))
@@ -137,22 +156,24 @@ def mean_over_seeds(scores: ArrayLike, less: ArrayLike | None = None) -> Estimat
 class GroupMean:
     """The mean score of one or more runs of a method, which all played the same deals."""
 
-    def __init__(self, runs: int, most: int, reach: float = math.inf) -> None:
-        self._most, self._totals = most, np.zeros(runs, np.int64)
-        # A deal is one sample of all the runs at once, since they share its luck.
-        self._deals = Mean(0, most * runs, reach * runs)
+    def __init__(self, runs: int, most: int, reach: float = math.inf, least: int = 0) -> None:
+        self._bounds, self._totals = (least, most), np.zeros(runs, np.int64)
+        #: A deal is one sample of all the runs at once, since they share its luck.
+        self.deals = Mean(least * runs, most * runs, reach * runs)
 
-    def add(self, scores: ArrayLike) -> Self:
-        """(runs, deals) whole numbers from 0 to `most`."""
+    def add(self, scores: ArrayLike, *, together: bool = False) -> Self:
+        """(runs, deals) whole numbers from `least` to `most`."""
         self._totals += np.sum(scores, axis=1, dtype=np.int64)
-        self._deals.add(np.sum(scores, axis=0, dtype=np.int64))
+        self.deals.add(np.sum(scores, axis=0, dtype=np.int64), together=together)
         return self
 
+    @property
+    def by_run(self) -> NDArray[np.float64]:
+        return self._totals / self.deals.count
+
     def estimate(self) -> Estimate:
-        over_deals = self._deals.estimate().scaled(1 / len(self._totals))
-        if len(self._totals) == 1:
-            return over_deals
-        return with_runs(over_deals, [self._totals / self._deals.count], 0, self._most)
+        over_deals = self.deals.estimate().scaled(1 / len(self._totals))
+        return over_deals if len(self._totals) == 1 else with_runs(over_deals, [self.by_run], *self._bounds)
 
 
 class Ratio:
@@ -168,12 +189,12 @@ class Ratio:
         self._products += rows @ rows.T
         return self
 
-    def estimate(self, most: float = math.inf) -> Estimate:
+    def estimate(self, most: float = math.inf, least: float = 0.0) -> Estimate:
         count, above, below = self._products[0].tolist()
         ratio = above / below if below else 0.0
         if count < 2 or not below:
-            return Estimate(ratio, 0.0, most)
+            return Estimate(ratio, least, most)
         residual = np.array([0, 1, -ratio])
         variance = max(residual @ self._products @ residual, 0) * count / (count - 1)
-        half = max(critical_value(int(count)) * math.sqrt(variance) / below, unseen_chance(count) * ratio / 2)
-        return Estimate(ratio, max(ratio - half, 0.0), min(ratio + half, most))
+        half = max(critical_value(int(count)) * math.sqrt(variance) / below, unseen_chance(count) * abs(ratio) / 2)
+        return Estimate(ratio, max(ratio - half, least), min(ratio + half, most))

@@ -1,6 +1,7 @@
 """A pool of killable worker processes, on this machine's cores or on a Dask cluster."""
 
 import contextlib
+import functools
 import importlib.metadata
 import pickle
 import platform
@@ -31,6 +32,10 @@ _AHEAD = 8
 _started: defaultdict[str, set[Process]] = defaultdict(set)
 _idle: defaultdict[str, list[Process]] = defaultdict(list)
 _lock = threading.Lock()
+
+
+class _Sent(functools.partial[Any]):
+    """A function that the workers have."""
 
 
 class Workers:
@@ -93,7 +98,7 @@ class Workers:
             WorkerFailure: A process died or hung, and there is no `rescue`.
         """
         stopped = threading.Event()
-        call = self._remote(function) if self.count else function
+        call = function if isinstance(function, _Sent) else self.send(function)
 
         def run(item: Item) -> Result:
             if stopped.is_set():
@@ -132,17 +137,20 @@ class Workers:
                 self._kill()
                 wait(running, timeout=0.1)
 
-    def _remote(self, function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    def send(self, function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+        """The function for several calls of `map`, between which it keeps its state in each worker."""
+        if not self.count:
+            return function
         job: Any = Job.of(_UnderSameRules(function) if self._client else function)
         if self._client:
             # Sent once. Unlike scattered data, a task's result outlives the worker that holds it.
             job = self._client.submit(bytes, pickle.dumps(job), pure=False)
 
-        def call(item: Item) -> Result:
-            arguments = (self._id, job, pack(item))
-            return unwrap(self._on_cluster(*arguments) if self._client else _call(*arguments))
+        return _Sent(self._call, job)
 
-        return call
+    def _call(self, job: Any, item: Any) -> Any:
+        arguments = (self._id, job, pack(item))
+        return unwrap(self._on_cluster(*arguments) if self._client else _call(*arguments))
 
     def _on_cluster(self, *arguments: Any) -> bytes:
         future = self._client.submit(_task_for(self._version), *arguments, pure=False)

@@ -6,11 +6,24 @@ import pytest
 
 from peaktower.arena import Sprt, match
 from peaktower.arena.statistics.bradley_terry import RoundRobin
-from peaktower.arena.statistics.elo import PAIR_SCORES, expected_score, pair_elo, pair_score, superiority
+from peaktower.arena.statistics.elo import PAIR_SCORES, elo_difference, expected_score, superiority
 from peaktower.arena.statistics.intervals import Estimate, GroupMean, Mean, Ratio
-from peaktower.envs.games import TRIPEAKS
+from peaktower.arena.statistics.scales import Scale
+from peaktower.envs.games import TOWER_POKER, TRIPEAKS
 
 FISHTEST = [100, 400, 1000, 450, 120]
+
+
+def quarters(counts):
+    return Mean(0, 4).add(np.repeat(np.arange(5), counts))
+
+
+def pair_score(counts):
+    return quarters(counts).estimate().scaled(1 / 4)
+
+
+def pair_elo(counts):
+    return elo_difference(pair_score(counts))
 
 
 def independent_games(chance):
@@ -26,7 +39,7 @@ def test_fishtest_figures():
     elo = pair_elo(FISHTEST)
     assert elo.value == pytest.approx(7.554, abs=5e-4)
     assert (elo.high - elo.low) / 2 == pytest.approx(6.838, abs=5e-4)
-    assert superiority(FISHTEST) == pytest.approx(0.98485, abs=5e-6)
+    assert superiority(quarters(FISHTEST), 1 / 4) == pytest.approx(0.98485, abs=5e-6)
     assert Sprt(0, 2).log_likelihood_ratio(FISHTEST) == pytest.approx(1.0757, abs=5e-5)
     assert Sprt(0, 2).bounds == pytest.approx((-2.944, 2.944), abs=5e-4)
 
@@ -64,8 +77,8 @@ def test_a_sweep_and_all_ties_leave_room_for_doubt():
     assert pair_score([0, 0, 20, 0, 0]).interval == pytest.approx((clopper_pearson / 2, 1 - clopper_pearson / 2))
     assert pair_score([0, 0, 0, 0, 1]).interval == pytest.approx((0.025, 1))
     assert pair_elo([0, 0, 0, 0, 20]).as_json() == {"value": None, "interval": [pytest.approx(277.4, abs=0.1), None]}
-    assert superiority([0, 0, 20, 0, 0]) == 0.5
-    assert superiority([0, 0, 0, 0, 1]) < 0.75
+    assert superiority(quarters([0, 0, 20, 0, 0]), 1 / 4) == 0.5
+    assert superiority(quarters([0, 0, 0, 0, 1]), 1 / 4) < 0.75
 
 
 def test_an_estimate_formats_like_a_number():
@@ -92,7 +105,7 @@ def test_a_senseless_sequential_test_is_refused(arguments):
 
 def round_robin(rng, elos, deals):
     """Half of all games are settled by luck that every pairing shares."""
-    results = RoundRobin(len(elos))
+    results = RoundRobin(len(elos), Scale.of(TOWER_POKER))
     chances = np.array([expected_score(elos[a] - elos[b]) for a, b in results.pairings])
     shape = (2, deals, len(chances))
     luck = np.where(rng.random(shape) < 0.5, rng.random((2, deals, 1)), rng.random(shape))

@@ -16,6 +16,8 @@ errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 #: The exit status of a command whose figures count forfeited games. A mistake gives 1, and a wrong option 2.
 FORFEIT_STATUS = 3
 
+FRAMES_HELP = "Save tables of the games and the moves: in a folder as Parquet, or under a name such as run.csv."
+JUDGE_HELP = "A bot such as value, which adds each move's value, cost and luck to --frames."
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 
 

@@ -16,7 +16,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from peaktower.app.commands.shared.console import FORFEIT_STATUS, JsonOption, errors, print_json, quoted, results
+from peaktower.app.commands.shared.console import (
+    FORFEIT_STATUS,
+    FRAMES_HELP,
+    JUDGE_HELP,
+    JsonOption,
+    errors,
+    print_json,
+    quoted,
+    results,
+)
 from peaktower.app.commands.shared.variants import VariantFlags
 
 if TYPE_CHECKING:
@@ -75,9 +84,12 @@ class SharedOptions(PlayOptions):
 
     deal_set: Annotated[str, _option(_GAME, "seeded, or the fixed validation or test deals.")] = "seeded"
     clock: Annotated[str | None, _option(_GAME, "bullet, blitz, rapid, or seconds as in 90+2.")] = None
+    adjust: Annotated[bool, _option(_GAME, "Also give the scores with the cards' luck taken out.", "--adjust")] = False
     resume: Annotated[bool, _option(_RUN, "Go on with the stopped run in --out.", "--resume")] = False
     out: Annotated[Path | None, _option(_OUTPUT, "A folder for the progress and the results.")] = None
     records: Annotated[Path | None, _option(_OUTPUT, "A folder for each game's record.")] = None
+    frames: Annotated[Path | None, _option(_OUTPUT, FRAMES_HELP)] = None
+    judge: Annotated[str | None, _option(_OUTPUT, JUDGE_HELP, metavar="BOT")] = None
     table: Annotated[Style, _option(_OUTPUT, "How to print the tables.")] = Style.TERMINAL
     latex_timings: Annotated[bool, _option(_OUTPUT, "Add the time per move to LaTeX.", "--latex-timings")] = False
     latex_runs: Annotated[bool, _option(_OUTPUT, "Add groups' single runs to LaTeX.", "--latex-runs")] = False

@@ -1,0 +1,1 @@
+"""Games as pandas tables: a row for each game, and a row for each move."""

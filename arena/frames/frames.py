@@ -1,0 +1,105 @@
+"""Games as two pandas tables, and where in them a bot loses against the judge."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from peaktower.agents.games import bots_of
+from peaktower.arena.frames.files import files_of, spreadsheet_text
+from peaktower.arena.statistics.intervals import Ratio
+from peaktower.envs.games import game_spec
+from peaktower.evaluators.checks import known_name
+from peaktower.evaluators.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Games as pandas tables. They hold every hidden card. The manual lists their columns.
+
+    Attributes:
+        game: "tripeaks" or "tower-poker".
+        games: A row for each game.
+        moves: A row for each move. Its column `game` is the row of `games`.
+    """
+
+    game: str
+    games: pd.DataFrame
+    moves: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<frames of {self.game}: {len(self.games):,} games and {len(self.moves):,} moves>"
+
+    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write both tables, and return their files. Any that are there already are replaced.
+
+        Args:
+            path: A folder, for `games.parquet` and `moves.parquet`. Or a name that ends in `.parquet` or `.csv`:
+                `run.csv` gives `run-games.csv` and `run-moves.csv`.
+        """
+        for file, table in zip(files := files_of(path), (self.games, self.moves), strict=True):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as stream:
+                if file.suffix.lower() == ".csv":
+                    pyarrow.csv.write_csv(pa.Table.from_pandas(_for_spreadsheets(table), preserve_index=False), stream)
+                else:
+                    table.to_parquet(stream, index=False)
+        return files
+
+    def costs(self, bot: str | None = None, by: str | list[str] | None = None) -> pd.DataFrame:
+        """What a bot's moves cost it a game against the judge's, in points or in shares of a win.
+
+        Args:
+            bot: Its name, by default that of the first to move.
+            by: The columns of `moves` to group by, by default `stage` and `kind`.
+
+        Returns:
+            A row for each group, with its `moves` a game and their `cost` a game, from `low` to `high` at 95%. `clear`
+                is the part of that from moves which cost more than the judge's own error on one move.
+
+        Raises:
+            ValueError: The frames were made without a judge, or no such bot made a move.
+        """
+        if "cost" not in self.moves:
+            raise ValueError('these frames have no costs: make them with a judge, as in frames(judge="value")')
+        moves = self.moves[self.moves["bot"] == self._name(bot)]
+        # Games on one deck share its luck, so they are one sample.
+        decks = self.games.set_index("game")["deck"].factorize()[0][self.games["game"].searchsorted(moves["game"])]
+        seatings = moves[["game", "seat"]].assign(deck=decks).drop_duplicates()["deck"].value_counts()
+        is_clear = moves["cost"] >= bots_of(self.game).smallest_cost
+        table = moves.assign(sample=decks, clear=moves["cost"] * is_clear)
+
+        def figures(group: pd.DataFrame) -> "pd.Series[float]":
+            totals = group.groupby("sample")["cost"].sum().reindex(seatings.index, fill_value=0)
+            cost, games = Ratio().add(totals, seatings).estimate(least=-np.inf), seatings.sum()
+            own = {"cost": cost.value, "low": cost.low, "high": cost.high, "clear": group["clear"].sum() / games}
+            return pd.Series({"moves": len(group) / games} | own)
+
+        return table.groupby(by or ["stage", "kind"], observed=True)[["sample", "cost", "clear"]].apply(figures)
+
+    def plot_costs(self, bot: str | None = None) -> "Figure":
+        """A Matplotlib figure of the bot's `costs` by stage and kind of move, with their intervals."""
+        from peaktower.arena.contests.plots import costs_plot
+
+        costs, name, is_solitaire = self.costs(bot), self._name(bot), game_spec(self.game).seats == 1
+        factor, unit = (1, "points") if is_solitaire else (100, "percentage points")
+        return costs_plot(costs * factor, name, unit, factor * bots_of(self.game).smallest_cost)
+
+    def _name(self, bot: str | None) -> str:
+        if not (names := list(self.moves["bot"].unique())):
+            raise ValueError("these games have no moves")
+        return names[0] if bot is None else known_name(bot, names, "bot")
+
+
+def _for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the names of bots and of files are users' text."""
+    texts = [name for name in table if str(name).startswith(("bot", "file"))]
+    return table.assign(**{str(name): table[name].map(spreadsheet_text) for name in texts})

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from peaktower.agents import load
+from peaktower.arena import match, measure, tournament
+from peaktower.arena.statistics.intervals import Mean
+from peaktower.envs import Bot
+
+HERE = {"workers": 0, "progress": False}
+
+
+class Counting(Bot):
+    def __init__(self, games_at_once=1):
+        self.sizes, self.games_at_once = [], games_at_once
+
+    def act_batch(self, views, keys):
+        self.sizes.append(len(keys))
+        return views.action_mask.argmax(axis=1)
+
+
+class Moody(Bot):
+    """A batched bot whose seed decides how it plays all its games."""
+
+    def __init__(self, seed):
+        self.draws = bool(np.random.default_rng(seed).integers(2))
+
+    def act_batch(self, views, keys):
+        masks = views.action_mask
+        return 28 - masks[:, ::-1].argmax(axis=1) if self.draws else masks.argmax(axis=1)
+
+
+def first_legal(view):
+    return view.legal_actions()[0]
+
+
+@pytest.mark.parametrize(("deals", "size"), [(64, 64), (1000, 500)])
+def test_a_batched_bot_plays_large_blocks(deals, size):
+    match("tripeaks", bot := Counting(), "greedy", deals=deals, **HERE)
+    assert max(bot.sizes) == size
+
+
+@pytest.mark.parametrize(("wanted", "size"), [(1, 1), (8, 8)])
+def test_beside_a_slow_bot_blocks_are_small_unless_a_bot_asks_for_more(wanted, size):
+    match("tower-poker", bot := Counting(wanted), first_legal, deals=16, variant="tiny", **HERE)
+    assert max(bot.sizes) == size
+
+
+def test_a_run_resumes_with_the_block_size_that_it_had(tmp_path):
+    first = match("tripeaks", "greedy", deals=40, block_size=4, out=tmp_path, **HERE)
+    again = match("tripeaks", "greedy", deals=40, out=tmp_path, resume=True, **HERE)
+    assert (again.mean, again.seconds_per_move) == (first.mean, first.seconds_per_move)
+
+
+def one_draw_a_call(observations, masks, rng):
+    return 28 - masks[:, ::-1].argmax(axis=1) if rng.random() < 0.3 else masks.argmax(axis=1)
+
+
+def test_luck_that_a_blocks_games_share_widens_every_interval():
+    def width(estimate):
+        return estimate.high - estimate.low
+
+    result = match("tripeaks", Moody, deals=640, **HERE)
+    blocks = result.per_deal.reshape(16, 40).mean(axis=1)
+    assert width(result.mean) == pytest.approx(2 * 2.131 * blocks.std(ddof=1) / 4, rel=0.03)
+    as_independent = Mean(0, 3295).add(result.per_deal[:, 0]).estimate()
+    assert width(result.mean) > 4 * width(as_independent)
+    assert measure("tripeaks", Moody, deals=640, deal_set="seeded") == result.mean
+    ratings = tournament("tripeaks", [Moody], deals=640, **HERE)
+    assert width(ratings.head_to_head["Moody", "greedy"]) > 0.2 and width(ratings.ratings["Moody"]) > 150
+
+
+def test_luck_that_is_drawn_for_a_whole_call_is_found_too(tmp_path):
+    bot = load("tripeaks", one_draw_a_call, batched=True)
+    assert match("tripeaks", bot, deals=32, **HERE).seconds_per_move[0].high < np.inf  # there were many blocks
+    assert match("tripeaks", Counting(), deals=32, **HERE).seconds_per_move[0].high == np.inf
+
+
+@pytest.mark.manual
+def test_intervals_hold_the_truth_for_a_bot_whose_luck_comes_with_its_seed():
+    halves = [Moody(seed) for seed in range(8)]
+    truth = np.mean(
+        [measure("tripeaks", bot, deals=20_000).value for bot in {bot.draws: bot for bot in halves}.values()]
+    )
+    intervals = [match("tripeaks", Moody, deals=320, seed=seed, **HERE).interval for seed in range(100)]
+    assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.9
