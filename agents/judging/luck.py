@@ -18,7 +18,7 @@ from peaktower.agents.kernel_types import Doubles
 from peaktower.agents.loading import load
 from peaktower.agents.networks.evaluating import EvaluatorBot
 from peaktower.agents.networks.value import ValueBot
-from peaktower.agents.searches.evaluators import Leaves, built_in_evaluator, calling
+from peaktower.agents.searches.evaluators import Call, built_in_evaluator
 from peaktower.envs.arrays import Games
 from peaktower.envs.engine import take_states
 from peaktower.envs.state import Integers, States
@@ -63,12 +63,13 @@ def values_from(game: str, evaluate: Any) -> Callable[[Games], Doubles]:
         if isinstance(bot := load(game, evaluate), ValueBot):
             return functools.partial(network_values, bot)
         evaluate = built_in_evaluator(game, bot)
-    call = calling(evaluate, evaluate.observation if isinstance(evaluate, EvaluatorBot) else {})
+    call = Call(evaluate, evaluate.observation if isinstance(evaluate, EvaluatorBot) else {})
 
     def values(games: Games) -> Doubles:
         returns = games.returns[np.arange(len(games)), games.to_move].astype(float)
         if len(going := games[~games.over]):
-            returns[~games.over] += call(Leaves(going, going.action_mask, going.views().digests))[1]
+            keys = going.views().digests if "keys" in call.named else None
+            returns[~games.over] += call(going, going.action_mask, keys)[1]
         if not np.isfinite(returns).all():
             raise ValueError("the values that measure the luck are not all finite")
         return returns if games.game_type.engine.rules.SEATS == 1 else _for_seat_0(games, (returns + 1) / 2)
