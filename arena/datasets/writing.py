@@ -16,7 +16,6 @@ from peaktower.agents.registry import BOTS
 from peaktower.arena.contests.blocks import Forfeit
 from peaktower.arena.contests.contest import DEFAULT_TIME_LIMIT
 from peaktower.arena.contests.deals import MAX_DEALS
-from peaktower.arena.contests.incidents import Incidents
 from peaktower.arena.contests.meter import Meter
 from peaktower.arena.datasets.converting import Converter, chunks, holds_records, record_files
 from peaktower.arena.datasets.episodes import EpisodeForm
@@ -186,7 +185,7 @@ def _play(collection: Collection, progress: bool, draft: Draft, summary: Dataset
             for part in block.parts:
                 draft.add(part)
             summary.action_values |= block.has_values
-            meter.show(done := done + len(block.outcomes), incidents)
+            meter.show(done := done + len(block.outcomes), incidents.counts.total())
     summary.games, summary.forfeits = done - incidents.counts.total(), incidents.forfeits
     summary.left_out.update({f"forfeited by {name}": count for name, count in incidents.counts.items()})
 
@@ -209,7 +208,7 @@ def _convert(
         for part in parts:
             draft.add(part.packed)
             summary.left_out.update(part.left_out)
-            meter.show(done := done + part.records, Incidents())
+            meter.show(done := done + part.records)
     summary.games = done - summary.left_out.total()
 
 
