@@ -63,6 +63,8 @@ class DailyChallenge:
 
     def __init__(self, database: Database, now: TimeSource = time.time) -> None:
         self._database, self._now = database, now
+        self._ranks: dict[str, int] = {}
+        self._ranked_up_to: int | None = None
         with database.transaction() as sql:
             sql.execute("INSERT OR IGNORE INTO daily_secret VALUES (1, ?)", [secrets.token_bytes(32)])
             self._secret = sql.execute("SELECT secret FROM daily_secret").fetchone()[0]
@@ -163,7 +165,14 @@ class DailyChallenge:
 
     def rank(self, token: str, day: date) -> int:
         """The present rank of an attempt that is on the leaderboard."""
-        return self._entries(day)[token].rank
+        with self._database.transaction(write=False) as sql:
+            # Every open page of the table asks again after each result, and only a result changes the ranks.
+            latest = sql.execute("SELECT max(id) FROM daily_results").fetchone()[0]
+            if latest != self._ranked_up_to:
+                self._ranks, self._ranked_up_to = {}, latest
+            if token not in self._ranks:
+                self._ranks |= {each: entry.rank for each, entry in self._entries(day).items()}
+        return self._ranks[token]
 
     def finish(self, attempt: Attempt, hints: int = 0) -> Entry:
         """Hand in the game that was played on an attempt."""
