@@ -264,11 +264,10 @@ class Games:
             opened.states["all_open"] = True
             return opened.observe(**options)
         # Places are counted from the top of the hidden deck, so those of the cards dealt already are 0 or less.
-        depths = np.arange(1, DECK_SIZE + 1) - (DECK_SIZE - self.states["hidden_left"][:, None].astype(int))
-        rows, places = (depths > 0).nonzero()
-        by_card = np.zeros((len(self), DECK_SIZE), np.int8)
-        by_card[rows, self.states["deck"][rows, places]] = depths[rows, places]
-        return np.hstack([self.observe(0, **options), self.observe(1, **options), by_card])
+        depths = np.arange(1 - DECK_SIZE, 1, dtype=np.int8) + self.states["hidden_left"][:, None]
+        by_card = np.zeros((len(self), DECK_SIZE + 1), np.int8)  # the spare last column is that of `NO_CARD`
+        np.put_along_axis(by_card, self.states["deck"], np.maximum(depths, 0), axis=1)
+        return np.hstack([self.observe(0, **options), self.observe(1, **options), by_card[:, :DECK_SIZE]])
 
     def play_out(self, bot: Any, seed: int | None = 0, *, keys: Keys | None = None) -> NDArray[np.float32]:
         """Finish every game in place, and give their `returns`.
