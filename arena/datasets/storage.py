@@ -1,4 +1,4 @@
-"""Minari's HDF5 layout, written whole or not at all.
+"""Minari's HDF5 layout, written whole or not at all, and read back.
 
 Minari's own writer compresses nothing and runs in one process. So each worker packs its episodes into a small file of
 the same layout, and their compressed bytes are only copied here.
@@ -15,7 +15,9 @@ from typing import Any
 
 import filelock
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
 
 from peaktower.arena.datasets.episodes import Episode
 from peaktower.evaluators.extras import install_advice
@@ -23,9 +25,11 @@ from peaktower.evaluators.extras import install_advice
 _ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v(0|[1-9][0-9]*)")
 # Minari takes any folder that holds this one for a dataset.
 _DATA = "data"
+_FILE = "main_data.hdf5"
 # From this version of HDF5 on, an array of one chunk needs no index, which would be larger than an episode.
 _LAYOUT = ("v110", "v110")
 _LEAST_COMPRESSED_BYTES = 256
+_STEPS, _INFOS = ("observations", "actions", "rewards", "terminations", "truncations"), ("action_mask", "action_values")
 
 
 def require_minari() -> None:
@@ -50,6 +54,27 @@ def pack_episodes(episodes: Iterable[Episode]) -> bytes:
     return packed.getvalue()
 
 
+def read_episodes(dataset: Any) -> Iterator[Any]:
+    """A `MinariDataset`'s episodes, with their masks and values. Its own reader takes several times as long."""
+    import h5py
+    from minari import EpisodeData
+
+    if dataset.storage.FORMAT != "hdf5" or len(dataset.observation_space.shape or ()) != 1:
+        yield from dataset
+        return
+
+    def read(name: str) -> NDArray[Any]:
+        stored = h5py.h5d.open(episode, name.encode())
+        stored.read(h5py.h5s.ALL, h5py.h5s.ALL, array := np.empty(stored.shape, stored.dtype))
+        return array
+
+    with h5py.File(dataset.storage.data_path / _FILE) as file:
+        for number in dataset.episode_indices:
+            episode = h5py.h5g.open(file.id, b"episode_%d" % number)
+            infos = {name: read(f"infos/{name}") for name in _INFOS if f"infos/{name}".encode() in episode}
+            yield EpisodeData(id=number, infos=infos, **{name: read(name) for name in _STEPS})
+
+
 class Draft:
     """A dataset that is being written, in a folder that Minari does not look into."""
 
@@ -59,7 +84,7 @@ class Draft:
 
         folder.mkdir()
         self._storage = MinariStorage.new(folder / _DATA, spaces.observation_space, spaces.action_space, env_spec)
-        self._file = h5py.File(folder / _DATA / "main_data.hdf5", "w", libver=_LAYOUT)
+        self._file = h5py.File(folder / _DATA / _FILE, "w", libver=_LAYOUT)
         self.episodes = self.steps = 0
 
     def add(self, packed: bytes) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.arena.datasets.storage import require_minari
+from peaktower.arena.datasets.storage import read_episodes, require_minari
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def read_transitions(dataset: Any) -> Transitions:
     if not (total := dataset.total_steps):
         raise ValueError(f"the dataset {dataset.id} has no steps")
     columns, end = dict[str, NDArray[Any]](), 0
-    for episode in dataset:
+    for episode in read_episodes(dataset):
         start, end = end, end + len(episode)
         for name, rows in _columns(episode).items():
             if name not in columns:
