@@ -1,6 +1,7 @@
 """Named parts of a flat `int8` observation. Kernels, spaces and the manual's tables all come from these."""
 
 import hashlib
+import itertools
 import math
 import pkgutil
 from collections.abc import Callable
@@ -51,10 +52,13 @@ class Block:
     def record(self) -> np.dtype[np.void]:
         return record_of(self.fields)
 
+    def write(self, views: States, columns: Observations) -> None:
+        """Fill in this part's columns of some observations, which start as zeros."""
+        self.fill(views, columns.view(self.record)[:, 0])
+
     def observe(self, views: States) -> Observations:
-        records = np.zeros(len(views), self.record)
-        self.fill(views, records)
-        return records.view(np.int8).reshape(len(views), self.record.itemsize)
+        self.write(views, observations := np.zeros((len(views), self.record.itemsize), np.int8))
+        return observations
 
     def table(self) -> str:
         """The fields as a Markdown table, as the manual has them. Offsets count from the start of this part."""
@@ -79,6 +83,7 @@ class Layout:
         self.blocks = blocks
         self.fields = tuple(field for block in blocks for field in block.fields)
         self.record = record_of(self.fields)
+        self._ends = list(itertools.accumulate(block.record.itemsize for block in blocks))
         #: The length of an observation.
         self.size = self.record.itemsize
         #: A (size,) array of each entry's highest value. The lowest is 0.
@@ -92,8 +97,13 @@ class Layout:
 
     def observe(self, views: States) -> Observations:
         """The (N, size) observations of an (N,) array of views' states."""
-        parts = [block.observe(views) for block in self.blocks]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        self.write(views, observations := np.zeros((len(views), self.size), np.int8))
+        return observations
+
+    def write(self, views: States, observations: Observations, first_block: int = 0) -> None:
+        """Fill in the columns of the blocks from that one on, which start as zeros."""
+        for block, end in zip(self.blocks[first_block:], self._ends[first_block:], strict=True):
+            block.write(views, observations[:, end - block.record.itemsize : end])
 
     def decode(self, observation: Observations) -> NDArray[np.void]:
         """The same numbers by field name, as in `layout.decode(observation)["hand"]`.

@@ -361,12 +361,13 @@ class Batch(FixedSettings, Generic[GameType]):
     def _report(self, step: Step, rows: Integers, scratch: States) -> None:
         outputs = step[:-1]  # the final observations are not the kernel's to write
         self.kernels.report(self.states, self._episodes, rows, scratch, self._seen, *outputs)
-        if self._has_extras:
-            (position, *extras), views = self.layout.blocks, self._view_rows(rows)
-            end = position.record.itemsize
-            for block in extras:
-                start, end = end, end + block.record.itemsize
-                step.observation[rows, start:end] = block.observe(views)
+        if self._has_extras and len(rows):
+            layout, is_range = self.layout, rows[-1] - rows[0] == len(rows) - 1
+            observations = step.observation[rows[0] : rows[-1] + 1] if is_range else step.observation[rows]
+            observations[:, layout.blocks[0].record.itemsize :] = 0
+            layout.write(self._view_rows(rows), observations, first_block=1)
+            if not is_range:
+                step.observation[rows] = observations
 
     def _replies(self, rows: Integers, views: States, keys: Keys) -> Integers:
         bot = self._opponent
