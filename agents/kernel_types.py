@@ -12,6 +12,8 @@ Doubles = NDArray[np.float64]
 #: One NumPy record, whose fields have no static type. Each dtype has an alias of it, as `Inputs` is for `INPUTS`.
 Struct = Any
 Structs = NDArray[Any]
+#: A kernel's `fastmath` that changes no result but NaN's, and makes `min` and `max` single instructions.
+NO_NAN = {"nnan", "nsz"}
 
 
 def record_dtype(**fields: Any) -> np.dtype[np.void]:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.kernel_types import NO_NAN
 from peaktower.envs.layout import Field
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
@@ -20,7 +21,7 @@ def listing_fields(most_moves: int) -> tuple[Field, Field]:
     )
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def level(share: float) -> int:
     """The byte for a number from 0 to 1. Others are cut off there."""
     return int64(min(max(float32(share), float32(0)), float32(1)) * float32(HIGHEST) + float32(0.5))

@@ -14,7 +14,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import Floats, Struct, Structs, record_dtype
+from peaktower.agents.kernel_types import NO_NAN, Floats, Struct, Structs, record_dtype
 from peaktower.evaluators.casts import float32
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import clear_record, each_bit, lowest_bit
@@ -70,11 +70,9 @@ INFINITY = float32(np.inf)
 _VISIT_OFFSET = 50
 # A logit further below the highest leaves a prior that is still above 0.
 _LOWEST_LOGIT = -80.0
-# The evaluator's answers are checked, so `min` and `max` can be single instructions.
-_NO_NAN = {"nnan", "nsz"}
 
 
-@kernel(forceinline=True, fastmath=_NO_NAN)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def add_edges(own: Structs, actions: NDArray[np.int16], logits: Floats, priors: Floats) -> None:
     """Begin a node's edges from its moves' actions and logits. Their priors are also left in `priors`."""
     highest = -np.inf
@@ -102,7 +100,7 @@ def with_visits(own: Structs, visits: int) -> int:
     return moves
 
 
-@kernel(forceinline=True, fastmath=_NO_NAN)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def improve_logits(node: Node, own: Structs, settings: Struct, moves: int, logits: Floats) -> float:
     """Fill in these moves' logits, each raised by its Q-value. A softmax of them all is the improved policy.
 
@@ -127,7 +125,7 @@ def improve_logits(node: Node, own: Structs, settings: Struct, moves: int, logit
     return untried
 
 
-@kernel(forceinline=True, fastmath=_NO_NAN)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def softmax(logits: Floats) -> None:
     highest, total = logits[0], float32(0)
     for logit in logits:
@@ -139,7 +137,7 @@ def softmax(logits: Floats) -> None:
         logits[index] /= total
 
 
-@kernel(forceinline=True, fastmath=_NO_NAN)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def best_of(moves: int, logits: Floats, noise: Floats) -> int:
     best, highest = 0, -INFINITY
     for index in each_bit(moves):
@@ -165,7 +163,7 @@ def choose_at_root(tree: Tree, root: Node, own: Structs, settings: Struct, logit
     return choice
 
 
-@kernel(forceinline=True, fastmath=_NO_NAN)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def choose_within(node: Node, own: Structs, settings: Struct, policy: Floats) -> int:
     """Below the root: the move whose share of the visits lags furthest behind the improved policy.
 

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs, record_dtype
+from peaktower.agents.kernel_types import NO_NAN, Doubles, Floats, Struct, Structs, record_dtype
 from peaktower.agents.networks.digits import HIGHEST, level, listing_fields, write_digits
 from peaktower.agents.tower_poker import heuristic
 from peaktower.agents.tower_poker.afterstates import rows
-from peaktower.agents.tower_poker.afterstates.rows import MOVE, TOWER, WHOLE
-from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, majority_log_odds
+from peaktower.agents.tower_poker.afterstates.rows import MOVE, OTHERS, TOWER, WHOLE
+from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, majority_log_odds, minority_chance
+from peaktower.agents.tower_poker.heuristic.odds import fill_outlook
 from peaktower.agents.tower_poker.masks import reserve_of
 from peaktower.agents.tower_poker.value import features
 from peaktower.envs.layout import Block, Field
@@ -43,10 +44,12 @@ RECORD = np.dtype(
 INPUT_SCALE = 0.01
 
 _TUNED, _SUPPLY = 0, 1
-_NO_CARDS = 0
+_NO_CARDS, _NO_SIDE = 0, -1
 WORKSPACE = record_dtype(
     heuristic=(heuristic.WORKSPACE, 1),
     context=(features.CONTEXT, 1),
+    assessed=np.int64,  # our side that both models weighed last, as all the empty ones are alike
+    others=(OTHERS, TOWERS + 1),
     # By each model: the towers' chances as they stand and after a move, and each move's log-odds of a majority.
     standing=(np.float64, (2, TOWERS)),
     after=(np.float64, (2, TOWERS)),
@@ -71,13 +74,16 @@ class Afterstates(NamedTuple):
     whole: Floats
 
 
-@kernel
+@kernel(apart=True)
 def describe(out: Described, work: Workspace, view: State) -> int:
     """Fill in a record for the mover's view, and count the moves. Rows past the last move are left as they were."""
     seat = int64(view.to_move)
     count = int64(0) if view.placing else _describe_draws(out, work, view)
     heuristic.prepare(view, V1_WEIGHTS, int64(_NO_CARDS), int64(_NO_CARDS), work.heuristic[0])
     features.set_context(work.context[0], view, int64(features.PLACE if view.placing else DRAW))
+    work.assessed = _NO_SIDE
+    if view.placing:
+        rows.sum_up_sides(work.others, work.context[0], view)
     for tower in range(TOWERS):
         row = out.tower[tower]
         clear_record(row)
@@ -88,7 +94,7 @@ def describe(out: Described, work: Workspace, view: State) -> int:
         out.tower[tower].pivotal = level(2 * _pivotal(work.standing[_TUNED], tower))
         out.tower[tower].supply_pivotal = level(2 * _pivotal(work.standing[_SUPPLY], tower))
     before, supply_before = majority_log_odds(work.standing[_TUNED]), majority_log_odds(work.standing[_SUPPLY])
-    rows.describe_whole(out.whole[0], work.context[0], view, _chance(before), _chance(supply_before))
+    rows.describe_whole(out.whole[0], work, view, _chance(before), _chance(supply_before))
     if view.placing:
         count = _describe_placements(out, work, view, before, supply_before)
     else:
@@ -101,8 +107,13 @@ def describe(out: Described, work: Workspace, view: State) -> int:
 @kernel
 def _weigh_tower(chances: Doubles, work: Workspace, view: State, tower: int, added: int, reserve: int) -> None:
     """Put both models' chances in a (2, 5) array. What they found out about our side stays in the workspace."""
-    chances[_TUNED, tower] = heuristic.tower_chance(view, V1_WEIGHTS, work.heuristic[0], tower, added)
-    chances[_SUPPLY, tower] = rows.supply_chance(work.context[0], view, tower, added, reserve)
+    tuned, context, side = work.heuristic[0], work.context[0], view.side[view.to_move, tower] | added
+    if side != work.assessed:
+        work.assessed = side
+        fill_outlook(tuned.ours[0], side, tuned.supply[view.to_move])
+        features.assess_both(context.ours[0], context.ours[1], side, reserve, context.supply[features.US])
+    chances[_TUNED, tower] = heuristic.chance_against(view, V1_WEIGHTS, tuned.ours[0], tuned.theirs[tower])
+    chances[_SUPPLY, tower] = rows.supply_chance(context, view, tower, side, reserve)
 
 
 @kernel
@@ -113,6 +124,7 @@ def _describe_placements(out: Described, work: Workspace, view: State, before: f
     for card in each_bit(rules.placeable_cards(view)):
         heuristic.set_aside(view, V1_WEIGHTS, work.heuristic[0], card)
         added, reserve = features.set_aside(context, view, card)
+        work.assessed = _NO_SIDE
         for tower in each_bit(view.open_towers[view.to_move]):
             _weigh_tower(after, work, view, tower, int64(_NO_CARDS), reserve)
         missed = before - majority_log_odds(after[_TUNED])
@@ -123,7 +135,7 @@ def _describe_placements(out: Described, work: Workspace, view: State, before: f
             move = _list_move(out, count, rules.placement(card, tower), tower)
             move.joker, move.missed, move.supply_missed = level(card == JOKER), _root(missed), _root(supply_missed)
             rows.describe_ours(move, work, view, tower, added, reserve, after)
-            rows.describe_move(move, context, view, tower, added)
+            rows.describe_move(move, work, view, tower, added)
             _note_change(move, work, count, tower)
             after[_TUNED, tower], after[_SUPPLY, tower] = untouched, supply_untouched
             count += 1
@@ -139,7 +151,7 @@ def _describe_draws(out: Described, work: Workspace, view: State) -> int:
         tuned.chance[tower] = heuristic.tower_chance(view, V1_WEIGHTS, tuned, tower, nothing)
     heuristic.prepare(view, V1_WEIGHTS, offered, nothing, tuned)
     features.set_context(work.context[0], view, int64(TAKE))
-    most = int64(0)
+    most, work.assessed = int64(0), _NO_SIDE
     for tower in range(TOWERS):
         _weigh_tower(work.after, work, view, tower, nothing, reserve_of(view, seat))
         if work.after[_TUNED, tower] - tuned.chance[tower] > work.after[_TUNED, most] - tuned.chance[most]:
@@ -149,7 +161,8 @@ def _describe_draws(out: Described, work: Workspace, view: State) -> int:
     take.takes = HIGHEST
     _weigh_tower(work.after, work, view, most, nothing, reserve_of(view, seat))
     rows.describe_ours(take, work, view, most, nothing, reserve_of(view, seat), work.after)
-    rows.describe_move(take, work.context[0], view, most, nothing)
+    rows.sum_up_sides(work.others, work.context[0], view)
+    rows.describe_move(take, work, view, most, nothing)
     return last + 1
 
 
@@ -166,10 +179,8 @@ def _finish_draws(
         draw.draws = HIGHEST
         copy_record(draw.ours, out.tower[tower].ours)
         copy_record(draw.contest, out.tower[tower].contest)
-        rows.describe_move(draw, work.context[0], view, tower, int64(_NO_CARDS))
-        work.log_odds[_TUNED, 0], work.log_odds[_SUPPLY, 0] = before, supply_before
-        for each in range(TOWERS):
-            work.tuned[0, each] = work.standing[_TUNED, each]
+        rows.describe_move(draw, work, view, tower, int64(_NO_CARDS))
+        _note_majority(draw, work, int64(0), work.standing)
 
 
 @kernel(forceinline=True)
@@ -186,13 +197,20 @@ def _note_change(move: Struct, work: Workspace, row: int, tower: int) -> None:
     supply_gain = work.after[_SUPPLY, tower] - work.standing[_SUPPLY, tower]
     move.gain, move.loss = _root(4 * gain), _root(-4 * gain)
     move.supply_gain, move.supply_loss = _root(4 * supply_gain), _root(-4 * supply_gain)
+    _note_majority(move, work, row, work.after)
+
+
+@kernel(forceinline=True)
+def _note_majority(move: Struct, work: Workspace, row: int, chances: Doubles) -> None:
+    move.majority = level(1 - minority_chance(chances[_TUNED]))
+    move.supply_majority = level(1 - minority_chance(chances[_SUPPLY]))
     for model in range(2):
-        work.log_odds[model, row] = majority_log_odds(work.after[model])
+        work.log_odds[model, row] = majority_log_odds(chances[model])
     for each in range(TOWERS):
-        work.tuned[row, each] = work.after[_TUNED, each]
+        work.tuned[row, each] = chances[_TUNED, each]
 
 
-@kernel
+@kernel(fastmath=NO_NAN)
 def _compare_moves(out: Described, work: Workspace, count: int) -> None:
     """Moves differ by less than a byte can show of a chance, so each also gets its distance from the highest."""
     highest = supply_highest = -np.inf
@@ -201,7 +219,6 @@ def _compare_moves(out: Described, work: Workspace, count: int) -> None:
         supply_highest = max(supply_highest, work.log_odds[_SUPPLY, row])
     for row in range(count):
         move, tuned, supply = out.move[row], work.log_odds[_TUNED, row], work.log_odds[_SUPPLY, row]
-        move.majority, move.supply_majority = level(_chance(tuned)), level(_chance(supply))
         move.near, move.behind = level(1 - (highest - tuned)), _root(highest - tuned)
         move.supply_near, move.supply_behind = level(1 - (supply_highest - supply)), _root(supply_highest - supply)
 
@@ -216,7 +233,7 @@ def _pivotal(chances: Doubles, tower: int) -> float:
     return two
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=NO_NAN)
 def _root(difference: float) -> int:
     """A byte for a number from 0 to 4, with the finest steps near 0."""
     return level(0.5 * math.sqrt(max(difference, 0.0)))

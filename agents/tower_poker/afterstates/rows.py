@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Doubles, Struct, has_bit
+from peaktower.agents.kernel_types import NO_NAN, Doubles, Struct, Structs, has_bit, record_dtype
 from peaktower.agents.networks.digits import HIGHEST, level
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.heuristic.odds import Outlook
@@ -76,16 +76,28 @@ WHOLE = _bytes(
     hand=HAND,
 )
 
-_PLAIN, _WITH_JOKER = 0, 1
+#: What the mover's sides but one have a use for, and what all the opponent's have.
+OTHERS = record_dtype(
+    by_rank=np.int64,
+    by_suit=np.int64,
+    dump_room=np.int64,
+    collected=np.int64,  # the cards of the sides that can still be a full house
+    with_them=np.int64,
+    suited=(np.int64, SUITS),  # the cards of the longest unfinished flush
+    their_suited=(np.int64, SUITS),
+)
+
+# A byte is far too coarse to show that a division was a multiplication.
+_ROUGH = NO_NAN | {"arcp"}
+_PLAIN = 0
 # The supply model is often certain, and its log-odds must stay finite.
 _SUPPLY_DOUBT = 0.04
 
 
 @kernel(forceinline=True)
-def supply_chance(context: Context, view: State, tower: int, added: int, reserve: int) -> float:
-    """The mean of the supply model's chances with neither joker in reserve, and with both."""
-    side, other = view.side[view.to_move, tower] | added, 1 - view.to_move
-    features.assess_both(context.ours[_PLAIN], context.ours[_WITH_JOKER], side, reserve, context.supply[US])
+def supply_chance(context: Context, view: State, tower: int, side: int, reserve: int) -> float:
+    """For our side that was just assessed: the mean of its chances with neither joker in reserve, and with both."""
+    other = 1 - view.to_move
     we_can, they_can = int64(can_use(side, reserve)), int64(can_use(view.side[other, tower], reserve_of(view, other)))
     if room_on(side) == 0 and view.strength[other, tower] != UNFINISHED:
         chance = 0.5 + 0.5 * np.sign(strength_of(side) - view.strength[other, tower])
@@ -117,7 +129,7 @@ def describe_theirs(out: Struct, work: Struct, view: State, tower: int) -> None:
     out.certain_with_joker = level(they_can * _grade(with_joker, with_joker.certain))
 
 
-@kernel
+@kernel(fastmath=_ROUGH)
 def _describe_contest(
     out: Struct, context: Context, view: State, tower: int, we_can: int, chance: float, supply: float
 ) -> None:
@@ -136,22 +148,24 @@ def _describe_contest(
     out.higher = level(ours.main_rank > theirs.main_rank)
 
 
-@kernel
+@kernel(fastmath=_ROUGH)
 def _describe_side(
     out: Struct, context: Context, player: int, tower: int, side: int, outlook: Outlook, seen: Prospects
 ) -> None:
     supply, cards, room = context.supply[player], side & FULL_DECK, room_on(side)
     out.room, out.main_rank = level(room / SIDE_SIZE), level((cards != 0) * (seen.main_rank + 1) / (ACE + 1))
     out.certain, out.ceiling = level(_grade(seen, seen.certain)), level(_grade(seen, seen.ceiling))
-    mean = 0.0
+    mean = total = 0.0
     for aim in range(outlook.aims):
         mean += outlook.chance[aim] * outlook.grade[aim]
+        # The aims fall in category, so the sum so far is the chance of at least this one.
+        total += outlook.chance[aim]
+        place = min(int64(outlook.grade[aim]) - masks.TWO_PAIR, len(out.ends_at_least) - 1)
+        if place >= 0:
+            out.ends_at_least[place] = level(total)
     out.grade = level(mean / masks.STRAIGHT_FLUSH)
-    for place in range(len(out.ends_at_least)):
-        total = 0.0
-        for aim in range(outlook.aims):
-            total += outlook.chance[aim] * (outlook.grade[aim] >= masks.TWO_PAIR + place)
-        out.ends_at_least[place] = level(total)
+    for place in range(len(out.ends_at_least) - 2, -1, -1):
+        out.ends_at_least[place] = max(out.ends_at_least[place], out.ends_at_least[place + 1])
     if room == 0:
         return
     for place in range(len(out.cards_come)):
@@ -175,64 +189,81 @@ def _describe_side(
     out.offer_fits = level(suit_fits or (ranks_held(context.offered) & ranks) != 0)
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_ROUGH)
 def _grade(seen: Prospects, category: int) -> float:
     """From 0 to 1: the category, and a fraction for the leading rank of the side's likeliest hand of it."""
     return (category + highest_bit(seen.grade[category] | 1) % (ACE + 2) / (ACE + 2)) / masks.CATEGORIES
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_ROUGH)
 def _twins(cards: int, rank: int) -> int:
     return level(count_rank(cards, rank) / 3)
 
 
 @kernel
-def describe_move(out: Struct, context: Context, view: State, tower: int, added: int) -> None:
-    """The card and the hand of a move that puts the mask `added` on a tower. For a draw it is empty."""
-    card = (added if added else 1 << view.face_up) & FULL_DECK
-    if card:
-        _describe_card(out.card, context, view, lowest_bit(card), tower)
-        out.twins_here = _twins(view.side[view.to_move, tower], rank_of(lowest_bit(card)))
-    _describe_hand(out.hand, context, view, tower, added)
-
-
-@kernel
-def _describe_card(out: Struct, context: Context, view: State, card: int, tower: int) -> None:
-    """What speaks for the card anywhere but at this tower."""
-    seat, rank, suit, others = view.to_move, rank_of(card), suit_of(card), ~(1 << card)
-    held, unseen = context.supply[US].held & others, context.supply[US].pool & others
-    collected = theirs = flush = their_flush = 0
-    for each in range(TOWERS):
-        side, their_side = view.side[seat, each], view.side[1 - seat, each]
-        collected |= side if each != tower and context.collected[US, each] else 0
-        theirs |= their_side if context.collected[THEM, each] else 0
-        flush = max(flush, _suited(side, suit) if each != tower else 0)
-        their_flush = max(their_flush, _suited(their_side, suit))
-    out.rank, out.twins_held, out.twins_unseen = level(rank / ACE), _twins(held, rank), _twins(unseen, rank)
-    out.is_last, out.known = level(count_rank(held | unseen, rank) == 0), level(has_bit(view.known[seat], card))
-    out.twins_collected, out.twins_with_them = _twins(collected, rank), _twins(theirs | view.known[1 - seat], rank)
-    out.suit_held = level(count_bits(suit_ranks(held, suit)) / 4)
-    out.suit_collected, out.suit_with_them = level(flush / 4), level(their_flush / 4)
+def sum_up_sides(others: Structs, context: Context, view: State) -> None:
+    """Fill in `OTHERS` for each tower, and then with no side left out."""
+    for summary in others:
+        clear_record(summary)
+    for tower in range(TOWERS):
+        side, theirs = view.side[view.to_move, tower], view.side[1 - view.to_move, tower]
+        by_rank, by_suit, dump_room = _uses(side)
+        suit, suited = _suited(side)
+        their_suit, their_suited = _suited(theirs)
+        for index, summary in enumerate(others):
+            summary.with_them |= theirs if context.collected[THEM, tower] else 0
+            summary.their_suited[their_suit] = max(summary.their_suited[their_suit], their_suited)
+            if index != tower:
+                summary.by_rank, summary.by_suit = summary.by_rank | by_rank, summary.by_suit | by_suit
+                summary.dump_room += dump_room
+                summary.collected |= side if context.collected[US, tower] else 0
+                summary.suited[suit] = max(summary.suited[suit], suited)
 
 
 @kernel(forceinline=True)
-def _suited(side: int, suit: int) -> int:
-    """The cards of an unfinished flush in this suit, or 0."""
-    return count_bits(side) if room_on(side) and only_suit(side & FULL_DECK) == suit else 0
+def _uses(side: int) -> tuple[int, int, int]:
+    """The cards that a side wants for their rank and for their suit, and its room for any others."""
+    cards, has_room = side & FULL_DECK, room_on(side) > 0
+    suit, ranks = only_suit(cards), ranks_held(cards)
+    by_suit = masks.SUIT_CARDS[suit] * (has_room & (count_bits(cards) > 1) & (suit != NO_SUIT))
+    return ONE_RANK * ranks * (has_room & (count_bits(ranks) <= 2)), by_suit, _dump_room(side)
 
 
-@kernel
-def _describe_hand(out: Struct, context: Context, view: State, changed: int, added: int) -> None:
-    """Sort the held cards by their use, once the mask `added` lies on the tower `changed`."""
-    by_rank = by_suit = dump_room = 0
-    for tower in range(TOWERS):
-        side = view.side[view.to_move, tower] | (added if tower == changed else 0)
-        cards = side & FULL_DECK
-        if room_on(side) and count_bits(cards) > 1 and only_suit(cards) != NO_SUIT:
-            by_suit |= masks.SUIT_CARDS[only_suit(cards)]
-        if room_on(side) and count_bits(ranks_held(cards)) <= 2:
-            by_rank |= ONE_RANK * ranks_held(cards)
-        dump_room += _dump_room(side)
+@kernel(forceinline=True)
+def _suited(side: int) -> tuple[int, int]:
+    """The suit of an unfinished flush and its cards, which are 0 if there is none."""
+    suit = only_suit(side & FULL_DECK)
+    return max(suit, 0), count_bits(side) * ((room_on(side) > 0) & (suit != NO_SUIT))
+
+
+@kernel(forceinline=True, fastmath=_ROUGH)
+def describe_move(out: Struct, work: Struct, view: State, tower: int, added: int) -> None:
+    """The card and the hand of a move that puts the mask `added` on a tower. For a draw it is empty."""
+    card, side = (added if added else 1 << view.face_up) & FULL_DECK, view.side[view.to_move, tower]
+    if card:
+        _describe_card(out.card, work.context[0], work.others[tower], view, lowest_bit(card))
+        out.twins_here = _twins(side, rank_of(lowest_bit(card)))
+    _describe_hand(out.hand, work.context[0], work.others[tower], side | added)
+
+
+@kernel(fastmath=_ROUGH)
+def _describe_card(out: Struct, context: Context, others: Struct, view: State, card: int) -> None:
+    """What speaks for the card anywhere but at one tower."""
+    seat, rank, suit, rest = view.to_move, rank_of(card), suit_of(card), ~(1 << card)
+    held, unseen = context.supply[US].held & rest, context.supply[US].pool & rest
+    out.rank, out.twins_held, out.twins_unseen = level(rank / ACE), _twins(held, rank), _twins(unseen, rank)
+    out.is_last, out.known = level(count_rank(held | unseen, rank) == 0), level(has_bit(view.known[seat], card))
+    out.twins_collected = _twins(others.collected, rank)
+    out.twins_with_them = _twins(others.with_them | view.known[1 - seat], rank)
+    out.suit_held = level(count_bits(suit_ranks(held, suit)) / 4)
+    out.suit_collected, out.suit_with_them = level(others.suited[suit] / 4), level(others.their_suited[suit] / 4)
+
+
+@kernel(fastmath=_ROUGH)
+def _describe_hand(out: Struct, context: Context, others: Struct, side: int) -> None:
+    """Sort the held cards by their use on this side and the others."""
+    by_rank, by_suit, dump_room = _uses(side)
+    by_rank, by_suit, dump_room = by_rank | others.by_rank, by_suit | others.by_suit, dump_room + others.dump_room
     held = context.supply[US].held
     once = twice = thrice = 0
     for suit in range(SUITS):
@@ -256,8 +287,8 @@ def _dump_room(side: int) -> int:
 
 
 @kernel
-def describe_whole(out: Struct, context: Context, view: State, majority: float, supply_majority: float) -> None:
-    seat, other = view.to_move, 1 - view.to_move
+def describe_whole(out: Struct, work: Struct, view: State, majority: float, supply_majority: float) -> None:
+    seat, other, context, sides = view.to_move, 1 - view.to_move, work.context[0], work.others[TOWERS]
     clear_record(out)
     out.placing, out.played, out.seat = level(view.placing), level(context.turn / MAX_TURNS), level(seat)
     out.nearly_drawn_out, out.drawn_out = level(2 / (2 + view.hidden_left)), level(view.hidden_left == 0)
@@ -271,5 +302,5 @@ def describe_whole(out: Struct, context: Context, view: State, majority: float, 
         their_dump_room += _dump_room(view.side[other, tower])
     out.their_dump_room = level(their_dump_room / 5)
     if context.offered:
-        _describe_card(out.offered, context, view, lowest_bit(context.offered), int64(features.NO_TOWER))
-    _describe_hand(out.hand, context, view, int64(features.NO_TOWER), int64(0))
+        _describe_card(out.offered, context, sides, view, lowest_bit(context.offered))
+    _describe_hand(out.hand, context, sides, int64(0))

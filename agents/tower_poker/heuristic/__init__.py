@@ -9,9 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs, record_dtype
+from peaktower.agents.kernel_types import NO_NAN, Doubles, Floats, Struct, Structs, record_dtype
 from peaktower.agents.tower_poker import masks
-from peaktower.agents.tower_poker.heuristic.odds import OUTLOOK, SUPPLY, Supply, beats, fill_outlook, rank_chance
+from peaktower.agents.tower_poker.heuristic.odds import (
+    OUTLOOK,
+    SUPPLY,
+    Outlook,
+    Supply,
+    beats,
+    fill_outlook,
+    rank_chance,
+)
 from peaktower.envs.state import Integers, State
 from peaktower.envs.tower_poker import rules
 from peaktower.envs.tower_poker.rules import DRAW, JOKER, SEATS, SIDE_SIZE, TAKE, TOWERS
@@ -262,19 +270,29 @@ def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Supply, 
 @kernel(forceinline=True)
 def tower_chance(view: State, weights: Weights, work: Workspace, tower: int, added: int) -> float:
     """The mover's chance at a tower, with the mask `added` on its side. That side's outlook stays in `work.ours`."""
-    ours, theirs = work.ours[0], work.theirs[tower]
-    fill_outlook(ours, view.side[view.to_move, tower] | added, work.supply[view.to_move])
+    fill_outlook(work.ours[0], view.side[view.to_move, tower] | added, work.supply[view.to_move])
+    return chance_against(view, weights, work.ours[0], work.theirs[tower])
+
+
+@kernel(forceinline=True, fastmath=NO_NAN)
+def chance_against(view: State, weights: Weights, ours: Outlook, theirs: Outlook) -> float:
     doubt = min(max(_now(weights.doubt, view), _LEAST_DOUBT), 1.0) if ours.room + theirs.room else _LEAST_DOUBT
     return 0.5 * doubt + (1 - doubt) * beats(ours, theirs, abs(_now(weights.blur, view)))
 
 
 @kernel(forceinline=True)
-def majority_log_odds(chances: Doubles | Floats) -> float:
-    """The log-odds of winning more than two towers, from the chances of winning none, one and two."""
+def minority_chance(chances: Doubles | Floats) -> float:
+    """The chance of winning no tower, one or two."""
     none, one, two = 1.0, 0.0, 0.0
     for won in chances:
         none, one, two = none * (1 - won), one * (1 - won) + none * won, two * (1 - won) + one * won
-    return np.log(1 / (none + one + two) - 1)
+    return none + one + two
+
+
+@kernel(forceinline=True)
+def majority_log_odds(chances: Doubles | Floats) -> float:
+    """The log-odds of winning more than two towers."""
+    return np.log(1 / minority_chance(chances) - 1)
 
 
 @kernel(forceinline=True)

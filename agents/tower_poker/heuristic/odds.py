@@ -15,6 +15,7 @@ from peaktower.evaluators.cards.strength import CATEGORY_OF, strength_of
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit, highest_bit
+from peaktower.evaluators.lanes import load_lanes
 
 _COUNTS = SIDE_SIZE + 1
 #: What one player has to fill sides with.
@@ -36,13 +37,18 @@ SUPPLY = record_dtype(
 )
 Supply = Struct
 
-_MOST_AIMS = 64
+# So many aims are compared at once, and as many blank ones follow the last.
+_LANES = 4
+_MOST_AIMS = 40
 OUTLOOK = record_dtype(
     aims=np.int64,
     room=np.int64,
-    rest=np.float64,  # the chance of missing every aim so far
     grade=(np.float64, _MOST_AIMS),
     chance=(np.float64, _MOST_AIMS),
+    # All the aims, before the unlikely ones are dropped, each with the chance that its cards come.
+    listed=np.int64,
+    listed_grade=(np.float64, _MOST_AIMS),
+    listed_chance=(np.float64, _MOST_AIMS),
     # The ranks that the side may collect, how many of each fit, and the chance of so many without a joker.
     rank=(np.float64, _COUNTS),
     most=(np.int64, _COUNTS),
@@ -57,26 +63,44 @@ _FIRST_OF, _AFTER = (np.searchsorted(CATEGORY_OF, CATEGORY_OF, side) for side in
 _GRADE_OF = (CATEGORY_OF + (np.arange(len(CATEGORY_OF)) - _FIRST_OF + 0.5) / (_AFTER - _FIRST_OF)).astype(np.float32)
 
 
-@kernel
+@kernel(forceinline=True)
 def beats(ours: Outlook, theirs: Outlook, blur: float) -> float:
     """The chance that one outlook ends above another. Each empty slot makes grades less sure by `blur`."""
     sharpness = 1 / (blur * (ours.room + theirs.room) + 1e-9)
     total = 0.0
-    for mine in range(ours.aims):
-        beaten = 0.0
+    for first in range(0, ours.aims, _LANES):
+        grades = load_lanes(ours.grade, first, _LANES)
+        beaten = 0 * grades
         for other in range(theirs.aims):
-            lead = (ours.grade[mine] - theirs.grade[other]) * sharpness
+            lead = (grades - theirs.grade[other]) * sharpness
             beaten += theirs.chance[other] * min(max(0.5 + lead, 0.0), 1.0)
-        total += ours.chance[mine] * beaten
+        shares = load_lanes(ours.chance, first, _LANES) * beaten
+        for lane in range(_LANES):
+            total += shares[lane]
     return total
 
 
 @kernel
 def fill_outlook(outlook: Outlook, side: int, supply: Supply) -> None:
-    outlook.aims, outlook.rest, outlook.room = 0, 1.0, masks.room_on(side)
-    if outlook.room == 0:
+    outlook.listed, outlook.room = 0, masks.room_on(side)
+    if outlook.room:
+        _list_aims(outlook, side, supply)
+    else:
         _aim(outlook, 1.0, np.float64(_GRADE_OF[strength_of(side)]))
-        return
+    # A side ends at an aim only if it misses all those before.
+    kept, rest = np.uint64(0), 1.0
+    for aim in range(outlook.listed):
+        share = rest * outlook.listed_chance[aim]
+        outlook.grade[kept], outlook.chance[kept] = outlook.listed_grade[aim], share
+        kept += np.uint64(share > _NEGLIGIBLE)
+        rest = rest - share if share > _NEGLIGIBLE else rest
+    outlook.aims = kept
+    for lane in range(_LANES):
+        outlook.grade[kept + np.uint64(lane)] = outlook.chance[kept + np.uint64(lane)] = 0
+
+
+@kernel(forceinline=True)
+def _list_aims(outlook: Outlook, side: int, supply: Supply) -> None:
     cards = side & FULL_DECK
     joker = 1.0 if masks.has_joker(side) else supply.joker_share
     ranks, suit = ranks_held(cards), masks.only_suit(cards)
@@ -113,7 +137,7 @@ def fill_outlook(outlook: Outlook, side: int, supply: Supply) -> None:
 def rank_chance(supply: Supply, held: int, live: int, wanted: int) -> float:
     """The chance of so many more cards of a rank, of which some are held and some live."""
     used = min(held, wanted)
-    return supply.rank_holds[used] * supply.rank_draws[live, wanted - used]
+    return supply.rank_holds[np.uint64(used)] * supply.rank_draws[np.uint64(live), np.uint64(wanted - used)]
 
 
 @kernel(forceinline=True)
@@ -139,19 +163,19 @@ def _list_groups(outlook: Outlook, cards: int, supply: Supply) -> int:
 
 @kernel(forceinline=True)
 def _aim(outlook: Outlook, chance: float, grade: float) -> None:
-    share = outlook.rest * chance
-    if share > _NEGLIGIBLE:
-        outlook.grade[outlook.aims], outlook.chance[outlook.aims] = grade, share
-        outlook.aims += 1
-        outlook.rest -= share
+    aim = np.uint64(outlook.listed)
+    outlook.listed_grade[aim], outlook.listed_chance[aim] = grade, chance
+    outlook.listed = aim + np.uint64(1)
 
 
 @kernel(forceinline=True)
 def _aim_at_kind(outlook: Outlook, groups: int, cards: int, category: int, joker: float) -> None:
+    aim = np.uint64(outlook.listed)
     for group in range(groups):
-        if cards <= outlook.most[group]:
-            chance = _with_joker(outlook.reach[group, cards], outlook.reach[group, cards - 1], joker)
-            _aim(outlook, chance, category + _place(outlook.rank[group]))
+        outlook.listed_chance[aim] = _with_joker(outlook.reach[group, cards], outlook.reach[group, cards - 1], joker)
+        outlook.listed_grade[aim] = category + _place(outlook.rank[group])
+        aim += np.uint64(cards <= outlook.most[group])
+    outlook.listed = aim
 
 
 @kernel
@@ -160,6 +184,8 @@ def _aim_at_flush(outlook: Outlook, cards: int, suit: int, supply: Supply, joker
     lacking = masks.room_on(cards)
     natural, helped = _suit_chance(supply, held, live, lacking), _suit_chance(supply, held, live, lacking - 1)
     chance = _with_joker(natural, helped, joker * has_bit(supply.joker_suits, suit))
+    if chance <= _NEGLIGIBLE:
+        return
     # The flush is graded as if it were filled with the highest held cards, and then with middling live ones.
     ranks = suit_ranks(cards, suit)
     for _ in range(lacking):

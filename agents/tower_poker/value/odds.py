@@ -13,13 +13,17 @@ from peaktower.evaluators.cards import ACE, FULL_DECK, ONE_SUIT, RANKS, count_ra
 from peaktower.evaluators.casts import float32, int64
 from peaktower.evaluators.compiling import kernel
 from peaktower.evaluators.intrinsics import count_bits, each_bit, highest_bit, lowest_bit
+from peaktower.evaluators.lanes import Lanes, load_lanes, whole_part
 
+# A row of `at_least` begins with certainties for wanting fewer than no cards, so that it can be read in lanes.
+_NONE_WANTED = 2
 #: The cards that a player has and may yet get.
 SUPPLY = record_dtype(
     held=np.int64,
     pool=np.int64,
     claimed=np.int64,  # the ranks that the player's sides collect, which no other side counts on
-    at_least=(np.float32, (RANKS + 1, SIDE_SIZE + 1)),  # [n, k]: the chance to get k of n cards in the pool
+    # [n, _NONE_WANTED + k]: the chance to get k of n cards in the pool.
+    at_least=(np.float32, (RANKS + 1, _NONE_WANTED + SIDE_SIZE + 1)),
 )
 PROSPECTS = record_dtype(
     chance=(np.float32, masks.CATEGORIES),  # that the cards for each category come
@@ -39,6 +43,18 @@ _KICKER_BITS = RANKS + 1
 _PACKING = 16
 _ONE, _ZERO = float32(1), float32(0)
 _CERTAIN = float32(0.9999)
+# The groups of a rank are weighed in lanes: two, three, four and five of a kind.
+_GROUPS = 4
+_TWO, _THREE, _FOUR = range(3)
+# [3 + room, placed]: 1 for each group that fits where so many of its cards lie. The last row bars them all.
+_BARRED = 5
+_FITS = np.array(
+    [
+        [[placed != _BARRED and max(size - placed, 0) <= room for size in range(2, 2 + _GROUPS)] for placed in range(6)]
+        for room in range(-3, SIDE_SIZE + 1)
+    ],
+    np.float32,
+)
 
 
 @kernel
@@ -46,20 +62,22 @@ def set_supply(supply: Supply, held: int, pool: int, draws: int) -> None:
     """For a player who gets `draws` of the pool's cards, at random."""
     size = count_bits(pool)
     supply.held, supply.pool = (held | pool, 0) if draws == size else (held, pool if draws else 0)
-    for wanted in range(SIDE_SIZE + 1):
-        supply.at_least[0, wanted] = wanted == 0
+    table = supply.at_least
+    for place in range(table.shape[1]):
+        table[0, place] = place <= _NONE_WANTED
     for outs in range(RANKS):
         per_card = float32(1 / max(size - outs, 1))
-        supply.at_least[outs + 1, 0] = 1
+        for place in range(_NONE_WANTED + 1):
+            table[outs + 1, place] = 1
         for wanted in range(1, SIDE_SIZE + 1):
-            one_short = supply.at_least[outs, wanted - 1] - supply.at_least[outs, wanted]
-            gain = one_short * float32(max(draws - wanted + 1, 0)) * per_card
-            supply.at_least[outs + 1, wanted] = supply.at_least[outs, wanted] + gain
+            place = _NONE_WANTED + wanted
+            one_short = table[outs, place - 1] - table[outs, place]
+            table[outs + 1, place] = table[outs, place] + one_short * float32(max(draws - wanted + 1, 0)) * per_card
 
 
 @kernel(forceinline=True)
 def _chance_of(supply: Supply, short: int, outs: int) -> float:
-    return supply.at_least[np.uint64(outs), np.uint64(max(short, 0))]
+    return supply.at_least[np.uint64(outs), np.uint64(_NONE_WANTED + max(short, 0))]
 
 
 @kernel
@@ -103,25 +121,27 @@ def _assess_groups(out: Prospects, side: int, supply: Supply) -> None:
     main_have, main_outs = main_placed + count_rank(supply.held, main), count_rank(supply.pool, main)
     # This much room is left once the main rank is a pair, or three of a kind.
     room_by_pair, room_by_trips = room - max(2 - main_placed, 0), room - max(3 - main_placed, 0)
-    # These are the chances that no rank makes a group of 2, 3 or 4, and that no other rank goes with the main one.
-    no_two = no_three = no_four = no_two_by_pair = no_three_by_pair = no_two_by_trips = _ONE
-    # These hold the likeliest rank for each size of group, and the likeliest to be a pair beside the main rank.
-    two_rank = three_rank = four_rank = partner = 0
+    fits, fits_by_pair, fits_by_trips = _FITS[3 + room], _FITS[3 + room_by_pair], _FITS[3 + room_by_trips]
+    # For each group: the chance that no rank makes it, alone or beside the main one, and the likeliest rank to do so.
+    likeliest = likeliest_by_pair = load_lanes(fits[_BARRED], 0, _GROUPS)
+    none = none_by_pair = none_by_trips = likeliest + 1
     unclaimed = ONE_SUIT & ~supply.claimed
     for rank in each_bit((present | unclaimed) if room > 1 else present):
         placed, outs = count_rank(side, rank), count_rank(supply.pool, rank)
-        have = placed + count_rank(supply.held, rank)
-        two = _chance_of(supply, 2 - have, outs) if 2 - placed <= room else _ZERO
-        three = _chance_of(supply, 3 - have, outs) if 3 - placed <= room else _ZERO
-        four = _chance_of(supply, 4 - have, outs) if 4 - placed <= room else _ZERO
-        no_two, no_three, no_four = no_two * (_ONE - two), no_three * (_ONE - three), no_four * (_ONE - four)
-        two_rank, three_rank = max(two_rank, _by_chance(two, rank)), max(three_rank, _by_chance(three, rank))
-        four_rank = max(four_rank, _by_chance(four, rank))
-        two_by_pair = two if rank != main and max(2 - placed, 0) <= room_by_pair else _ZERO
-        no_two_by_pair *= _ONE - two_by_pair
-        no_three_by_pair *= _ONE - (three if rank != main and max(3 - placed, 0) <= room_by_pair else _ZERO)
-        no_two_by_trips *= _ONE - (two if rank != main and max(2 - placed, 0) <= room_by_trips else _ZERO)
-        partner = max(partner, _by_chance(two_by_pair, rank))
+        have, beside = placed + count_rank(supply.held, rank), _BARRED if rank == main else placed
+        comes = load_lanes(supply.at_least[outs], _NONE_WANTED + 2 - have, _GROUPS)
+        alone = comes * load_lanes(fits[placed], 0, _GROUPS)
+        by_pair = comes * load_lanes(fits_by_pair[beside], 0, _GROUPS)
+        by_trips = comes * load_lanes(fits_by_trips[beside], 0, _GROUPS)
+        none *= 1 - alone
+        none_by_pair *= 1 - by_pair
+        none_by_trips *= 1 - by_trips
+        likeliest = max(likeliest, _by_chance(alone, rank))
+        likeliest_by_pair = max(likeliest_by_pair, _by_chance(by_pair, rank))
+    no_two, no_three, no_four = none[_TWO], none[_THREE], none[_FOUR]
+    no_two_by_pair, no_three_by_pair, no_two_by_trips = none_by_pair[_TWO], none_by_pair[_THREE], none_by_trips[_TWO]
+    two_rank, three_rank, four_rank = int64(likeliest[_TWO]), int64(likeliest[_THREE]), int64(likeliest[_FOUR])
+    partner = int64(likeliest_by_pair[_TWO])
     main_two, main_three = _chance_of(supply, 2 - main_have, main_outs), _chance_of(supply, 3 - main_have, main_outs)
     two_pair = main_two * (_ONE - no_two_by_pair)
     partner %= _PACKING
@@ -146,8 +166,8 @@ def _assess_groups(out: Prospects, side: int, supply: Supply) -> None:
 
 
 @kernel(forceinline=True)
-def _by_chance(chance: float, rank: int) -> int:
-    return _PACKING * int64(chance * float32(1000) + float32(0.99)) + rank
+def _by_chance(chances: Lanes, rank: int) -> Lanes:
+    return _PACKING * whole_part(chances * 1000 + 0.99) + rank
 
 
 @kernel(forceinline=True)
@@ -168,12 +188,14 @@ def _with_best(ranks: int, offered: int, room: int) -> int:
 @kernel(forceinline=True)
 def _assess_flush(out: Prospects, side: int, supply: Supply) -> None:
     cards, room = side & FULL_DECK, masks.room_on(side)
-    suits = (1 << suit_of(lowest_bit(cards))) if cards else masks.ALL_SUITS
-    out.suit = masks.NO_SUIT
+    suits, out.suit = masks.ALL_SUITS, masks.NO_SUIT
+    if cards:
+        suit = suit_of(lowest_bit(cards))
+        suits = ((cards & ~masks.SUIT_CARDS[suit]) == 0) << suit
     for suit in each_bit(suits & masks.joker_suits(side)):
         ranks, held = suit_ranks(cards, suit), suit_ranks(supply.held, suit)
         chance = _chance_of(supply, room - count_bits(held), count_bits(suit_ranks(supply.pool, suit)))
-        if not (cards & ~masks.SUIT_CARDS[suit]) and chance > out.chance[masks.FLUSH]:
+        if chance > out.chance[masks.FLUSH]:
             out.chance[masks.FLUSH] = chance
             if cards:
                 # A joker counts as an ace. Added to a real ace, it carries into a bit above every rank.
