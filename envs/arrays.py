@@ -12,6 +12,7 @@ from peaktower.envs.engine import MOVER, copy_states, take_states
 from peaktower.envs.game import Game, View, Viewer
 from peaktower.envs.game_ids import ROWS, new_lanes
 from peaktower.envs.layout import Observations
+from peaktower.envs.playouts import playing_out
 from peaktower.envs.state import SPECTATOR, Integers, States
 from peaktower.envs.tower_poker.beliefs import checked_beliefs, sample_all_believed
 from peaktower.envs.tower_poker.game import TowerPoker
@@ -289,6 +290,8 @@ class Games:
         keys = fold_many(as_actions(keys, len(self), "the keys"), -1)
         if not len(begun := np.flatnonzero(~self.over)):
             return self.returns
+        if self._play_out_by_scripts(bots, keys):
+            return self.returns
         first_ids = new_lanes(seats) + ROWS * np.arange(seats)
         for seat in range(seats):
             bots[seat % len(bots)].begin(begun + first_ids[seat])
@@ -305,6 +308,18 @@ class Games:
         for seat in range(seats):
             bots[seat % len(bots)].end_games(begun + first_ids[seat])
         return self.returns
+
+    def _play_out_by_scripts(self, bots: list[Any], keys: Keys) -> bool:
+        """Whether it could. It changes nothing otherwise, so that the slow way finds and names an illegal action."""
+        scripts = [bot.stateless and bot.script_for(self.game_type.name) for bot in bots]
+        if not all(scripts):
+            return False
+        for bot in bots:
+            bot.check_variant(self.states)
+        played, play_out = copy_states(self.states), playing_out(self.game_type.engine.rules, scripts[0], scripts[-1])
+        if finished := play_out(played, keys, np.empty(1, played.dtype)):
+            self.states.view(np.uint8)[:] = played.view(np.uint8)
+        return finished
 
     def _play(self, rows: Integers, actions: Integers, where: str) -> None:
         if (index := self.game_type.engine.play_rows(self.states, rows, actions)) >= 0:
