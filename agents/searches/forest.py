@@ -1,18 +1,19 @@
 """The trees of a search, and the kernels that grow each of them by one leaf a round."""
 
 import functools
+from collections.abc import Callable
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents.kernel_types import Floats, Structs, record_dtype
 from peaktower.agents.searches import nodes
-from peaktower.agents.searches.nodes import EDGE, INFINITY, NEVER, NODE, ROOT_SWEEP, TREE
+from peaktower.agents.searches.nodes import EDGE, INFINITY, NEVER, NODE, ROOT_SWEEP, TREE, Tree
 from peaktower.envs.engine import Engine
 from peaktower.envs.layout import AFRESH, Observations
-from peaktower.envs.state import Integers, States
+from peaktower.envs.state import Integers, State, States
 from peaktower.envs.tower_poker.beliefs import Beliefs, sample_believed
 from peaktower.evaluators.casts import int64
 from peaktower.evaluators.compiling import kernel
@@ -107,105 +108,100 @@ def _add_result(forest: Forest, row: int, seat: int, result: float) -> None:
         node.visits += 1
 
 
-class GameKernels:
-    """Those that need a game's rules."""
+@functools.cache
+def descending(engine: Engine) -> Callable[..., int]:
+    rules, rewards, tokens = engine.rules, engine.rewards, engine.observation.tokens
 
-    def __init__(self, engine: Engine) -> None:
-        rules, rewards, tokens = engine.rules, engine.rewards, engine.observation.tokens
+    @kernel(forceinline=True)
+    def sample_world(tree: Tree, root: State, beliefs: Beliefs | None, row: int, world: State) -> None:
+        """All the contenders of a sweep meet the same world, so that the luck of the cards cancels between them."""
+        tree.sampled, tree.world_key = tree.sweep, fold(tree.key, tree.sweep)
+        copy_record(world, root)
+        if beliefs is None:
+            rules.sample(world, tree.world_key)
+        else:
+            sample_believed(world, beliefs[row], tree.world_key)
 
-        @kernel
-        def begin_round(
-            trees: Structs,
-            tree_nodes: Structs,
-            settings: Structs,
-            roots: States,
-            beliefs: Beliefs | None,
-            worlds: States,
-            with_pasts: bool,
-        ) -> None:
-            """Give a new world to each tree that begins a sweep.
+    @kernel(forceinline=True)
+    def follow(forest: Forest, row: int, state: State) -> None:
+        """Play a tree's moves in its world, until the game ends or reaches a position that the tree lacks."""
+        # What each seat has learned since the root. In TriPeaks only the first counts.
+        known_to_first = known_to_second = number = forest.trees[row].depth = 0
+        while forest.trees[row].nodes:
+            action = _choose(forest, row, number)
+            rules.play(state, action)
+            known_to_first = fold(fold(known_to_first, action), rules.chance_seen(state, 0))
+            if rules.SEATS > 1:
+                known_to_second = fold(fold(~known_to_second, action), rules.chance_seen(state, 1))
+            key = known_to_second if state.to_move else known_to_first
+            number = 0 if state.over else _find(forest, row, key)
+            if not number:
+                break
 
-            All the contenders of a sweep meet the same world, so that the luck of the cards cancels between them.
-            """
-            for row, tree in enumerate(trees):
-                if tree.nodes:
-                    nodes.count_visit(tree, tree_nodes[0, row].moves, settings[0])
-                if tree.sampled != tree.sweep:
-                    tree.sampled, tree.world_key = tree.sweep, fold(tree.key, tree.sweep)
-                    copy_record(worlds[row], roots[row])
-                    if beliefs is None:
-                        rules.sample(worlds[row], tree.world_key)
-                    else:
-                        sample_believed(worlds[row], beliefs[row], tree.world_key)
-                    if with_pasts:
-                        rules.sample_past(worlds[row], tree.world_key)
+    @kernel(forceinline=True)
+    def observe(tree: Tree, world: State, leaf: State, seen: Structs, out: Any) -> None:
+        """Add the few moves that led to a leaf to what its mover has `seen` of the world."""
+        seat = int64(leaf.to_move)
+        if tree.shown[seat] != tree.sweep:
+            if seat != world.to_move:
+                rules.sample_past(world, tree.world_key)
+            if tree.shown[seat] == NEVER:
+                tokens.update(world, seat, AFRESH, seen[seat])
+            else:
+                tokens.resample(world, seat, seen[seat])
+            tree.shown[seat] = tree.sweep
+        copy_record(out, seen[seat])
+        tokens.update(leaf, seat, world.moves, out)
 
-        @kernel
-        def descend(
-            forest: Forest,
-            worlds: States,
-            leaves: States,
-            masks: NDArray[np.int8],
-            seen: Structs | None,
-            cards: Observations,
-        ) -> int:
-            """Follow each tree in its world, until the game ends or reaches a position that the tree lacks.
+    @kernel
+    def descend(
+        forest: Forest,
+        roots: States,
+        beliefs: Beliefs | None,
+        with_pasts: bool,
+        worlds: States,
+        leaves: States,
+        masks: NDArray[np.int8],
+        seen: Structs | None,
+        cards: Observations,
+    ) -> int:
+        """Find each tree's next leaf, unless its game ends first. Returns how many there are.
 
-            Returns how many such `leaves` there are. Given what each seat has `seen` of each world, it writes only
-            their observations, as `cards`, and adds to those just the few moves since the root.
-            """
-            count, settings = 0, forest.settings[0]
-            for row, tree in enumerate(forest.trees):
-                state, world = leaves[count if seen is None else 0], worlds[row]
-                if seen is None:
-                    copy_record(state, world)
-                else:
-                    copy_present(state, world)
-                # What each seat has learned since the root. In TriPeaks only the first counts.
-                known_to_first = known_to_second = number = tree.depth = 0
-                while tree.nodes:
-                    action = _choose(forest, row, number)
-                    rules.play(state, action)
-                    known_to_first = fold(fold(known_to_first, action), rules.chance_seen(state, 0))
-                    if rules.SEATS > 1:
-                        known_to_second = fold(fold(~known_to_second, action), rules.chance_seen(state, 1))
-                    key = known_to_second if state.to_move else known_to_first
-                    number = 0 if state.over else _find(forest, row, key)
-                    if not number:
-                        break
+        It writes their masks, and their positions to `leaves`. Given room for what each seat has `seen` of each
+        world, it writes their `cards` in place of the positions.
+        """
+        count, settings = 0, forest.settings[0]
+        for row, tree in enumerate(forest.trees):
+            if tree.nodes:
+                nodes.count_visit(tree, forest.nodes[0, row].moves, settings)
+            if tree.sampled != tree.sweep:
+                sample_world(tree, roots[row], beliefs, row, worlds[row])
+                if with_pasts:
+                    rules.sample_past(worlds[row], tree.world_key)
+            state = leaves[count if seen is None else 0]
+            if seen is None:
+                copy_record(state, worlds[row])
+            else:
+                copy_present(state, worlds[row])
+            follow(forest, row, state)
+            seat = int64(state.to_move)
+            earned = rewards.earned(state, seat, 0, False)
+            if state.over:
+                _add_result(forest, row, seat, np.float64(earned))
+                continue
+            leaf = forest.nodes[tree.nodes, row]
+            leaf.seat, leaf.earned, leaf.visits, leaf.first_move = seat, earned, 0, settings.moves_used
+            leaf.moves = rules.list_actions(state, forest.actions[leaf.first_move :])
+            settings.moves_used += leaf.moves
+            tree.nodes += 1
+            rules.fill_mask(state, masks[count])
+            if seen is not None:
+                observe(tree, worlds[row], state, seen[row], cards[count].view(tokens.RECORD)[0])
+            forest.grown[count] = row
+            count += 1
+        return count
 
-                seat = int64(state.to_move)
-                earned = rewards.earned(state, seat, 0, False)
-                if state.over:
-                    _add_result(forest, row, seat, np.float64(earned))
-                    continue
-                leaf = forest.nodes[tree.nodes, row]
-                leaf.seat, leaf.earned, leaf.visits, leaf.first_move = seat, earned, 0, settings.moves_used
-                leaf.moves = rules.list_actions(state, forest.actions[leaf.first_move :])
-                settings.moves_used += leaf.moves
-                tree.nodes += 1
-                rules.fill_mask(state, masks[count])
-
-                if seen is not None:
-                    at_root, at_leaf = seen[row, seat], cards[count].view(tokens.RECORD)[0]
-                    if tree.shown[seat] != tree.sweep:
-                        if seat != world.to_move:
-                            rules.sample_past(world, tree.world_key)
-                        if tree.shown[seat] == NEVER:
-                            tokens.update(world, seat, AFRESH, at_root)
-                        else:
-                            tokens.resample(world, seat, at_root)
-                        tree.shown[seat] = tree.sweep
-                    copy_record(at_leaf, at_root)
-                    tokens.update(state, seat, world.moves, at_leaf)
-                forest.grown[count] = row
-                count += 1
-            return count
-
-        self.begin_round, self.descend = begin_round, descend
-
-
-kernels_of = functools.cache(GameKernels)
+    return descend
 
 
 @kernel

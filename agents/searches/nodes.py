@@ -179,7 +179,7 @@ def choose_within(node: Node, own: Structs, settings: Struct, policy: Floats) ->
     return best
 
 
-@kernel
+@kernel(forceinline=True)
 def count_visit(tree: Tree, legal: int, settings: Struct) -> None:
     """Sequential halving: each phase shares its visits evenly among the contenders, and the better half goes on."""
     if tree.visits_left == 0:

@@ -135,17 +135,16 @@ def _settings(
 def _grow(trees: forest.Forest, roots: Views, call: Call, beliefs: Beliefs | None) -> None:
     """Evaluate the roots, and then one new leaf of each tree a round."""
     engine, count = roots.view_type.engine, len(roots)
-    kernels, rules, tokens = forest.kernels_of(engine), engine.rules, engine.observation.tokens
+    descend, rules, tokens = forest.descending(engine), engine.rules, engine.observation.tokens
     worlds, leaves = np.empty((2, count), roots.states.dtype)
     reads_cards = call.observes and roots[0].layout(**call.observation).blocks == (tokens.CARDS,)
     seen = np.empty((count, rules.SEATS), tokens.RECORD) if reads_cards else None
     with_pasts = call.remembers and not reads_cards  # for the cards, `descend` samples those that it needs
 
     def add_leaves() -> None:
-        kernels.begin_round(trees.trees, trees.nodes, trees.settings, roots.states, beliefs, worlds, with_pasts)
         # New arrays, since the evaluator may keep or change them.
         masks, cards = np.zeros((count, rules.ACTIONS), np.int8), np.empty((count, tokens.SIZE), np.int8)
-        if not (found := kernels.descend(trees, worlds, leaves, masks, seen, cards)):
+        if not (found := descend(trees, roots.states, beliefs, with_pasts, worlds, leaves, masks, seen, cards)):
             return
         positions = cards[:found] if reads_cards else Games(roots.view_type.game_type, leaves[:found])
         keys = trees.trees["world_key"][trees.grown[:found]] if "keys" in call.named else None
