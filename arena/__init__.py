@@ -1,5 +1,7 @@
 """Matches, tournaments and their statistics; clocks, series and ratings."""
 
+from typing import TYPE_CHECKING, Any
+
 from peaktower.arena.bot_series import play_series
 from peaktower.arena.clocks import Clock, TimeControl
 from peaktower.arena.contests.deals import Deals
@@ -20,6 +22,9 @@ from peaktower.arena.statistics.elo import Sprt
 from peaktower.arena.statistics.intervals import Estimate
 from peaktower.arena.workers.pool import Workers
 
+if TYPE_CHECKING:
+    from peaktower.arena.frames.frames import Frames
+
 __all__ = [
     "Clock",
     "Database",
@@ -27,6 +32,7 @@ __all__ = [
     "Deals",
     "Estimate",
     "ForfeitWarning",
+    "Frames",
     "LeftOutWarning",
     "Placing",
     "Player",
@@ -50,3 +56,11 @@ __all__ = [
     "tournament",
     "write_dataset",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Frames":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from peaktower.arena.frames.frames import Frames  # on first use, since pandas is slow to import
+
+    return Frames

@@ -34,7 +34,7 @@ def build(source: Source, judge: Judge | None, luck: bool) -> Frames:
             meter.show(min(len(parts) * size, count))
     moves = pd.concat([moves for moves, _ in parts], ignore_index=True)
     judged = {name: np.concatenate([totals[name] for _, totals in parts]) for name in parts[0][1]}
-    return Frames(game, pd.DataFrame(_game_columns(source) | judged, copy=False), moves)
+    return Frames(game, pd.DataFrame(_game_columns(source) | judged, copy=False), moves, source.games)
 
 
 def _columns_of(source: Source) -> Any:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from peaktower.agents.games import bots_of
+from peaktower.agents.judging.outcomes import moves_of
 from peaktower.arena.frames.files import files_of, spreadsheet_text
 from peaktower.arena.statistics.intervals import Ratio
+from peaktower.envs.arrays import Games
+from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
-from peaktower.evaluators.checks import known_name
+from peaktower.evaluators.checks import known_name, whole_number
 from peaktower.evaluators.files import replacing
 
 if TYPE_CHECKING:
@@ -34,9 +37,19 @@ class Frames:
     game: str
     games: pd.DataFrame
     moves: pd.DataFrame
+    _played: Games
 
     def __repr__(self) -> str:
         return f"<frames of {self.game}: {len(self.games):,} games and {len(self.moves):,} moves>"
+
+    def position(self, game: int, move: int) -> Game[Any]:
+        """The game just before that move, to show with `view()`, to ask a `hint` on or to play on from.
+
+        Raises:
+            ValueError: There is no such game or move.
+        """
+        before = moves_of(self._played[[whole_number(game, 0, len(self._played) - 1, "the game")]]).before
+        return before[whole_number(move, 1, len(before), "the move") - 1]
 
     def save(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write both tables, and return their files. Any that are there already are replaced.

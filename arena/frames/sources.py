@@ -16,7 +16,7 @@ from peaktower.envs.engine import put_states
 from peaktower.envs.games import GAMES, game_spec
 from peaktower.envs.records import Record
 from peaktower.envs.state import Integers
-from peaktower.evaluators.checks import flag, known_name, user_path
+from peaktower.evaluators.checks import flag, known_name, user_path, whole_number
 
 if TYPE_CHECKING:
     from peaktower.agents.judging.judge import Judge
@@ -92,13 +92,17 @@ def from_contest(deals: Deals, names: list[str], blocks: Sequence[tuple[DealBloc
 
 
 def read_frames(
-    records: str | os.PathLike[str] | Iterable[Record], game: str | None = None, *, judge: Any = None, luck: bool = True
+    records: str | os.PathLike[str] | Iterable[Record] | Games,
+    game: str | None = None,
+    *,
+    judge: Any = None,
+    luck: bool = True,
 ) -> "Frames":
     """The tables of recorded games. Moves that were taken back are left out.
 
     Args:
         records: A folder with records at any depth, such as a match's `records` or the table's export. Or one record's
-            file, or a list of records.
+            file, a list of records, or `Games` that were played from their deals.
         game: "tripeaks" or "tower-poker", where there are records of both.
         judge: A bot or a `Judge` that adds each move's value, cost and luck.
         luck: `False` leaves out the luck, which takes most of a judge's time.
@@ -106,6 +110,8 @@ def read_frames(
     Raises:
         ValueError: There are no records or more than 200,000, one is damaged, or they are of both games.
     """
+    if isinstance(records, Games):
+        return _from_games(records).frames(judge, luck)
     files: Sequence[str | None]
     if isinstance(records, str | os.PathLike):
         folder, files = record_files(user_path(records))
@@ -121,6 +127,13 @@ def read_frames(
             "these are records of both games: name one, or its own folder" if kinds else "there is no such record"
         )
     return _from_rows(rows).frames(judge, luck)
+
+
+def _from_games(games: Games) -> Source:
+    count, seats = whole_number(len(games), 1, MAX_GAMES, "the number of games in frames"), games.returns.shape[1]
+    names, players = [f"player {seat}" for seat in range(seats)], np.tile(np.arange(seats), (count, 1))
+    endings = np.where(games.over, ENDINGS.index("played"), ENDINGS.index("unfinished"))
+    return Source(games.copy(), names, players, endings, np.full(count, -1), {})
 
 
 def _checked(record: object) -> Record:

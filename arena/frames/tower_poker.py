@@ -32,7 +32,7 @@ _HANDS = [category.label for category in Category]
 _NAMES = TowerPoker(seed=0).action_names
 
 #: What a move does. Those of the placement are 0 for a draw.
-_EFFECT = np.dtype([("card", np.int64), ("tower", np.int64), ("side", np.int64), ("strength", np.int64)])
+_EFFECT = np.dtype([(name, np.int64) for name in ("turn", "card", "tower", "side", "strength")])
 
 
 def results(games: Games, losers: Integers) -> Doubles:
@@ -67,6 +67,7 @@ def move_columns(moves: Moves, games: Games) -> Columns:
         "card": card_column(effects["card"]),
         "tower": only_where(places, effects["tower"] + 1),
         "stage": stage_column(states["hidden_left"], at_first[rows]),
+        "turn": effects["turn"].astype(np.int16),
         "hidden_left": states["hidden_left"].astype(np.int16),
         "face_up": card_column(states["face_up"]),
         "held": sets_column(states["hand"][np.arange(len(rows)), seats]),
@@ -96,6 +97,7 @@ def _fill_half_points(games: States, halves: Doubles) -> None:
 def _fill_effects(before: States, actions: Integers, effects: NDArray[Any]) -> None:
     for row in range(len(before)):
         game, effect, seat = before[row], effects[row], before[row].to_move
+        effect.turn = 1 + game.height[seat].sum()
         if actions[row] < FIRST_PLACEMENT:
             effect.card = game.deck[DECK_SIZE - game.hidden_left] if actions[row] == DRAW else game.face_up
         else:

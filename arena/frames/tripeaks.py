@@ -32,7 +32,8 @@ def game_columns(games: Games, losers: Integers) -> Columns:
 
 def name_column(before: Games, actions: Integers) -> Columns:
     cards = before.states["deck"][np.arange(len(actions)), actions]
-    return {"name": named(np.where(actions == DRAW, DECK_SIZE, cards), _NAMES), "kind": named(np.where(actions == DRAW, 0, 1), KINDS)}
+    names, kinds = np.where(actions == DRAW, DECK_SIZE, cards), np.where(actions == DRAW, 0, 1)
+    return {"name": named(names, _NAMES), "kind": named(kinds, KINDS)}
 
 
 def move_columns(moves: Moves, games: Games) -> Columns:

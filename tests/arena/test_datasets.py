@@ -282,7 +282,7 @@ def test_a_failure_leaves_nothing_and_a_dataset_is_never_overwritten(monkeypatch
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Draft, "add", add_until_stopped)
-        written("tripeaks", "random", games=3)
+        written("tripeaks", "random", games=3, block_size=1)
     (tmp_path / "bad.json").write_text("{")
     with pytest.raises(ValueError, match=r"bad\.json: the record is damaged"):
         written("tripeaks", tmp_path)
