@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
@@ -34,6 +35,12 @@ def share(parts: ArrayLike, wholes: ArrayLike) -> Estimate:
     return Estimate(ratio.value, min(ratio.low, low), max(ratio.high, high))
 
 
+def share_of(rows: pd.DataFrame, parts: ArrayLike) -> Estimate:
+    """The mean of a number from 0 to 1 for each of some rows of a frame. Each game's rows are one sample."""
+    by_game = pd.Series(parts, rows.index, float).groupby(rows["game"])
+    return share(by_game.sum(), by_game.size())
+
+
 def plot_estimates(
     estimates: Mapping[str, Estimate], title: str, spec: str = ".1%", line: float | None = None, on: Axes | None = None
 ) -> None:
@@ -48,6 +55,7 @@ def plot_estimates(
     axes.set(title=title, ylim=(len(rows) - 0.5, -0.5))
     axes.set_yticks(rows, estimates)
     axes.grid(alpha=0.2)
+    axes.locator_params(axis="x", nbins=6)
     figures = axes.secondary_yaxis("right")
     figures.set_ticks(rows, [format(each, spec) for each in estimates.values()])
     figures.tick_params(length=0)
