@@ -1,7 +1,9 @@
 """The costliest moves of a recorded game and the luck of its cards, judged on what a player could see."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from peaktower.agents.advice import Advice
 from peaktower.agents.advice.hints import explain, load_adviser, rate, require_full_board
 from peaktower.agents.advice.phrases import counted, spelt
 from peaktower.agents.games import bots_of
-from peaktower.agents.judging.costs import Costs, costs_of
+from peaktower.agents.judging.costs import costs_of
 from peaktower.agents.judging.luck import shipped_luck
 from peaktower.agents.judging.outcomes import deals_of, moves_of
 from peaktower.agents.loading import label
@@ -19,7 +21,6 @@ from peaktower.envs.arrays import Games
 from peaktower.envs.bots import new_games
 from peaktower.envs.games import game_spec
 from peaktower.envs.records import Record
-from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import whole_number
 
 #: How many mistakes a review lists unless it is told otherwise.
@@ -63,8 +64,8 @@ class Account:
         is_solitaire = game_spec(self.game).seats == 1
         luck, cost = (round(figure * (1 if is_solitaire else 100)) for figure in (self.luck, self.cost))
         unit = ("point" if is_solitaire else "percentage point") + "s" * (abs(luck) != 1)
-        gave = f"gave you {luck:,} {unit}" if luck >= 0 else f"cost you {-luck:,} {unit}"
-        return f"Against average cards, yours {gave}, and your choices cost {f'{cost:,}' if cost else 'none'}."
+        gave = f"{abs(luck):,} {unit} {'more' if luck >= 0 else 'less'} than average ones"
+        return f"Your cards gave you {gave}, and your choices cost {f'{cost:,}' if cost else 'nothing'}."
 
 
 @dataclass(frozen=True)
@@ -78,24 +79,12 @@ class Assessment:
     departures: int
     #: Those of them that cost at least 2 points in TriPeaks or 0.005 in tower poker, the worst first.
     mistakes: tuple[Mistake, ...]
-    _game: Games = field(repr=False, compare=False)
-    #: The places of the moves in the game, the seats that made them, and what the adviser makes of them.
-    _judged: tuple[Integers, Integers, Costs] = field(repr=False, compare=False)
+    _judged: "_JudgedGame" = field(repr=False, compare=False)
 
     @functools.cached_property
     def accounts(self) -> dict[int, Account]:
         """How the game went for each seat with an assessed move. None depends on a card that its seat did not see."""
-        return {seat: self._account(seat) for seat in np.unique(self._judged[1]).tolist()}
-
-    def _account(self, seat: int) -> Account:
-        places, seats, costs = self._judged
-        own = seats == seat
-        curve = dict(zip((places[own] + 1).tolist(), costs.value[own].tolist(), strict=True))
-        if self._game.over[0]:
-            earned = float(self._game.returns[0, seat])
-            curve[int(self._game.states["moves"][0]) + 1] = earned if self._game.returns.size == 1 else (earned + 1) / 2
-        cost = float(costs.cost[own].clip(min=0).sum())
-        return Account(self._game.game_type.name, curve, _luck_seen(self._game, seat), cost)
+        return {seat: self._judged.account(seat) for seat in np.unique(self._judged.seats).tolist()}
 
     def summary(self) -> str:
         """The counts in a sentence."""
@@ -109,40 +98,61 @@ class Assessment:
         return f"{differing}, and {spelt(len(self.mistakes))} cost enough to matter."
 
 
+class _JudgedGame:
+    """The costs of a seat's moves, or of all. Reasons take far longer than costs, so they are found on demand."""
+
+    def __init__(self, record: Record, seat: int | None, adviser: Any) -> None:
+        if seat is not None:
+            whole_number(seat, 0, len(record.players) - 1, "a seat")
+        self._record, self._game, self._name = record, Games.of([record.final()]), label(adviser)
+        require_full_board(self._game[0].view(0))
+        self._bot, (before, actions, _) = load_adviser(record.game, adviser), moves_of(self._game)
+        self._places = np.flatnonzero((before.to_move == seat) | (seat is None))
+        self._before, self._actions, self._rated = before[self._places], actions[self._places], dict[int, Ratings]()
+        self.views, self.seats = self._before.views(), self._before.to_move
+        with new_games(self._bot, len(record.players)) as game_ids:
+            self.views.game_ids = game_ids[self.seats]
+            self._costs = costs_of(self._bot, self.views, self._actions, self._rated)
+
+    def departures(self) -> int:
+        def departs(row: int) -> bool:
+            likeness = bots_of(self._record.game).reasons(self.views[row]).likeness
+            return likeness(int(self._costs.best[row])) != likeness(int(self._actions[row]))
+
+        return sum(map(departs, np.flatnonzero(self._costs.best != self._actions).tolist()))
+
+    def mistakes(self) -> Iterator[Mistake]:
+        """The worst first."""
+        costs, least = self._costs, bots_of(self._record.game).smallest_cost
+        for row in np.argsort(-costs.cost, kind="stable")[: np.count_nonzero(costs.cost >= least)].tolist():
+            view, place = self.views[row], int(self._places[row])
+            ratings = self._rated.get(row) or rate(view, self._bot, view.game_id)
+            pair = [move for move in ratings.moves if move[0] in (costs.best[row], self._actions[row])]
+            best, played = explain(view, self._bot, ratings._replace(moves=pair), self._name)
+            # In a game that is decided already, the network's differences mean nothing.
+            if not played.same_as and best.value - played.value >= least:
+                yield Mistake(self._record.standing_moves()[place] + 1, view.to_move, played, best, place + 1)
+
+    def account(self, seat: int) -> Account:
+        game, own, deal = self._game, self.seats == seat, deals_of(self._game)
+        values = dict(zip((self._places[own] + 1).tolist(), self._costs.value[own].tolist(), strict=True))
+        if game.over[0]:
+            earned = float(game.returns[0, seat])
+            values[int(game.states["moves"][0]) + 1] = earned if game.returns.size == 1 else (earned + 1) / 2
+        # Either seat's deal is valued as if it were to move first.
+        for part in ("hand", "known", "joker") if seat else ():
+            deal.states[part] = deal.states[part][:, ::-1]
+        measure = shipped_luck(self._record.game, "value-v2", as_seen=True)
+        luck = measure.of_moves(self._before[own], self._actions[own]).sum() * (1 - 2 * seat)
+        luck += measure.of_deals(deal, deal.views().digests)[0]
+        return Account(self._record.game, values, float(luck), float(self._costs.cost[own].clip(min=0).sum()))
+
+
 def assess(record: Record, *, seat: int | None = None, adviser: Any = "best") -> Assessment:
     """Compare each move of a game with the adviser's, on what its player could see. The arguments are `review`'s."""
-    if seat is not None:
-        whole_number(seat, 0, len(record.players) - 1, "a seat")
-    game = Games.of([record.final()])
-    require_full_board(game[0].view(0))
-    bot, (before, actions, _) = load_adviser(record.game, adviser), moves_of(game)
-    places = np.flatnonzero((before.to_move == seat) | (seat is None))
-    views, actions, seats = before[places].views(), actions[places], before.to_move[places]
-    departures, rated, standing = [], dict[int, Ratings](), record.standing_moves()
-    with new_games(bot, len(record.players)) as game_ids:
-        views.game_ids = game_ids[seats]
-        costs = costs_of(bot, views, actions, rated)
-        for row in np.flatnonzero(costs.best != actions).tolist():
-            ratings = rated.get(row) or rate(views[row], bot, int(views.game_ids[row]))
-            pair = [move for move in ratings.moves if move[0] in (costs.best[row], actions[row])]
-            best, played = explain(views[row], bot, ratings._replace(moves=pair), label(adviser))
-            if not played.same_as:
-                place = int(places[row])
-                departures.append(Mistake(standing[place] + 1, int(seats[row]), played, best, place + 1))
-    costly = [mistake for mistake in departures if mistake.cost >= bots_of(record.game).smallest_cost]
-    choices, worst_first = int((views.action_mask.sum(axis=1) > 1).sum()), sorted(costly, key=lambda each: -each.cost)
-    return Assessment(len(places), choices, len(departures), tuple(worst_first), game, (places, seats, costs))
-
-
-def _luck_seen(game: Games, seat: int) -> float:
-    measure, deal = shipped_luck(game.game_type.name, "value-v2", as_seen=True), deals_of(game)
-    before, actions, _ = moves_of(game)
-    own = before.to_move == seat
-    luck = measure.of_moves(before[own], actions[own]).sum() * (1 - 2 * seat)
-    # Either seat's deal is valued as if it were to move first.
-    for part in ("hand", "known", "joker") if seat else ():
-        deal.states[part] = deal.states[part][:, ::-1]
-    return float(luck + measure.of_deals(deal, deal.views().digests)[0])
+    judged = _JudgedGame(record, seat, adviser)
+    choices = int(np.count_nonzero(judged.views.action_mask.sum(axis=1) > 1))
+    return Assessment(len(judged.views), choices, judged.departures(), tuple(judged.mistakes()), judged)
 
 
 def review(record: Record, *, seat: int | None = None, adviser: Any = "best", limit: int = LISTED) -> list[Mistake]:
@@ -160,4 +170,4 @@ def review(record: Record, *, seat: int | None = None, adviser: Any = "best", li
         ValueError: The seat or the limit is out of range, or the adviser cannot be loaded.
     """
     whole_number(limit, 0, len(record.moves) + 1000, "the limit")
-    return list(assess(record, seat=seat, adviser=adviser).mistakes[:limit])
+    return list(islice(_JudgedGame(record, seat, adviser).mistakes(), limit))

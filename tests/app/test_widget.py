@@ -186,3 +186,30 @@ def test_a_variant_can_be_played_though_it_has_no_hints():
     while legal := board.shown["scene"]["legal"]:
         board.play(legal[0])
     assert len(board.shown["scene"]["towers"]) == 1 and Replay(board.record()).shown["scenes"][-1]["over"]
+
+
+def finished_board(game, **options):
+    board = Board(game, "greedy", adviser="value", seed=3, **options)
+    with pytest.raises(ValueError, match="a review is of a finished game"):
+        board.review()
+    while not board.game.over:
+        board.play(board.game.legal_actions()[0])
+    return board
+
+
+def test_a_finished_game_is_reviewed_with_its_curve(mount):
+    page = mount(board := finished_board("tripeaks"))
+    page.get_by_role("button", name="Review").click()
+    expect(page.locator(".pt-account")).to_contain_text("and your choices cost")
+    review = board.shown["review"]
+    assert review["curve"][-1] == (len(board.game.history) + 1, board.game.score)
+    assert len(page.locator(".pt-curve polyline").get_attribute("points").split()) == len(review["curve"])
+    page.locator(".pt-curve circle").last.dispatch_event("click")
+    expect(page.locator(".pt-board")).to_have_attribute("data-moves", str(review["mistakes"][-1]["number"] - 1))
+
+
+def test_a_record_is_reviewed_only_from_a_seat(mount):
+    record = finished_board("tower-poker", seat=1).record()
+    expect(mount(Replay(record, seat=1, adviser="value")).locator(".pt-account")).to_contain_text("percentage point")
+    with pytest.raises(ValueError, match="give the seat"):
+        Replay(record, adviser="value")
