@@ -11,15 +11,14 @@ import numpy as np
 from peaktower.agents.loading import reads_its_seed
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.lockstep import Lockstep
-from peaktower.arena.referees.contents import generators_of
+from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS
-from peaktower.envs.bots import Bot
 
 # A trial has this share of a match's deals, within the two bounds.
 _SHARE, _FEWEST, _MOST = 1 / 32, 8, 64
 # Luck that a block's games share shows in any of them, so a few are enough.
-_SHARING_GAMES = 4
+_SHARING_GAMES = 3
 
 REMEDY = (
     "would have the same luck in every block of deals, so no interval would be true: its moves depend on something "
@@ -71,24 +70,27 @@ def repeats_its_luck(entrant: Entrant, deals: Deals, time_limit: float | None, *
 def may_share_luck(entrant: Entrant, deals: Deals, time_limit: float | None) -> bool:
     """Whether one draw could touch all the games of a block: one made with the bot, or one made for a whole call.
 
-    A batched bot is cleared only if it has no generator, and plays the same under another seed and beside other games.
+    A bot that draws only for single games plays the same from one seed whether they share its calls or not.
     """
-    bot = entrant.bot
     if entrant.factory and reads_its_seed(entrant.source):
         return True
-    if not (entrant.is_users and bot.is_batched) or entrant.makes_calls:
+    if not (entrant.is_users and entrant.bot.is_batched) or entrant.makes_calls:
         return False
-    if not all(isinstance(part, Bot) for part in generators_of(bot)):
+    if not (used := entrant.twin()):
         return True
-    rivals, moves = [Entrant(deals.game, "random", 0)] * (deals[0].engine.rules.SEATS - 1), set()
-    for trial in range(2):
-        if not (twin := entrant.twin()):
+    rivals, before = [Entrant(deals.game, "random", 0)] * (deals[0].engine.rules.SEATS - 1), digest_of(used.bot)
+
+    def moves(twin: Entrant | None, key: int = 0, *, singly: bool = False) -> list[int]:
+        assert twin
+        twin.asks_singly = singly
+        games = Lockstep(deals, range(deals.count, deals.count + _SHARING_GAMES), [twin, *rivals], None, time_limit)
+        games.play(key, afresh=False)
+        return list(games.moves_digests())
+
+    try:
+        if (first := moves(used)) != moves(entrant.twin(), singly=True):
             return True
-        numbers = range(deals.count, deals.count + _SHARING_GAMES + trial)
-        games = Lockstep(deals, numbers, [twin, *rivals], time_limit=time_limit)
-        try:
-            games.play(trial, afresh=False)
-        except BOT_ERRORS:  # the real games will show the bot's fault
-            return True
-        moves.add(tuple(games.moves_digests()[:_SHARING_GAMES]))
-    return len(moves) > 1
+        # A bot that changes as it plays may keep what it has drawn.
+        return digest_of(used.bot) != before and any(moves(entrant.twin(), key) != first for key in (1, 2, 3))
+    except BOT_ERRORS:  # the real games will show the bot's fault
+        return True

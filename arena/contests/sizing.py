@@ -33,6 +33,6 @@ class Habits(NamedTuple):
         )
 
     def block_size(self, deals: int, lineups: int) -> int:
-        rounds = max(deals // _BATCH, 1) if self.are_batched else deals
+        rounds: float = max(deals // _BATCH, 1) if self.are_batched else deals
         rounds = min(rounds, max(deals // self.games_at_once, 1), max(_BLOCKS / lineups, _LEAST_ROUNDS))
         return min(math.ceil(deals / (max(rounds, _LEAST_SAMPLES) if self.share_luck else rounds)), MAX_BLOCK)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from peaktower.agents.adapters.players import UsersBot
 from peaktower.agents.adapters.user_code import recording
@@ -20,7 +21,10 @@ from peaktower.arena.referees.contents import digest_of, generators_of, is_own
 from peaktower.arena.referees.referee import Referee
 from peaktower.arena.referees.seeding import bot_seed, seeded
 from peaktower.arena.workers.processes import pack
+from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot
+from peaktower.envs.state import Integers
+from peaktower.evaluators.keys import Keys
 
 
 class Entrant(Referee):
@@ -47,6 +51,8 @@ class Entrant(Referee):
         self.must_play_again = False
         #: If it is told to note that, whether the first block changed anything in the bot but its generators.
         self.notes_changes = self.has_changed = False
+        #: For a trial: whether the bot gets a call for each game.
+        self.asks_singly = False
 
     @functools.cached_property
     def makes_calls(self) -> bool:
@@ -55,6 +61,11 @@ class Entrant(Referee):
 
     def keep_ledger(self, folder: Path | None = None, title: Callable[[int], str] = str, **options: Any) -> None:
         super().keep_ledger(folder, title, identity=digest(sorted(self.files.values())), **options)
+
+    def ask(self, views: Views, keys: Keys) -> Integers:
+        if not self.asks_singly:
+            return super().ask(views, keys)
+        return np.concatenate([Referee.ask(self, views[[row]], keys[[row]]) for row in range(len(views))])
 
     def renew(self, key: int) -> None:
         """Take up the bot that plays the block of this key."""

@@ -1,8 +1,12 @@
+import inspect
+
 import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.arena import match, measure, tournament
+from peaktower.arena import Deals, match, measure, tournament
+from peaktower.arena.contests.sizing import Habits
+from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.statistics.intervals import Mean
 from peaktower.envs import Bot
 
@@ -69,10 +73,29 @@ def test_luck_that_a_blocks_games_share_widens_every_interval():
     assert width(ratings.head_to_head["Moody", "greedy"]) > 0.2 and width(ratings.ratings["Moody"]) > 150
 
 
-def test_luck_that_is_drawn_for_a_whole_call_is_found_too(tmp_path):
-    bot = load("tripeaks", one_draw_a_call, batched=True)
-    assert match("tripeaks", bot, deals=32, **HERE).seconds_per_move[0].high < np.inf  # there were many blocks
-    assert match("tripeaks", Counting(), deals=32, **HERE).seconds_per_move[0].high == np.inf
+def a_draw_for_each_game(observations, masks):
+    return (np.random.random(masks.shape) * masks).argmax(axis=1)  # noqa: NPY002
+
+
+def both_kinds_of_draw(observations, masks):
+    return masks.argmax(axis=1) if np.random.random() < 0.02 else a_draw_for_each_game(observations, masks)  # noqa: NPY002
+
+
+class Settling(Bot):
+    """It draws its habits when it first moves."""
+
+    habits = None
+
+    def act_batch(self, views, keys):
+        self.habits = 1 + self.rng.random(29) if self.habits is None else self.habits
+        return (self.habits * views.action_mask).argmax(axis=1)
+
+
+@pytest.mark.parametrize("bot", [one_draw_a_call, both_kinds_of_draw, Settling, a_draw_for_each_game, Counting()])
+def test_luck_that_is_drawn_for_a_call_or_kept_is_told_from_that_of_single_games(bot):
+    loaded = load("tripeaks", bot, batched=True) if inspect.isfunction(bot) else bot
+    habits = Habits.of([Entrant("tripeaks", loaded, 0)], Deals("tripeaks", 64), None)
+    assert habits.block_size(64, 1) == (4 if bot in (one_draw_a_call, both_kinds_of_draw, Settling) else 64)
 
 
 @pytest.mark.manual
