@@ -22,6 +22,7 @@ nav:
       - datasets.md
   - Measuring:
       - benchmarking.md
+      - analysis.md
       - variants.md
       - series.md
       - papers.md

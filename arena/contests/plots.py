@@ -15,7 +15,8 @@ from peaktower.arena.statistics.intervals import Estimate
 if TYPE_CHECKING:
     import pandas as pd
 
-_BLUE, _PALE, _GREY = "#1f5fa8", "#b5cde8", "#8a8a8a"
+_BLUE, _GREY = "#1f5fa8", "#8a8a8a"
+_KIND_COLOURS = {"draw": "#e8b04a", "take": "#6cb88f", "place": "#6f9fd8", "play": "#6f9fd8"}
 _NAME_WIDTH, _MOST_LABELLED = 32, 12
 
 
@@ -83,21 +84,22 @@ def head_to_head_plot(names: Sequence[str], scores: Mapping[tuple[str, str], Est
     return figure
 
 
-def costs_plot(costs: "pd.DataFrame", name: str, unit: str, error: float) -> Figure:
-    """A bar for each stage and kind of move. Its pale part comes from moves that cost less than the judge's `error`."""
-    figure = _figure(7.5, 2 + 0.32 * len(costs), f"Where {name} loses against the judge")
-    axes, stages = figure.add_subplot(), costs.index.get_level_values("stage")
+def costs_plot(costs: "pd.DataFrame", name: str, unit: str) -> Figure:
+    """A bar for each stage and kind of move, in a colour for each kind."""
+    figure = _figure(7.5, 1.8 + 0.32 * len(costs), f"Where {name} loses against the judge")
+    axes, (stages, kinds) = figure.add_subplot(), (costs.index.get_level_values(level) for level in (0, 1))
     rows = np.arange(len(costs)) + 0.5 * stages.factorize()[0]
-    axes.barh(rows, costs["clear"], color=_BLUE, label=f"moves that cost {error:g} or more", zorder=2)
-    axes.barh(rows, costs["cost"], color=_PALE, label="smaller costs, within the judge's own error")
+    axes.barh(rows, costs["cost"], color=[_KIND_COLOURS[kind] for kind in kinds], zorder=2)
     spans = [costs["cost"] - costs["low"], costs["high"] - costs["cost"]]
-    axes.errorbar(costs["cost"], rows, xerr=np.nan_to_num(spans, posinf=0), fmt="none", ecolor="black", capsize=3)
+    axes.errorbar(
+        costs["cost"], rows, xerr=np.nan_to_num(spans, posinf=0), fmt="none", ecolor="black", capsize=3, zorder=3
+    )
     axes.set_yticks(rows, [f"{stage}: {kind}" for stage, kind in costs.index])
     axes.invert_yaxis()
     axes.set_xlabel(f"{unit} lost a game, with 95% intervals")
     axes.grid(axis="x", alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    figure.supxlabel("The judge charges for its own errors too, so small bars may mean nothing.", fontsize=8)
     return figure
 
 

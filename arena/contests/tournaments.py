@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # In TriPeaks, how much a point more luck than the rival's adds to the result of a deal, which runs from 0 to 4. Any
 # fixed number keeps the ratings unbiased. This one gave `heuristic` and `value` the least variance, on other deals.
-_QUARTERS_A_POINT = 0.004
+_QUARTERS_A_POINT = 0.0046
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Columns of a table from arrays of numbers: names as categories, cards as text, and gaps as missing values."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,12 +25,17 @@ _PLACE = _ORDER.argsort()
 Columns = dict[str, Any]
 
 
-def named(codes: ArrayLike, names: Sequence[str], *, ordered: bool = False) -> pd.Categorical:
+def named(codes: ArrayLike, names: Sequence[str], *, ordered: bool = False) -> Any:
     """The code -1 is missing."""
-    return pd.Categorical.from_codes(np.asarray(codes), dtype=pd.CategoricalDtype(pd.Index(names), ordered))
+    return pd.Categorical.from_codes(np.asarray(codes), dtype=_categories(tuple(names), ordered))
 
 
-def card_column(cards: ArrayLike) -> pd.Categorical:
+@functools.lru_cache(maxsize=32)
+def _categories(names: tuple[str, ...], ordered: bool) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(names), ordered)
+
+
+def card_column(cards: ArrayLike) -> Any:
     return named(cards, CARD_NAMES)
 
 
@@ -37,7 +43,7 @@ def only_where(condition: NDArray[np.bool_], numbers: NDArray[Any]) -> pd.arrays
     return pd.arrays.IntegerArray(numbers.astype(np.int8), ~condition)
 
 
-def stage_column(left: NDArray[Any], at_first: ArrayLike) -> pd.Categorical:
+def stage_column(left: NDArray[Any], at_first: ArrayLike) -> Any:
     thirds = np.ceil(3 * left.astype(int) / np.maximum(at_first, 1)).astype(int)
     return named(3 - thirds, STAGES, ordered=True)
 

@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from peaktower.agents.games import bots_of
 from peaktower.agents.judging.outcomes import moves_of
 from peaktower.arena.frames.files import files_of, spreadsheet_text
 from peaktower.arena.statistics.intervals import Ratio
@@ -75,8 +74,8 @@ class Frames:
             by: The columns of `moves` to group by, by default `stage` and `kind`.
 
         Returns:
-            A row for each group, with its `moves` a game and their `cost` a game, from `low` to `high` at 95%. `clear`
-                is the part of that from moves which cost more than the judge's own error on one move.
+            A row for each group, with its `moves` a game and their `cost` a game, from `low` to `high` at 95%. The
+                interval covers the deals, and not the judge's own error.
 
         Raises:
             ValueError: The frames were made without a judge, or no such bot made a move.
@@ -87,16 +86,14 @@ class Frames:
         # Games on one deck share its luck, so they are one sample.
         decks = self.games.set_index("game")["deck"].factorize()[0][self.games["game"].searchsorted(moves["game"])]
         seatings = moves[["game", "seat"]].assign(deck=decks).drop_duplicates()["deck"].value_counts()
-        is_clear = moves["cost"] >= bots_of(self.game).smallest_cost
-        table = moves.assign(sample=decks, clear=moves["cost"] * is_clear)
 
         def figures(group: pd.DataFrame) -> "pd.Series[float]":
             totals = group.groupby("sample")["cost"].sum().reindex(seatings.index, fill_value=0)
             cost, games = Ratio().add(totals, seatings).estimate(least=-np.inf), seatings.sum()
-            own = {"cost": cost.value, "low": cost.low, "high": cost.high, "clear": group["clear"].sum() / games}
-            return pd.Series({"moves": len(group) / games} | own)
+            return pd.Series({"moves": len(group) / games, "cost": cost.value, "low": cost.low, "high": cost.high})
 
-        return table.groupby(by or ["stage", "kind"], observed=True)[["sample", "cost", "clear"]].apply(figures)
+        groups = moves.assign(sample=decks).groupby(by or ["stage", "kind"], observed=True)
+        return pd.DataFrame(groups[["sample", "cost"]].apply(figures))
 
     def plot_costs(self, bot: str | None = None) -> "Figure":
         """A Matplotlib figure of the bot's `costs` by stage and kind of move, with their intervals."""
@@ -104,7 +101,7 @@ class Frames:
 
         costs, name, is_solitaire = self.costs(bot), self._name(bot), game_spec(self.game).seats == 1
         factor, unit = (1, "points") if is_solitaire else (100, "percentage points")
-        return costs_plot(costs * factor, name, unit, factor * bots_of(self.game).smallest_cost)
+        return costs_plot(costs * factor, name, unit)
 
     def _name(self, bot: str | None) -> str:
         if not (names := list(self.moves["bot"].unique())):

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -80,6 +81,17 @@ def test_a_review_names_the_move_that_threw_a_chain_away(tmp_path):
     Record.of(game, moves=["draw", "undo", *game.history]).save(path)
     shown = run("replay", path, "--review", "--adviser", "greedy")
     assert "cost in points" in shown and "│ 4  " in shown and "(--move 6)" in shown
+    assert "player 0: Your cards gave you" in shown
+
+
+def test_a_match_and_its_records_give_the_same_frames(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = ["--deals", 2, "--workers", 0, "--adjust", "--json", "--judge", "value"]
+    report = json.loads(run("match", "tripeaks", "greedy", *options, "--records", "games", "--frames", "played"))
+    written = json.loads(run("replay", "games", "--frames", "read.csv", "--judge", "value", "--json"))
+    played, read = pd.read_parquet("played/games.parquet"), pd.read_csv(written["files"][0])
+    assert list(played["adjusted"]) == pytest.approx(list(read["adjusted"]))
+    assert played["adjusted"].mean() == pytest.approx(report["adjusted"]["value"], abs=0.01)
 
 
 def test_a_series_that_the_database_cannot_take_is_kept_and_stored_later(tmp_path, monkeypatch):

@@ -123,7 +123,7 @@ def test_a_judge_adds_costs_and_luck_and_finds_where_a_bot_loses():
     costs = found.costs()
     assert costs.cost.idxmax() == ("opening", "draw") and costs.loc[("opening", "draw"), "moves"] == 8
     assert costs.cost.sum() == pytest.approx(found.games[found.games.bot == "$lazy_$"].cost.mean())
-    assert ((costs.low <= costs.cost) & (costs.cost <= costs.high) & (costs.clear <= costs.cost + 1e-9)).all()
+    assert ((costs.low <= costs.cost) & (costs.cost <= costs.high)).all()
     assert list(found.costs(by="best_kind").index) == ["draw", "play"]
     assert found.plot_costs()._repr_png_() and found.plot_costs("value")._repr_png_()
     assert "luck" not in result.frames("value", luck=False).moves

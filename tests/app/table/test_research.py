@@ -5,6 +5,7 @@ import json
 from typer.testing import CliRunner
 
 from peaktower.app.cli import build_app
+from peaktower.arena import read_frames
 from peaktower.arena.statistics.intervals import Mean
 from peaktower.envs.records import Record
 
@@ -51,6 +52,10 @@ def test_the_export_has_no_names_no_deal_of_today_and_makes_a_dataset(server, an
         ("person", "person"),
     ]
     assert not any(name in file.read_text() for file in files for name in ("Ann", "Bob"))
+    assert run("people", "--frames", tmp_path / "tables/people.csv") == {"tower-poker": 2, "tripeaks": 2}
+    tables = [file.read_text() for file in sorted(tmp_path.glob("tables/*/people-*.csv"))]
+    assert len(tables) == 4 and all('"person"' in table and "Ann" not in table for table in tables)
+    assert read_frames(tmp_path, "tower-poker").moves["seconds"].notna().any()
     for game, episodes in {"tower-poker": 3, "tripeaks": 2}.items():
         options = ["--player", "person", "--out", f"{game}/people-v0", "--workers", 0]
         assert run("dataset", game, tmp_path / game, *options)["episodes"] == episodes
