@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from peaktower.envs.arrays import LOAD_BOT, Views, refuse
+from peaktower.envs.arrays import LOAD_BOT, Games, Views, refuse
 from peaktower.envs.game import Game
 from peaktower.envs.game_ids import new_lanes
 from peaktower.envs.games import game_spec
 from peaktower.envs.text.prompts import prompt
 from peaktower.envs.text.replies import parse_reply
+from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.checks import flag, known_name, whole_number
 from peaktower.evaluators.keys import below, fold, seed_key
 
-REWARDS = ("result",)
+REWARDS = ("result", "cost", "adjusted")
 FALLBACKS = ("forfeit", "random")
 MAX_RETRIES = 20
+# By name, since the judge imports this package.
+_JUDGE = "peaktower.agents:Judge"
 
 Info = dict[str, Any]
 
@@ -30,6 +33,9 @@ class TextEnv:
             `to_move` says whose each text is.
         seat: The model's seat against a bot: 0, 1 or, by default, one that follows from the seed.
         reward: "result" pays the points of each move in TriPeaks, and +1, 0 or -1 at the end of tower poker.
+            "adjusted" also takes off the luck of the cards at the end. "cost" pays minus what each move gives away,
+            in points or in shares of a win.
+        judge: The bot whose values give the costs. By default `value`, or `cards` in a smaller variant.
         retries: How many bad replies in a row are answered with the cause, and no more.
         fallback: What one more brings: "forfeit", which never pays, or a "random" legal move.
         repeat_rules: Put the rules in every text, for a model that sees no earlier ones. Otherwise only a seat's first
@@ -52,6 +58,7 @@ class TextEnv:
         opponent: Any = "random",
         seat: int | None = None,
         reward: str = "result",
+        judge: Any = None,
         retries: int = 2,
         fallback: str = "forfeit",
         repeat_rules: bool = False,
@@ -70,6 +77,12 @@ class TextEnv:
             known_name(reward, REWARDS, "reward"),
             known_name(fallback, FALLBACKS, "fallback"),
         )
+        if judge is not None and reward != "cost":
+            raise ValueError('a judge gives the costs of moves, so it needs reward="cost"')
+        judge = ("cards" if are_resized(self.game.states)[0] else "value") if judge is None else judge
+        self._judge: Any = None if reward == "result" else pkgutil.resolve_name(_JUDGE)(game, judge)
+        if reward == "cost":
+            self._judge.bot.check_variant(self.game.states)
         self._retries = whole_number(retries, 0, MAX_RETRIES, "retries")
         self._repeats_rules = flag(repeat_rules, "repeat_rules")
         self._key, self._is_playing, self._bots_game = seed_key(None), False, np.zeros(1, np.int64)
@@ -91,7 +104,7 @@ class TextEnv:
         seed = fold(self._key, -1) % (1 << 64) if seed is None else seed
         deal = {known_name(name, ("deck", "jokers"), "option"): cards for name, cards in (options or {}).items()}
         key, game = seed_key(seed, "text env"), self._spec.new(**self._settings, **deal, seed=seed)
-        self._finish()
+        self._close_game()
         self._key, self.game, self._is_playing = key, game, True
         self.returns, self._bad_replies = [0.0] * self._spec.seats, 0
         #: By seat, how many moves had been made when it was last told the position.
@@ -129,20 +142,32 @@ class TextEnv:
             if self._bad_replies <= self._retries:
                 return error, 0.0, False, False, self._info(None, error)
             if self._fallback == "forfeit":
-                self._pay(forfeited=True)
-                self._finish()
+                self.finish()
                 text = f"After {self._bad_replies} bad replies in a row, you have forfeited the game."
                 return text, self.returns[seat] - before, True, False, self._info(None, error, forfeited=True)
             action = self.game.engine.rules.random_action(view.state, self._move_key())
         self._bad_replies, move = 0, view.action_name(action)
+        if self._reward == "cost":
+            self.returns[seat] -= float(self._judge.costs(Views.of([view]), [action]).cost[0])
         self._play(action)
         self._let_bot_move()
         if self.game.over:
-            self._finish()
+            self._close_game()
         text = self._ending(seat) if self.game.over else self._text()
         if error and (self.game.over or self.to_move == seat):
             text = f"That reply cannot be played either, so {move} was played at random.\n\n{text}"
         return text, self.returns[seat] - before, self.game.over, False, self._info(move, error)
+
+    def finish(self) -> float:
+        """The return of the model's seat, or of seat 0. A game in progress is forfeited, so stopping never pays."""
+        if self._is_playing:
+            if self._reward == "cost":
+                view, worst = self.game.view(), self.game.standing().get("score", 0)
+                worth = self._judge.costs(Views.of([view]), view.legal_actions()[:1]).value[0]
+                self.returns[self.to_move] -= max(float(worth) - worst, 0)
+            self._pay(forfeited=True)
+            self._close_game()
+        return self.returns[self.seats[0]]
 
     def _move_key(self) -> int:
         return fold(self._key, len(self.game.history))
@@ -152,8 +177,14 @@ class TextEnv:
         self._pay()
 
     def _pay(self, *, forfeited: bool = False) -> None:
+        if self._reward == "cost":
+            return
+        seats, luck = range(self._spec.seats), 0.0
+        if self._reward == "adjusted" and (forfeited or self.game.over):
+            # A share of a win is half the way from -1 to +1.
+            luck = len(seats) * float(self._judge.game_luck(Games.of([self.game]), np.array([fold(self._key, -3)]))[0])
         earned = self.game.engine.rewards.earned
-        self.returns = [float(earned(self.game.state, seat, 0, forfeited)) for seat in range(self._spec.seats)]
+        self.returns = [float(earned(self.game.state, seat, 0, forfeited)) - (-1) ** seat * luck for seat in seats]
 
     def _let_bot_move(self) -> None:
         while not self.game.over and self.to_move not in self.seats:
@@ -164,7 +195,7 @@ class TextEnv:
             refuse(self.game, action, "the opponent's ")
             self._play(int(action))
 
-    def _finish(self) -> None:
+    def _close_game(self) -> None:
         if self._is_playing and self._bot:
             self._bot.end_games(self._bots_game)
         self._is_playing = False

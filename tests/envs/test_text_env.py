@@ -2,9 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from peaktower.envs import Bot, TowerPoker, TriPeaks
+from peaktower.agents import Judge, hint
+from peaktower.envs import Bot, Games, TowerPoker, TriPeaks
 from peaktower.envs.text import TextEnv, prompt
 
 
@@ -66,6 +68,43 @@ def test_bad_replies_are_answered_and_then_forfeit():
     steps = [env.step(reply) for reply in ("Hm.", "Ac", "Hm.", "Hm.")]
     assert [step[1:3] for step in steps] == [(0, False), (10, False), (0, False), (0, True)]
     assert [(step[4]["move"], step[4]["forfeited"]) for step in steps[1::2]] == [("Ac", False), (None, True)]
+
+
+def test_a_rollout_that_stops_early_has_lost():
+    env = TextEnv("tower-poker", seat=1, variant="tiny")
+    env.reset(seed=0)
+    assert env.finish() == env.finish() == -1 and env.returns == [1, -1]
+    assert {episode(env, seed)[1][-1] - env.finish() for seed in range(5)} == {0}
+
+
+def test_a_cost_is_what_the_hint_says_and_a_forfeit_costs_the_rest():
+    env, game = TextEnv("tripeaks", reward="cost", retries=0), TriPeaks(7)
+    env.reset(seed=7)
+    best, *_, worst = hint(game.view(), "value")
+    assert env.step(worst.name)[1] == pytest.approx(worst.value - best.value, abs=0.01) and worst.value < best.value
+    game.play(worst.action)
+    advised = hint(game.view(), "value")[0].name
+    assert env.step(advised)[1] == 0
+    game.play(advised)
+    assert env.step("Hm.")[1] == pytest.approx(game.score - hint(game.view(), "value")[0].value, abs=0.01)
+
+
+def test_only_the_models_moves_have_costs():
+    env = TextEnv("tower-poker", reward="cost", variant="small", seat=1)
+    returns = [sum(episode(env, seed)[1]) for seed in range(4)]
+    assert env.returns == [0, pytest.approx(returns[-1])] and min(returns) < 0 and max(returns) <= 0
+
+
+def test_the_adjusted_result_is_the_result_less_the_luck():
+    plain, adjusted = TextEnv("tripeaks"), TextEnv("tripeaks", reward="adjusted")
+    raw, own = np.transpose([[sum(episode(env, seed)[1]) for env in (plain, adjusted)] for seed in range(12)])
+    assert own.std() < 0.7 * raw.std() and abs(own.mean() - raw.mean()) < raw.std()
+    env = TextEnv("tower-poker", reward="adjusted", variant="small", opponent=None)
+    episode(env, 0)
+    games, judge = Games.of([env.game]), Judge("tower-poker")
+    # The two differ only in the sample of other deals.
+    assert env.returns[0] == pytest.approx(games.returns[0, 0] - 2 * judge.game_luck(games)[0], abs=0.25)
+    assert env.returns[0] == -env.returns[1] != games.returns[0, 0]
 
 
 def test_a_random_move_may_take_the_place_of_a_forfeit():
