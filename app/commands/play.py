@@ -59,7 +59,8 @@ def play(
         listener = stack.enter_context(listen(host, port))
         database = Database()
         _claim(database, stack)
-        roster = stack.enter_context(closing(Roster([*(BUILT_IN_BOTS if built_in else ()), *(bot or ())], adviser)))
+        offered = [*(BUILT_IN_BOTS if built_in else ()), *(bot or ())]
+        roster = stack.enter_context(closing(Roster(offered, adviser, database.folder / "table-answers")))
         app = create_app(Services(database, roster), [host, *names])
         address, port = listener.getsockname()[:2]
         local = "localhost" if ipaddress.ip_address(address).is_unspecified else host

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import itertools
 import logging
-import tempfile
+import shutil
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -72,14 +72,15 @@ class BotMove(NamedTuple):
 
 
 class Roster:
-    def __init__(self, bots: Iterable[str], adviser: str = DEFAULT_ADVISER) -> None:
+    def __init__(self, bots: Iterable[str], adviser: str = DEFAULT_ADVISER, answers: Path | None = None) -> None:
+        """While it is open, the folder `answers` keeps a model's replies, so a move that is tried again reuses them."""
         sources = [Player(name).name for name in dict.fromkeys(bots)]
         labels = told_apart([without_folders(source) for source in sources])
         self._offers = {game: [Offer(*names) for names in zip(sources, labels, strict=True)] for game in GAMES}
         self._advisers = {game: Offer(adviser, without_folders(adviser)) for game in GAMES}
         self._processes, self._threads = SharedProcesses(), ThreadPoolExecutor(4 * MAX_PROCESSES)
-        # A move that is asked for again takes its earlier answers from here.
-        self._transcripts = tempfile.TemporaryDirectory(prefix="peaktower-", ignore_cleanup_errors=True)
+        self._answers = answers
+        self._drop_answers()
         self._bot_at = functools.lru_cache(KEPT_SEATS)(self._new_bot)
         self.getting_ready = threading.Thread(target=self._get_ready, daemon=True)
 
@@ -90,7 +91,11 @@ class Roster:
     def close(self) -> None:
         self._processes.close()
         self._threads.shutdown(cancel_futures=True)
-        self._transcripts.cleanup()
+        self._drop_answers()
+
+    def _drop_answers(self) -> None:
+        if self._answers:
+            shutil.rmtree(self._answers, ignore_errors=True)
 
     def menu(self) -> Json:
         bots = {
@@ -201,5 +206,5 @@ class Roster:
 
         A bot does not wait for a server that fails, since it would hold a process that other tables need.
         """
-        make_referee, folder = functools.partial(tasks.new_referee, game, source), Path(self._transcripts.name)
-        return RemoteBot(next(_seat_numbers), make_referee, folder=folder, waits=False)
+        make_referee = functools.partial(tasks.new_referee, game, source)
+        return RemoteBot(next(_seat_numbers), make_referee, folder=self._answers, waits=False)

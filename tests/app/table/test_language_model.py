@@ -1,0 +1,46 @@
+"""A language model at the table, as a player and as the adviser."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from peaktower.app.table.bots.roster import Roster
+from peaktower.app.table.tables import dealer
+
+KEY = "sk-test-0123456789abcdef"
+
+
+@pytest.fixture
+def roster(stand_in, monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr(dealer, "_FIRST_PAUSE", 0.01)
+    with closing(Roster([stand_in.bot(retries=1)], stand_in.bot(), tmp_path / "answers")) as own:
+        own.start()
+        own.getting_ready.join()
+        yield own
+
+
+def test_it_outlasts_its_server_and_the_page_learns_only_what_it_cost(ann, stand_in):
+    assert not stand_in.requests, "getting ready costs nothing"
+    replies = ["<script>Hm.</script>", *[(503, {"error": KEY})] * 2, "Hm."]
+    stand_in.behave = lambda number, moves: replies[number] if number < len(replies) else moves[-1]
+    ann.sit("tower-poker", opponent="chat@model=m,retries=1", clock="bullet")
+    with ann.page(watch=ann.room) as page:
+        ann.do("move", ann.do("move", "draw")["scene"]["legal"][0])
+        stalled = page.until("table", lambda table: table["bot"] and table["bot"]["state"] == "stalled")
+    assert stalled["clocks"][1]["rate"] == 0
+    table = ann.after_bots()
+    assert table["series"]["phase"] == "playing" and table["scene"]["legal"] == ["draw", "take"]
+    assert table["usage"] == [
+        "chat@model=m,retries=1: 3 calls, 300 tokens in and 21 out. Bad replies: 2 (66.7%). "
+        "Moves played at random: 1 of 2 (50.0%)."
+    ]
+    assert len(stand_in.answered) == 3 and stand_in.keys == {f"Bearer {KEY}"}
+
+    assert ann.act("hint")
+    stand_in.behave = lambda number, moves: "Hm."
+    ann.do("move", "draw")
+    assert "the adviser failed" in ann.refused("hint"), "a random move is no advice"
+    told = json.dumps(ann.told)
+    assert KEY not in told and "<script>" not in told and str(stand_in.port) + "/v1" not in told
