@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, StrictBool, field_validator, model_validator
 
 from peaktower.envs.game import View
 from peaktower.envs.games import TOWER_POKER, TRIPEAKS, game_spec
@@ -20,6 +20,8 @@ NO_MOVE_REWARD = -1.0
 
 # A program that passes a file on may round its numbers, and equal values stay equal all the same.
 _TIE = 1e-6
+# It may also write 5 as 5.0 or "5".
+_Setting = Annotated[StrictBool | int | str | None, Field(union_mode="left_to_right")]
 
 
 class Puzzle(BaseModel):
@@ -42,9 +44,9 @@ class Puzzle(BaseModel):
     #: As `parse_view` reads it.
     position: str
     #: By the name of each legal move: the expected final score, or in tower poker the expected result from 0 to 1.
-    values: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]]
+    values: dict[str, Annotated[float, Field(allow_inf_nan=False, ge=-1e9, le=1e9)]]
     #: The game's settings, its deal and its moves so far, for a bot that reads the history. No prompt shows them.
-    settings: dict[str, Any] | None = None
+    settings: dict[str, _Setting] | None = None
     deck: str | None = None
     jokers: list[str] | None = None
     history: str | None = None

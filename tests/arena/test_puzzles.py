@@ -227,6 +227,7 @@ def test_a_file_is_read_however_it_was_saved(tmp_path):
         text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         text.strip().encode("utf-16"),
         json.dumps(rows, indent=2).encode(),
+        text.replace('"towers": 5', '"towers": 5.0').replace('"suits": 4', '"suits": "4"').encode(),
     ):
         file.write_bytes(content)
         assert [each.model_dump() for each in read_puzzles(file)] == rows
