@@ -104,6 +104,15 @@ class ChatBot(CallingBot):
         self.timeout = positive_number(timeout, MAX_SECONDS, "timeout")
         self.patience = 0.0 if patience == 0 else positive_number(patience, MAX_SECONDS, "patience")
 
+    @property
+    def games_at_once(self) -> int:  # type: ignore[override]
+        return self.at_once
+
+    @property
+    def is_batched(self) -> bool:
+        """Larger blocks would save no call, and a match would show its progress less often."""
+        return False
+
     def messages(self, view: View[Any]) -> Messages:
         """The conversation that asks for a move. Override it for a prompt of your own."""
         system = [{"role": "system", "content": self.system}] if self.system else []

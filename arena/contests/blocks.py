@@ -3,13 +3,15 @@
 import math
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents.adapters.user_code import portable
+from peaktower.agents.calls import UnavailableError
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.contests import luck
 from peaktower.arena.contests.adjusting import Adjuster
@@ -76,6 +78,8 @@ class Played:
     luck: list[int] = field(default_factory=list)
     #: (N, most moves) each game's actions and then -1, unless the contest is too long to keep them.
     histories: NDArray[np.int16] | None = None
+    #: By seat, the fields of a `Usage`, if either bot called a server.
+    calls: list[list[int]] = field(default_factory=list)
 
     def scores(self, *, adjusted: bool = False) -> Integers:
         """Seat 0's in each game. The adjusted ones are in `FINE` parts."""
@@ -109,6 +113,7 @@ class BlockPlayer:
     adjust: Any = False
     #: The moves are kept of the deals below this number.
     kept_deals: int = 0
+    transcripts: Path | None = None
     lanes: int = field(default_factory=contest_lanes)
     _loaded: list[Entrant] = field(default_factory=list)
     _adjuster: Adjuster | None = None
@@ -123,15 +128,19 @@ class BlockPlayer:
         if self.adjust is not False and not self._adjuster:
             self._adjuster = Adjuster(self.deals, self.adjust)
         if not block.numbers:
-            return Habits.of(self._loaded, self.deals, self.time_limit) if block.attempt else Habits()
+            habits = Habits.of(self._loaded, self.deals, self.time_limit) if block.attempt else Habits()
+            return habits._replace(callers=tuple(bot for bot, each in enumerate(self._loaded) if each.makes_calls))
         if block.lineup == SOLVER:
             return self._solve(block.numbers)
         seats = [self._loaded[bot] for bot in block.lineup]
         games = Lockstep(
             self.deals, block.numbers, seats, self.control, self.time_limit, block.lineup, self.lanes, block.attempt
         )
+        games.transcripts = self.transcripts
         try:
             games.play()
+        except UnavailableError:
+            raise
         except BOT_ERRORS as error:
             if len(block.numbers) > 1:
                 raise _BotFailure(Fault.of_error(error).traceback) from None
@@ -140,11 +149,14 @@ class BlockPlayer:
         return self._played(block, games)
 
     def _check_luck(self, block: DealBlock) -> None:
-        """For each bot that changes as it plays, by the worker of the first deals alone, unless they are all."""
+        """For each bot that changes as it plays, by the worker of the first deals alone, unless they are all.
+
+        A bot that calls a server is not tried, since that would be paid for.
+        """
         if self.control or block.numbers.start or len(block.numbers) == self.deals.count:
             return
         for number in block.lineup:
-            if (entrant := self._loaded[number]).has_changed:
+            if (entrant := self._loaded[number]).has_changed and not (entrant.makes_calls or entrant.usage):
                 if luck.repeats_its_luck(entrant, self.deals, self.time_limit, restarts=self.restarts):
                     raise ValueError(f"{self.names[number]} {luck.REMEDY}")
                 entrant.has_changed = False
@@ -190,6 +202,7 @@ class BlockPlayer:
             {file: digest for game in games for file, digest in game.files.items()},
             luck=[luck for game in games for luck in game.luck],
             histories=np.concatenate([game.histories for game in games]) if self._keeps_moves(block) else None,
+            calls=np.sum([game.calls for game in games if game.calls] or np.zeros((1, 0)), axis=0).tolist(),
         )
 
     def _keeps_moves(self, block: DealBlock) -> bool:
@@ -223,7 +236,9 @@ class BlockPlayer:
 
     def _played(self, block: DealBlock, games: Lockstep) -> Played:
         names = [self.names[bot] for bot in block.lineup]
-        played = Played(games.outcomes(), [(seat.seconds, seat.moves) for seat in games.seats])
+        played = Played(games.outcomes(), [(seat.seconds + seat.waited, seat.moves) for seat in games.seats])
+        if any(seat.usage for seat in games.seats):
+            played.calls = [list(astuple(seat.usage)) for seat in games.seats]
         files = {file: digest for loaded in self._loaded for file, digest in loaded.files.items()}
         played.files, played.moves = portable(files), int(games.moves_digests().sum())
         for row, (seat, fault) in sorted(games.faults.items()):

@@ -3,18 +3,20 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Unpack
 
+from peaktower.agents.calls import Usage
 from peaktower.agents.loading import is_name, label, load, pinned
 from peaktower.agents.registry import BOTS, NEWEST
 from peaktower.arena.clocks import TimeControl
 from peaktower.arena.contests.adjusting import checked_adjust
 from peaktower.arena.contests.blocks import LOADING, TRIAL, BlockPlayer, DealBlock, Played
+from peaktower.arena.contests.calls import calls_in_a_game
 from peaktower.arena.contests.deals import Deals
 from peaktower.arena.contests.incidents import Incidents
 from peaktower.arena.contests.journal import FILE, Journal
@@ -22,6 +24,7 @@ from peaktower.arena.contests.lockstep import MAX_BLOCK, MAX_BOTS
 from peaktower.arena.contests.meter import Meter
 from peaktower.arena.frames.files import refuse_overwriting
 from peaktower.arena.frames.sources import MAX_GAMES, checked_judge, refuse_long_contest
+from peaktower.arena.referees import transcripts
 from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.seeding import bot_seed
 from peaktower.arena.statistics.intervals import Ratio
@@ -33,7 +36,6 @@ from peaktower.envs.fingerprints import rules_fingerprint
 from peaktower.envs.games import game_spec
 from peaktower.envs.tower_poker.variants import VariantOptions
 from peaktower.evaluators.checks import flags, positive_number, user_path, whole_number
-from peaktower.evaluators.files import is_partial
 
 MAX_NAME_LENGTH, MAX_TIME_LIMIT = 200, 24 * 60 * 60
 DEFAULT_DEALS, DEFAULT_TIME_LIMIT = 1000, 30.0
@@ -131,6 +133,10 @@ class Contest:
         self.versions: Mapping[str, str] = NEWEST
         #: Each bot's seconds per move. A block is one sample, since its games are timed together.
         self.thinking = [Ratio() for _ in bots]
+        #: Each bot's calls to a server, and the folder in which their transcripts get one.
+        self.usage, self.transcripts_home = [Usage() for _ in bots], self.out
+        #: By bot, the games that it plays in all, and whether a test may stop the run before that.
+        self._games_of, self._may_stop = Counter[int](), False
 
     def rounds(
         self, lineups: Sequence[tuple[int, ...]], sequential: str | None = None
@@ -147,7 +153,10 @@ class Contest:
             return (DealBlock(numbers, lineup) for numbers in ranges for lineup in lineups)
 
         self.games_a_deal = len([lineup for lineup in lineups if lineup])
-        self._kept_deals = MAX_GAMES // self.games_a_deal
+        self._kept_deals, self._may_stop = MAX_GAMES // self.games_a_deal, bool(sequential)
+        self._games_of = Counter(
+            {bot: self.deals.count * sum(bot in each for each in lineups) for bot in range(len(self.bots))}
+        )
         if self.frames:
             refuse_long_contest(self.deals.count, self.games_a_deal)
         with ExitStack() as stack:
@@ -180,15 +189,18 @@ class Contest:
             journal.resume()
             self.versions = journal.versions
         with ExitStack() as stack:
+            folder = stack.enter_context(transcripts.kept(self.transcripts_home))
             workers = self._options.get("workers")
             if not isinstance(workers, Workers):
                 workers = stack.enter_context(Workers(workers, self._options.get("cluster")))
             player = self._player(isolated=workers.count > 0)
+            player.transcripts = folder
             player.restarts |= bool(journal and journal.saved)
             play = partial(workers.map, workers.send(player), rescue=player.rescue)
+            # The other workers start meanwhile.
+            others = [LOADING] * (min(workers.count, _EARLY_WORKERS) - 1)
+            habits, *_ = play([LOADING if self.block_size else TRIAL, *others])
             if not self.block_size:
-                # The other workers start meanwhile.
-                habits, *_ = play([TRIAL, *[LOADING] * (min(workers.count, _EARLY_WORKERS) - 1)])
                 self.share_luck, stored = habits.share_luck, journal and journal.block_size
                 habits = habits._replace(are_batched=False) if self.is_adjusted else habits  # the judge is slow
                 self.block_size = stored or habits.block_size(self.deals.count, lineups)
@@ -199,6 +211,8 @@ class Contest:
                     self._check_saved(journal, blocks, lambda some: list(play(some)))
                 journal.confirm()
             saved, files, unsaved = journal.saved if journal else set(), dict[str, str](), []
+            if habits.callers:
+                stack.enter_context(self._calling(habits.callers, blocks, journal))
             missing = (block for number, block in enumerate(blocks()) if number not in saved)
             results = stack.enter_context(closing(play(missing)))
             for (number, block), following in pairwise(chain(enumerate(blocks()), [None])):  # type: ignore[misc]
@@ -207,6 +221,8 @@ class Contest:
                     if files.setdefault(file, digest) != digest:
                         raise ValueError(f"{file} has changed during the run, so the games are not those of one bot")
                 self.incidents.add(played, [self.names[bot] for bot in block.lineup])
+                for bot, counts in zip(block.lineup, played.calls, strict=False):
+                    self.usage[bot] += Usage(*counts)
                 if following:
                     self.incidents.stop_if_hopeless()
                 # A run that may yet prove hopeless leaves no files in the way of the next try.
@@ -216,18 +232,41 @@ class Contest:
                     self._save(journal, *unsaved.pop(0))
                 yield block, played
 
+    @contextmanager
+    def _calling(
+        self, callers: Sequence[int], blocks: Callable[[], Iterator[DealBlock]], journal: Journal | None
+    ) -> Iterator[None]:
+        """Say what the run will cost. If it stops before any block is saved, its plan still goes with its answers."""
+        saved, games = journal.saved if journal else set(), self._games_of.copy()
+        for number, block in enumerate(islice(blocks(), max(saved, default=-1) + 1)):
+            games.subtract(dict.fromkeys(block.lineup, len(block.numbers) * (number in saved)))
+        if self._options.get("progress", True):
+            is_bound = self._may_stop or bool(self.transcripts_home and transcripts.are_in(self.transcripts_home))
+            for bot in filter(games.get, callers):
+                transcripts.announce(self.names[bot], games[bot] * calls_in_a_game(self.deals), at_most=is_bound)
+        try:
+            yield
+        finally:
+            if journal and self.out and transcripts.are_in(self.out):
+                journal.open()
+
     def _check_saved(
         self,
         journal: Journal,
         blocks: Callable[[], Iterator[DealBlock]],
         play: Callable[[list[DealBlock]], list[Played]],
     ) -> None:
-        """Play some saved games of each bot again, which shows a change that no file or digest does."""
+        """Play some saved games of each bot again, which shows a change that no file or digest does.
+
+        Games that took calls to a server are left out, since a different move would be paid for.
+        """
         saved = list(islice(blocks(), max(journal.saved) + 1))
         chosen, games = {}, Counter[int]()
         for number in sorted(journal.saved):
             lineup, wanted = saved[number].lineup, _PROVISIONAL_GAMES if journal.provisional else 1
-            if any(games[bot] < wanted for bot in lineup) and not journal.block(number).forfeits:
+            if any(games[bot] < wanted for bot in lineup) and not (
+                (old := journal.block(number)).forfeits or old.calls
+            ):
                 chosen[number] = saved[number]._replace(attempt=_RESUMING)
                 games.update(dict.fromkeys(lineup, len(saved[number].numbers)))
         users = {bot for bot, name in enumerate(self.bots) if not isinstance(name, str) or pinned(name) not in BOTS}
@@ -294,10 +333,10 @@ class Contest:
         out, records = (None if folder is None else user_path(folder) for folder in given)
         if (resume := self._options.get("resume")) and not out:
             raise ValueError("to resume, name the folder of the stopped run as `out`")
-        if not (resume and out and (out / FILE).exists()):
+        if not (resume and out and can_resume(out)):
             for folder in filter(None, (out, records)):
-                if folder.exists() and any(path.is_file() and not is_partial(path) for path in folder.rglob("*")):
-                    hint = ", or resume the run in it" if (folder / FILE).exists() else ""
+                if transcripts.holds_files(folder):
+                    hint = ", or resume the run in it" if can_resume(folder) else ""
                     raise ValueError(f"{folder} already holds files: choose another folder{hint}")
         for folder in filter(None, (out, records)):
             folder.mkdir(parents=True, exist_ok=True)
@@ -307,12 +346,16 @@ class Contest:
         # In this order, a kill at any point leaves a run that resumes, and no saved block lacks its records.
         if journal:
             journal.open()
-        width, lineup = len(str(self.deals.count - 1)), "-".join(map(str, block.lineup))
         for deal, record in zip(block.numbers, played.records, strict=False):
             assert self.records
-            (self.records / f"deal-{deal:0{width}}-bots-{lineup}.json").write_text(record, encoding="utf-8")
+            (self.records / f"{self.deals.title(deal, block.lineup)}.json").write_text(record, encoding="utf-8")
         if journal:
             journal.add(number, played)
+
+
+def can_resume(folder: Path) -> bool:
+    """Whether the folder has a run's finished blocks, or answers that it has paid for."""
+    return (folder / FILE).exists() or transcripts.are_in(folder)
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The numbered deals that bots are measured on, and the random keys that go with them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +62,10 @@ class Deals:
     def bot_keys(self, numbers: range) -> Keys:
         """A key for each of those deals, from which the bots' random choices follow. It is independent of the cards."""
         return fold_many(seed_key(self.seed, f"{self.deal_set} moves"), np.arange(numbers.start, numbers.stop))
+
+    def title(self, number: int, lineup: Sequence[int]) -> str:
+        """The name of the files of the game in which the bots of these numbers play that deal."""
+        return f"deal-{number:0{len(str(self.count - 1))}}-bots-{'-'.join(map(str, lineup))}"
 
     @property
     def loading_key(self) -> int:

@@ -23,7 +23,7 @@ FILE, VERSION = "progress.sqlite", 3
 _WHOLE = """checksum = checksum_of(
     number, CAST(outcomes AS BLOB), CAST(details AS BLOB), CAST(more AS BLOB), CAST(histories AS BLOB))"""
 #: The fields of a block that the column `more` holds, as JSON.
-_MORE = ("luck",)
+_MORE = ("luck", "calls")
 
 
 class Journal:

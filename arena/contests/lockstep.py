@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -53,6 +54,8 @@ class Lockstep:
     lineup: tuple[int, ...] = (0,)
     lanes: int = field(default_factory=contest_lanes)
     attempt: int = 0
+    #: Where a language model's answers are kept, and found again. Without it, its calls are not counted.
+    transcripts: Path | None = None
     #: So many of the first games are finished before the others' first move.
     leading: int = 0
     #: The seat that was called last.
@@ -73,6 +76,8 @@ class Lockstep:
             for seat, entrant in enumerate(self.seats):
                 self._wait_on(seat, LOADING_SECONDS)
                 entrant.seconds, entrant.moves = 0.0, 0
+                if self.transcripts:
+                    entrant.keep_ledger(self.transcripts, functools.partial(self.deals.title, lineup=self.lineup))
                 # A timed game cannot be repeated anyway, so the bot is kept. A fresh one might lose time warming up.
                 playing.enter_context(entrant.playing(fold(~key, seat), afresh=afresh and not self.control))
             self._play()

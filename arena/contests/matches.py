@@ -295,7 +295,7 @@ def match(
         sprt: Tower poker: stop once this Elo difference is accepted or rejected. A number is tested against 0, a pair
             states both ends, and an `Sprt` also sets the error rates.
         highest: TriPeaks: also solve each deal, and give each entry's share of the highest score.
-        ladder: Tower poker on the full board, with no clock: a bot that scores under 10% without a forfeit then plays
+        ladder: Tower poker on the full board, with no clock: a bot that scores under 10% with no forfeit or call plays
             up to four rungs of the ladder, each on a quarter as many deals and at most 250.
         **options: Any of these keywords.
 
@@ -354,7 +354,9 @@ def match(
 def _place_the_weaker(result: TowerPokerMatch, bots: Sequence[Any], options: dict[str, Any]) -> None:
     weaker, is_plain = int(result.score > 0.5), Variant.among(result.settings).is_full_size and not result.clock
     is_weak = min(result.score, 1 - result.score) < WEAK_SCORE and result.sources[weaker] not in RUNGS
-    if is_weak and is_plain and not result.forfeits and (deals := min(result.deals // 4, DEALS)) > 1:
+    if result.forfeits or result.usage[weaker]:  # a model's further calls would be paid for
+        return
+    if is_weak and is_plain and (deals := min(result.deals // 4, DEALS)) > 1:
         kept = {name: value for name, value in options.items() if name not in _NOT_FOR_THE_LADDER}
         workers, cluster = kept.pop("workers", None), kept.pop("cluster", None)
         with nullcontext(workers) if isinstance(workers, Workers) else Workers(workers, cluster) as pool:

@@ -85,6 +85,11 @@ class Tables(ABC):
     def forfeit_notice(self) -> str:
         return ""
 
+    @property
+    def caveat(self) -> str:
+        """What a table or a figure must say even where it stands alone."""
+        return self.forfeit_notice
+
     def warning(self) -> str:
         return ""
 
@@ -99,7 +104,7 @@ class Tables(ABC):
         return "\n\n".join([*parts, *map(_markdown_text, self.footnotes)]) + "\n"
 
     def latex(self, *, timings: bool = False, runs: bool = False) -> str:
-        """Tables for the `booktabs` package. Any forfeits are typeset under each.
+        """Tables for the `booktabs` package. Any forfeits and a model's random moves are typeset under each.
 
         Args:
             timings: Add the time per move, which depends on the machine.
@@ -122,7 +127,7 @@ class Tables(ABC):
             lines += [line([_latex_text(name), *map(_latex_figure, cells)]) for name, *cells in rows]
             notice = [
                 rf"\multicolumn{{{len(header)}}}{{l}}{{{_latex_text(part)}}} \\"
-                for part in textwrap.wrap(self.forfeit_notice, 60)
+                for part in textwrap.wrap(self.caveat, 60)
             ]
             lines += [r"\bottomrule", *notice, r"\end{tabular}"]
         return "\n".join(lines) + "\n"
@@ -166,6 +171,7 @@ class Report(Tables):
         names: The name of every bot that played, with each run of a group on its own.
         sources: By bot, what it was loaded from, with the version of any built-in bot; `None` for an object.
         seconds_per_move: By bot, as in `names`, the wall-clock time of a move that is made in a batch.
+        usage: By bot, the `Usage` of a language model: its calls, tokens, bad replies and moves played at random.
         forfeits: The first 1,000 games that a bot lost without finishing them.
     """
 
@@ -176,6 +182,7 @@ class Report(Tables):
         self.names, self.incidents = contest.names, contest.incidents
         self.sources = [pinned(label(bot), contest.versions) if is_name(bot) else None for bot in contest.bots]
         self.seconds_per_move = [ratio.estimate() for ratio in contest.thinking]
+        self.usage = contest.usage
         self._kept = contest.deals, contest.names, contest.kept
         self._games_a_deal = contest.games_a_deal
 
@@ -207,10 +214,11 @@ class Report(Tables):
 
     @property
     def footnotes(self) -> list[str]:
-        """The `notes`, and the version of each bot whose name means the newest."""
+        """The `notes`, the version of each bot whose name means the newest, and any calls to a server."""
         pairs = zip(self.names, self.sources, strict=True)
         versions = [f"{name} is {source}" for name, source in pairs if source and pinned(name) != name]
-        return [*self.notes(), *([f"Here {', '.join(versions)}."] if versions else [])]
+        calls = [f"{name}: {usage}" for name, usage in zip(self.names, self.usage, strict=True) if usage]
+        return [*self.notes(), *([f"Here {', '.join(versions)}."] if versions else []), *calls]
 
     def _seconds_of(self, group: Sequence[int]) -> Estimate:
         """The mean time per move of these bots."""
@@ -232,6 +240,12 @@ class Report(Tables):
         """One line on who forfeited how many games, or nothing."""
         guilty = ", ".join(f"{count:,} by {name}" for name, count in self.incidents.counts.items())
         return guilty and f"FORFEITED GAMES: {guilty}. They count as lost in every figure."
+
+    @property
+    def caveat(self) -> str:
+        pairs = zip(self.names, self.usage, strict=True)
+        shares = ", ".join(f"{own.random_moves / own.moves:.1%} by {name}" for name, own in pairs if own.random_moves)
+        return f"{self.forfeit_notice} {shares and f'Moves played at random: {shares}.'}".strip()
 
     def conclude(self, contest: Contest) -> Self:
         """Save the finished report and its frames where that was asked for, and warn of any forfeits."""
@@ -269,6 +283,7 @@ class Report(Tables):
             "sources": self.sources,
             **self._figures(),
             "seconds_per_move": [seconds.as_json() for seconds in self.seconds_per_move],
+            "usage": [asdict(usage) if usage else None for usage in self.usage],
             "forfeit_counts": dict(self.incidents.counts),
             "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
             "blocks_played_again": self.incidents.replays,

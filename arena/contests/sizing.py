@@ -23,6 +23,8 @@ class Habits(NamedTuple):
     are_batched: bool = False
     games_at_once: int = 1
     share_luck: bool = False
+    #: The numbers of the bots that call a server.
+    callers: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, entrants: Sequence[Entrant], deals: Deals, time_limit: float | None) -> Self:

@@ -4,13 +4,14 @@ import csv
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from peaktower.agents.calls import Usage
 from peaktower.agents.loading import is_name
 from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Folder, Options
 from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
@@ -155,7 +156,7 @@ class Tournament(Report, Ratings):
     @property
     def _caption(self) -> str:
         title = self.title + ", adjusted for luck" * bool(self.adjusted)
-        return f"{title}\n{textwrap.shorten(self.forfeit_notice, 200)}".strip()
+        return f"{title}\n{textwrap.shorten(self.caveat, 200)}".strip()
 
     def plot_ratings(self) -> "Figure":
         """A Matplotlib figure of the ratings with their intervals. `savefig("ratings.pdf")` embeds its fonts."""
@@ -192,6 +193,8 @@ class Tournament(Report, Ratings):
                 row |= {"adjusted_elo": adjusted.ratings[name], "adjusted_score": adjusted.standings[name].score}
             for row, pair in zip(pairs, self.head_to_head, strict=True):
                 row |= {"adjusted_score": adjusted.head_to_head[pair], "adjusted_elo": adjusted.difference(*pair)}
+        for row, name in zip(ratings, self.standings, strict=True) if any(self.usage) else ():
+            row |= asdict(sum((self.usage[bot] for bot in self._groups[name]), Usage()))
         _write_csv(Path(folder, "ratings.csv"), ratings)
         _write_csv(Path(folder, "head_to_head.csv"), pairs)
         for name, figure in {"ratings": self.plot_ratings(), "head_to_head": self.plot_head_to_head()}.items():

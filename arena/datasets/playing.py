@@ -2,20 +2,23 @@
 
 import contextlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.calls import digest
 from peaktower.agents.loading import label
 from peaktower.arena.contests.blocks import BlockPlayer, DealBlock, Played
 from peaktower.arena.contests.contest import Contest
 from peaktower.arena.contests.lockstep import Lockstep
 from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
+from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.workers.processes import WorkerFailure
 from peaktower.envs.arrays import Views, to_numpy
@@ -126,6 +129,12 @@ class Collection(Contest):
         super().__init__(form.game, bots, list(map(label, bots)), games, seed=own_seed, **form.settings, **options)
         self._form, self._values = form, values
         self._recorded_bots = tuple(range(len(bots))) if opponent is None else (0,)
+        self._games_of = Counter(dict.fromkeys(range(len(bots)), games))
+
+    def keep_transcripts_beside(self, dataset: Path) -> None:
+        """In a hidden folder, where the same bots find their answers again if the run is repeated."""
+        bots = [digest_of(bot) if isinstance(bot, Bot) else label(bot) for bot in self.bots]
+        self.transcripts_home = dataset.with_name(f".{dataset.name}-{digest([bots, self.deals.seed])}")
 
     def packed_blocks(self) -> Generator[PackedBlock, None, None]:
         with contextlib.closing(self._results(self._blocks, 1, None)) as results:

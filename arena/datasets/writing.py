@@ -11,6 +11,7 @@ from typing import Any
 
 import gymnasium
 
+from peaktower.agents.calls import TRANSCRIPTS, Usage
 from peaktower.agents.loading import label, names_code, pinned
 from peaktower.agents.registry import BOTS
 from peaktower.arena.contests.blocks import Forfeit
@@ -50,6 +51,7 @@ class DatasetSummary:
         action_values: Whether each episode has `infos["action_values"]`.
         left_out: The numbers of the other games, by the reason.
         forfeits: The first 1,000 games that were left out because a bot forfeited them.
+        usage: By a language model's name, its calls. Their transcripts are in the dataset's folder.
     """
 
     id: str
@@ -61,12 +63,14 @@ class DatasetSummary:
     action_values: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
     forfeits: list[Forfeit] = field(default_factory=list)
+    usage: dict[str, Usage] = field(default_factory=dict)
 
     def __str__(self) -> str:
         counts = {"episode": self.episodes, "step": self.steps, "game": self.games}
         episodes, steps, games = (f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
         values = "with" if self.action_values else "without"
-        return f"{self.id}: {episodes} and {steps} from {games}, {values} action values, in {self.folder}"
+        calls = "".join(f"\n{name}: {usage}" for name, usage in self.usage.items())
+        return f"{self.id}: {episodes} and {steps} from {games}, {values} action values, in {self.folder}{calls}"
 
     @property
     def omissions(self) -> str:
@@ -76,8 +80,7 @@ class DatasetSummary:
         return reasons and f"Games left out: {reasons}.{first}".rstrip()
 
     def as_json(self) -> dict[str, Any]:
-        forfeits = [asdict(forfeit) for forfeit in self.forfeits]
-        return vars(self) | {"folder": str(self.folder), "left_out": dict(self.left_out), "forfeits": forfeits}
+        return asdict(self) | {"folder": str(self.folder), "left_out": dict(self.left_out)}
 
 
 def write_dataset(
@@ -164,6 +167,7 @@ def write_dataset(
             assert seed is not None
             options = {"workers": workers, "block_size": block_size, "time_limit": time_limit}
             collection = Collection(form, source, opponent, games or DEFAULT_GAMES, seed, action_values, **options)
+            collection.keep_transcripts_beside(summary.folder)
             _play(collection, progress, draft, summary)
         if not draft.episodes:
             raise ValueError(f"no game is left to write. {summary.omissions}")
@@ -173,6 +177,9 @@ def write_dataset(
         if game_spec(game).seats > 1 and opponent is None and _built_in(source):
             metadata["eval_env_spec"] = form.env_spec(source).to_json()
         draft.finish(metadata)
+    if summary.usage and (home := collection.transcripts_home):
+        (home / TRANSCRIPTS).rename(summary.folder / TRANSCRIPTS)
+        home.rmdir()
     if summary.left_out:
         warnings.warn(summary.omissions, LeftOutWarning if from_records else ForfeitWarning, stacklevel=2)
     return summary
@@ -187,6 +194,7 @@ def _play(collection: Collection, progress: bool, draft: Draft, summary: Dataset
             summary.action_values |= block.has_values
             meter.show(done := done + len(block.outcomes), incidents.counts.total())
     summary.games, summary.forfeits = done - incidents.counts.total(), incidents.forfeits
+    summary.usage = {name: usage for name, usage in zip(collection.names, collection.usage, strict=True) if usage}
     summary.left_out.update({f"forfeited by {name}": count for name, count in incidents.counts.items()})
 
 

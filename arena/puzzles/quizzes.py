@@ -157,7 +157,7 @@ def quiz(
     folder, key, console = None if out is None else user_path(out), seed_key(seed, "quiz"), Console(stderr=True)
     if flag(resume, "resume") and not folder:
         raise ValueError("to resume, name the folder of the stopped quiz as `out`")
-    if folder and any(folder.glob("*")) and not (resume and transcripts.are_in(folder)):
+    if folder and transcripts.holds_files(folder) and not (resume and transcripts.are_in(folder)):
         hint = ", or resume the quiz in it" * transcripts.are_in(folder)
         raise ValueError(f"{folder} already holds files: choose another folder{hint}")
     entrant, actions = Entrant(given[0].game, bot, key), np.zeros(len(given), np.int64)

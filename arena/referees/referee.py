@@ -82,6 +82,11 @@ class Referee:
     def usage(self) -> Usage:
         return self.ledger.usage if self.ledger else Usage()
 
+    @property
+    def waited(self) -> float:
+        """The seconds that its server took, which `seconds` leaves out."""
+        return self.ledger.waited if self.ledger else 0
+
     def keep_ledger(self, folder: Path | None = None, title: Callable[[int], str] = str, **options: Any) -> None:
         """Begin a new account of any calls that the bot makes. `title` names a game's transcript from its row."""
         self.ledger = Ledger(folder, lambda game_id: title(game_id % ROWS), pause=waiting, **options)

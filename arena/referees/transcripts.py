@@ -9,13 +9,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from peaktower.agents.calls import SLOTS, TRANSCRIPTS
+from peaktower.evaluators.files import is_partial
 
 log = logging.getLogger(__name__)
 
 
 def are_in(folder: Path) -> bool:
-    """Whether a run in this folder has called a server."""
-    return (folder / TRANSCRIPTS).is_dir()
+    """Whether a run in this folder has had an answer from a server."""
+    return any((folder / TRANSCRIPTS).glob("*.jsonl"))
+
+
+def holds_files(folder: Path) -> bool:
+    """Whether a new run must keep out of it. What a kill leaves of locks and of half-written files does not count."""
+    return any(path.is_file() and not is_partial(path) and SLOTS not in path.parts for path in folder.rglob("*"))
 
 
 @contextlib.contextmanager
@@ -30,7 +36,7 @@ def kept(out: Path | None, resuming: str = "resume=True") -> Iterator[Path]:
     try:
         yield folder
     except BaseException as stop:
-        if out is None and not isinstance(stop, GeneratorExit) and any(folder.glob("*.jsonl")):
+        if out is None and not isinstance(stop, GeneratorExit) and are_in(home):
             stop.add_note(f"The answers so far are kept. To go on, add out={str(out := home)!r}, {resuming}")
         raise
     finally:

@@ -141,7 +141,7 @@ def _runs(bot: str) -> list[str]:
 def run_contest(play: Callable[..., "Report"], shared: SharedOptions, default_out: Path | None = None) -> None:
     """Call `play` with those of the shared options that the command was given, and print its report."""
     from peaktower.arena import ForfeitWarning
-    from peaktower.arena.contests import journal
+    from peaktower.arena.contests.contest import can_resume
     from peaktower.evaluators.checks import user_path
     from peaktower.evaluators.files import write_whole
 
@@ -149,7 +149,8 @@ def run_contest(play: Callable[..., "Report"], shared: SharedOptions, default_ou
     out = options.pop("out", None)
     if shared.resume and not out:
         raise ValueError("--resume needs --out, the folder of the stopped run")
-    # With no folder at all the progress is still saved, in one that stays only if the run is cut short.
+    # With no folder at all the progress is still saved, in one that stays only if the run is cut short
+    # or has transcripts.
     folder = user_path(out or default_out or tempfile.mkdtemp(prefix="peaktower-"))
     try:
         # The report itself tells of forfeits.
@@ -160,14 +161,14 @@ def run_contest(play: Callable[..., "Report"], shared: SharedOptions, default_ou
             write_whole(folder / "results.tex", latex)
         _print(report, None if shared.as_json else shared.table, latex)
     except BaseException as stop:
-        if not (folder / journal.FILE).exists():
+        if not can_resume(folder):
             if not out:
                 shutil.rmtree(folder, ignore_errors=True)
         elif not (out and isinstance(stop, ValueError)):
             flags = "--resume" if out else f"--resume --out {quoted(folder)}"
             errors.print(f"Stopped. To go on, run the same command with {flags}", soft_wrap=True)
         raise
-    if out or default_out:
+    if out or default_out or any(report.usage):
         errors.print(f"The results are in {folder}", soft_wrap=True)
     else:
         shutil.rmtree(folder, ignore_errors=True)
