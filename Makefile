@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := evaluators envs agents arena experiments app
 
-.PHONY: install demo test test-lowest test-newest test-libraries examples lint types docs notebooks
+.PHONY: install demo test test-lowest test-newest test-libraries test-language test-real-model examples lint types docs notebooks
 
 install: $(INSTALLED)
 
@@ -20,7 +20,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m "not manual"
 
-# The next three targets each make a new environment, with a kernel cache of its own inside it.
+# The targets from here to `test-libraries` each make a new environment, with a kernel cache of its own inside it.
 ISOLATED := .venv/isolated
 ISOLATED_PYTEST = NUMBA_CACHE_DIR="$(CURDIR)/$(ISOLATED)/$@/kernels" $(ISOLATED)/$@/bin/pytest -ra -p no:cacheprovider
 QUICK_TESTS := tests/libraries/test_smoke.py tests/envs
@@ -54,6 +54,20 @@ test-libraries:
 	$(ISOLATED)/$@/bin/pip install --quiet --no-compile --editable ".[datasets]" "ray[rllib]==2.61.0" \
 		tianshou==2.1.0 torchrl==0.15.0 $(TORCH) $(TEST_TOOLS)
 	$(ISOLATED_PYTEST) tests/libraries/test_training_libraries.py
+
+# TRL and Inspect at the versions that the manual names. With the same numba, the kernels of `make test` serve here too.
+$(ISOLATED)/language: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $@
+	$(BIN)/pip --python $@ install --quiet --no-compile --no-deps $(TORCH)
+	$(BIN)/uv pip install --quiet --python $@ --editable ".[chat]" trl==1.21.0 "transformers[serving]==5.27.1" \
+		inspect-ai==0.3.299 $(TORCH) $(TEST_TOOLS) $(shell grep -E '^(numba|numpy)==' constraints.txt) || { rm -r $@; false; }
+
+test-language: $(ISOLATED)/language
+	$</bin/pytest -ra -p no:cacheprovider tests/libraries/test_language_libraries.py -m "not real_model"
+
+# It takes some minutes, and prints the model's marks.
+test-real-model: $(ISOLATED)/language
+	$</bin/pytest -ra -s -p no:cacheprovider tests/libraries/test_language_libraries.py -m real_model
 
 examples: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m manual

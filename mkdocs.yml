@@ -20,6 +20,8 @@ nav:
       - training.md
       - networks.md
       - datasets.md
+      - language-models.md
+      - puzzles.md
   - Measuring:
       - benchmarking.md
       - analysis.md

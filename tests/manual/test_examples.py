@@ -3,7 +3,7 @@
 - Sizes are cut: a command gets each option of `SMALL_OPTIONS` that it has, and a call that of `SMALL_CALLS`.
 - A block that follows the words "Save this as `NAME`" is also written to that file.
 - Only what cannot run here is left out: lines that set up or check a checkout, SLURM scripts, and
-  blocks marked as needing another library, which tests/libraries runs.
+  blocks marked as needing another library or a model's server, which other tests run.
 """
 
 import ast
@@ -31,6 +31,7 @@ SMALL_OPTIONS = {
     "--late-deals": "2",
     "--steps": "1",
     "--games": "1",
+    "--count": "4",
     "--rounds": "1",
     "--set": "validation_deals=4",
 }
