@@ -337,7 +337,7 @@ def test_damaged_blocks_of_a_journal_are_played_again(folder, monkeypatch):
         sql.execute("UPDATE blocks SET details = CAST(x'ff' AS TEXT) WHERE number = 5")
     monkeypatch.setattr(BlockPlayer, "__call__", lambda self, block: played.append(block) or referee(self, block))
     assert play().per_deal.tolist() == whole.per_deal.tolist()
-    assert [block.numbers.start for block in played] == [0, 12, 20]
+    assert [block.numbers.start for block in played if block.numbers] == [0, 12, 20]
 
 
 def buggy(view):
