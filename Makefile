@@ -11,7 +11,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[chat,cluster,datasets,dev,openspiel]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[chat,cluster,datasets,dev,jax,openspiel,peers]"
 	touch $@
 
 demo: $(INSTALLED)
@@ -35,7 +35,7 @@ X86_TORCH := "$(TORCH); sys_platform == 'linux' and platform_machine == 'x86_64'
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) $(ISOLATED)/$@
 	$(BIN)/pip --python $(ISOLATED)/$@ install --quiet --no-compile --no-deps $(X86_TORCH)
-	$(BIN)/uv pip install --quiet --python $(ISOLATED)/$@ --resolution lowest-direct --editable ".[cluster]" \
+	$(BIN)/uv pip install --quiet --python $(ISOLATED)/$@ --resolution lowest-direct --editable ".[cluster,jax]" \
 		$(TEST_TOOLS) $(X86_TORCH)
 	$(ISOLATED_PYTEST) $(QUICK_TESTS) -k "not gymnasiums_vector_wrappers"
 
