@@ -56,3 +56,10 @@ def restore_deck(game: State) -> None:
 @kernel
 def _face_up_before(game: State, move: int) -> int:
     return game.face_up_history[move] if move < game.moves else game.face_up
+
+
+@kernel
+def complete_deck(game: State) -> None:
+    """`restore_deck`, if the game is a sample that can have one."""
+    if game.deck[rules.first_place(game)] == NO_CARD and has_whole_history(game):
+        restore_deck(game)
