@@ -10,6 +10,7 @@ nav:
       - TriPeaks: tripeaks.md
       - Tower poker: tower-poker.md
       - batches.md
+      - jax.md
       - libraries.md
       - openspiel.md
   - Bots and training:
