@@ -128,7 +128,7 @@ def _calls(caller: Callee, arguments: tuple[Any, ...]) -> list[tuple[Callee, tup
         parts = [_RETURN_TYPES.get(part) for part in getattr(annotation, "__args__", [annotation])]
         if None in parts:
             raise errors.TypingError("the type of the result is unknown")
-        result = parts[0] if annotation in _RETURN_TYPES else types.Tuple(parts)
+        result: Any = parts[0] if annotation in _RETURN_TYPES else types.Tuple(parts)
         return typing.make_concrete_template("Call", "call", [result(*given)]), python_signature, given, {}
 
     with global_compiler_lock, mock.patch.object(Callee, "get_call_template", note):

@@ -23,7 +23,7 @@ import gymnasium
 from peaktower.agents.compiled import RandomBot
 from peaktower.envs.batches.threads import usable_cores
 from peaktower.evaluators.checks import whole_number
-from peaktower.experiments.speed import searching
+from peaktower.experiments.speed import in_jax, searching
 from peaktower.experiments.speed import workloads as work
 from peaktower.experiments.speed.workloads import Trial
 
@@ -50,14 +50,31 @@ class Workload:
 
 TREYS, PGX, BLACKJACK = "treys", "Pgx Leduc, 1,024 envs", "Gymnasium Blackjack"
 WIDE_PGX, MCTX = "Pgx Leduc, 4,096 envs", "mctx on Pgx Leduc"
+SCANNED_PGX, PPO_ON_PGX = "Pgx Leduc in lax.scan", "PPO on Pgx Leduc"
+_leduc = partial(in_jax.stepping, game=in_jax.LEDUC)
 _branching = partial(searching.branching, count=4096)
 _small_batch = partial(work.vector_env, num_envs=SMALL_BATCH)
+
+
+def _scanning(game: str, peer: str | None = SCANNED_PGX, **settings: Any) -> Workload:
+    prepare = partial(in_jax.stepping, game=game, num_envs=SMALL_BATCH, scanned=True, **settings)
+    return Workload(prepare, "steps", peer, parallel=False, needs="pgx")
+
+
+def _training(game: str, peer: str | None = PPO_ON_PGX, **settings: Any) -> Workload:
+    return Workload(partial(in_jax.training, game=game, **settings), "steps", peer, parallel=False, needs="optax")
+
+
+def _searching(game: str, **observation: bool) -> Workload:
+    return Workload(partial(searching.gumbel_search, game=game, **observation), "simulations", MCTX, parallel=False)
+
+
 WORKLOADS = {
     TREYS: Workload(work.treys_hands, "hands", parallel=False, needs="treys"),
     "evaluate_many": Workload(work.checked_hands, "hands", TREYS),
     "evaluate_many, with jokers": Workload(partial(work.checked_hands, joker=True), "hands", TREYS),
     "evaluator on bitmasks": Workload(work.hand_masks, "hands", TREYS),
-    PGX: Workload(partial(work.pgx_leduc, num_envs=SMALL_BATCH), "steps", needs="pgx"),
+    PGX: Workload(partial(_leduc, num_envs=SMALL_BATCH), "steps", needs="pgx"),
     "TriPeaks, 1,024 envs": Workload(partial(_small_batch, env_id=TRIPEAKS), "steps", PGX),
     "tower poker, 1,024 envs": Workload(partial(_small_batch, env_id=TOWER_POKER), "steps", PGX),
     "TriPeaks, cards": Workload(partial(_small_batch, env_id=TRIPEAKS, cards=True), "steps", PGX),
@@ -65,14 +82,21 @@ WORKLOADS = {
     "both seats, cards": Workload(partial(work.two_seat_batch, num_envs=SMALL_BATCH, cards=True), "steps", PGX),
     "TriPeaks playouts": Workload(partial(work.playouts, game="tripeaks"), "moves", PGX),
     "tower poker playouts": Workload(partial(work.playouts, game="tower-poker"), "moves", PGX),
-    WIDE_PGX: Workload(partial(work.pgx_leduc, num_envs=4096), "steps", parallel=False, needs="pgx"),
+    SCANNED_PGX: _scanning(in_jax.LEDUC, peer=None),
+    "TriPeaks in lax.scan": _scanning("tripeaks"),
+    "tower poker in lax.scan": _scanning("tower-poker"),
+    "TriPeaks in lax.scan, cards": _scanning("tripeaks", cards=True),
+    "tower poker in lax.scan, cards": _scanning("tower-poker", cards=True),
+    PPO_ON_PGX: _training(in_jax.LEDUC, peer=None),
+    "PPO on TriPeaks, cards": _training("tripeaks", cards=True),
+    WIDE_PGX: Workload(partial(_leduc, num_envs=4096), "steps", parallel=False, needs="pgx"),
     "TriPeaks, 4,096 Games": Workload(partial(_branching, game="tripeaks"), "steps", WIDE_PGX, False),
     "tower poker, 4,096 Games": Workload(partial(_branching, game="tower-poker"), "steps", WIDE_PGX, False),
     MCTX: Workload(searching.mctx_leduc, "simulations", parallel=False, needs="mctx"),
-    "TriPeaks tree_search": Workload(partial(searching.gumbel_search, game="tripeaks"), "simulations", MCTX, False),
-    "tower poker tree_search": Workload(
-        partial(searching.gumbel_search, game="tower-poker"), "simulations", MCTX, False
-    ),
+    "TriPeaks tree_search": _searching("tripeaks"),
+    "tower poker tree_search": _searching("tower-poker"),
+    "TriPeaks tree_search, cards": _searching("tripeaks", cards=True),
+    "tower poker tree_search, cards": _searching("tower-poker", cards=True),
     BLACKJACK: Workload(partial(work.single_env, env_id="Blackjack-v1"), "steps", parallel=False),
     "TriPeaks, one env": Workload(partial(work.single_env, env_id=TRIPEAKS), "steps", BLACKJACK, False),
     "tower poker, one env": Workload(partial(work.single_env, env_id=TOWER_POKER), "steps", BLACKJACK, False),

@@ -1,6 +1,5 @@
 """The work of a search that `peaktower speed` times: ours, and that of mctx on Pgx."""
 
-import importlib
 from typing import Any
 
 import numpy as np
@@ -41,20 +40,20 @@ def branching(threads: int, game: str, count: int) -> Trial:
     return lambda: timed(work)
 
 
-def gumbel_search(threads: int, game: str) -> Trial:
+def gumbel_search(threads: int, game: str, **observation: bool) -> Trial:
     views = _at_all_stages(game, ROOTS)[0].views()
 
     def constant(observations: Any, masks: Any) -> tuple[Any, Any]:
         return np.zeros(masks.shape, np.float32), np.zeros(len(masks), np.float32)
 
-    return lambda: timed(lambda: int(tree_search(views, constant, SIMULATIONS).visits.sum()))
+    return lambda: timed(lambda: int(tree_search(views, constant, SIMULATIONS, **observation).visits.sum()))
 
 
 def mctx_leduc(threads: int) -> Trial:
+    import jax
     import mctx
     import pgx
 
-    jax = importlib.import_module("jax")
     env, key, jnp = pgx.make("leduc_holdem"), jax.random.PRNGKey(0), jax.numpy
     roots = jax.jit(jax.vmap(env.init))(jax.random.split(key, ROOTS))
 

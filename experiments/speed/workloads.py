@@ -3,7 +3,6 @@
 Each function prepares one workload and returns a `Trial`. `threads` is how many it may use.
 """
 
-import importlib
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -31,7 +30,7 @@ Trial = Callable[[], tuple[int, float]]
 
 _HANDS, _TREYS_HANDS, _PLAYOUTS, _SINGLE_STEPS = 1 << 17, 2000, 1000, 500
 # Games that begin together stay in step for a while, which flatters the branch predictor.
-_WARM_UP_STEPS = 200
+WARM_UP_STEPS = 200
 
 
 def timed(work: Callable[[], int]) -> tuple[int, float]:
@@ -79,31 +78,6 @@ def hand_masks(threads: int) -> Trial:
     return _side_by_side(work, threads)
 
 
-def pgx_leduc(threads: int, num_envs: int) -> Trial:
-    import pgx
-    from pgx.experimental import act_randomly, auto_reset
-
-    jax = importlib.import_module("jax")  # so that type checks agree with and without the optional peers
-    env = pgx.make("leduc_holdem")
-    step, key = jax.jit(jax.vmap(auto_reset(env.step, env.init))), jax.random.PRNGKey(0)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, num_envs))
-
-    def choose(key: Any, masks: Any) -> Any:
-        key, for_actions, for_step = jax.random.split(key, 3)
-        return key, act_randomly(for_actions, masks), jax.random.split(for_step, num_envs)
-
-    choose = jax.jit(choose)
-
-    def trial() -> tuple[int, float]:
-        nonlocal key, state
-        key, actions, keys = jax.block_until_ready(choose(key, state.legal_action_mask))
-        start = time.perf_counter()
-        state = jax.block_until_ready(step(state, actions, keys))
-        return num_envs, time.perf_counter() - start
-
-    return trial
-
-
 def vector_env(threads: int, env_id: str, num_envs: int, **options: Any) -> Trial:
     envs: Any = gymnasium.make_vec(env_id, num_envs, threads=threads, **options)
     return _stepping(envs, envs.batch)
@@ -125,7 +99,7 @@ def _stepping(envs: Any, batch: Batch[Any]) -> Trial:
         last = envs.step(actions)
         return batch.num_envs, time.perf_counter() - start
 
-    for _ in range(_WARM_UP_STEPS):
+    for _ in range(WARM_UP_STEPS):
         trial()
     return trial
 

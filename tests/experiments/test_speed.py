@@ -10,9 +10,18 @@ from peaktower.app.cli import build_app
 from peaktower.experiments import speed
 from peaktower.experiments.speed.workloads import playouts
 
+NEED_JAX = ("pgx", "optax", "mctx")
 
-@pytest.mark.parametrize("name", [name for name, each in speed.WORKLOADS.items() if each.needs not in ("pgx", "mctx")])
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.manual] * (each.needs in NEED_JAX))
+        for name, each in speed.WORKLOADS.items()
+    ],
+)
 def test_each_workload_does_the_same_work_again(name):
+    pytest.importorskip(speed.WORKLOADS[name].needs or "peaktower")
     trial = speed.WORKLOADS[name].prepare(1)
     (units, seconds), (again, _) = trial(), trial()
     assert units == again >= 500 and seconds > 0
@@ -44,7 +53,7 @@ def run(monkeypatch):
     monkeypatch.setattr(speed, "in_process", in_process)
     monkeypatch.setattr(speed, "start_up_seconds", lambda env_id: (9.0, 1.0))
     monkeypatch.setattr(speed, "usable_cores", lambda: 2)
-    monkeypatch.setattr(speed, "find_spec", lambda name: name not in ("pgx", "mctx"))
+    monkeypatch.setattr(speed, "find_spec", lambda name: name not in NEED_JAX)
     return lambda *flags: CliRunner().invoke(build_app(), ["speed", *flags], catch_exceptions=False).stdout
 
 
@@ -53,7 +62,7 @@ def test_ratios_are_taken_on_one_core_against_the_peers_that_are_installed(run):
     rates = {rate["name"]: (rate["one_core"], rate["all_cores"], rate["ratio"]) for rate in figures["rates"]}
     assert rates["evaluate_many"] == (4e7, 8e7, 200)
     assert rates["TriPeaks, one env"] == (4e7, None, 200)
-    assert rates["TriPeaks playouts"] == (4e7, 8e7, None) and figures["missing"] == ["pgx", "mctx"]
+    assert rates["TriPeaks playouts"] == (4e7, 8e7, None) and figures["missing"] == list(NEED_JAX)
 
 
 def test_the_tables_give_the_figures_and_no_verdict(run):
@@ -66,6 +75,6 @@ def test_the_tables_give_the_figures_and_no_verdict(run):
 
 
 def test_memory_is_left_out_where_python_cannot_tell_it_as_on_windows(run, monkeypatch):
-    monkeypatch.setattr(speed, "find_spec", lambda name: name not in ("pgx", "mctx", "resource"))
+    monkeypatch.setattr(speed, "find_spec", lambda name: name not in (*NEED_JAX, "resource"))
     assert [game["megabytes"] for game in json.loads(run("--json"))["footprints"]] == [None, None]
     assert "peak memory" in run()
