@@ -103,7 +103,7 @@ class TowerPokerMatch(Match):
         super().__init__(contest, int(pairs.sum()))
         self.pair_counts: list[int] = pairs.tolist()
         self.mean = scores.estimate().scaled(raw.unit)
-        self.adjusted = adjusted.estimate().scaled(fine.unit) if contest.is_adjusted else None
+        self.adjusted = adjusted.estimate().scaled(fine.unit).within(0, 1) if contest.is_adjusted else None
         self.worth = worth([scores], [adjusted]) if contest.is_adjusted else None
         self.elo, self.adjusted_elo = elo_difference(self.mean), self.adjusted and elo_difference(self.adjusted)
         self.superiority = superiority(*evidence)

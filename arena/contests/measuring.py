@@ -57,11 +57,11 @@ def measure(
         raise ValueError("the group of bots is empty")
     played = _Measurement(Deals(game, deals, deal_set, seed, settings), runs, opponent, checked_adjust(adjust))
     habits = Habits.of(played.entrants, played.deals, None)
-    scale = Scale.of(game_spec(game), adjusted=adjust is not False)
+    scale = Scale.of(spec := game_spec(game), adjusted=adjust is not False)
     mean = scale.group_mean(len(runs))
-    for scores in played.blocks(habits.block_size(deals, game_spec(game).seats) if habits.share_luck else MAX_BLOCK):
+    for scores in played.blocks(habits.block_size(deals, spec.seats) if habits.share_luck else MAX_BLOCK):
         mean.add(scores, together=habits.share_luck)
-    return mean.estimate().scaled(scale.unit)
+    return mean.estimate().scaled(scale.unit).within(0, spec.most_score * spec.score_unit)
 
 
 def mean_score(game: str, runs: int, blocks: Iterable[DealScores]) -> Estimate:

@@ -68,7 +68,7 @@ class RoundRobin:
         """A group's mean score against other groups, each of which counts alike."""
         if len(group) == len(others) == len(others[0]) == 1:
             pairing = min(group[0], others[0][0]), max(group[0], others[0][0])
-            score = self.means[self.pairings.index(pairing)].estimate().scaled(self._unit)
+            score = self.means[self.pairings.index(pairing)].estimate().scaled(self._unit).within(0, 1)
             return score if pairing[0] == group[0] else score.opposite()
         shares = np.zeros(self._table.shape)
         for other in others:
@@ -80,7 +80,7 @@ class RoundRobin:
         mean = self._estimate(parts.sum(), variance, (by_bot[runs] * len(runs) for runs in (group, *others)))
         unseen = unseen_chance(self.deals)
         low, high = min(mean.low, mean.value * (1 - unseen)), max(mean.high, mean.value + unseen * (1 - mean.value))
-        return Estimate(mean.value, max(low, min(mean.value, 0.0)), min(high, max(mean.value, 1.0)))
+        return Estimate(mean.value, low, high).within(0, 1)
 
     def _estimate(self, value: float, variance: float, runs: Iterable[Doubles]) -> Estimate:
         """The interval covers the deals, and the spread between each group's runs."""

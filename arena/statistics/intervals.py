@@ -41,6 +41,10 @@ class Estimate:
         """The figure and its interval, multiplied by a number."""
         return Estimate(self.value * factor, *sorted(end * factor for end in self.interval))
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """Without the parts of the interval where the truth cannot lie. It still holds the figure."""
+        return Estimate(self.value, max(self.low, min(least, self.value)), min(self.high, max(most, self.value)))
+
     def opposite(self) -> "Estimate":
         """One less the figure: the opponent's score."""
         return Estimate(1 - self.value, 1 - self.high, 1 - self.low)

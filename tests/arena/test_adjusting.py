@@ -82,6 +82,11 @@ def test_match_measure_and_frames_agree(game, bots):
     assert own.mean() == pytest.approx(result.adjusted.value, abs=1e-3) != result.score
 
 
+def test_an_adjusted_interval_ends_where_scores_do():
+    result = match("tower-poker", "heuristic", "random", deals=2, adjust=True, **HERE)
+    assert result.adjusted.high == max(result.adjusted.value, 1) and result.adjusted.low < 0.9
+
+
 def test_a_bot_scores_a_half_against_itself():
     result = match("tower-poker", "greedy", "greedy", deals=20, adjust=nonsense, sprt=300, **HERE)
     assert (result.adjusted.value, result.worth, result.verdict) == (0.5, 1, "rejected")
