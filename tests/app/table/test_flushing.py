@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,7 @@ class Disk:
 
     def fsync(self, file):
         assert file.name == f"{self.server.database.path}-wal"
+        assert os.path.samestat(os.fstat(file.fileno()), Path(file.name).stat()), "the log has been replaced"
         held = self.rows()
         assert self.free.wait(60)
         if self.is_broken:
@@ -50,7 +52,7 @@ def test_all_that_is_acknowledged_has_been_flushed(server, ann, bob, disk):
         server.guest,
         lambda: ann.start_series(bob, games=2),
         lambda: ann.do("move", "draw"),
-        lambda: ann.act("messages", text="hello"),
+        lambda: (server.client.portal.call(server.database.compact), ann.act("messages", text="hello")),
         lambda: ann.do("resign-game"),
         lambda: ann.do("resign-series"),
     ]:
