@@ -23,12 +23,9 @@ from peaktower.envs.bots import Bot
 
 #: The folder of a run's transcripts, and the version of their format.
 TRANSCRIPTS, VERSION = "transcripts", 1
-#: Within that folder, while the run goes on: the locks that limit the calls at once.
-SLOTS = ".slots"
 #: The action of a bot that gives up a game.
 NO_MOVE = -(1 << 31)
 
-_POLL_SECONDS = 0.01
 _open: ContextVar["Ledger | None"] = ContextVar("ledger", default=None)
 
 
@@ -149,53 +146,6 @@ class Ledger:
     def _path(self, game_id: int) -> Path:
         assert self.folder
         return self.folder / f"{self.title(game_id)}.jsonl"
-
-
-class Line:
-    """The way to one server, which all the threads and processes of a folder share. Each slot is a file's lock."""
-
-    def __init__(self, folder: Path | None, server: object, slots: int) -> None:
-        self._folder, self._slots = folder and folder / SLOTS / digest(server), slots
-        self._next_slot, self._queue = 0, threading.Lock()
-        self._failing_since: float | None = None
-        if self._folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
-
-    @contextlib.contextmanager
-    def slot(self, stop: threading.Event) -> Iterator[None]:
-        """Wait for a free slot, unless told to stop. Without a folder, the caller's number of threads is the limit."""
-        with contextlib.ExitStack() as held:
-            with self._queue:
-                while self._folder and not self._take_a_slot(held) and not stop.wait(_POLL_SECONDS):
-                    pass
-            yield
-
-    def _take_a_slot(self, held: contextlib.ExitStack) -> bool:
-        from filelock import FileLock, Timeout  # slow to import
-
-        for _ in range(self._slots):
-            self._next_slot = (self._next_slot + 1) % self._slots
-            with contextlib.suppress(Timeout):
-                held.enter_context(FileLock(f"{self._folder}/{self._next_slot}").acquire(blocking=False))
-                return True
-        return False
-
-    def note_failure(self) -> float | None:
-        """The seconds for which every call has failed, or `None` if this failure is the first."""
-        if not self._folder:
-            since, self._failing_since = self._failing_since, self._failing_since or time.time()
-            return since and time.time() - since
-        with contextlib.suppress(FileExistsError):
-            (self._folder / "failing").touch(exist_ok=False)
-            return None
-        with contextlib.suppress(FileNotFoundError):  # another call has just been answered
-            return time.time() - (self._folder / "failing").stat().st_mtime
-        return 0
-
-    def note_answer(self) -> None:
-        self._failing_since = None
-        if self._folder:
-            (self._folder / "failing").unlink(missing_ok=True)
 
 
 def current_ledger() -> Ledger | None:

@@ -12,7 +12,6 @@ from peaktower.agents.calls import (
     NO_MOVE,
     CallingBot,
     Ledger,
-    Line,
     RandomMoveWarning,
     UnavailableError,
     Usage,
@@ -20,6 +19,7 @@ from peaktower.agents.calls import (
 )
 from peaktower.agents.chat import server
 from peaktower.agents.chat.calling import Caller
+from peaktower.agents.chat.lines import Line
 from peaktower.agents.chat.server import Answer, Messages
 from peaktower.agents.compiled import RandomBot
 from peaktower.agents.registry import BOTS
@@ -140,26 +140,27 @@ class ChatBot(CallingBot):
 
     def _move(self, view: View[Any], messages: Messages, ledger: Ledger, caller: Caller) -> int:
         for attempt in range(1 + self.retries):
-            request = [self.__name__, ledger.identity if callable(self.model) else self.parameters, messages]
-            if stored := ledger.recall(view.game_id, request):
-                answer, seconds = Answer(*(stored[name] for name in Answer._fields)), stored["seconds"]
-            else:
-                answer, seconds = caller.call(partial(self._ask, messages))
-            try:
-                action, error = parse_reply(view, answer.reply), None
-            except ValueError as refusal:
-                action, error = NO_MOVE, str(refusal)
-            if not stored:
-                place = {"model": self.__name__, "seat": view.to_move, "move": len(view.history), "attempt": attempt}
-                reading = {"action": None if error else view.action_name(action), "error": error}
-                entry = place | {"messages": messages, **answer._asdict(), "seconds": round(seconds, 3)} | reading
-                ledger.store(view.game_id, request, entry)
+            answer = self._answer(view, messages, attempt, ledger, caller)
+            action, error = _read(view, answer)
             ledger.count(Usage(1, answer.input_tokens, answer.output_tokens, bad_replies=int(bool(error))))
             if not error:
                 break
             echo = answer.reply[-_ECHOED_LENGTH:].strip() or "(no reply)"  # some servers refuse an empty message
             messages = [*messages, {"role": "assistant", "content": echo}, {"role": "user", "content": error}]
         return action
+
+    def _answer(self, view: View[Any], messages: Messages, attempt: int, ledger: Ledger, caller: Caller) -> Answer:
+        """From the transcript if it is there, and else from a call that then goes into it."""
+        request = [self.__name__, ledger.identity if callable(self.model) else self.parameters, messages]
+        if stored := ledger.recall(view.game_id, request):
+            return Answer(*(stored[name] for name in Answer._fields))
+        with caller.call(partial(self._ask, messages)) as (answer, seconds):
+            action, error = _read(view, answer)
+            place = {"model": self.__name__, "seat": view.to_move, "move": len(view.history), "attempt": attempt}
+            said = {"messages": messages, **answer._asdict(), "seconds": round(seconds, 3)}
+            reading = {"action": None if error else view.action_name(action), "error": error}
+            ledger.store(view.game_id, request, place | said | reading)
+        return answer
 
     def _ask(self, messages: Messages) -> Answer:
         if isinstance(self.model, str):
@@ -175,3 +176,11 @@ class ChatBot(CallingBot):
             raise UnavailableError(f"{self.__name__} must return the reply's text, not a {type(said).__name__}")
         answer = said if isinstance(said, Answer) else Answer(said or "")
         return Answer(answer.reply or "", int(answer.input_tokens), int(answer.output_tokens), answer.reasoning)
+
+
+def _read(view: View[Any], answer: Answer) -> tuple[int, str | None]:
+    """The action, or else why there is none."""
+    try:
+        return parse_reply(view, answer.reply), None
+    except ValueError as refusal:
+        return NO_MOVE, str(refusal)

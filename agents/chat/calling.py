@@ -4,10 +4,12 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from peaktower.agents.calls import Line, UnavailableError
+from peaktower.agents.calls import UnavailableError
+from peaktower.agents.chat.lines import Line
 from peaktower.agents.chat.server import Answer
 
 Result = TypeVar("Result")
@@ -60,24 +62,29 @@ class Caller:
             raise errors[0]
         return [results[number] for number in range(count)]
 
-    def call(self, ask: Callable[[], Answer]) -> tuple[Answer, float]:
-        """From a task: the answer and its seconds. A slot is kept while waiting, so a busy server gets no new calls."""
+    @contextmanager
+    def call(self, ask: Callable[[], Answer]) -> Iterator[tuple[Answer, float]]:
+        """From a task: the answer and its seconds.
+
+        The slot is kept between tries, so that a busy server gets no new calls, and until the answer has been stored.
+        """
         pause = _FIRST_PAUSE
         with self._line.slot(self._stop):
-            while not self._stop.is_set():
+            while not (self._stop.is_set() or self._line.is_closed):
                 self._began[threading.get_ident()] = began = time.monotonic()
                 try:
                     answer = ask()
+                    break
                 except (ConnectionError, TimeoutError) as error:
                     wait = self._pause_after(error, pause)
-                else:
-                    self._line.note_answer()
-                    return answer, time.monotonic() - began
                 finally:
                     del self._began[threading.get_ident()]
                 self._stop.wait(wait)
                 pause = min(2 * pause, _LONGEST_PAUSE)
-        raise UnavailableError(f"another call to {self._name} has failed")
+            else:
+                raise UnavailableError(f"the calls to {self._name} were stopped")
+            self._line.note_answer()
+            yield answer, time.monotonic() - began
 
     def _pause_after(self, error: OSError, pause: float) -> float:
         failing_for = self._line.note_failure()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from peaktower.agents.calls import Usage
+from peaktower.agents.chat.lines import close_lines
 from peaktower.agents.loading import is_name, label, load, pinned
 from peaktower.agents.registry import BOTS, NEWEST
 from peaktower.arena.clocks import TimeControl
@@ -196,7 +197,8 @@ class Contest:
             player = self._player(isolated=workers.count > 0)
             player.transcripts = folder
             player.restarts |= bool(journal and journal.saved)
-            play = partial(workers.map, workers.send(player), rescue=player.rescue)
+            finish_calls = partial(close_lines, folder)
+            play = partial(workers.map, workers.send(player), rescue=player.rescue, before_killing=finish_calls)
             # The other workers start meanwhile.
             others = [LOADING] * (min(workers.count, _EARLY_WORKERS) - 1)
             habits, *_ = play([LOADING if self.block_size else TRIAL, *others])

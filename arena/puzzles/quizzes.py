@@ -162,7 +162,7 @@ def quiz(
         raise ValueError(f"{folder} already holds files: choose another folder{hint}")
     entrant, actions = Entrant(given[0].game, bot, key), np.zeros(len(given), np.int64)
     if flag(progress, "progress") and entrant.makes_calls:
-        transcripts.announce(label(bot), len(given))
+        transcripts.announce(label(bot), len(given), at_most=resume)
     with (
         transcripts.kept(folder) as kept,
         entrant.playing(key, afresh=False),

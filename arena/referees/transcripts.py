@@ -8,7 +8,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from peaktower.agents.calls import SLOTS, TRANSCRIPTS
+from peaktower.agents.calls import TRANSCRIPTS
+from peaktower.agents.chat.lines import SLOTS, close_lines
 from peaktower.evaluators.files import is_partial
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,9 @@ def kept(out: Path | None, resuming: str = "resume=True") -> Iterator[Path]:
     try:
         yield folder
     except BaseException as stop:
+        if isinstance(stop, KeyboardInterrupt):  # for the calls of this process
+            with contextlib.suppress(KeyboardInterrupt):
+                close_lines(folder)
         if out is None and not isinstance(stop, GeneratorExit) and are_in(home):
             stop.add_note(f"The answers so far are kept. To go on, add out={str(out := home)!r}, {resuming}")
         raise

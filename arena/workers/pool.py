@@ -82,6 +82,7 @@ class Workers:
         function: Callable[[Item], Result],
         items: Iterable[Item],
         rescue: Callable[[Item, WorkerFailure, Callable[[Item], Result]], Result] | None = None,
+        before_killing: Callable[[], object] = lambda: None,
     ) -> Generator[Result, None, None]:
         """Apply a function to items in the workers. Closing the generator kills whatever is still running.
 
@@ -90,6 +91,7 @@ class Workers:
             items: Its arguments, which must be picklable.
             rescue: Called as `rescue(item, failure, run)` if an item's process dies or hangs. It returns the result to
                 use, and may call `run` to try any item again.
+            before_killing: Called once if the run is cut short while items are running.
 
         Yields:
             The results, in the order of the items.
@@ -133,9 +135,13 @@ class Workers:
         finally:
             stopped.set()
             threads.shutdown(wait=False, cancel_futures=True)
-            while running := [future for future in under_way if not future.done()]:
-                self._kill()
-                wait(running, timeout=0.1)
+            try:
+                if not all(future.done() for future in under_way):
+                    before_killing()
+            finally:
+                while running := [future for future in under_way if not future.done()]:
+                    self._kill()
+                    wait(running, timeout=0.1)
 
     def send(self, function: Callable[[Item], Result]) -> Callable[[Item], Result]:
         """The function for several calls of `map`, between which it keeps its state in each worker."""

@@ -80,7 +80,8 @@ class TextEnv:
         if judge is not None and reward != "cost":
             raise ValueError('a judge gives the costs of moves, so it needs reward="cost"')
         judge = ("cards" if are_resized(self.game.states)[0] else "value") if judge is None else judge
-        self._judge: Any = None if reward == "result" else pkgutil.resolve_name(_JUDGE)(game, judge)
+        if reward != "result":
+            self._judge = pkgutil.resolve_name(_JUDGE)(game, judge)
         if reward == "cost":
             self._judge.bot.check_variant(self.game.states)
         self._retries = whole_number(retries, 0, MAX_RETRIES, "retries")

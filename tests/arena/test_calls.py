@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -195,6 +196,22 @@ def test_a_killed_match_loses_only_the_calls_that_were_under_way(stand_in, tmp_p
     assert report["usage"][0]["calls"] == len(stand_in.answered) and not repeated(stand_in)
     stored = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
     assert stand_in.keys == {f"Bearer {key}"} and key.encode() not in stored and key not in second.stderr
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize("count", ["0", "2"])
+def test_ctrl_c_waits_for_the_calls_under_way(stand_in, tmp_path, count):
+    arrived, released = threading.Event(), threading.Event()
+    stand_in.behave = lambda number, moves: (arrived.set(), released.wait(300), moves[0])[-1]
+    command = [sys.executable, "-m", "peaktower.app", "match", "tower-poker", stand_in.bot(at_once=4), "greedy"]
+    command += ["--deals", "8", "--workers", count, "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        assert arrived.wait(300)
+        run.send_signal(signal.SIGINT)
+        assert any("calls under way" in line for line in run.stderr)
+        released.set()
+        assert "run the same command with --resume" in run.stderr.read()
+    assert 0 < len(stand_in.requests) == sum(map(len, transcripts(tmp_path).values())) <= 4
 
 
 @pytest.mark.manual
