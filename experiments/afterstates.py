@@ -59,7 +59,7 @@ def _tripeaks_moves(network: RecordModule, found: Any) -> Tensor:
 
 
 def _tower_poker_moves(network: RecordModule, found: Any) -> Tensor:
-    parts = network.dense("part", network.tensor(found.towers)).relu()
+    parts = network.dense("part", network.tensor(found.towers)).relu_()
     overview = network.dense("overview", torch.cat([parts.mean(1), network.tensor(found.whole)], 1)).relu()
     shared = network.dense("overview_context", overview) + network.get_parameter("move_bias")
     context = (network.dense("part_context", parts) + shared[:, None]).flatten(0, 1)
@@ -73,7 +73,7 @@ _MOVE_EMBEDDINGS = {"tripeaks": _tripeaks_moves, "tower-poker": _tower_poker_mov
 def logits_and_values(network: RecordModule, game: str, found: Any) -> tuple[Tensor, Tensor]:
     """The (M,) logits and (M,) values that an actor's layers give to what `read_afterstates` found."""
     layer = network.get_parameter
-    hidden = network.dense("judgement", _MOVE_EMBEDDINGS[game](network, found).relu()).relu_()
+    hidden = network.dense("judgement", _MOVE_EMBEDDINGS[game](network, found).relu_()).relu_()
     weights, biases = (torch.cat([layer(f"logit{part}"), layer(f"value{part}")], -1) for part in ("", "_bias"))
     logits, values = torch.addmm(biases, hidden, weights).unbind(1)
     return logits, values

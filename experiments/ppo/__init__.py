@@ -31,12 +31,13 @@ from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, 
 
 def train(settings: Settings, run: Run) -> None:
     observation: dict[str, Any] = settings.observation
-    options = {"reward": "points", "on_illegal": "raise", "threads": settings.cores} | observation
+    threads = max(settings.cores // len(settings.games), 1)
+    options = {"reward": "points", "on_illegal": "raise", "threads": threads} | observation
     envs = [
         make_vec_env(settings.game, settings.envs // len(settings.games), run.seed + number, **game, **options)
         for number, game in enumerate(settings.games)
     ]
-    joined = JoinedEnv(envs, settings.point_reward, settings.win_reward)
+    joined = JoinedEnv(envs, settings.point_reward, settings.win_reward, settings.cores)
     learner, player = _model(MaskablePPO, settings, joined, run), _model(_Player, settings, joined, run)
     network, optimizer = learner.policy.network, learner.policy.optimizer
     assert isinstance(network, PolicyNetwork)

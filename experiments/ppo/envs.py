@@ -8,6 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn, VecEnvWrapper
 
 from peaktower.agents.networks.weights import Arrays
+from peaktower.envs.batches.threads import side_by_side
 from peaktower.envs.bots import Bot
 from peaktower.envs.sb3 import BatchVecEnv
 from peaktower.envs.state import Integers
@@ -15,12 +16,15 @@ from peaktower.experiments.runs.torch_state import under
 
 
 class JoinedEnv(VecEnvWrapper):
-    """Batches side by side. The reward is `point_reward` a point, and `win_reward` for ending ahead or behind."""
+    """Batches side by side. The reward is `point_reward` a point, and `win_reward` for ending ahead or behind.
 
-    def __init__(self, envs: Sequence[BatchVecEnv], point_reward: float, win_reward: float) -> None:
+    Up to `threads` of them step at once, unless an opponent keeps a state that they might share.
+    """
+
+    def __init__(self, envs: Sequence[BatchVecEnv], point_reward: float, win_reward: float, threads: int = 1) -> None:
         super().__init__(envs[0])
         self.envs, self.num_envs = envs, sum(env.num_envs for env in envs)
-        self.point_reward, self.win_reward = point_reward, win_reward
+        self.point_reward, self.win_reward, self.threads = point_reward, win_reward, threads
 
     def reset(self) -> VecEnvObs:
         return np.concatenate([np.asarray(env.reset()) for env in self.envs])
@@ -30,7 +34,9 @@ class JoinedEnv(VecEnvWrapper):
             env.step_async(share)
 
     def step_wait(self) -> VecEnvStepReturn:
-        *arrays, shares = zip(*(env.step_wait() for env in self.envs), strict=True)
+        are_apart = all(env.opponent is None or env.opponent.stateless for env in self.envs)
+        steps = side_by_side([env.step_wait for env in self.envs], self.threads if are_apart else 1)
+        *arrays, shares = zip(*steps, strict=True)
         observations, points, done = map(np.concatenate, arrays)
         infos, rewards = [info for share in shares for info in share], self.point_reward * points
         rewards[done] += self.win_reward * np.sign([infos[row]["episode"]["r"] for row in done.nonzero()[0]])
