@@ -61,7 +61,8 @@ SETTINGS = record_dtype(
     moves_used=np.int64,
     edges_used=np.int64,
 )
-Node = Tree = Struct
+Node = Struct
+Tree = Struct
 #: The sweep in which the roots are evaluated, and a number that is no sweep's.
 ROOT_SWEEP, NEVER = -1, -2
 INFINITY = float32(np.inf)
