@@ -145,8 +145,9 @@ def _widened(arguments: Any) -> list[Any]:
 class Kernel(CPUDispatcher):  # type: ignore[misc]
     """A kernel as Python calls it."""
 
-    #: The modules whose sources settle its code, and a digest of which kernel it is. `kernel` sets both.
-    sources: tuple[str, ...]
+    #: The modules whose sources settle its code, and a digest of which kernel it is. `kernel` sets both. One that was
+    #: unpickled has no known source, and so nothing that encloses it is cached.
+    sources: tuple[str, ...] = ("",)
     identity: str
 
     def __init__(

@@ -107,6 +107,12 @@ def test_a_kernel_may_allocate_only_if_it_says_so():
         kernel(total)(3)
 
 
+def test_a_kernel_may_enclose_one_that_a_worker_has_unpickled():
+    sent = kernel(lambda: 21)
+    inner = type(sent)._rebuild(**sent._reduce_states() | {"uuid": "another process"})
+    assert kernel(lambda: 2 * inner())() == 42
+
+
 def test_a_relative_import_is_watched_too(package):
     (package / "envs/caller.py").write_text(CALLER.replace("peaktower.envs.rule", ".rule"))
     assert result_and_hits(start(package)) == (20, 0)
