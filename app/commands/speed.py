@@ -19,7 +19,7 @@ def speed(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the tables as Markdown.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure speed, scaling, memory and start-up beside treys, Pgx and Blackjack. It takes under two minutes."""
+    """Measure speed, scaling, memory and start-up beside treys, Pgx and Blackjack. It takes about two minutes."""
     from peaktower.experiments.speed import measure
 
     with errors.status("Starting") as status:

@@ -3,6 +3,8 @@
 Each function imports JAX for itself, since it is optional.
 """
 
+import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -43,29 +45,29 @@ def stepping(threads: int, game: str, num_envs: int, *, scanned: bool = False, *
         legal = np.asarray(state.legal_action_mask).cumsum(axis=1, dtype=np.int8)
         return (legal > rng.integers(legal[:, -1:], dtype=np.int8)).argmax(axis=1).astype(np.int32), new_keys()
 
-    state = jax.jit(jax.vmap(env.init))(new_keys())
-    for _ in range(WARM_UP_STEPS):
-        state = step(state, *random_move(state))
-    start, moves = state, []
-    for _ in range(_SCANNED_STEPS):
-        moves.append(jax.device_put(random_move(state)))
-        state = step(state, *moves[-1])
-    stacked = jax.device_put(jax.tree.map(lambda *each: np.stack(each), *moves))
+    state, moves = jax.jit(jax.vmap(env.init))(new_keys()), deque[Any](maxlen=_SCANNED_STEPS)
+
+    def single_step() -> tuple[int, float]:
+        nonlocal state
+        move = jax.block_until_ready(jax.device_put(random_move(state)))
+        moves.append(move)
+        began = time.perf_counter()
+        state = jax.block_until_ready(step(state, *move))
+        return num_envs, time.perf_counter() - began
 
     @jax.jit
     def scan(state: Any, moves: Any) -> Any:
         return jax.lax.scan(lambda state, move: (step(state, *move), None), state, moves)[0]
 
-    def work() -> int:
-        if scanned:
-            jax.block_until_ready(scan(start, stacked))
-        else:
-            state = start
-            for move in moves:
-                state = jax.block_until_ready(step(state, *move))
-        return num_envs * _SCANNED_STEPS
-
-    return lambda: timed(work)
+    for _ in range(WARM_UP_STEPS):
+        single_step()
+    if not scanned:
+        return single_step
+    start = state
+    for _ in range(_SCANNED_STEPS):
+        single_step()
+    stacked = jax.device_put(jax.tree.map(lambda *each: np.stack(each), *moves))
+    return lambda: timed(lambda: len(jax.block_until_ready(scan(start, stacked)).rewards) * _SCANNED_STEPS)
 
 
 def training(threads: int, game: str, **settings: Any) -> Trial:
