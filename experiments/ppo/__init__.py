@@ -99,6 +99,13 @@ class _Rollout(MaskableRolloutBuffer):
         super().__init__(*arguments, **keywords)
         self.rng = rng
 
+    def reset(self) -> None:
+        """The observations keep their memory, since the system would have to clear each page of a new array."""
+        kept = getattr(self, "observations", None)
+        super().reset()
+        if kept is not None:
+            self.observations = kept
+
     def get(self, batch_size: int | None = None) -> Generator[MaskableRolloutBufferSamples, None, None]:  # type: ignore[override]
         count = self.buffer_size * self.n_envs
         figures = (array.reshape(count) for array in (self.values, self.log_probs, self.advantages, self.returns))
