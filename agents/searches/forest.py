@@ -23,6 +23,11 @@ from peaktower.evaluators.keys import Keys, fold
 #: One step of a path: a node of the tree, and the number of the edge among all.
 STEP = record_dtype(node=np.int32, edge=np.int32)
 
+#: The most roots times simulations of one search. Each takes up to 1.8 kB in tower poker, and 0.4 kB in TriPeaks.
+MAX_NODES = 2_000_000
+# A slot keeps these bits of a node's key above its number, so that other nodes need seldom be fetched to rule them out.
+_TAG = (1 << 31) - (1 << MAX_NODES.bit_length())
+
 
 class Forest(NamedTuple):
     """The memory of one search of N roots. Most of the room for edges is never touched, and so costs nothing."""
@@ -88,13 +93,15 @@ def _choose(forest: Forest, row: int, number: int) -> int:
 def _find(forest: Forest, row: int, key: int) -> int:
     """The number of a tree's node with this key. If there is none, the next node gets the key, and it returns 0."""
     table, own = forest.slots[row], forest.nodes[:, row]
-    slot = key & (len(table) - 1)
-    while table[slot] and own[table[slot]].key != key:
+    slot, tag = key & (len(table) - 1), (key >> 32) & _TAG
+    while table[slot]:
+        number = table[slot] & ~_TAG
+        if (table[slot] & _TAG) == tag and own[number].key == key:
+            return number
         slot = (slot + 1) & (len(table) - 1)
-    number = int64(table[slot])
-    if not number:
-        table[slot], own[forest.trees[row].nodes].key = forest.trees[row].nodes, key
-    return number
+    number = forest.trees[row].nodes
+    table[slot], own[number].key = tag | number, key
+    return 0
 
 
 @kernel(forceinline=True)

@@ -19,6 +19,7 @@ from peaktower.agents.searches.evaluators import (
     ValueEvaluator,
     built_in_evaluator,
 )
+from peaktower.agents.searches.forest import MAX_NODES
 from peaktower.agents.searches.nodes import SETTINGS
 from peaktower.envs.arrays import Games, Views
 from peaktower.envs.bots import ByAction
@@ -29,8 +30,6 @@ from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.checks import positive_number, whole_number
 from peaktower.evaluators.keys import Keys, fold_many, seed_key
 
-#: The most roots times simulations of one search. Each takes up to 1.8 kB in tower poker, and 0.4 kB in TriPeaks.
-MAX_NODES = 2_000_000
 # A bot searches about so many nodes at a time, however many games it is given.
 _NODES_AT_A_TIME = 100_000
 # The least noise. With none, an evaluator that prefers no move would always have the lowest actions tried.
