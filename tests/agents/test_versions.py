@@ -101,5 +101,5 @@ def test_the_playthroughs_tell_the_joker_modes_apart(name):
 
 def test_shipped_weights_are_small():
     sizes = [file.stat().st_size for file in SHIPPED.glob("*/*/policy.npz")]
-    assert len(sizes) == 10
+    assert len(sizes) == 11
     assert max(sizes) < 3_000_000
