@@ -53,13 +53,16 @@ _PLAIN = [
         (r"[-=]{1,2}>|[→⇒⟶➡＞]|\\(?:to|(?:long)?rightarrow|gt|textgreater|mapsto)\b|\\>", ">"),
         (r"\\(?:boxed|fbox) ?\{([^{}]*)\}", r"\nAnswer: \1\n"),
         (r"<(answer|move|action|final_answer)>([^<]*)(?:</\1>)?", r"\nAnswer: \2\n"),
+        (r"(\bcard\W{0,3}:[^\n]{1,30})\n[- ]{0,3}(?=\**tower\W{0,3}:)", r"\1 "),
         (r"</?[a-z]{3,12}>|<\|\w{1,30}\|>", "\n"),
     ]
 ]
 _LABEL = r"(?:move|action|choice|decision|play|pick|response|output|recommendation)"
+# A label or a heading whose move stands on the next line.
 _DANGLING_LABEL = _pattern(rf"\b((?:answer|{_LABEL})(?: is)?)[*_ ]{{0,4}}(?::[*_ ]{{0,4}})?\n[\s>-]{{0,40}}")
 _BREAK = _pattern(r"[.!][*_\"')]{0,3}(?:\s|$)|(?<=\?)\s|[\n;…—]")
-_TURN = _pattern(r"\b(but|however|wait|actually|on second thoughts?|correction|so|therefore|thus|hence)\b")
+# Each of these words begins a new phrase. All but the conclusions may take back an answer.
+_TURN = _pattern(r"\b(but|however|wait|actually|on second thoughts?|correction|reali[sz]ed?|so|therefore|thus|hence)\b")
 _CONCLUSIONS = ("so", "therefore", "thus", "hence")
 _CLAUSE = r"(?:(?!\band\b)[^,:])*"
 # What is only supposed, planned or ruled out, or given as a reason.
@@ -67,10 +70,12 @@ _ASIDE = _pattern(
     r"\b(?:if|unless|could|might|maybe|perhaps|later|afterwards?|followed by|next (?:turn|time|round)|"
     r"then(?! (?:the|my) (?:best|final|answer))|alternatively|otherwise|legal moves|options are)\b.*|^\W*next\b.*|"
     r"(?:\b(?P<denial>not)\b|\b(?:never|avoid\w*|instead of|rather than|than|over(?! the next| a)|without|consider\w*|"
-    rf"because|since|which|opponent|they|tempt\w+)\b){_CLAUSE}"
+    rf"because|since|which|thought|opponent|they|tempt\w+)\b){_CLAUSE}"
 )
+# It follows a move, as in "7h does not fit".
 _DISMISSED = _pattern(r" ?(?:(?:can?|do|does|is|would|will|wo) not|(?:is|would be|seems) (?:bad|worse|illegal))\b")
-_FINAL = _pattern(rf"\b(?:answer|final {_LABEL})\b[*_\"' ]*(?:is|would be|will be|[:=-])?")
+_FINAL = _pattern(rf"\b(?:answer|final {_LABEL}|final(?=\W{{0,3}}:))\b[*_\"' ]*(?:is|would be|will be|[:=-])?")
+_MARKED = _pattern(r"\W*(?:final )?answer\W{0,3}:\W*\w")
 _LABELLED = _pattern(
     rf"(?:^\W*|\b(?:my|best|the|chosen|next|optimal|correct|selected|recommended) ){_LABEL}\b[*_\"' ]*"
     r"(?:here |now )?(?:is|would be|will be|[:=])"
@@ -79,6 +84,7 @@ _VERB = r"(?:play(?:ing)?|plac(?:e|ing)|put(?:ting)?|choose|chose|pick|select|ta
 _VERB += r"settled? on|opt for|decided? on|prefer|recommend|remove|add)"
 _HELPER = r"(?:will|shall|must|should|would|am|going|have|need|want|choose|decided?|opt|like|to|now|just|also|first)"
 _FILLER = r"(?:[\W_]|\b(?:the|my|a|an|card|move|to)\b)*"
+# It comes before a move, and the next after one.
 _CHOOSES = _pattern(
     rf"(?:\b(?:I|we|you|let's|let me|(?:best|better) to)(?:'ll|'m|'d|'ve)?(?: {_HELPER})*(?: {_VERB})?|^\W*{_VERB})"
     rf"{_FILLER}$"
@@ -86,6 +92,7 @@ _CHOOSES = _pattern(
 _PRAISED = _pattern(
     r"\W*(?:is|seems|looks|it is) ?(?:$|(?:the |my )?(?:best|better|strongest|optimal|right|correct|move|choice))"
 )
+# What may stand round a move that is alone, and between moves that are offered together.
 _NOTHING = _pattern(r"(?:[\W_]|\b(?:the|card|no|ok|okay|instead|please|now|from|stock|deck|pile|a|hidden)\b)*")
 _JOINER = _pattern(r"(?:[\W_]|\b(?:or|the|maybe|play)\b)*")
 _MARKS = "*_`"
@@ -117,6 +124,9 @@ def _firmest_moves(mentions: _Finder, text: str) -> list[Mention]:
     firmest, moves = _Firmness.NAMED, list[Mention]()
     for phrase, corrects in _phrases(text):
         firmest = min(firmest, _Firmness.CHOSEN) if corrects else firmest
+        # An answer that cannot be read must not let a move from the reasoning pass for it.
+        if firmest < _Firmness.FINAL and _MARKED.match(phrase):
+            firmest, moves = _Firmness.NAMED, []
         for firmness, named in _weighed(mentions, phrase):
             if firmness > firmest or firmness == firmest >= _Firmness.CHOSEN:
                 firmest, moves = firmness, named

@@ -21,12 +21,13 @@ _TOWER = (
 _PLACING = re.compile(rf"{_TOWER}|(?P<joker>\b(?:(?:wild|red|black) )?joker\b|\bx[wrb]?\b)|{CARD}", re.I)
 _HIDDEN, _SHOWN = r"hidden|deck|face[- ]?down|blind|unknown|stock|top card", r"face[- ]?up|visible|open card|shown"
 _DRAWING = re.compile(
-    r"(?<!flush )(?<!straight )(?<!\ba )\b(?P<verb>draw(?:ing)?|tak(?:e|ing)|pick(?:ing)? up|grab)\b"
-    r"(?! (?:a look|a closer|a moment|into|stock of|towers?|advantage|the lead)\b)"
-    r"(?: (?:a|an|the|that|one|new|top|next|card|from|of)\b){0,6}"
+    r"(?<!flush )(?<!straight )(?<!\ba )\b(?P<verb>draw(?:ing)?|tak(?:e|ing)|pick(?:ing)?(?: up|(?= the| a))|grab)\b"
+    r"(?: (?:a|an|the|that|one|new|top|next|(?P<thing>card|it)|from|of)\b){0,6}"
     rf"(?: (?:(?P<hidden>{_HIDDEN})|(?P<shown>{_SHOWN}))\b(?: card| deck)?)?(?: \(?{CARD})?",
     re.I,
 )
+# Without a card for its object, "take" is a move only before one of these, and not in "take a chance".
+_AFTER_TAKE = re.compile(r"\s*(?:$|[^\w\s]|(?:and|or|is|as|to|for|now|here|instead|would|seems|looks)\b)", re.I)
 _PILE_ALONE = re.compile(rf"\W*(?:the )?(?:(?P<hidden>{_HIDDEN})|{_SHOWN}|{CARD})(?: card| deck)?\W*", re.I)
 _CARD_AND_NUMBER = re.compile(r"[ ,:@-]{1,3}(\d)\W*$")
 _OR = re.compile(r"\W*\bor\b\W*(?:the )?|\s*/\s*", re.I)
@@ -159,7 +160,7 @@ def _draws(view: TowerPokerView, phrase: str) -> Iterator[Mention]:
         is_offered, is_draw = card and offered.startswith(card), found["verb"].lower().startswith("draw")
         if found["hidden"] or (is_draw and not (found["shown"] or is_offered)):
             yield Mention("draw", *found.span())
-        else:
+        elif card or found["shown"] or found["thing"] or _AFTER_TAKE.match(phrase, found.end("verb")):
             flaw = f"{card} is not the face-up card" if card and not is_offered else ""
             yield Mention("take", *found.span(), flaw)
 

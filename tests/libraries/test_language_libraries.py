@@ -5,7 +5,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -113,12 +112,12 @@ def test_a_real_server_plays_a_game_and_takes_a_quiz(monkeypatch):
     bot = f"chat@model={MODEL},url=http://127.0.0.1:{port}/v1,temperature=0,max_tokens=32,at_once=2,patience=300"
     with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)]) as server:
         try:
-            began, puzzles = time.monotonic(), make_puzzles("tripeaks", 20, deal_set="test")
+            puzzles = make_puzzles("tripeaks", 20, deal_set="test")
             marks = quiz(f"{bot},retries=0", puzzles, out="quiz")
             result = match("tower-poker", f"{bot},retries=1", "random", variant="tiny", deals=1, workers=1, out="match")
         finally:
             server.kill()
-    print(marks, result, f"{time.monotonic() - began:.0f} s", sep="\n\n")
+    print(marks, result, sep="\n\n")
     assert marks.usage.calls == marks.usage.moves == 20 and marks.usage.input_tokens > 20 * 500
     assert not result.forfeits and result.usage[0].calls >= result.usage[0].moves >= 2
     lines = [line for file in Path("match/transcripts").iterdir() for line in file.read_text().splitlines()]
