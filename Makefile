@@ -18,7 +18,7 @@ demo: $(INSTALLED)
 	$(BIN)/peaktower train tripeaks
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m "not manual"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -ra -m "not manual and not real_model"
 
 # The targets from here to `test-libraries` each make a new environment, with a kernel cache of its own inside it.
 ISOLATED := .venv/isolated

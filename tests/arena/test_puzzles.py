@@ -115,25 +115,28 @@ def check_against_plain_models(puzzles):
             assert not view.hidden_left or puzzle.action_values == pytest.approx(plain_tower_poker(view, max))
 
 
-def is_small(puzzle, cards):
-    view = puzzle.view()
-    if puzzle.game == "tripeaks":
-        return len(view.board) + view.stock_left <= 5 * cards and puzzle.hidden <= cards + 1
-    return sum(view.hand_counts) + view.hidden_left + sum(view.jokers_in_reserve) <= cards + 1
+def smallest(puzzles, count):
+    """A plain model is slow."""
+
+    def cards_to_come(puzzle):
+        view = puzzle.view()
+        if puzzle.game == "tripeaks":
+            return len(view.board) + view.stock_left + 3 * puzzle.hidden
+        return sum(view.hand_counts) + 2 * view.hidden_left + sum(view.jokers_in_reserve)
+
+    return sorted(puzzles, key=cards_to_come)[:count]
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "last cards"])
 def test_the_values_are_those_of_plain_models(kind):
-    sample = [puzzle for puzzle in made(kind) if is_small(puzzle, 5)][:3]
-    assert sample
-    check_against_plain_models(sample)
+    check_against_plain_models(smallest(made(kind), 3))
 
 
 @pytest.mark.manual
 @pytest.mark.parametrize("kind", KINDS)
 def test_more_values_are_those_of_plain_models(kind):
-    sample = [puzzle for puzzle in made(kind, 60, "seeded") if is_small(puzzle, 5)][:20]
-    assert len(sample) >= 5
+    sample = smallest(made(kind, 60, "seeded"), {"last cards": 4, "short hands": 50}.get(kind, 30))
+    assert kind in ("open", "last cards") or any(puzzle.hidden for puzzle in sample)
     check_against_plain_models(sample)
 
 
