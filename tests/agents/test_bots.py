@@ -49,11 +49,11 @@ def test_it_plays_tripeaks_legally(name, all_open):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_its_move_is_the_same_when_the_unseen_cards_are_reshuffled(name, game):
-    reshuffled = 0
+    reshuffled, one, other = 0, load(game, name, 1), load(game, name, 1)
     for number, position in enumerate(positions(game, 7)):
         twin = position.view().sample(number)
         reshuffled += twin.deck[-1] != position.deck[-1]
-        assert load(game, name, number).act(twin.view()) == load(game, name, number).act(position.view())
+        assert one.act(twin.view()) == other.act(position.view())
     assert reshuffled > 20
 
 

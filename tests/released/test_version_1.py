@@ -92,8 +92,11 @@ def test_a_match_that_was_begun_with_a_plain_name_goes_on_with_version_1(tmp_pat
     # This is the journal as the first release would have left it after one block.
     with closing(sqlite3.connect(tmp_path / "progress.sqlite")) as sql, sql:
         plan = json.loads(sql.execute("SELECT plan FROM run").fetchone()[0]) | {"bots": ["ppo"]}
-        del plan["versions"]
-        sql.executescript("ALTER TABLE blocks DROP COLUMN moves; PRAGMA user_version = 2")
+        del plan["versions"], plan["adjust"]
+        for column in ("moves", "more", "histories"):
+            sql.execute(f"ALTER TABLE blocks DROP COLUMN {column}")
+        sql.executescript("ALTER TABLE blocks DROP COLUMN checksum; PRAGMA user_version = 1")
+        sql.execute("UPDATE blocks SET details = json_remove(details, '$[3]')")
         sql.execute("UPDATE run SET plan = ?", [json.dumps(plan)])
         sql.execute("DELETE FROM blocks WHERE number > 0")
     assert (match("tripeaks", "ppo", resume=True, **options).per_deal == before).all()
