@@ -34,23 +34,21 @@ def _resetting(game: str, **settings: Any) -> tuple[Any, Callable[..., Any]]:
 def stepping(threads: int, game: str, num_envs: int, *, scanned: bool = False, **settings: Any) -> Trial:
     """Random legal actions and the keys are made beforehand, so that only the steps are timed."""
     import jax
+    from pgx.experimental import act_randomly
 
     env, one_step = _resetting(game, **settings)
-    step, rng = jax.jit(jax.vmap(one_step)), np.random.default_rng(0)
+    step, key = jax.jit(jax.vmap(one_step)), jax.random.PRNGKey(0)
+    state, moves = jax.jit(jax.vmap(env.init))(jax.random.split(key, num_envs)), deque[Any](maxlen=_SCANNED_STEPS)
 
-    def new_keys() -> Any:
-        return rng.integers(1 << 32, size=(num_envs, 2), dtype=np.uint32)
-
-    def random_move(state: Any) -> tuple[Any, Any]:
-        legal = np.asarray(state.legal_action_mask).cumsum(axis=1, dtype=np.int8)
-        return (legal > rng.integers(legal[:, -1:], dtype=np.int8)).argmax(axis=1).astype(np.int32), new_keys()
-
-    state, moves = jax.jit(jax.vmap(env.init))(new_keys()), deque[Any](maxlen=_SCANNED_STEPS)
+    @jax.jit
+    def choose(key: Any, masks: Any) -> Any:
+        key, for_actions, for_step = jax.random.split(key, 3)
+        return key, act_randomly(for_actions, masks), jax.random.split(for_step, num_envs)
 
     def single_step() -> tuple[int, float]:
-        nonlocal state
-        move = jax.block_until_ready(jax.device_put(random_move(state)))
-        moves.append(move)
+        nonlocal key, state
+        key, *move = jax.block_until_ready(choose(key, state.legal_action_mask))
+        moves.extend([move] * scanned)
         began = time.perf_counter()
         state = jax.block_until_ready(step(state, *move))
         return num_envs, time.perf_counter() - began
