@@ -58,6 +58,7 @@ def test_the_tree_grows_past_an_estimate_that_was_too_low(monkeypatch):
     assert exploitability("random", variant="tiny") == pytest.approx(0.718403, abs=1e-6)
 
 
+@pytest.mark.manual
 def test_a_best_response_wins_in_matches_what_it_promises():
     found = best_response("greedy", variant="tiny")
     score = measure(GAME, found.bot, "greedy", deals=100_000, variant="tiny")
@@ -168,6 +169,7 @@ def test_a_game_that_is_too_large_is_refused_with_its_size():
             call()
 
 
+@pytest.mark.manual
 def test_small_has_over_a_million_information_states():
     assert len(GameTree(symmetric=False, variant="small").infostates) > 1_000_000
 

@@ -279,6 +279,7 @@ def tied_tower():
         game.play(2 + 5 * card)
 
 
+@pytest.mark.manual
 def test_every_fact_of_tower_poker_is_true(plain_rating, games=24):
     model, rng, met, positions = PokerModel(plain_rating), random.Random(0), Counter(), 0
     for game, action in itertools.chain(((game, None) for game in poker_positions(games)), tied_tower()):

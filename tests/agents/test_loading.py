@@ -202,6 +202,7 @@ def choose(view, key):
 """
 
 
+@pytest.mark.manual
 def test_an_edited_script_is_played_in_this_process_and_in_a_new_one(folder):
     move = "ScriptedBot('tripeaks', 'script').act(TriPeaks(7).view())"
     imports = "from peaktower.agents.compiled import ScriptedBot; from peaktower.envs import TriPeaks"

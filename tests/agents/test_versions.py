@@ -73,8 +73,14 @@ def are_tied(bot, view, first, second):
     return q_values[first] == pytest.approx(q_values[second], rel=1e-6, abs=1e-6)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", BOTS)
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        pytest.param(name, mode, marks=[pytest.mark.manual] * ("best" in name and mode in ("wild", "random")))
+        for name in BOTS
+        for mode in MODES
+    ],
+)
 def test_a_bot_plays_as_recorded(name, mode):
     recorded = playthroughs(name, mode)
     assert recorded

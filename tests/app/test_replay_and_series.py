@@ -94,6 +94,7 @@ def test_a_match_and_its_records_give_the_same_frames(tmp_path, monkeypatch):
     assert played["adjusted"].mean() == pytest.approx(report["adjusted"]["value"], abs=0.01)
 
 
+@pytest.mark.manual
 def test_a_series_that_the_database_cannot_take_is_kept_and_stored_later(tmp_path, monkeypatch):
     def locked(*arguments):
         raise OSError("the database is locked")

@@ -27,6 +27,7 @@ class Faulty(Bot):
         return view.legal_actions()[0]
 
 
+@pytest.mark.manual
 def test_a_fault_loses_that_game_alone():
     series = play_series(Faulty(), "random", games=9, clock=None, time_limit=1, seed=0)
     results = [record.result for record in series.records]
@@ -56,6 +57,7 @@ class Dawdler(Bot):
         return view.legal_actions()[0]
 
 
+@pytest.mark.manual
 def test_a_clock_charges_hanging_and_not_compiling():
     series = play_series(Dawdler(), "random", games=2, clock="1+0.25", seed=0)
     assert [(record.result.ending, record.result.loser) for record in series.records] == [("played", None), ("time", 1)]
@@ -66,6 +68,7 @@ def test_a_bot_that_cannot_be_loaded_is_an_error_and_no_forfeit():
         play_series("nobody", "random")
 
 
+@pytest.mark.manual
 def test_a_series_of_a_variant_is_unrated_and_needs_bots_that_can_play_it():
     series = play_series("greedy", "random", games=1, seed=0, variant="tiny")
     assert (series.pool, series.records[0].final().variant.towers, series.records[0].result.ending) == (

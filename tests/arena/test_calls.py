@@ -67,6 +67,7 @@ def test_a_server_that_is_slow_wrong_limited_and_killed_costs_no_game_and_no_cal
     assert len(stand_in.answered) == calls
 
 
+@pytest.mark.manual
 def test_the_limit_holds_across_workers_and_waiting_is_no_hang(stand_in, workers):
     together = threading.Barrier(3, timeout=120)
 

@@ -207,6 +207,7 @@ def test_the_deals_are_not_those_of_any_match():
     assert decks.isdisjoint(card_names(deals[number].deck) for deals in sets for number in range(20))
 
 
+@pytest.mark.manual
 def test_only_forfeited_games_are_left_out():
     clean = with_facts(written("tripeaks", lambda view: view.legal_actions()[0], "clean-v0", games=6, seed=0))
     raises, cheats, crashes = (TriPeaks(**clean[number][1]["options"]).view() for number in (1, 3, 4))

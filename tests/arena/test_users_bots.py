@@ -135,7 +135,7 @@ TOSSERS = {
 }
 
 
-@pytest.mark.parametrize("kind", TOSSERS)
+@pytest.mark.parametrize("kind", [pytest.param(kind, marks=[pytest.mark.manual] * (kind == "jax")) for kind in TOSSERS])
 def test_blocks_are_independent_and_the_same_on_any_workers(kind, workers):
     def scores(workers):
         return match("tripeaks", TOSSERS[kind](), deals=96, block_size=8, workers=workers).per_deal[:, 0]

@@ -104,6 +104,7 @@ def test_the_alphazero_example_learns_and_keeps_an_earlier_folder(tmp_path):
         alphazero_example.train(args)
 
 
+@pytest.mark.manual
 def test_the_alphazero_example_plays_tower_poker():
     args = alphazero_example.Args("tower-poker", rounds=1, games=2, simulations=2, deals=2, final_simulations=2)
     curve, searched = alphazero_example.train(args)

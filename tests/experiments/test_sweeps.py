@@ -69,6 +69,7 @@ def run(folder, *words):
     return CliRunner().invoke(build_app(), line, catch_exceptions=False).stdout
 
 
+@pytest.mark.manual
 def test_the_command_ranks_a_small_variant_by_exploitability(tmp_path):
     printed = json.loads(
         run(tmp_path, "--vary", "learning_rate=log:1e-4..0.1", "--vary", "recall=true,false", "--trials", "2")

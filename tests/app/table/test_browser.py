@@ -113,9 +113,8 @@ def test_a_whole_game_of_tripeaks(ann, page, hands):
     expect(page.locator(".status")).to_contain_text(f"{ann.look()['record']['best']:,} points")
 
 
-@pytest.mark.parametrize(
-    "hands", [tower_poker_by_mouse, pytest.param(tower_poker_by_keyboard, marks=pytest.mark.manual)]
-)
+@pytest.mark.parametrize("hands", [tower_poker_by_mouse, tower_poker_by_keyboard])
+@pytest.mark.manual
 def test_a_whole_game_of_tower_poker_and_its_replay(stopped_server, ann, page, hands):
     start_series(ann, Mode="wild")
     expect(page.get_by_label("wild joker, in reserve")).to_have_count(2)

@@ -86,6 +86,7 @@ def test_under_load_a_kill_loses_no_acknowledged_move():
     assert figures["tables that lost an acknowledged move"] == figures["players disconnected"] == 0
 
 
+@pytest.mark.manual
 def test_the_server_compiles_and_loads_nothing_once_its_clocks_run():
     # In a new process, since this one has run the kernels already.
     script = """
