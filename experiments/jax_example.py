@@ -73,9 +73,10 @@ class Move(NamedTuple):
 
 def new_network(key: Array, inputs: int, width: int, actions: int) -> Network:
     """Its last output is the value."""
+    # The weights are not orthogonal: under `vmap`, JAX's QR decompositions can wait for each other's threads for ever.
     sizes, gains = pairwise([inputs, width, width, actions + 1]), [2**0.5, 2**0.5, 0.01]
     return [
-        (jax.nn.initializers.orthogonal(gain)(own_key, size), jnp.zeros(size[1]))
+        (jax.random.normal(own_key, size) * gain / size[0] ** 0.5, jnp.zeros(size[1]))
         for own_key, size, gain in zip(jax.random.split(key, len(gains)), sizes, gains, strict=True)
     ]
 
