@@ -20,9 +20,7 @@ from peaktower.agents.networks.evaluating import EvaluatorBot
 from peaktower.agents.networks.value import ValueBot
 from peaktower.agents.searches.evaluators import Call, built_in_evaluator
 from peaktower.envs.arrays import Games
-from peaktower.envs.engine import take_states
-from peaktower.envs.state import Integers, States
-from peaktower.evaluators.compiling import kernel
+from peaktower.envs.state import Integers
 from peaktower.evaluators.keys import Keys, fold_many
 
 # A deal has too many outcomes to list. The mean of so many others, dealt anew for each game, has no bias either.
@@ -43,10 +41,10 @@ class Luck:
         return luck
 
     def of_deals(self, deals: Games, keys: Keys) -> Doubles:
-        others = take_states(deals.states, np.arange(len(deals)).repeat(_OTHER_DEALS))
-        each_key = fold_many(keys.repeat(_OTHER_DEALS), np.tile(np.arange(_OTHER_DEALS), len(deals)))
-        _dealing(deals.game_type.engine.rules)(others, each_key)
-        mean = self.values(Games(deals.game_type, others)).reshape(-1, _OTHER_DEALS).mean(axis=1)
+        others = np.empty((len(deals), _OTHER_DEALS), deals.states.dtype)
+        for own, deal, key in zip(others, deals.states, keys.tolist(), strict=True):
+            deals.game_type.engine.deal_all(own, deal, fold_many(key, np.arange(_OTHER_DEALS)))
+        mean = self.values(Games(deals.game_type, others.reshape(-1))).reshape(others.shape).mean(axis=1)
         return self.values(deals.copy()) - mean
 
 
@@ -85,13 +83,3 @@ def network_values(bot: ValueBot, games: Games) -> Doubles:
 
 def _for_seat_0(games: Games, for_mover: Doubles) -> Doubles:
     return np.where(games.to_move == 0, for_mover, 1 - for_mover)
-
-
-@functools.cache
-def _dealing(rules: Any) -> Callable[[States, Keys], None]:
-    @kernel
-    def deal_again(games: States, keys: Keys) -> None:
-        for row in range(len(games)):
-            rules.deal(games[row], keys[row])
-
-    return deal_again
