@@ -19,6 +19,9 @@ from peaktower.arena.contests.lockstep import MAX_BLOCK, OUTCOME
 from peaktower.evaluators.checks import known_name, whole_number
 
 FILE, VERSION = "progress.sqlite", 3
+_TABLES = """CREATE TABLE run (plan TEXT NOT NULL);
+    CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL,
+                         checksum INTEGER, moves INTEGER, more TEXT, histories BLOB)"""
 # Damage can leave a value of any type in a column.
 _WHOLE = """checksum = checksum_of(
     number, CAST(outcomes AS BLOB), CAST(details AS BLOB), CAST(more AS BLOB), CAST(histories AS BLOB))"""
@@ -54,6 +57,8 @@ class Journal:
         if not self._path.exists():
             return
         with self._connection() as sql:
+            if not _version(sql):  # the run was stopped while it made the file
+                return
             for number, details in sql.execute(f"SELECT number, details FROM blocks WHERE {_WHOLE}"):
                 self.saved.add(number)
                 self._files |= json.loads(details)[3]
@@ -62,9 +67,12 @@ class Journal:
                 raise ValueError(f"cannot resume the run in {self._path.parent}: {file} has changed since")
 
     def open(self) -> None:
-        """Make the file, which shows that the folder holds a run that can be resumed."""
-        with self._connection():
-            pass
+        """Store the plan, which shows that the folder holds a run that can be resumed. It needs the block size."""
+        with self._connection() as sql:
+            if not _version(sql):
+                with sql:
+                    sql.executescript(f"BEGIN EXCLUSIVE; {_TABLES}; PRAGMA user_version = {VERSION}")
+                    sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan | {"versions": NEWEST})])
 
     def block(self, number: int) -> Played:
         with self._connection() as sql:
@@ -116,18 +124,16 @@ class Journal:
         sql.create_function("checksum_of", -1, _checksum)
         # The lock keeps a second run out, and lets the write-ahead log work on a network drive.
         sql.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        sql.execute("BEGIN EXCLUSIVE")
-        [version] = sql.execute("PRAGMA user_version").fetchone()
+        with sql:
+            sql.execute("BEGIN EXCLUSIVE")
+            if version := _version(sql):
+                self._take_over(sql, version)
+
+    def _take_over(self, sql: sqlite3.Connection, version: int) -> None:
+        """Bring a stored run up to date, and refuse it unless its plan is ours."""
         if version > VERSION:
             raise ValueError(f"{self._path} has version {version}, newer than {VERSION}: upgrade peaktower")
-        if not version:
-            sql.execute("CREATE TABLE run (plan TEXT NOT NULL)")
-            sql.execute(
-                """CREATE TABLE blocks (number INTEGER PRIMARY KEY, outcomes BLOB NOT NULL, details TEXT NOT NULL,
-                                        checksum INTEGER, moves INTEGER, more TEXT, histories BLOB)"""
-            )
-            sql.execute("INSERT INTO run VALUES (?)", [json.dumps(self._plan | {"versions": NEWEST})])
-        elif version < VERSION:
+        if version < VERSION:
             migration.upgrade(sql, version)
         sql.execute(f"PRAGMA user_version = {VERSION}")
         [text] = sql.execute("SELECT CAST(max(plan) AS TEXT) FROM run").fetchone()
@@ -139,7 +145,10 @@ class Journal:
             if stored[name] != value:
                 cause = _difference(name, stored[name], value, stored["names"])
                 raise ValueError(f"cannot resume the run in {self._path.parent}: {cause}")
-        sql.execute("COMMIT")
+
+
+def _version(sql: sqlite3.Connection) -> int:
+    return int(sql.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _difference(entry: str, then: Any, now: Any, names: list[str]) -> str:

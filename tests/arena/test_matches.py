@@ -2,6 +2,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 
 import numba
 import numpy as np
@@ -228,6 +229,28 @@ def test_a_resumed_run_plays_each_game_once(tmp_path):
     assert figures(resumed) == figures(poker(Sloppy(), "random", deals=10, names=resumed.names))
     assert len(list((tmp_path / "games").iterdir())) == 20
     assert json.loads((tmp_path / "results.json").read_text()) == resumed.as_json()
+
+
+@pytest.mark.parametrize("statement", ["PRAGMA locking_mode", "PRAGMA user_version", "CREATE TABLE", "INSERT INTO run"])
+def test_a_run_stopped_while_it_makes_its_journal_resumes(tmp_path, monkeypatch, statement):
+    class Stopping(sqlite3.Connection):
+        def execute(self, text, *values):
+            return self.stop_after(super().execute(text, *values), text)
+
+        def executescript(self, text):
+            return self.stop_after(super().executescript(text), text)
+
+        def stop_after(self, cursor, text):
+            if statement in text:
+                raise KeyboardInterrupt
+            return cursor
+
+    play = partial(match, "tripeaks", "greedy", deals=9, workers=0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Stopping))
+        play(out=tmp_path)
+    for _ in range(2):
+        assert play(out=tmp_path, resume=True).per_deal.tolist() == play().per_deal.tolist()
 
 
 def test_a_run_is_not_resumed_with_an_edited_bot_or_from_a_bad_file(tmp_path, monkeypatch):
