@@ -87,7 +87,7 @@ def test_a_towers_chance_is_that_of_the_heuristics_model():
     for _, games in steps("tower-poker", mode="wild"):
         view = games[0].view().state
         heuristic.prepare(view, heuristic.V1_WEIGHTS, 0, 0, heuristic_work)
-        chances = [heuristic.tower_chance(view, heuristic.V1_WEIGHTS, heuristic_work, tower, 0) for tower in range(5)]
+        chances = [heuristic.tower_chance(view, heuristic_work, tower, 0) for tower in range(5)]
         assert_allclose(by_name(games[0])["tower"]["contest"]["chance"] / 127, chances, atol=0.5 / 127 + 1e-6)
 
 

@@ -16,7 +16,7 @@ from peaktower.agents.networks.digits import HIGHEST, level, listing_fields, wri
 from peaktower.agents.tower_poker import heuristic
 from peaktower.agents.tower_poker.afterstates import rows
 from peaktower.agents.tower_poker.afterstates.rows import MOVE, OTHERS, TOWER, WHOLE
-from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, majority_log_odds, minority_chance
+from peaktower.agents.tower_poker.heuristic import V1_WEIGHTS, log_odds_against, majority_log_odds, minority_chance
 from peaktower.agents.tower_poker.heuristic.odds import fill_outlook
 from peaktower.agents.tower_poker.masks import reserve_of
 from peaktower.agents.tower_poker.value import features
@@ -50,9 +50,12 @@ WORKSPACE = record_dtype(
     context=(features.CONTEXT, 1),
     assessed=np.int64,  # our side that both models weighed last, as all the empty ones are alike
     others=(OTHERS, TOWERS + 1),
-    # By each model: the towers' chances as they stand and after a move, and each move's log-odds of a majority.
+    # By each model, the towers' chances: as they stand, once a card is set aside, and after each move.
     standing=(np.float64, (2, TOWERS)),
-    after=(np.float64, (2, TOWERS)),
+    without=(np.float64, (2, TOWERS)),
+    after=(np.float64, (MOST_LEGAL, 2, TOWERS)),
+    # By each model, after each move: the chance of a minority of the towers, and the log-odds of a majority.
+    minority=(np.float64, (2, MOST_LEGAL)),
     log_odds=(np.float64, (2, MOST_LEGAL)),
     tuned=(np.float32, (MOST_LEGAL, TOWERS)),  # each tower's tuned chance after each move, left for a critic
 )
@@ -98,7 +101,7 @@ def describe(out: Described, work: Workspace, view: State) -> int:
     if view.placing:
         count = _describe_placements(out, work, view, before, supply_before)
     else:
-        _finish_draws(out, work, view, count, before, supply_before)
+        _finish_draws(out, work, view, count, before)
     _compare_moves(out, work, count)
     out.moves = count
     return count
@@ -110,34 +113,31 @@ def _weigh_tower(chances: Doubles, work: Workspace, view: State, tower: int, add
     tuned, context, side = work.heuristic[0], work.context[0], view.side[view.to_move, tower] | added
     if side != work.assessed:
         work.assessed = side
-        fill_outlook(tuned.ours[0], side, tuned.supply[view.to_move])
         features.assess_both(context.ours[0], context.ours[1], side, reserve, context.supply[features.US])
-    chances[_TUNED, tower] = heuristic.chance_against(view, V1_WEIGHTS, tuned.ours[0], tuned.theirs[tower])
+        fill_outlook(tuned.ours[0], side, tuned.supply[view.to_move])
     chances[_SUPPLY, tower] = rows.supply_chance(context, view, tower, side, reserve)
+    chances[_TUNED, tower] = heuristic.chance_at(tuned, tower)
 
 
 @kernel
 def _describe_placements(out: Described, work: Workspace, view: State, before: float, supply_before: float) -> int:
-    context, after, count = work.context[0], work.after, int64(0)
-    for tower in range(TOWERS):  # The hand makes no difference to a full side.
-        after[_TUNED, tower], after[_SUPPLY, tower] = work.standing[_TUNED, tower], work.standing[_SUPPLY, tower]
+    context, without, count = work.context[0], work.without, int64(0)
+    _copy_chances(without, work.standing)  # The hand makes no difference to a full side.
     for card in each_bit(rules.placeable_cards(view)):
         heuristic.set_aside(view, V1_WEIGHTS, work.heuristic[0], card)
         added, reserve = features.set_aside(context, view, card)
         work.assessed = _NO_SIDE
         for tower in each_bit(view.open_towers[view.to_move]):
-            _weigh_tower(after, work, view, tower, int64(_NO_CARDS), reserve)
-        missed = before - majority_log_odds(after[_TUNED])
-        supply_missed = supply_before - majority_log_odds(after[_SUPPLY])
+            _weigh_tower(without, work, view, tower, int64(_NO_CARDS), reserve)
+        missed = _root(before - majority_log_odds(without[_TUNED]))
+        supply_missed = _root(supply_before - majority_log_odds(without[_SUPPLY]))
         for tower in each_bit(view.open_towers[view.to_move]):
-            untouched, supply_untouched = after[_TUNED, tower], after[_SUPPLY, tower]
-            _weigh_tower(after, work, view, tower, added, reserve)
+            _copy_chances(work.after[count], without)
+            _weigh_tower(work.after[count], work, view, tower, added, reserve)
             move = _list_move(out, count, rules.placement(card, tower), tower)
-            move.joker, move.missed, move.supply_missed = level(card == JOKER), _root(missed), _root(supply_missed)
-            rows.describe_ours(move, work, view, tower, added, reserve, after)
+            move.joker, move.missed, move.supply_missed = level(card == JOKER), missed, supply_missed
+            rows.describe_ours(move, work, view, tower, added, reserve, work.after[count])
             rows.describe_move(move, work, view, tower, added)
-            _note_change(move, work, count, tower)
-            after[_TUNED, tower], after[_SUPPLY, tower] = untouched, supply_untouched
             count += 1
     return count
 
@@ -148,31 +148,28 @@ def _describe_draws(out: Described, work: Workspace, view: State) -> int:
     seat, tuned, offered, nothing = int64(view.to_move), work.heuristic[0], 1 << view.face_up, int64(_NO_CARDS)
     heuristic.prepare(view, V1_WEIGHTS, nothing, offered, tuned)
     for tower in range(TOWERS):
-        tuned.chance[tower] = heuristic.tower_chance(view, V1_WEIGHTS, tuned, tower, nothing)
+        tuned.chance[tower] = heuristic.tower_chance(view, tuned, tower, nothing)
     heuristic.prepare(view, V1_WEIGHTS, offered, nothing, tuned)
     features.set_context(work.context[0], view, int64(TAKE))
-    most, work.assessed = int64(0), _NO_SIDE
+    most, last, work.assessed = int64(0), int64(rules.is_legal(view, DRAW)), _NO_SIDE
+    after = work.after[last]
     for tower in range(TOWERS):
-        _weigh_tower(work.after, work, view, tower, nothing, reserve_of(view, seat))
-        if work.after[_TUNED, tower] - tuned.chance[tower] > work.after[_TUNED, most] - tuned.chance[most]:
+        _weigh_tower(after, work, view, tower, nothing, reserve_of(view, seat))
+        if after[_TUNED, tower] - tuned.chance[tower] > after[_TUNED, most] - tuned.chance[most]:
             most = tower
-    last = int64(rules.is_legal(view, DRAW))
     take = _list_move(out, last, int64(TAKE), most)
     take.takes = HIGHEST
-    _weigh_tower(work.after, work, view, most, nothing, reserve_of(view, seat))
-    rows.describe_ours(take, work, view, most, nothing, reserve_of(view, seat), work.after)
+    _weigh_tower(after, work, view, most, nothing, reserve_of(view, seat))
+    rows.describe_ours(take, work, view, most, nothing, reserve_of(view, seat), after)
     rows.sum_up_sides(work.others, work.context[0], view)
     rows.describe_move(take, work, view, most, nothing)
     return last + 1
 
 
 @kernel
-def _finish_draws(
-    out: Described, work: Workspace, view: State, count: int, before: float, supply_before: float
-) -> None:
+def _finish_draws(out: Described, work: Workspace, view: State, count: int, before: float) -> None:
     """The rest, once the towers are described as they stand. A hidden draw leaves them so."""
     take, tower = out.move[count - 1], int64(out.tower_of[count - 1])
-    _note_change(take, work, count - 1, tower)
     take.denied = _root(before - majority_log_odds(work.heuristic[0].chance))
     if count > 1:
         draw = _list_move(out, int64(0), int64(DRAW), tower)
@@ -180,7 +177,7 @@ def _finish_draws(
         copy_record(draw.ours, out.tower[tower].ours)
         copy_record(draw.contest, out.tower[tower].contest)
         rows.describe_move(draw, work, view, tower, int64(_NO_CARDS))
-        _note_majority(draw, work, int64(0), work.standing)
+        _copy_chances(work.after[0], work.standing)
 
 
 @kernel(forceinline=True)
@@ -191,30 +188,30 @@ def _list_move(out: Described, row: int, action: int, tower: int) -> Struct:
     return out.move[row]
 
 
-@kernel
-def _note_change(move: Struct, work: Workspace, row: int, tower: int) -> None:
-    gain = work.after[_TUNED, tower] - work.standing[_TUNED, tower]
-    supply_gain = work.after[_SUPPLY, tower] - work.standing[_SUPPLY, tower]
-    move.gain, move.loss = _root(4 * gain), _root(-4 * gain)
-    move.supply_gain, move.supply_loss = _root(4 * supply_gain), _root(-4 * supply_gain)
-    _note_majority(move, work, row, work.after)
-
-
 @kernel(forceinline=True)
-def _note_majority(move: Struct, work: Workspace, row: int, chances: Doubles) -> None:
-    move.majority = level(1 - minority_chance(chances[_TUNED]))
-    move.supply_majority = level(1 - minority_chance(chances[_SUPPLY]))
+def _copy_chances(target: Doubles, source: Doubles) -> None:
     for model in range(2):
-        work.log_odds[model, row] = majority_log_odds(chances[model])
-    for each in range(TOWERS):
-        work.tuned[row, each] = chances[_TUNED, each]
+        for tower in range(TOWERS):
+            target[model, tower] = source[model, tower]
 
 
 @kernel(fastmath=NO_NAN)
 def _compare_moves(out: Described, work: Workspace, count: int) -> None:
-    """Moves differ by less than a byte can show of a chance, so each also gets its distance from the highest."""
+    """What follows from the chances after each move. In short loops, the processor works on several moves at once."""
+    for row in range(count):
+        move, tower, after = out.move[row], np.uint64(out.tower_of[row]), work.after[row]
+        move.gain, move.loss = _gain_and_loss(after[_TUNED, tower] - work.standing[_TUNED, tower])
+        move.supply_gain, move.supply_loss = _gain_and_loss(after[_SUPPLY, tower] - work.standing[_SUPPLY, tower])
+        minority, supply_minority = minority_chance(after[_TUNED]), minority_chance(after[_SUPPLY])
+        move.majority, move.supply_majority = level(1 - minority), level(1 - supply_minority)
+        work.minority[_TUNED, row], work.minority[_SUPPLY, row] = minority, supply_minority
+        for each in range(TOWERS):
+            work.tuned[row, each] = after[_TUNED, each]
+    # Moves differ by less than a byte can show of a chance, so each also gets its distance from the highest.
     highest = supply_highest = -np.inf
     for row in range(count):
+        for model in range(2):
+            work.log_odds[model, row] = log_odds_against(work.minority[model, row])
         highest = max(highest, work.log_odds[_TUNED, row])
         supply_highest = max(supply_highest, work.log_odds[_SUPPLY, row])
     for row in range(count):
@@ -231,6 +228,12 @@ def _pivotal(chances: Doubles, tower: int) -> float:
         won = 0.0 if other == tower else chances[other]
         none, one, two = none * (1 - won), one * (1 - won) + none * won, two * (1 - won) + one * won
     return two
+
+
+@kernel(forceinline=True)
+def _gain_and_loss(change: float) -> tuple[int, int]:
+    size = _root(4 * abs(change))
+    return size * (change > 0), size * (change < 0)
 
 
 @kernel(forceinline=True, fastmath=NO_NAN)

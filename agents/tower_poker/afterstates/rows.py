@@ -159,10 +159,9 @@ def _describe_side(
     for aim in range(outlook.aims):
         mean += outlook.chance[aim] * outlook.grade[aim]
         # The aims fall in category, so the sum so far is the chance of at least this one.
-        total += outlook.chance[aim]
-        place = min(int64(outlook.grade[aim]) - masks.TWO_PAIR, len(out.ends_at_least) - 1)
-        if place >= 0:
-            out.ends_at_least[place] = level(total)
+        place = int64(outlook.grade[aim]) - masks.TWO_PAIR
+        total += outlook.chance[aim] * (place >= 0)
+        out.ends_at_least[np.uint64(min(max(place, 0), len(out.ends_at_least) - 1))] = level(total)
     out.grade = level(mean / masks.STRAIGHT_FLUSH)
     for place in range(len(out.ends_at_least) - 2, -1, -1):
         out.ends_at_least[place] = max(out.ends_at_least[place], out.ends_at_least[place + 1])

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peaktower.agents.kernel_types import NO_NAN, Doubles, Floats, Struct, Structs, record_dtype
+from peaktower.agents.kernel_types import Doubles, Floats, Struct, Structs, record_dtype
 from peaktower.agents.tower_poker import masks
 from peaktower.agents.tower_poker.heuristic.odds import (
     OUTLOOK,
     SUPPLY,
-    Outlook,
     Supply,
     beats,
     fill_outlook,
@@ -35,10 +34,17 @@ _NO_CARDS = 0
 # Some doubt keeps the log-odds finite, and keeps the bot playing for towers when the game is decided.
 _LEAST_DOUBT = 0.01
 _FULL_HIDDEN_DECK = 41
+_SLOTS = SEATS * SIDE_SIZE
 
 #: How the mover sees the game: each player's supply, each opposing side, one own side at a time, and each tower.
 WORKSPACE = record_dtype(
-    supply=(SUPPLY, SEATS), theirs=(OUTLOOK, TOWERS), ours=(OUTLOOK, 1), chance=(np.float64, TOWERS)
+    supply=(SUPPLY, SEATS),
+    theirs=(OUTLOOK, TOWERS),
+    ours=(OUTLOOK, 1),
+    chance=(np.float64, TOWERS),
+    # By a tower's empty slots: how sure its grades are, and how far its chance is drawn toward a half.
+    sharpness=(np.float64, _SLOTS + 1),
+    doubt=(np.float64, _SLOTS + 1),
 )
 Workspace = Struct
 
@@ -141,12 +147,12 @@ def _rate_placements(view: State, weights: Weights, workspaces: Structs, actions
     for card in each_bit(rules.placeable_cards(view)):
         placed = set_aside(view, weights, work, card)
         for tower in range(TOWERS):
-            chances[tower] = tower_chance(view, weights, work, tower, _NO_CARDS)
+            chances[tower] = tower_chance(view, work, tower, _NO_CARDS)
         kept = _value_in_hand(view, weights, supply, card)
         for tower in each_bit(view.open_towers[seat]):
             side, height = view.side[seat, tower], view.height[seat, tower]
             untouched = chances[tower]
-            chances[tower] = tower_chance(view, weights, work, tower, placed)
+            chances[tower] = tower_chance(view, work, tower, placed)
             bonus = _now(weights.height, view) * height + _now(weights.filling, view) * (height == SIDE_SIZE - 1)
             bonus += _now(weights.matching, view) * (card != JOKER and count_rank(side, rank_of(card)) > 0)
             actions[count], q_values[count] = rules.placement(card, tower), majority_log_odds(chances) + bonus - kept
@@ -182,7 +188,7 @@ def _judge(view: State, weights: Weights, to_us: int, to_them: int, workspaces: 
     work = workspaces[0]
     prepare(view, weights, to_us, to_them, work)
     for tower in range(TOWERS):
-        work.chance[tower] = tower_chance(view, weights, work, tower, _NO_CARDS)
+        work.chance[tower] = tower_chance(view, work, tower, _NO_CARDS)
     return majority_log_odds(work.chance)
 
 
@@ -193,6 +199,9 @@ def prepare(view: State, weights: Weights, to_us: int, to_them: int, work: Works
     live = FULL_DECK & ~(view.hand[seat] | view.known[1 - seat] | to_us | to_them)
     for tower in range(TOWERS):
         live &= ~(view.side[0, tower] | view.side[1, tower])
+    blur, doubt = abs(_now(weights.blur, view)), min(max(_now(weights.doubt, view), _LEAST_DOUBT), 1.0)
+    for room in range(_SLOTS + 1):
+        work.sharpness[room], work.doubt[room] = 1 / (blur * room + 1e-9), doubt if room else _LEAST_DOUBT
     draws_left = view.hidden_left + (view.face_up != NO_CARD)
     next_to_draw = view.to_move ^ view.placing
     for player in range(SEATS):
@@ -235,8 +244,8 @@ def _tabulate_draws(table: Doubles, each: float, patience: float, most: int) -> 
     for live in range(1, len(table)):
         table[live, 0] = 1
         for wanted in range(1, SIDE_SIZE + 1):
-            chance = each * patience * table[live - 1, wanted - 1] + (1 - each) * table[live - 1, wanted]
-            table[live, wanted] = chance if wanted <= most else 0
+            comes = each * patience if wanted <= most else 0
+            table[live, wanted] = comes * table[live - 1, wanted - 1] + (1 - each) * table[live - 1, wanted]
 
 
 @kernel(forceinline=True)
@@ -268,16 +277,18 @@ def _find_fresh_ranks(view: State, seat: int, weights: Weights, supply: Supply, 
 
 
 @kernel(forceinline=True)
-def tower_chance(view: State, weights: Weights, work: Workspace, tower: int, added: int) -> float:
+def tower_chance(view: State, work: Workspace, tower: int, added: int) -> float:
     """The mover's chance at a tower, with the mask `added` on its side. That side's outlook stays in `work.ours`."""
     fill_outlook(work.ours[0], view.side[view.to_move, tower] | added, work.supply[view.to_move])
-    return chance_against(view, weights, work.ours[0], work.theirs[tower])
+    return chance_at(work, tower)
 
 
-@kernel(forceinline=True, fastmath=NO_NAN)
-def chance_against(view: State, weights: Weights, ours: Outlook, theirs: Outlook) -> float:
-    doubt = min(max(_now(weights.doubt, view), _LEAST_DOUBT), 1.0) if ours.room + theirs.room else _LEAST_DOUBT
-    return 0.5 * doubt + (1 - doubt) * beats(ours, theirs, abs(_now(weights.blur, view)))
+@kernel(forceinline=True)
+def chance_at(work: Workspace, tower: int) -> float:
+    """For our side whose outlook is in `work.ours`."""
+    ours, theirs = work.ours[0], work.theirs[tower]
+    room = np.uint64(ours.room + theirs.room)
+    return 0.5 * work.doubt[room] + (1 - work.doubt[room]) * beats(ours, theirs, work.sharpness[room])
 
 
 @kernel(forceinline=True)
@@ -292,7 +303,12 @@ def minority_chance(chances: Doubles | Floats) -> float:
 @kernel(forceinline=True)
 def majority_log_odds(chances: Doubles | Floats) -> float:
     """The log-odds of winning more than two towers."""
-    return np.log(1 / minority_chance(chances) - 1)
+    return log_odds_against(minority_chance(chances))
+
+
+@kernel(forceinline=True)
+def log_odds_against(chance: float) -> float:
+    return np.log(1 / chance - 1)
 
 
 @kernel(forceinline=True)

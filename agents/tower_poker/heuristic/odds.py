@@ -45,16 +45,14 @@ OUTLOOK = record_dtype(
     room=np.int64,
     grade=(np.float64, _MOST_AIMS),
     chance=(np.float64, _MOST_AIMS),
-    # All the aims, before the unlikely ones are dropped, each with the chance that its cards come.
-    listed=np.int64,
-    listed_grade=(np.float64, _MOST_AIMS),
-    listed_chance=(np.float64, _MOST_AIMS),
     # The ranks that the side may collect, how many of each fit, and the chance of so many without a joker.
     rank=(np.float64, _COUNTS),
     most=(np.int64, _COUNTS),
     reach=(np.float64, (_COUNTS, _COUNTS)),
 )
 Outlook = Struct
+#: How many aims are listed so far, and the chance of missing them all.
+_Listed = tuple[int, float]
 
 _NEGLIGIBLE = 0.002
 _UP_TO_JACK = ONE_SUIT >> 3
@@ -64,9 +62,8 @@ _GRADE_OF = (CATEGORY_OF + (np.arange(len(CATEGORY_OF)) - _FIRST_OF + 0.5) / (_A
 
 
 @kernel(forceinline=True)
-def beats(ours: Outlook, theirs: Outlook, blur: float) -> float:
-    """The chance that one outlook ends above another. Each empty slot makes grades less sure by `blur`."""
-    sharpness = 1 / (blur * (ours.room + theirs.room) + 1e-9)
+def beats(ours: Outlook, theirs: Outlook, sharpness: float) -> float:
+    """The chance that one outlook ends above another. A lead of `0.5 / sharpness` grades is sure to hold."""
     total = 0.0
     for first in range(0, ours.aims, _LANES):
         grades = load_lanes(ours.grade, first, _LANES)
@@ -82,25 +79,18 @@ def beats(ours: Outlook, theirs: Outlook, blur: float) -> float:
 
 @kernel
 def fill_outlook(outlook: Outlook, side: int, supply: Supply) -> None:
-    outlook.listed, outlook.room = 0, masks.room_on(side)
+    outlook.room, listed = masks.room_on(side), (int64(0), 1.0)
     if outlook.room:
-        _list_aims(outlook, side, supply)
+        aims, _ = _list_aims(outlook, listed, side, supply)
     else:
-        _aim(outlook, 1.0, np.float64(_GRADE_OF[strength_of(side)]))
-    # A side ends at an aim only if it misses all those before.
-    kept, rest = np.uint64(0), 1.0
-    for aim in range(outlook.listed):
-        share = rest * outlook.listed_chance[aim]
-        outlook.grade[kept], outlook.chance[kept] = outlook.listed_grade[aim], share
-        kept += np.uint64(share > _NEGLIGIBLE)
-        rest = rest - share if share > _NEGLIGIBLE else rest
-    outlook.aims = kept
+        aims, _ = _aim(outlook, listed, 1.0, np.float64(_GRADE_OF[strength_of(side)]))
+    outlook.aims = aims
     for lane in range(_LANES):
-        outlook.grade[kept + np.uint64(lane)] = outlook.chance[kept + np.uint64(lane)] = 0
+        outlook.grade[np.uint64(aims + lane)] = outlook.chance[np.uint64(aims + lane)] = 0
 
 
 @kernel(forceinline=True)
-def _list_aims(outlook: Outlook, side: int, supply: Supply) -> None:
+def _list_aims(outlook: Outlook, listed: _Listed, side: int, supply: Supply) -> _Listed:
     cards = side & FULL_DECK
     joker = 1.0 if masks.has_joker(side) else supply.joker_share
     ranks, suit = ranks_held(cards), masks.only_suit(cards)
@@ -110,27 +100,31 @@ def _list_aims(outlook: Outlook, side: int, supply: Supply) -> None:
     in_a_row = distinct == size >= 3
 
     if joker and distinct <= 1:
-        _aim_at_kind(outlook, groups, 5, masks.FIVE, joker)
+        listed = _aim_at_kind(outlook, listed, groups, 5, masks.FIVE, joker)
     if suit != masks.NO_SUIT and in_a_row:
-        _aim_at_straights(outlook, ranks, masks.SUIT_CARDS[suit], supply, joker * has_bit(supply.joker_suits, suit))
+        suited_joker = joker * has_bit(supply.joker_suits, suit)
+        listed = _aim_at_straights(outlook, listed, ranks, masks.SUIT_CARDS[suit], supply, suited_joker)
     if distinct <= 2:
-        _aim_at_kind(outlook, groups, 4, masks.QUADS, joker)
+        listed = _aim_at_kind(outlook, listed, groups, 4, masks.QUADS, joker)
         for three in range(2):
             if outlook.most[three] >= 3 and outlook.most[1 - three] >= 2:
                 trips = _with_joker(outlook.reach[three, 3], outlook.reach[three, 2], joker)
-                _aim(outlook, trips * outlook.reach[1 - three, 2], masks.FULL_HOUSE + _place(outlook.rank[three]))
+                grade = masks.FULL_HOUSE + _place(outlook.rank[three])
+                listed = _aim(outlook, listed, trips * outlook.reach[1 - three, 2], grade)
     if suit != masks.NO_SUIT or size == 0:
-        _aim_at_flush(outlook, cards, suit if size else _longest_suit(supply.held), supply, joker)
+        listed = _aim_at_flush(outlook, listed, cards, suit if size else _longest_suit(supply.held), supply, joker)
     if in_a_row:
-        _aim_at_straights(outlook, ranks, FULL_DECK, supply, joker)
+        listed = _aim_at_straights(outlook, listed, ranks, FULL_DECK, supply, joker)
     if distinct <= 3:
-        _aim_at_kind(outlook, groups, 3, masks.TRIPS, joker)
+        listed = _aim_at_kind(outlook, listed, groups, 3, masks.TRIPS, joker)
         for first in range(min(groups, 3)):
             for second in range(first + 1, min(groups, 3)):
                 top = _place(max(outlook.rank[first], outlook.rank[second]))
-                _aim(outlook, outlook.reach[first, 2] * outlook.reach[second, 2], masks.TWO_PAIR + top * top)
-    _aim_at_kind(outlook, groups, 2, masks.PAIR, joker)
-    _aim(outlook, 1.0, masks.HIGH_CARD + _place(np.float64(highest_bit(ranks | ranks_held(supply.held)))) ** 4)
+                pairs = outlook.reach[first, 2] * outlook.reach[second, 2]
+                listed = _aim(outlook, listed, pairs, masks.TWO_PAIR + top * top)
+    listed = _aim_at_kind(outlook, listed, groups, 2, masks.PAIR, joker)
+    highest = np.float64(highest_bit(ranks | ranks_held(supply.held)))
+    return _aim(outlook, listed, 1.0, masks.HIGH_CARD + _place(highest) ** 4)
 
 
 @kernel(forceinline=True)
@@ -162,36 +156,37 @@ def _list_groups(outlook: Outlook, cards: int, supply: Supply) -> int:
 
 
 @kernel(forceinline=True)
-def _aim(outlook: Outlook, chance: float, grade: float) -> None:
-    aim = np.uint64(outlook.listed)
-    outlook.listed_grade[aim], outlook.listed_chance[aim] = grade, chance
-    outlook.listed = aim + np.uint64(1)
+def _aim(outlook: Outlook, listed: _Listed, chance: float, grade: float) -> _Listed:
+    """A side ends at an aim only if it misses all those before. An unlikely one is overwritten by the next."""
+    aims, rest = listed
+    share = rest * chance
+    outlook.grade[np.uint64(aims)], outlook.chance[np.uint64(aims)] = grade, share
+    return aims + (share > _NEGLIGIBLE), rest - share if share > _NEGLIGIBLE else rest
 
 
 @kernel(forceinline=True)
-def _aim_at_kind(outlook: Outlook, groups: int, cards: int, category: int, joker: float) -> None:
-    aim = np.uint64(outlook.listed)
+def _aim_at_kind(outlook: Outlook, listed: _Listed, groups: int, cards: int, category: int, joker: float) -> _Listed:
     for group in range(groups):
-        outlook.listed_chance[aim] = _with_joker(outlook.reach[group, cards], outlook.reach[group, cards - 1], joker)
-        outlook.listed_grade[aim] = category + _place(outlook.rank[group])
-        aim += np.uint64(cards <= outlook.most[group])
-    outlook.listed = aim
+        if cards <= outlook.most[group]:
+            chance = _with_joker(outlook.reach[group, cards], outlook.reach[group, cards - 1], joker)
+            listed = _aim(outlook, listed, chance, category + _place(outlook.rank[group]))
+    return listed
 
 
 @kernel
-def _aim_at_flush(outlook: Outlook, cards: int, suit: int, supply: Supply, joker: float) -> None:
+def _aim_at_flush(outlook: Outlook, listed: _Listed, cards: int, suit: int, supply: Supply, joker: float) -> _Listed:
     held, live = suit_ranks(supply.held, suit), suit_ranks(supply.live, suit)
     lacking = masks.room_on(cards)
     natural, helped = _suit_chance(supply, held, live, lacking), _suit_chance(supply, held, live, lacking - 1)
     chance = _with_joker(natural, helped, joker * has_bit(supply.joker_suits, suit))
     if chance <= _NEGLIGIBLE:
-        return
+        return listed
     # The flush is graded as if it were filled with the highest held cards, and then with middling live ones.
     ranks = suit_ranks(cards, suit)
     for _ in range(lacking):
         spare = (held & ~ranks) or (live & ~ranks & _UP_TO_JACK) or (ONE_SUIT & ~ranks)
         ranks |= 1 << highest_bit(spare)
-    _aim(outlook, chance, min(np.float64(_GRADE_OF[strength_of(ranks)]), masks.FLUSH + 0.99))
+    return _aim(outlook, listed, chance, min(np.float64(_GRADE_OF[strength_of(ranks)]), masks.FLUSH + 0.99))
 
 
 @kernel(forceinline=True)
@@ -201,7 +196,9 @@ def _suit_chance(supply: Supply, held: int, live: int, wanted: int) -> float:
 
 
 @kernel
-def _aim_at_straights(outlook: Outlook, ranks: int, usable: int, supply: Supply, joker: float) -> None:
+def _aim_at_straights(
+    outlook: Outlook, listed: _Listed, ranks: int, usable: int, supply: Supply, joker: float
+) -> _Listed:
     """Straights from the `usable` cards: the whole deck, or one suit for a straight flush."""
     for straight in range(len(masks.STRAIGHT_RANKS) - 1, -1, -1):
         if ranks & ~masks.STRAIGHT_RANKS[straight]:
@@ -212,7 +209,13 @@ def _aim_at_straights(outlook: Outlook, ranks: int, usable: int, supply: Supply,
             chance = supply.straight_trust * rank_chance(supply, held, live, 1)
             natural, helped = natural * chance, max(helped * chance, natural)
         category = masks.STRAIGHT if usable == FULL_DECK else masks.STRAIGHT_FLUSH
-        _aim(outlook, _with_joker(natural, helped, joker), category + (straight + 0.5) / len(masks.STRAIGHT_RANKS))
+        listed = _aim(
+            outlook,
+            listed,
+            _with_joker(natural, helped, joker),
+            category + (straight + 0.5) / len(masks.STRAIGHT_RANKS),
+        )
+    return listed
 
 
 @kernel
