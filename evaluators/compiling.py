@@ -22,6 +22,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from peaktower.evaluators.linking import Kernel
@@ -106,9 +107,14 @@ class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = _FilePerSignature(self.cache_path, self._impl.filename_base + role + _BUILD, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """numba calls this before every compilation."""
+        """numba calls this before every compilation.
+
+        Its own version first imports all that the compiler knows, which takes a third of a process's start. Code that
+        is already compiled needs only the runtime.
+        """
         check_seals()
-        return super().load_overload(sig, target_context)
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def holds(self, sig: Any, codegen: Any) -> bool:
         return self._cache_file.load(self._index_key(sig, codegen)) is not None
