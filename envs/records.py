@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, pairwise
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, SupportsIndex
 
 import numpy as np
@@ -126,6 +127,10 @@ class Record(_Part):
         Raises:
             RecordError: The text is damaged, too long or of a newer version, or the game or its checksum is wrong.
         """
+        return cls._read(text)[0]
+
+    @classmethod
+    def _read(cls, text: str | bytes) -> tuple[Self, Game[Any]]:
         if len(text) > MAX_BYTES:
             raise RecordError(f"a record has at most {MAX_BYTES:,} bytes")
         try:
@@ -140,13 +145,13 @@ class Record(_Part):
             raise RecordError(f"the record's version must be {VERSION}, not {version!r:.20}")
         checksum = fields.pop("checksum", None)
         draft = cls._parsed(fields)
-        record, _ = draft._verified(draft.moves)
+        record, final = draft._verified(draft.moves)
         if checksum is None or checksum == record.checksum:
-            return record
+            return record, final
         # A file may leave out a setting that has its default. Verifying filled that in, but the checksum omits it.
         if checksum != record.model_copy(update={"settings": draft.settings}).checksum:
             raise RecordError('the record was altered after it was saved; if that was meant, delete its "checksum"')
-        return record
+        return record, final
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -156,12 +161,7 @@ class Record(_Part):
             RecordError: As for `from_json`.
             OSError: The file cannot be read.
         """
-        with user_path(path).open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        try:
-            return cls.from_json(content)
-        except RecordError as error:
-            raise RecordError(f"{path}: {error}") from None
+        return read_record(record_bytes(user_path(path)), path)[0]
 
     def to_json(self) -> str:
         """One field to a line, in ASCII, which every editor saves back unharmed."""
@@ -266,6 +266,20 @@ class Record(_Part):
         _check_result(self.result, game)
         standard = {"moves": tuple(names), "deck": card_names(game.deck), "settings": _stored_settings(game)}
         return self.model_copy(update=standard), game
+
+
+def record_bytes(path: Path) -> bytes:
+    """A file's content, or enough of it to show that it is too long."""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
+def read_record(content: bytes, name: object) -> tuple[Record, Game[Any]]:
+    """The record in a file of that name, with the final position that verifying it reached."""
+    try:
+        return Record._read(content)
+    except RecordError as error:
+        raise RecordError(f"{name}: {error}") from None
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Game records as episodes."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +12,9 @@ from peaktower.agents.networks.weights import ARRAYS_FILE, DESCRIPTION_FILE
 from peaktower.agents.registry import BOTS
 from peaktower.arena.datasets.episodes import Episode, EpisodeForm, Replayer
 from peaktower.arena.datasets.storage import pack_episodes
+from peaktower.envs.game import Game
 from peaktower.envs.games import game_spec
-from peaktower.envs.records import MAX_BYTES, Record, RecordError
+from peaktower.envs.records import Record, read_record, record_bytes
 from peaktower.evaluators.checks import user_path
 
 #: Records by their paths in the folder. Their bytes travel, since a cluster need not share this machine's disk.
@@ -47,20 +49,24 @@ def record_files(folder: Path) -> tuple[Path, list[str]]:
         return folder.parent, [folder.name]
     if not folder.exists():
         raise ValueError(f"there is no record {folder}")
-    found = (path.relative_to(folder) for path in folder.rglob("*.[jJ][sS][oO][nN]") if path.is_file())
-    shown = (path for path in found if not any(part.startswith(".") for part in path.parts))
-    if not (names := sorted(path.as_posix() for path in shown if path.name != _RESULTS_FILE)):
+    if not (names := sorted(_json_files(folder))):
         raise ValueError(f"{folder} holds neither game records nor a bot's {DESCRIPTION_FILE}")
     return folder, names
 
 
-def chunks(folder: Path, names: list[str]) -> Iterator[Chunk]:
-    def read(name: str) -> bytes:
-        with (folder / name).open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+def _json_files(folder: Path) -> Iterator[str]:
+    """At any depth, but for hidden ones and a match's results."""
+    with os.scandir(folder) as entries:
+        for entry in (each for each in entries if not each.name.startswith(".")):
+            if entry.is_dir(follow_symlinks=False):
+                yield from (f"{entry.name}/{name}" for name in _json_files(folder / entry.name))
+            elif entry.name.lower().endswith(".json") and entry.name != _RESULTS_FILE and entry.is_file():
+                yield entry.name
 
+
+def chunks(folder: Path, names: list[str]) -> Iterator[Chunk]:
     for start in range(0, len(names), _CHUNK_SIZE):
-        yield {name: read(name) for name in names[start : start + _CHUNK_SIZE]}
+        yield {name: record_bytes(folder / name) for name in names[start : start + _CHUNK_SIZE]}
 
 
 @dataclass(frozen=True)
@@ -72,13 +78,10 @@ class Converter:
     def __call__(self, chunk: Chunk) -> Converted:
         replayer, episodes, left_out = Replayer(self.form), list[Episode](), Counter[str]()
         for name, content in chunk.items():
-            try:
-                record = Record.from_json(content)
-            except RecordError as error:
-                raise RecordError(f"{name}: {error}") from None
+            record, game = read_record(content, name)
             if reason := self._reason_to_skip(record):
                 left_out[reason] += 1
-            elif own := self._episodes(replayer, record, name):
+            elif own := self._episodes(replayer, record, game, name):
                 episodes += own
             else:
                 left_out["stopped too early for a whole step"] += 1
@@ -95,8 +98,7 @@ class Converter:
             return f"played with {', '.join(other)}"
         return "" if self.player in (None, *record.players) else f"without the player {self.player}"
 
-    def _episodes(self, replayer: Replayer, record: Record, name: str) -> list[Episode]:
-        game = record.final()
+    def _episodes(self, replayer: Replayer, record: Record, game: Game[Any], name: str) -> list[Episode]:
         metadata = {"record": _storable(name), "ending": record.result.ending, "undos": record.undos}
         episodes = (
             replayer.episode(game, seat, None, player=_storable(player), **metadata)

@@ -13,8 +13,9 @@ from peaktower.arena.contests.deals import Deals
 from peaktower.arena.datasets.converting import record_files
 from peaktower.envs.arrays import Games
 from peaktower.envs.engine import put_states
+from peaktower.envs.game import Game
 from peaktower.envs.games import GAMES, game_spec
-from peaktower.envs.records import Record
+from peaktower.envs.records import Record, read_record, record_bytes
 from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import flag, known_name, user_path, whole_number
 
@@ -116,12 +117,15 @@ def read_frames(
     if isinstance(records, str | os.PathLike):
         folder, files = record_files(user_path(records))
         refuse_too_many(len(files), "read the folder's records in parts, as lists of `Record.load(path)`")
-        found: Iterable[Record] = (Record.load(folder / str(file)) for file in files)
+        found = (read_record(record_bytes(path), path) for path in map(folder.joinpath, files))
     else:
-        found = [records] if isinstance(records, Record) else list(records)
-        refuse_too_many(len(files := [None] * len(found)), "read the records in parts")
+        listed = [records] if isinstance(records, Record) else list(records)
+        refuse_too_many(len(files := [None] * len(listed)), "read the records in parts")
+        found = ((_checked(record), record.final()) for record in listed)
     wanted = GAMES if game is None else [known_name(game, GAMES, "game")]
-    rows = [_Row(record, file) for record, file in zip(found, files, strict=True) if _checked(record).game in wanted]
+    rows = [
+        _Row(record, final, file) for (record, final), file in zip(found, files, strict=True) if record.game in wanted
+    ]
     if len(kinds := {row.game for row in rows}) != 1:
         raise ValueError(
             "these are records of both games: name one, or its own folder" if kinds else "there is no such record"
@@ -145,8 +149,8 @@ def _checked(record: object) -> Record:
 class _Row:
     """The little that is kept of a record, since all of them would not fit in memory."""
 
-    def __init__(self, record: Record, file: str | None) -> None:
-        self.game, self.players, self.state = record.game, record.players, record.final().states.tobytes()
+    def __init__(self, record: Record, final: Game[Any], file: str | None) -> None:
+        self.game, self.players, self.state = record.game, record.players, final.states.tobytes()
         self.ending, self.loser = ENDINGS.index(record.result.ending), record.result.loser
         deal, hints = (record.notes.get(name) for name in ("deal", "hints"))
         self.facts = {"file": file, "deal": _count(deal), "undos": record.undos, "hints": _count(hints) or 0}

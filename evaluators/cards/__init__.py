@@ -41,6 +41,8 @@ JOKER_SUITS = np.array([0b1111, 0b0110, 0b1001])
 MAX_TEXT_LENGTH = 10_000
 
 _NUMBERS = {name.lower(): number for number, name in enumerate(CARD_NAMES)}
+#: By a card's number and by its standard name, as programs give it.
+_EXACT = {key: number for number, name in enumerate(CARD_NAMES) for key in (number, name)}
 _RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 # Phones add a variation selector to a suit symbol, and editors a byte-order mark to a file.
 _PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e\ufe0f\ufeff")
@@ -123,6 +125,8 @@ def split_cards(cards: Cards) -> list[Card]:
     if isinstance(cards, str):
         if len(cards) > MAX_TEXT_LENGTH:
             raise ValueError(f"a list of cards has at most {MAX_TEXT_LENGTH:,} characters, not {len(cards):,}")
+        if _EXACT.keys() >= set(words := cards.split()):
+            return [*words]
         return [card for word in _SEPARATORS.split(cards.replace("\ufeff", "")) if word for card in _cut_apart(word)]
     if not isinstance(cards, Iterable):
         raise ValueError(f"cards must be text or a sequence, not {cards!r}")
@@ -138,9 +142,16 @@ def _cut_apart(word: str) -> tuple[str, ...]:
     return next((tuple(parts) for parts in cuts if "".join(parts) == word), (word,))
 
 
+def _exact_numbers(cards: list[Card]) -> list[int]:
+    """Their numbers, if none of them needs any reading. Otherwise nothing."""
+    is_exact = {str, int} >= set(map(type, cards)) and _EXACT.keys() >= set(cards)
+    return [_EXACT[card] for card in cards] if is_exact else []
+
+
 def with_suits(cards: Cards) -> list[int]:
     """The numbers of cards whose suits do not matter. Each bare rank is given a suit that no other card has."""
-    words = split_cards(cards)
+    if numbers := _exact_numbers(words := split_cards(cards)):
+        return numbers
     ranks = [bare_rank(word) for word in words]
     numbers = [parse_card(word) if rank is None else NO_CARD for word, rank in zip(words, ranks, strict=True)]
     for place, rank in enumerate(ranks):
@@ -160,7 +171,7 @@ def parse_cards(cards: Cards) -> list[int]:
     Raises:
         ValueError: One of them is not a card or is repeated, or the text has over 10,000 characters.
     """
-    numbers = [parse_card(card) for card in split_cards(cards)]
+    numbers = _exact_numbers(words := split_cards(cards)) or [parse_card(card) for card in words]
     if len(set(numbers)) < len(numbers):
         repeated = [card for card, times in Counter(numbers).items() if times > 1]
         raise ValueError(f"repeated card: {card_names(repeated)}")
@@ -178,9 +189,9 @@ def parse_deck(cards: Cards, deck: int = FULL_DECK) -> NDArray[np.int8]:
         ValueError: A card is unreadable, repeated, missing or not of the deck, or there is a joker.
     """
     numbers = parse_cards(cards)
-    if jokers := [card for card in numbers if card >= DECK_SIZE]:
-        raise ValueError(f"a deck holds no jokers, but this one has {card_names(jokers)}")
     given = mask_of(numbers)
+    if jokers := cards_in(given & ~FULL_DECK):
+        raise ValueError(f"a deck holds no jokers, but this one has {card_names(jokers)}")
     if strays := cards_in(given & ~deck):
         raise ValueError(f"the deck of this variant has no {card_names(strays)}")
     if missing := cards_in(deck & ~given):
