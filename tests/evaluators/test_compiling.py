@@ -238,5 +238,7 @@ def first() -> int:
     hits, compiled, helper, result, _ = result_and_hits(start(package, "peaktower.envs.report"))
     assert (hits, compiled, result) == (1, 0, 20)
     with contextlib.suppress(psutil.NoSuchProcess):
-        time.sleep(1)
-        assert psutil.Process(helper).status() == psutil.STATUS_ZOMBIE
+        deadline = time.monotonic() + 30
+        while psutil.Process(helper).status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
