@@ -1,5 +1,6 @@
 """A block of deals as a worker plays it, and what becomes of one that fails."""
 
+import functools
 import math
 import pickle
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from peaktower.arena.clocks import TimeControl
 from peaktower.arena.contests import luck
 from peaktower.arena.contests.adjusting import Adjuster
 from peaktower.arena.contests.deals import Deals
-from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes, contest_lanes
+from peaktower.arena.contests.lockstep import OUTCOME, Lockstep, Outcomes, Waiting, contest_lanes
 from peaktower.arena.contests.sizing import Habits
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, LOADING_SECONDS, Cause, Fault
@@ -116,18 +117,20 @@ class BlockPlayer:
     transcripts: Path | None = None
     lanes: int = field(default_factory=contest_lanes)
     _loaded: list[Entrant] = field(default_factory=list)
-    _adjuster: Adjuster | None = None
 
     entrant_type: ClassVar[type[Entrant]] = Entrant
+
+    @functools.cached_property
+    def _adjuster(self) -> Adjuster | None:
+        return None if self.adjust is False else Adjuster(self.deals, self.adjust)
 
     def __call__(self, block: DealBlock) -> Any:
         """What was `Played`, or for a block of no games the bots' `Habits`."""
         # Every bot is loaded before the first block, so that one that cannot be loaded stops the run at its start.
         self._loaded = self._loaded or [self._load(number) for number in range(len(self.bots))]
         self._watch(math.inf)
-        if self.adjust is not False and not self._adjuster:
-            self._adjuster = Adjuster(self.deals, self.adjust)
         if not block.numbers:
+            _ = self._adjuster  # a judge that fails does so before any game
             habits = Habits.of(self._loaded, self.deals, self.time_limit) if block.attempt else Habits()
             return habits._replace(callers=tuple(bot for bot, each in enumerate(self._loaded) if each.makes_calls))
         if block.lineup == SOLVER:
@@ -177,10 +180,14 @@ class BlockPlayer:
             return Habits(share_luck=True)  # the real games will show the fault
         if len(block.numbers) > 1:
             return self._game_by_game(block, failure, run)
-        if not isinstance(failure.note, int):
+        if not isinstance(waiting := failure.note, Waiting):
             raise failure
         games = Lockstep(self.deals, block.numbers, [], lineup=block.lineup)
-        games.faults[0] = failure.note, Fault.of_process(failure, self.time_limit)
+        if waiting.numbers == block.numbers:  # and not those of a trial of the bot's luck
+            games.times = waiting.times
+            for action in waiting.moves:
+                games.game(0).play(action)
+        games.faults[0] = waiting.seat, Fault.of_process(failure, self.time_limit)
         return self._played(block, games)
 
     def _game_by_game(self, block: DealBlock, failure: WorkerFailure, run: Callable[[DealBlock], Played]) -> Played:
@@ -246,8 +253,8 @@ class BlockPlayer:
             played.forfeits.append(Forfeit(names[seat], block.numbers[row], seat, opponent, **vars(fault)))
         self._watch(math.inf)
         played.histories = games.histories() if self._keeps_moves(block) else None
-        if self.adjust is not False:  # a game that took its worker down is scored here, with no moves and no luck
-            played.luck = self._adjuster.luck(games.states).tolist() if self._adjuster else [0] * len(block.numbers)
+        if self._adjuster:
+            played.luck = self._adjuster.luck(games.states).tolist()
         if self.keeps_records:
             played.records = [self._record(games, row, names) for row in range(len(block.numbers))]
         return played
@@ -256,10 +263,13 @@ class BlockPlayer:
         notes: dict[str, Any] = {"deal_set": self.deals.deal_set, "seed": self.deals.seed, "deal": games.numbers[row]}
         notes["bots"] = [self.bots[bot] if isinstance(self.bots[bot], str) else None for bot in games.lineup]
         facts: dict[str, Any] = {"notes": notes}
-        if self.control:
-            notes["clock"], facts["times"] = str(self.control), games.times
+        game = games.game(row).clone()
         if row in games.faults:
             seat, fault = games.faults[row]
             ending = "time" if fault.cause == "time" else "forfeit"
             facts |= {"ending": ending, "loser": seat, "reason": fault.reason}
-        return Record.of(games.game(row), names, **facts).to_json()
+            if game.over:  # the bot failed in `end_games`, and only an unfinished game can be forfeited
+                game.undo()
+        if self.control:
+            notes["clock"], facts["times"] = str(self.control), games.times[: len(game.history)]
+        return Record.of(game, names, **facts).to_json()

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,15 @@ MAX_BOTS, _ATTEMPTS = 64, 8
 
 def contest_lanes() -> int:
     return new_lanes(_ATTEMPTS * MATCH_LANES)
+
+
+class Waiting(NamedTuple):
+    """What a worker tells of a lone game before each call of a bot, so that the game outlives the process."""
+
+    seat: int
+    numbers: range
+    moves: list[int]
+    times: list[float]
 
 
 @dataclass
@@ -166,8 +175,9 @@ class Lockstep:
     def _wait_on(self, seat: int, bank: float = 0) -> None:
         self.mover, games = seat, len(self.states)
         if self.time_limit:
-            # A hang can be blamed on a seat only if the block is one game, so only then is the seat reported.
-            watch(bank + self.time_limit * (1 + (games - 1) / _GAMES_PER_LIMIT), seat if games == 1 else None)
+            # A hang can be blamed on a seat only if the block is one game.
+            note = Waiting(seat, self.numbers, self.game(0).history, self.times.copy()) if games == 1 else None
+            watch(bank + self.time_limit * (1 + (games - 1) / _GAMES_PER_LIMIT), note)
 
     def _charged(self) -> float:
         return sum(entrant.seconds for entrant in self.seats)

@@ -15,6 +15,7 @@ from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
 from peaktower.arena.contests.ladder import DEALS, RUNGS, WEAK_SCORE, Placing, bisect_ladder
 from peaktower.arena.contests.reports import ADJUSTED_NOTE, Report, Sheet, duration
 from peaktower.arena.contests.tripeaks_figures import Tally, TriPeaksFigures
+from peaktower.arena.frames.sources import MAX_GAMES
 from peaktower.arena.statistics.elo import Sprt, elo_difference, superiority
 from peaktower.arena.statistics.intervals import Estimate, Mean
 from peaktower.arena.statistics.scales import FINE, Scale, worth
@@ -146,6 +147,8 @@ class TowerPokerMatch(Match):
     def notes(self) -> list[str]:
         notes = ["Each deal was played from both seats. In brackets: 95% intervals."]
         notes += [self._worth_note(self.worth, 2 * self.deals)] if self.worth else []
+        if self.adjusted and not 0 <= self.adjusted.value <= 1:
+            notes += ["On few deals an adjusted score can lie outside 0% to 100%, as this one does."]
         notes += [f"On the ladder, {name} scores {placing}." for name, placing in self.ladder.items()]
         if not self.sprt:
             return [*notes, f"Likelihood that {self.names[0]} is the stronger: {self.superiority:.1%}."]
@@ -290,7 +293,7 @@ def match(
         *bots: Anything that `load` takes, or one mapping of names to bots. In TriPeaks a list in a bot's place is a
             group: several runs of one method, whose figures are the runs' means, with intervals that cover the runs
             as well as the deals.
-        deals: By default 1,000, or up to 1,000,000 in a sequential test.
+        deals: By default 1,000. A sequential test plays up to 1,000,000, or 100,000 with `frames`.
         names: What the report calls the bots and the groups, one name for each.
         sprt: Tower poker: stop once this Elo difference is accepted or rejected. A number is tested against 0, a pair
             states both ends, and an `Sprt` also sets the error rates.
@@ -343,7 +346,8 @@ def match(
         raise ValueError("the sequential test is for tower poker")
     if not isinstance(sprt, Sprt | None):
         sprt = Sprt(*sprt) if isinstance(sprt, Sequence) else Sprt(0, sprt)
-    default_deals = DEFAULT_SPRT_DEALS if sprt else DEFAULT_DEALS
+    most_deals = MAX_GAMES // 2 if options.get("frames") else DEFAULT_SPRT_DEALS
+    default_deals = most_deals if sprt else DEFAULT_DEALS
     contest = Contest(game, roster.bots, roster.names, default_deals if deals is None else deals, **options)
     result = TriPeaksMatch(contest, roster.groups, highest) if solitaire else TowerPokerMatch(contest, sprt)
     if flag(ladder, "ladder") and isinstance(result, TowerPokerMatch):

@@ -18,7 +18,7 @@ import time
 import traceback
 import types
 import uuid
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
@@ -49,7 +49,7 @@ _packing = threading.Lock()
 class WorkerFailure(OSError):
     """A job gave no result: its process died, or was killed because it `hung`. `note` is what it last told `watch`."""
 
-    def __init__(self, message: str, hung: bool = False, note: Hashable = None) -> None:
+    def __init__(self, message: str, hung: bool = False, note: object = None) -> None:
         super().__init__(message)
         self.hung, self.note = hung, note
 
@@ -190,13 +190,13 @@ class _Watch(event.Listener):  # type: ignore[misc]
 
     def reset(self) -> None:
         self._deadline = math.inf
-        self._note: Hashable = None
+        self._note: object = None
 
     def send(self, message: Any) -> None:
         with self._lock:
             _send(self._pipe, message)
 
-    def renew(self, seconds: float, note: Hashable) -> None:
+    def renew(self, seconds: float, note: object) -> None:
         wanted = thinking_time() + seconds
         if note != self._note or not wanted <= self._deadline <= wanted + _SLACK * seconds:
             self._deadline, self._note = wanted + _SLACK * seconds, note
@@ -216,7 +216,7 @@ class _Watch(event.Listener):  # type: ignore[misc]
 _watch: _Watch | None = None
 
 
-def watch(seconds: float, note: Hashable = None) -> None:
+def watch(seconds: float, note: object = None) -> None:
     """From a job: have it killed unless it finishes or calls again in so many seconds, pauses aside."""
     if _watch:
         _watch.renew(seconds, note)

@@ -1,10 +1,11 @@
 import json
+import os
 
 import numpy as np
 import pytest
 
 from peaktower.agents import best_response
-from peaktower.arena import Sprt, Workers, match, measure, tournament
+from peaktower.arena import Sprt, Workers, match, measure, read_frames, tournament
 from peaktower.arena.statistics.elo import expected_score
 from peaktower.arena.statistics.scales import Scale
 from peaktower.envs.games import TOWER_POKER
@@ -85,11 +86,26 @@ def test_match_measure_and_frames_agree(game, bots):
 def test_an_adjusted_interval_ends_where_scores_do():
     result = match("tower-poker", "heuristic", "random", deals=2, adjust=True, **HERE)
     assert result.adjusted.high == max(result.adjusted.value, 1) and result.adjusted.low < 0.9
+    assert ("can lie outside" in str(result)) == (result.adjusted.value > 1)
 
 
 def test_a_bot_scores_a_half_against_itself():
     result = match("tower-poker", "greedy", "greedy", deals=20, adjust=nonsense, sprt=300, **HERE)
     assert (result.adjusted.value, result.worth, result.verdict) == (0.5, 1, "rejected")
+
+
+@pytest.mark.filterwarnings("ignore::peaktower.arena.ForfeitWarning")
+def test_a_game_that_takes_its_worker_down_keeps_its_moves_and_its_luck(tmp_path):
+    def play(give_up, **options):
+        def bot(view):
+            return give_up() if len(view.history) == 20 else view.legal_actions()[0]
+
+        result = match("tripeaks", bot, deals=1, adjust=nonsense, **options)
+        return result.adjusted.value, result.frames().moves.action.tolist()
+
+    adjusted, moves = play(lambda: os._exit(7), workers=1, records=tmp_path)
+    assert (adjusted, moves) == play(lambda: 1 / 0, workers=0) and adjusted and len(moves) == 20
+    assert read_frames(tmp_path).moves.action.tolist() == moves
 
 
 def test_workers_and_resuming_change_nothing(tmp_path):

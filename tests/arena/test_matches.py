@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.arena import Deals, match, measure
+from peaktower.arena import Deals, ForfeitWarning, match, measure
 from peaktower.arena.contests import matches
 from peaktower.envs import Bot, TriPeaks
 from peaktower.envs.records import Record
@@ -146,6 +146,19 @@ def test_only_the_guilty_game_is_forfeited(misdeed, cause, reason, tmp_path):
         assert "Guilty in deal 4, seat 0" in report
     assert ("Traceback" in repr(result)) == (reason in ("ZeroDivisionError", "SystemExit"))
     assert Record.load(tmp_path / "deal-4-bots-0-1.json").result.ending == "forfeit"
+
+
+def test_a_bot_that_fails_once_its_game_is_over_has_a_record_of_its_forfeit(tmp_path):
+    class Untidy(Bot):
+        def act(self, view):
+            return view.legal_actions()[0]
+
+        def end_games(self, game_ids):
+            raise KeyError
+
+    with pytest.warns(ForfeitWarning):
+        poker(Untidy(), "random", deals=1, clock="blitz", records=tmp_path)
+    assert [Record.load(file).result.ending for file in tmp_path.iterdir()] == ["forfeit"] * 2
 
 
 def test_a_forfeit_never_pays():
