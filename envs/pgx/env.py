@@ -23,6 +23,7 @@ _INT, _KEY, _FLAG = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.bool_)
 _ONE_GAME = "; for many games at once, use jax.vmap"
 _NOT_IN_JAX = {
     "seed": "the deals follow from the keys that init and step are given",
+    "num_envs": "jax.vmap steps many games at once",
     "threads": "XLA runs the steps",
     "on_illegal": "compiled code cannot raise, so an illegal action always forfeits its game",
 }
@@ -143,7 +144,8 @@ class Env(pgx.Env):  # type: ignore[misc]
     def resample(self, state: State, key: jax.Array, player: jax.Array | int | None = None) -> State:
         """Deal anew all that a player has not seen, uniformly among the deals that fit what it has.
 
-        The result depends only on the key and on what the player knows, so a search from it cannot cheat.
+        The result depends only on the key and on what the player knows, so a search from it cannot cheat. It is
+        `terminated` only if its own game is over, and not if an autoreset has just dealt it.
 
         Args:
             state: The true state, or an earlier sample.
@@ -151,8 +153,7 @@ class Env(pgx.Env):  # type: ignore[misc]
             player: By default, the one to move.
         """
         after = self._state(*self._resample.traced(self._seat(player), _words(key), False, self._row_of(state)))
-        ended = after.terminated | _flag(state.terminated)
-        return after.replace(rewards=state.rewards, terminated=ended, truncated=state.truncated)
+        return after.replace(rewards=state.rewards, truncated=state.truncated)
 
     def state_of(self, games: Games, seed: int | None = 0) -> State:
         """Outside `jit`: the states of N games, with one leading axis. The player has each game's seat to move.

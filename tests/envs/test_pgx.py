@@ -292,6 +292,15 @@ def test_a_sample_depends_only_on_its_key_and_on_what_the_player_knows(game, opt
 
 
 @manual
+def test_a_sample_is_terminated_only_if_its_own_game_is_over():
+    model, key = make("tripeaks"), KEYS[0, 0]
+    dealt_again = (env := make("tripeaks", autoreset="same-step")).step(env.init(key), -1)
+    assert dealt_again.terminated and model.step(model.resample(dealt_again, key), 28).games()[0].history == [28]
+    assert model.resample(model.step(model.init(key), -1), key).terminated
+    assert many(model.resample)(played(model, 60), KEYS[1]).terminated.all()
+
+
+@manual
 def test_samples_are_uniform():
     env = make("tower-poker", variant="small")
     keys = jax.random.split(jax.random.key(1), 4000)
