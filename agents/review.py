@@ -140,8 +140,10 @@ class _JudgedGame:
             earned = float(game.returns[0, seat])
             values[int(game.states["moves"][0]) + 1] = earned if game.returns.size == 1 else (earned + 1) / 2
         # Either seat's deal is valued as if it were to move first.
-        for part in ("hand", "known", "joker") if seat else ():
-            deal.states[part] = deal.states[part][:, ::-1]
+        if seat:
+            for part in ("hand", "known", "joker"):
+                deal.states[part] = deal.states[part][:, ::-1]
+            deal.states["open_hands"] = deal.states["open_hands"] >> 1 | (deal.states["open_hands"] & 1) << 1
         measure = shipped_luck(self._record.game, "value-v2", as_seen=True)
         luck = measure.of_moves(self._before[own], self._actions[own]).sum() * (1 - 2 * seat)
         luck += measure.of_deals(deal, deal.views().digests)[0]

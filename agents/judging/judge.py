@@ -12,10 +12,11 @@ from peaktower.agents.judging.costs import Costs, costs_of
 from peaktower.agents.judging.luck import Luck, shipped_luck, values_from
 from peaktower.agents.judging.outcomes import deals_of, moves_of
 from peaktower.agents.kernel_types import Doubles
+from peaktower.agents.loading import label
 from peaktower.envs.arrays import Games, Views, as_actions
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
-from peaktower.envs.state import Integers
+from peaktower.envs.state import Integers, States
 from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.keys import Keys, fold_rows
 
@@ -52,8 +53,19 @@ class Judge:
         Raises:
             ValueError: An action is illegal, or the bot cannot play this variant.
         """
+        if isinstance(views, Views):
+            self.check_variant(views.states)
         self.bot.check_batch(views, None)
         return costs_of(self.bot, views, _legal(views, actions))
+
+    def check_variant(self, states: States) -> None:
+        """Raise a `ValueError` if it cannot give the costs of moves with the settings of these states."""
+        if are_resized(states).any() and not hasattr(self.bot.player, "outcome_values"):
+            raise ValueError(
+                f"{label(self._source)} has no values of its own in a variant with a smaller board or deck, and so "
+                "cannot judge it: choose cards, or a network that plays that variant"
+            )
+        self.bot.check_variant(states)
 
     def luck(self, games: Games, actions: ArrayLike) -> Doubles:
         """(N,) the mover's luck with the cards that each action is about to show, and 0 if it shows none.

@@ -82,7 +82,8 @@ def _share(source: Source, judge: Judge | None, luck: bool, rows: Any) -> tuple[
     if judge and luck:
         columns["luck"], totals["deal_luck"] = judge.luck(moves.before, moves.actions), judge.deal_luck(games)
         totals["luck"] = totals["deal_luck"] + np.bincount(moves.games, columns["luck"] * (1 - 2 * seats), len(games))
-        totals["adjusted"] = results[:, 0] - totals["luck"]
+        has_result = source.endings[rows] != ENDINGS.index("unfinished")
+        totals["adjusted"] = np.where(has_result, results[:, 0] - totals["luck"], np.nan)
     return pd.DataFrame(columns, copy=False), totals
 
 

@@ -1,6 +1,7 @@
 """Games as two pandas tables, and where in them a bot loses against the judge."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,7 +67,7 @@ class Frames:
                     table.to_parquet(stream, index=False)
         return files
 
-    def costs(self, bot: str | None = None, by: str | list[str] | None = None) -> pd.DataFrame:
+    def costs(self, bot: str | None = None, by: str | Sequence[str] | None = None) -> pd.DataFrame:
         """What a bot's moves cost it a game against the judge's, in points or in shares of a win.
 
         Args:
@@ -78,10 +79,12 @@ class Frames:
                 interval covers the deals, and not the judge's own error.
 
         Raises:
-            ValueError: The frames were made without a judge, or no such bot made a move.
+            ValueError: The frames were made without a judge, or have no such bot or column.
         """
         if "cost" not in self.moves:
             raise ValueError('these frames have no costs: make them with a judge, as in frames(judge="value")')
+        asked = [by] if isinstance(by, str) else by or ("stage", "kind")
+        columns = [known_name(name, list(self.moves), "column") for name in asked]
         moves = self.moves[self.moves["bot"] == self._name(bot)]
         # Games on one deck share its luck, so they are one sample.
         decks = self.games.set_index("game")["deck"].factorize()[0][self.games["game"].searchsorted(moves["game"])]
@@ -92,7 +95,7 @@ class Frames:
             cost, games = Ratio().add(totals, seatings).estimate(least=-np.inf), seatings.sum()
             return pd.Series({"moves": len(group) / games, "cost": cost.value, "low": cost.low, "high": cost.high})
 
-        groups = moves.assign(sample=decks).groupby(by or ["stage", "kind"], observed=True)
+        groups = moves.assign(sample=decks).groupby(columns, observed=True)
         return pd.DataFrame(groups[["sample", "cost"]].apply(figures))
 
     def plot_costs(self, bot: str | None = None) -> "Figure":

@@ -66,7 +66,7 @@ def checked_judge(judge: Any, games: Games) -> "Judge | None":
 
     found = judge if isinstance(judge, Judge) else Judge(games.game_type.name, judge)
     found.bot.check_game(games.game_type.name)
-    found.bot.check_variant(games.states)
+    found.check_variant(games.states)
     return found
 
 
@@ -119,7 +119,7 @@ def read_frames(
         refuse_too_many(len(files), "read the folder's records in parts, as lists of `Record.load(path)`")
         found = (read_record(record_bytes(path), path) for path in map(folder.joinpath, files))
     else:
-        listed = [records] if isinstance(records, Record) else list(records)
+        listed = list(records) if isinstance(records, Iterable) and not isinstance(records, Record) else [records]
         refuse_too_many(len(files := [None] * len(listed)), "read the records in parts")
         found = ((_checked(record), record.final()) for record in listed)
     wanted = GAMES if game is None else [known_name(game, GAMES, "game")]
@@ -142,7 +142,9 @@ def _from_games(games: Games) -> Source:
 
 def _checked(record: object) -> Record:
     if not isinstance(record, Record):
-        raise ValueError(f"frames are read from a folder or from records, not from a {type(record).__name__}")
+        raise ValueError(
+            f"frames are read from a folder, from records or from `Games`, not from a {type(record).__name__}"
+        )
     return record
 
 

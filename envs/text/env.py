@@ -83,7 +83,7 @@ class TextEnv:
         if reward != "result":
             self._judge = pkgutil.resolve_name(_JUDGE)(game, judge)
         if reward == "cost":
-            self._judge.bot.check_variant(self.game.states)
+            self._judge.check_variant(self.game.states)
         self._retries = whole_number(retries, 0, MAX_RETRIES, "retries")
         self._repeats_rules = flag(repeat_rules, "repeat_rules")
         self._key, self._is_playing, self._bots_game = seed_key(None), False, np.zeros(1, np.int64)

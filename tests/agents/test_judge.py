@@ -9,6 +9,7 @@ from peaktower.agents.judging.outcomes import moves_of
 from peaktower.agents.review import assess
 from peaktower.envs import Bot, Games, TowerPoker, TriPeaks
 from peaktower.envs.records import Record
+from peaktower.evaluators import CARD_NAMES
 
 GAMES = ["tripeaks", "tower-poker"]
 
@@ -112,8 +113,9 @@ def test_a_variant_is_judged_by_a_bot_that_plays_it():
     before, actions, _ = moves_of(played("tower-poker", "random", 3, variant="tiny"))
     costs = Judge("tower-poker", "cards").costs(before.views(), actions)
     assert costs.cost.min() == 0 < costs.cost.max() and 0 <= costs.value.min() <= costs.value.max() <= 1
-    with pytest.raises(ValueError, match=r"needs the full board.*cards"):
-        Judge("tower-poker").costs(before.views(), actions)
+    for bot in ("value", "greedy"):
+        with pytest.raises(ValueError, match=f"{bot} has no values of its own in a variant.*choose cards"):
+            Judge("tower-poker", bot).costs(before.views(), actions)
 
 
 def test_bad_arguments_are_refused():
@@ -163,6 +165,22 @@ def test_an_account_depends_on_no_card_that_its_seat_did_not_see():
     assert account([*deck[:5], *deck[47:], *deck[10:30], *deck[46:29:-1], *deck[5:10]]) == {0: own}
     assert list(own.values) == [1, 2, 5, 6, 9, 10, 13, 14] and own.luck and own.cost > 0
     assert f"{abs(round(100 * own.luck))} percentage point" in own.summary()
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_an_open_hands_account_does_not_depend_on_the_closed_hand(seat):
+    def account(deck):
+        game = TowerPoker(deck=deck, open_hands=seat)
+        if seat:
+            game.play("take")
+            game.play(f"{CARD_NAMES[deck[10]]}>1")
+        game.play("draw")
+        return assess(Record.of(game), seat=seat, adviser="value").accounts[seat]
+
+    deck, closed = np.array(TowerPoker(seed=1).deck), np.arange(5) + 5 * (1 - seat)
+    other = deck.copy()
+    other[closed], other[35:40] = deck[35:40], deck[closed]
+    assert account(deck) == account(other) and account(deck).luck
 
 
 def test_a_tripeaks_account_ends_on_the_score_and_nearly_explains_it():

@@ -101,12 +101,15 @@ def test_undos_times_unfinished_games_and_odd_names_of_records(tmp_path):
     found = read_frames(records, judge="value")
     assert found.games[["undos", "hints", "moves"]].to_numpy().tolist() == [[1, 2, 1], [0, 0, 0]]
     assert (list(found.moves.seconds), set(found.games.ending)) == ([4], {"unfinished"})
+    assert found.games.adjusted.isna().all() and found.games.luck.notna().all()
     assert list(pd.read_csv(found.save(tmp_path / "x.CSV")[1]).bot) == [f"'{name}"]
     assert len(read_frames(records[1], judge="value").moves) == 0
     both = [*records, Record.of(TowerPoker(seed=0))]
     assert np.isnan(read_frames(both, "tower-poker").games.result[0])
     with pytest.raises(ValueError, match="records of both games"):
         read_frames(both)
+    with pytest.raises(ValueError, match="not from a TriPeaks"):
+        read_frames(game)
 
 
 def test_a_judge_adds_costs_and_luck_and_finds_where_a_bot_loses():
@@ -131,6 +134,13 @@ def test_a_judge_adds_costs_and_luck_and_finds_where_a_bot_loses():
         result.frames().costs()
     with pytest.raises(ValueError, match="unknown bot 'valu'"):
         found.costs("valu")
+    with pytest.raises(ValueError, match="unknown column 'stag'"):
+        found.costs(by=("kind", "stag"))
+
+
+def test_a_sequential_test_has_frames_without_a_number_of_deals(tmp_path):
+    result = match("tower-poker", "greedy", "random", sprt=200, frames=tmp_path, **HERE)
+    assert len(pd.read_parquet(tmp_path / "games.parquet")) == 2 * result.deals and result.verdict == "accepted"
 
 
 def test_too_many_games_are_refused_with_the_remedy(tmp_path, monkeypatch):
@@ -149,7 +159,8 @@ def test_nothing_is_played_for_frames_that_could_not_be_made(tmp_path):
         ({"frames": tmp_path / "old.csv"}, "exists already"),
         ({"frames": tmp_path / "old-moves.csv/deeper"}, "a file is in the way"),
         ({"judge": "value"}, "say where to save"),
-        ({"frames": tmp_path, "judge": "value", "variant": "tiny"}, "needs the full board"),
+        ({"frames": tmp_path, "judge": "value", "variant": "tiny"}, "no values of its own"),
+        ({"frames": tmp_path, "judge": "greedy", "variant": "tiny"}, "no values of its own"),
     ]:
         with pytest.raises(ValueError, match=cause):
             match("tower-poker", pytest.fail, "random", **options, **HERE)
