@@ -4,8 +4,10 @@ The reply is made plain and cut into phrases, and each move that a phrase names 
 firmest counts. Nothing is guessed: a wrong reading would pass for the model's own move, and a refusal costs one retry.
 """
 
+import contextlib
 import enum
 import html
+import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,9 +27,9 @@ class _Firmness(enum.IntEnum):
     NAMED = enum.auto()
     #: In bold, in code or in brackets.
     STRESSED = enum.auto()
-    #: "I play ...", or the move alone. Of these and the next, the last counts.
+    #: "I play ...", or the move alone. It replaces another only if it ends the reply or follows a word of turning.
     CHOSEN = enum.auto()
-    #: After "Answer:", in a box or in JSON.
+    #: After "Answer:", in a box or in JSON. The last counts.
     FINAL = enum.auto()
 
 
@@ -35,10 +37,11 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE | re.MULTILINE)
 
 
-_THOUGHTS = ("think", "thinking", "reasoning")
-_FIELD = _pattern(
-    r"""["']?\b(?:(?:final|best|chosen)[_ ]?)?(move|action|answer|choice|card|tower|slot)["']?\s?:\s*["']?([^"',\n]*)"""
-)
+#: What begins and ends a model's thinking.
+_THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}
+_THOUGHTS |= {"[THINK]": "[/THINK]", "<|channel|>analysis": "<|channel|>final"}
+_KEY = r"(?:(?:final|best|chosen|selected)[_ ]?)?(move|action|answer|choice|card|source|tower|slot)"
+_FIELD = _pattern(rf"""["']?\b{_KEY}["']?\s?:\s*["']?([^"',\n]*)""")
 #: Applied in this order. Every kind of box becomes a line with "Answer:".
 _PLAIN = [
     (_pattern(pattern), replacement)
@@ -60,21 +63,30 @@ _PLAIN = [
 _LABEL = r"(?:move|action|choice|decision|play|pick|response|output|recommendation)"
 # A label or a heading whose move stands on the next line.
 _DANGLING_LABEL = _pattern(rf"\b((?:answer|{_LABEL})(?: is)?)[*_ ]{{0,4}}(?::[*_ ]{{0,4}})?\n[\s>-]{{0,40}}")
-_BREAK = _pattern(r"[.!][*_\"')]{0,3}(?:\s|$)|(?<=\?)\s|[\n;…—]")
-# Each of these words begins a new phrase. All but the conclusions may take back an answer.
-_TURN = _pattern(r"\b(but|however|wait|actually|on second thoughts?|correction|reali[sz]ed?|so|therefore|thus|hence)\b")
-_CONCLUSIONS = ("so", "therefore", "thus", "hence")
+_BREAK = _pattern(r"[.!][*_\"')]{0,3}(?:\s|$)|(?<=\?)\s|[\n;…—]|(?:,|\bthen) (?=answer:)")
+# Each word of turning begins a new phrase. Only a correction may take back an answer.
+_CORRECTION = _pattern(r"wait|actually|sorry|hmm|on second thoughts?|correction|reali[sz]ed?")
+_TURN = _pattern(rf"\b({_CORRECTION.pattern}|but|however|so|therefore|thus|hence)\b")
 _CLAUSE = r"(?:(?!\band\b)[^,:])*"
 # What is only supposed, planned or ruled out, or given as a reason.
 _ASIDE = _pattern(
-    r"\b(?:if|unless|could|might|maybe|perhaps|later|afterwards?|followed by|next (?:turn|time|round)|"
+    r"\b(?:if|unless|could|might|maybe|perhaps|later|after(?:wards?| that| this)|followed by|next (?:turn|time|round)|"
+    rf"(?:previous|earlier|original|alternative|following|(?:second|next)[- ]best) (?:answer|turn|{_LABEL})|"
     r"then(?! (?:the|my) (?:best|final|answer))|alternatively|otherwise|legal moves|options are)\b.*|^\W*next\b.*|"
-    r"(?:\b(?P<denial>not)\b|\b(?:never|avoid\w*|instead of|rather than|than|over(?! the next| a)|without|consider\w*|"
-    rf"because|since|which|thought|opponent|they|tempt\w+)\b){_CLAUSE}"
+    r"\b(?:keep|sav|leav)(?:e|ing)? (?:the |my |an? |tower )?\w+(?: for tower \d)?|"
+    r"\b(?:instead of|rather than|without|consider\w*)\b(?:(?!\b(?:and|I|my answer)\b)[^,:])*|"
+    r"(?:\b(?P<denial>not)\b|\b(?:never|avoid\w*|than|over(?! the next| a)|"
+    rf"because|since|except|no (?:reason|need) to|which|thought|opponent|they|tempt\w+)\b){_CLAUSE}"
 )
 # It follows a move, as in "7h does not fit".
-_DISMISSED = _pattern(r" ?(?:(?:can?|do|does|is|would|will|wo) not|(?:is|would be|seems) (?:bad|worse|illegal))\b")
-_FINAL = _pattern(rf"\b(?:answer|final {_LABEL}|final(?=\W{{0,3}}:))\b[*_\"' ]*(?:is|would be|will be|[:=-])?")
+_DISMISSED = _pattern(
+    r" ?(?:(?:can?|do|does|is|would|will|wo) not|would (?:waste|lose|end|break)|"
+    r"(?:is|would be|seems) (?:bad|worse|weak(?:er)?|poor|wrong|illegal|a (?:mistake|waste)))\b"
+)
+_FINAL = _pattern(
+    rf"\b(?:answer|final {_LABEL}|final(?=\W{{0,3}}:))\b[*_\"' ]*(?:is|would be|will be|[:=-])|"
+    r"(?:^\W*|\bI (?:will )?)(?:final )?answer\b|\bchange my answer to\b"
+)
 _MARKED = _pattern(r"\W*(?:final )?answer\W{0,3}:\W*\w")
 _LABELLED = _pattern(
     rf"(?:^\W*|\b(?:my|best|the|chosen|next|optimal|correct|selected|recommended) ){_LABEL}\b[*_\"' ]*"
@@ -86,8 +98,8 @@ _HELPER = r"(?:will|shall|must|should|would|am|going|have|need|want|choose|decid
 _FILLER = r"(?:[\W_]|\b(?:the|my|a|an|card|move|to)\b)*"
 # It comes before a move, and the next after one.
 _CHOOSES = _pattern(
-    rf"(?:\b(?:I|we|you|let's|let me|(?:best|better) to)(?:'ll|'m|'d|'ve)?(?: {_HELPER})*(?: {_VERB})?|^\W*{_VERB})"
-    rf"{_FILLER}$"
+    rf"(?:\b(?:I|we|you|let's|let me|(?:best|better) to)(?:'ll|'m|'d|'ve)?(?: {_HELPER})*(?: {_VERB})?|"
+    rf"\bI meant|^\W*(?!\w+ing\b){_VERB}){_FILLER}$"
 )
 _PRAISED = _pattern(
     r"\W*(?:is|seems|looks|it is) ?(?:$|(?:the |my )?(?:best|better|strongest|optimal|right|correct|move|choice))"
@@ -104,8 +116,8 @@ def parse_reply(view: View[Any], reply: str) -> int:
     """The legal action that a model's reply settles on.
 
     The move may follow reasoning, and stand in Markdown, a box, tags, JSON or words. A marked answer counts before a
-    move that is only mentioned, and a later answer before an earlier one. Thinking in `<think>` tags is passed over,
-    and of the rest only the last 30,000 characters are read.
+    move that is only mentioned, and a later answer before an earlier one. Thinking, as in `<think>` tags, is passed
+    over, and of the rest only the last 30,000 characters are read.
 
     Raises:
         ValueError: The reply names no move, leaves several open, or ends on an illegal one. The message is meant for
@@ -122,14 +134,17 @@ def parse_reply(view: View[Any], reply: str) -> int:
 
 def _firmest_moves(mentions: _Finder, text: str) -> list[Mention]:
     firmest, moves = _Firmness.NAMED, list[Mention]()
-    for phrase, corrects in _phrases(text):
-        firmest = min(firmest, _Firmness.CHOSEN) if corrects else firmest
-        # An answer that cannot be read must not let a move from the reasoning pass for it.
-        if firmest < _Firmness.FINAL and _MARKED.match(phrase):
+    phrases, has_turned = [*_phrases(text)], False
+    for number, (phrase, turn) in enumerate(phrases, 1):
+        firmest = min(firmest, _Firmness.CHOSEN) if _CORRECTION.match(turn) else firmest
+        has_turned |= bool(turn) or number == len(phrases)
+        # An answer that cannot be read must not let an earlier move pass for it.
+        if _MARKED.match(phrase):
             firmest, moves = _Firmness.NAMED, []
         for firmness, named in _weighed(mentions, phrase):
-            if firmness > firmest or firmness == firmest >= _Firmness.CHOSEN:
-                firmest, moves = firmness, named
+            replaces = firmness == _Firmness.FINAL or (firmness == _Firmness.CHOSEN and has_turned)
+            if firmness > firmest or (firmness == firmest and replaces):
+                firmest, moves, has_turned = firmness, named, False
             elif firmness == firmest:
                 moves += named
     # A card that is mentioned without a tower adds nothing to a whole move.
@@ -161,32 +176,42 @@ def _meaning(view: View[Any], name: str) -> int | str:
 
 
 def _plain(reply: str) -> str:
-    for tag in _THOUGHTS:
-        reply = reply.rpartition(f"</{tag}>")[2]
-    if any(f"<{tag}>" in reply for tag in _THOUGHTS):
+    for end in _THOUGHTS.values():
+        reply = reply.rpartition(end)[2]
+    if any(start in reply for start in _THOUGHTS):
         raise ValueError("it ends before its thinking does, so think more briefly")
-    text = html.unescape(re.sub(r"&#(?=\d{8})", "", reply[-READ_LENGTH:]))
+    text = _without_other_fields(html.unescape(re.sub(r"&#(?=\d{8})", "", reply[-READ_LENGTH:])))
     for pattern, replacement in _PLAIN:
         text = pattern.sub(replacement, text)
     return _DANGLING_LABEL.sub(r"\1: ", re.sub(r"\{[^{}]*\}", _json_answer, text))
 
 
+def _without_other_fields(text: str) -> str:
+    """True JSON loses its reasons and its alternatives, which may hold moves of their own."""
+    start, end = text.find("{"), text.rfind("}") + 1
+    with contextlib.suppress(ValueError, RecursionError):
+        fields = json.loads(text[start:end])
+        if kept := {key: value for key, value in fields.items() if re.fullmatch(_KEY, key, re.I)}:
+            return text[:start] + json.dumps(kept, ensure_ascii=False) + text[end:]
+    return text
+
+
 def _json_answer(found: re.Match[str]) -> str:
-    """Models write Python's quotes, trailing commas and line ends in strings, so no JSON parser would do."""
+    """Models write Python's quotes, trailing commas and line ends in strings, so a JSON parser alone would not do."""
     fields = {name.lower(): value.strip("} ") for name, value in _FIELD.findall(found[0])}
     given = {name: value for name, value in fields.items() if value.lower() not in ("", "null", "none")}
-    words = [given.get(name, "") for name in ("action", "move", "choice", "answer", "card")]
+    words = [given.get(name, "").replace("_", " ") for name in ("action", "move", "choice", "answer", "source", "card")]
     words += [f"{name} {given[name]}" for name in ("tower", "slot") if name in given]
     return f"\nAnswer: {' '.join(words)}\n" if given else found[0]
 
 
-def _phrases(text: str) -> Iterator[tuple[str, bool]]:
-    """Each without its asides, and whether it takes back what came before."""
+def _phrases(text: str) -> Iterator[tuple[str, str]]:
+    """Each without its asides, and any word of turning that began it."""
     for sentence in _BREAK.split(text):
         if sentence.rstrip(f"{_MARKS} ")[-1:] not in ("", "?"):
-            parts = ["so", *_TURN.split(sentence)]
+            parts = ["", *_TURN.split(sentence)]
             for turn, phrase in zip(parts[::2], parts[1::2], strict=True):
-                yield _ASIDE.sub(r"\g<denial>", phrase), turn.lower() not in _CONCLUSIONS
+                yield _ASIDE.sub(r"\g<denial>", phrase), turn
 
 
 def _weighed(mentions: _Finder, phrase: str) -> Iterator[tuple[_Firmness, list[Mention]]]:

@@ -13,23 +13,33 @@ from peaktower.evaluators.cards.ranking import HAND_SIZE, Category, rank_hand, r
 _JOKER_CARDS = {"wild": "any card of the deck", "red": "any heart or diamond", "black": "any spade or club"}
 _NUMBERS = ("one", "two", "three", "four", "five", "first", "second", "third", "fourth", "fifth")
 _NUMBER, _ORDINAL = rf"\d{{1,3}}|{'|'.join(_NUMBERS[:5])}", rf"\d(?:st|nd|rd|th)|{'|'.join(_NUMBERS[5:])}"
+_PREPOSITION = re.compile(r"\b(?:on|onto|to|in|into|at) #?", re.I)
 _TOWER = (
-    rf"(?P<arrow>> ?(?:tower ?|t)?|\b(?:tower|column)(?: number)?[ :#=]{{0,3}}|\bt(?=\d)|"
-    r"\b(?:on|onto|to|in|into|at) #?)"
+    rf"(?P<arrow>> ?(?:tower ?|t)?|\b(?:tower|column)(?: number)?[ :#=]{{0,3}}|\bt(?=\d)|{_PREPOSITION.pattern})"
     rf"(?P<tower>{_NUMBER})\b(?! of\b| ?[♣♦♥♠♧♢♡♤])|\b(?P<ordinal>{_ORDINAL}) (?:tower|column)\b"
 )
 _PLACING = re.compile(rf"{_TOWER}|(?P<joker>\b(?:(?:wild|red|black) )?joker\b|\bx[wrb]?\b)|{CARD}", re.I)
-_HIDDEN, _SHOWN = r"hidden|deck|face[- ]?down|blind|unknown|stock|top card", r"face[- ]?up|visible|open card|shown"
+_HIDDEN = r"hidden|deck|face[- ]?down|blind|unknown|random|stock|draw pile|(?<=the )pile|(?:top|new|next) card"
+_SHOWN = r"face[- ]?up|visible|open card|shown|exposed|revealed|discard"
+# It opens round a pile or a card alone, and not round a remark on one.
+_BRACKET = r"(?:\((?=[\w-]+(?: card| deck)?\)))?"
 _DRAWING = re.compile(
     r"(?<!flush )(?<!straight )(?<!\ba )\b(?P<verb>draw(?:ing)?|tak(?:e|ing)|pick(?:ing)?(?: up|(?= the| a))|grab)\b"
-    r"(?: (?:a|an|the|that|one|new|top|next|(?P<thing>card|it)|from|of)\b){0,6}"
-    rf"(?: (?:(?P<hidden>{_HIDDEN})|(?P<shown>{_SHOWN}))\b(?: card| deck)?)?(?: \(?{CARD})?",
+    r"(?: (?:a|an|the|that|one|(?:new|top|next|open)(?! card)|(?P<thing>card|it)|from|of|off)\b){0,7}"
+    rf"(?: {_BRACKET}(?:(?P<hidden>{_HIDDEN})|(?P<shown>{_SHOWN}))\b(?: card| deck| pile)?)?(?: {_BRACKET}{CARD})?",
     re.I,
 )
+# Later in the clause of a verb, the pile that is not that verb's.
+_REST = r"(?:(?!\b(?:and|to|for|as)\b)[^,(:]){0,40}?"
+_OTHER_PILE = {
+    "draw": re.compile(rf"{_REST}\b(?:{_SHOWN})", re.I),
+    "take": re.compile(rf"{_REST}\b(?:{_HIDDEN})", re.I),
+}
 # Without a card for its object, "take" is a move only before one of these, and not in "take a chance".
 _AFTER_TAKE = re.compile(r"\s*(?:$|[^\w\s]|(?:and|or|is|as|to|for|now|here|instead|would|seems|looks)\b)", re.I)
 _PILE_ALONE = re.compile(rf"\W*(?:the )?(?:(?P<hidden>{_HIDDEN})|{_SHOWN}|{CARD})(?: card| deck)?\W*", re.I)
 _CARD_AND_NUMBER = re.compile(r"[ ,:@-]{1,3}(\d)\W*$")
+_AS = re.compile(r"\W*(?:\(|\bas\b(?: an?| the)?) ?", re.I)
 _OR = re.compile(r"\W*\bor\b\W*(?:the )?|\s*/\s*", re.I)
 
 
@@ -158,11 +168,13 @@ def _draws(view: TowerPokerView, phrase: str) -> Iterator[Mention]:
     for found in _DRAWING.finditer(phrase):
         card = found["rank"] and card_in(found)
         is_offered, is_draw = card and offered.startswith(card), found["verb"].lower().startswith("draw")
-        if found["hidden"] or (is_draw and not (found["shown"] or is_offered)):
-            yield Mention("draw", *found.span())
+        name = "draw" if found["hidden"] or (is_draw and not (found["shown"] or is_offered)) else "take"
+        if _OTHER_PILE[name].match(phrase, found.end()):
+            yield Mention(name, *found.span(), "it is unclear whether it means the face-up card or the hidden deck")
+        elif name == "draw":
+            yield Mention(name, *found.span())
         elif card or found["shown"] or found["thing"] or _AFTER_TAKE.match(phrase, found.end("verb")):
-            flaw = f"{card} is not the face-up card" if card and not is_offered else ""
-            yield Mention("take", *found.span(), flaw)
+            yield Mention(name, *found.span(), f"{card} is not the face-up card" if card and not is_offered else "")
 
 
 def _placements(view: TowerPokerView, phrase: str) -> Iterator[Mention]:
@@ -172,8 +184,11 @@ def _placements(view: TowerPokerView, phrase: str) -> Iterator[Mention]:
     early_tower, last = "", None
     for token in _PLACING.finditer(phrase):
         if not (number := (token["tower"] or token["ordinal"] or "").lower()):
-            if name := "X" if token["joker"] else card_in(token):
+            is_jokers_role = cards and cards[-1].name == "X" and _AS.fullmatch(phrase, cards[-1].end, token.start())
+            if not is_jokers_role and (name := "X" if token["joker"] else card_in(token)):
                 cards.append(Mention(name, *token.span()))
+            continue
+        if early_tower and _PREPOSITION.fullmatch(token["arrow"] or ""):  # as in "on tower 4, a Qc to get to 3 queens"
             continue
         tower = str(_NUMBERS.index(number) % rules.TOWERS + 1) if number in _NUMBERS else number.rstrip("stndrh")
         if cards:
