@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, SupportsIndex
+from typing import Annotated, Any, Literal, Self, SupportsIndex, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -161,7 +161,7 @@ class Record(_Part):
             RecordError: As for `from_json`.
             OSError: The file cannot be read.
         """
-        return read_record(record_bytes(user_path(path)), path)[0]
+        return cast(Self, read_record(record_bytes(user_path(path)), path)[0])
 
     def to_json(self) -> str:
         """One field to a line, in ASCII, which every editor saves back unharmed."""

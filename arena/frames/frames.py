@@ -84,7 +84,7 @@ class Frames:
         if "cost" not in self.moves:
             raise ValueError('these frames have no costs: make them with a judge, as in frames(judge="value")')
         asked = [by] if isinstance(by, str) else by or ("stage", "kind")
-        columns = [known_name(name, list(self.moves), "column") for name in asked]
+        columns = [known_name(name, list(self.moves.columns), "column") for name in asked]
         moves = self.moves[self.moves["bot"] == self._name(bot)]
         # Games on one deck share its luck, so they are one sample.
         decks = self.games.set_index("game")["deck"].factorize()[0][self.games["game"].searchsorted(moves["game"])]

@@ -42,7 +42,7 @@ MAX_TEXT_LENGTH = 10_000
 
 _NUMBERS = {name.lower(): number for number, name in enumerate(CARD_NAMES)}
 #: By a card's number and by its standard name, as programs give it.
-_EXACT = {key: number for number, name in enumerate(CARD_NAMES) for key in (number, name)}
+_EXACT: dict[Card, int] = {key: number for number, name in enumerate(CARD_NAMES) for key in (number, name)}
 _RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 # Phones add a variation selector to a suit symbol, and editors a byte-order mark to a file.
 _PLAIN_SUITS = str.maketrans("♣♦♥♠♧♢♡♤", SUIT_NAMES * 2, "\ufe0e\ufe0f\ufeff")
