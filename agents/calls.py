@@ -40,6 +40,7 @@ class RandomMoveWarning(UserWarning):
 class CallingBot(Bot):
     """A bot whose moves cost calls. It keeps its accounts in `current_ledger()`."""
 
+    calls_a_server = True
     #: The options and attributes that say only how the server is reached. They may change when a run is resumed.
     incidental: ClassVar[tuple[str, ...]] = ()
 

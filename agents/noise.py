@@ -20,7 +20,7 @@ class NoisyBot(UsersBot):
             raise ValueError(f"noise is the share of random moves, from 0 to 1, not {noise!r}")
         super().__init__(seed)
         self.bot, self.noise, self.game, self.stateless = bot, noise, bot.game, bot.stateless
-        self.games_at_once = bot.games_at_once
+        self.games_at_once, self.calls_a_server = bot.games_at_once, bot.calls_a_server
 
     @property
     def player(self) -> object:

@@ -15,12 +15,14 @@ from peaktower.agents.calls import Ledger, digest
 from peaktower.agents.loading import label
 from peaktower.arena.clocks import MAX_SECONDS, TimeControl
 from peaktower.arena.referees import transcripts
+from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault, ForfeitWarning
 from peaktower.arena.series import MAX_GAMES, Player, Series
 from peaktower.arena.workers.processes import Process, WorkerFailure, pack, watch
 from peaktower.arena.workers.remote_bots import RemoteBot
 from peaktower.envs.arrays import Views
+from peaktower.envs.bots import Bot
 from peaktower.envs.game import View
 from peaktower.envs.records import MAX_REASON_LENGTH, Record
 from peaktower.envs.tower_poker.game import TowerPoker
@@ -75,14 +77,17 @@ def play_series(
     key = seed_key(seed, "series bots")
     practice, seconds = TowerPoker(mode, seed=0, **variant), 0.0
     series = Series(players, games, mode, control, seed=seed, now=lambda: seconds, **variant)
-    with contextlib.ExitStack() as processes:
-        folder = processes.enter_context(transcripts.kept(None if out is None else user_path(out), f"seed={seed}"))
+    # In this order, Ctrl-C waits for the calls under way before their processes are killed.
+    with (
+        contextlib.ExitStack() as processes,
+        transcripts.kept(None if out is None else user_path(out), f"seed={seed}") as folder,
+    ):
         bots = [
             RemoteBot(
                 player,
                 partial(_SeriesEntrant, _sendable(bot), fold(~key, player), practice, time_limit),
                 folder=folder,
-                title=partial(_transcript_title, digest(key)[:8]),
+                title=partial(_transcript_title, digest([key, _identity(bot)])[:8]),
             )
             for player, bot in enumerate((first, second))
         ]
@@ -108,6 +113,11 @@ def play_series(
     if lost := [record for record in series.records if record.result.loser is not None]:
         warnings.warn(f"FORFEITED GAMES: {len(lost):,}. The first: {lost[0].summary()}", ForfeitWarning, stacklevel=2)
     return series
+
+
+def _identity(bot: Any) -> str:
+    """Of a model that is an object, since its requests do not say who answers them."""
+    return digest_of(bot) if isinstance(bot, Bot) and bot.calls_a_server else ""
 
 
 def _transcript_title(series: str, row: int) -> str:

@@ -69,6 +69,8 @@ class Bot:
     needs_full_size = False
     #: A match calls it with so many games at once, if it can. That suits a bot that waits for a server.
     games_at_once = 1
+    #: Its moves cost calls to a server, so work that would ask for very many of them refuses it.
+    calls_a_server = False
 
     # Defaults, so that a subclass works without calling `__init__`.
     _key = seed_key(0, "bot")

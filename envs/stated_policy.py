@@ -34,6 +34,8 @@ class StatedPolicy:
     """Asks a bot for its chances, each view as a game of its own, and checks that nothing else affects them."""
 
     def __init__(self, bot: Bot) -> None:
+        if bot.calls_a_server:
+            raise ValueError("a language model states no chances, so no exact figure can be given: give it a quiz")
         if bot.keeps_memory:
             raise UnknownPolicyError(_REMEMBERS)
         # Every check shows other views under these ids, so a bot that remembers by id comes to answer otherwise.

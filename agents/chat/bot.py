@@ -94,6 +94,8 @@ class ChatBot(CallingBot):
                 raise ValueError("a function makes its own calls, so it takes no url, key or parameters of a request")
         elif model in ("", None):
             raise ValueError("name the model, as in chat@model=NAME,url=http://127.0.0.1:8000/v1")
+        elif isinstance(model, float):  # its last zeros are lost already
+            raise ValueError("a model's name that looks like a number needs quotes, as in \"chat@model='3.10'\"")
         else:
             server.check_access(url, key_variable)
         self.model, self.url, self.key_variable = model if callable(model) else str(model), url, key_variable

@@ -12,7 +12,7 @@ from peaktower.agents.calls import digest
 #: The folder of those files, which lasts only as long as the run.
 SLOTS = ".slots"
 
-_CLOSED, _POLL_SECONDS, _CLOSING_SECONDS = "closed", 0.01, 60
+_CLOSED, _POLL_SECONDS, _CLOSING_SECONDS = "closed", 0.01, 600
 
 log = logging.getLogger(__name__)
 

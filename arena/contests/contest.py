@@ -357,7 +357,7 @@ class Contest:
 
 def can_resume(folder: Path) -> bool:
     """Whether the folder has a run's finished blocks, or answers that it has paid for."""
-    return (folder / FILE).exists() or transcripts.are_in(folder)
+    return (folder / FILE).exists() or transcripts.are_in(folder, "deal")
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
-from peaktower.agents.calls import UnavailableError, Usage
+from peaktower.agents.calls import UnavailableError, Usage, digest
 from peaktower.agents.loading import is_name, label, pinned
 from peaktower.arena.contests.reports import Sheet, Tables
 from peaktower.arena.puzzles.files import read_puzzles
 from peaktower.arena.puzzles.puzzle import DIFFICULTIES, Puzzle
 from peaktower.arena.referees import transcripts
+from peaktower.arena.referees.contents import digest_of
 from peaktower.arena.referees.entrants import Entrant
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault
 from peaktower.arena.statistics.intervals import Estimate, Mean
@@ -30,7 +32,7 @@ from peaktower.evaluators.keys import fold, fold_many, seed_key
 
 VERSION = 1
 
-_AT_A_TIME = 512
+_AT_A_TIME, _PLAN_FILE = 512, "quiz.json"
 # A mean takes whole numbers, so regrets are counted in such parts of the largest that is possible.
 _PARTS = 10**6
 
@@ -143,12 +145,13 @@ def quiz(
         bot: Anything that `load` takes.
         puzzles: A file of puzzles of one game, or the puzzles themselves.
         seed: Chooses the bot's luck.
-        out: A folder for `results.json` and a language model's transcripts.
+        out: A folder for `results.json`, a language model's transcripts, and `quiz.json`, which says whose they are.
         resume: Take the answers that are in `out` already, and call the model only for the others.
         progress: Whether to show a progress bar, and to say how many calls a model will get.
 
     Raises:
-        ValueError: The puzzles cannot be read, the bot cannot be loaded or raises an error, or `out` holds files.
+        ValueError: The puzzles cannot be read, the bot cannot be loaded or raises an error, or `out` holds files that
+            are not those of this quiz.
         UnavailableError: A model's server gave no answer.
     """
     given = read_puzzles(puzzles) if isinstance(puzzles, str | os.PathLike) else list(puzzles)
@@ -157,10 +160,11 @@ def quiz(
     folder, key, console = None if out is None else user_path(out), seed_key(seed, "quiz"), Console(stderr=True)
     if flag(resume, "resume") and not folder:
         raise ValueError("to resume, name the folder of the stopped quiz as `out`")
-    if folder and transcripts.holds_files(folder) and not (resume and transcripts.are_in(folder)):
-        hint = ", or resume the quiz in it" * transcripts.are_in(folder)
-        raise ValueError(f"{folder} already holds files: choose another folder{hint}")
     entrant, actions = Entrant(given[0].game, bot, key), np.zeros(len(given), np.int64)
+    if folder:
+        code = sorted(entrant.files.values()) if is_name(bot) else digest_of(entrant.bot)
+        positions = digest([puzzle.position for puzzle in given])
+        _take_folder(folder, {"bot": [label(bot), code], "set of puzzles": positions, "seed": key}, resume)
     if flag(progress, "progress") and entrant.makes_calls:
         transcripts.announce(label(bot), len(given), at_most=resume)
     with (
@@ -185,6 +189,18 @@ def quiz(
                     raise ValueError(f"{label(bot)} failed: {Fault.of_error(error).reason}") from error
     result = Quiz(bot, given, actions, entrant.usage, seed)
     if folder:
-        folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / "results.json", json.dumps(result.as_json(), indent=2) + "\n")
     return result
+
+
+def _take_folder(folder: Path, plan: dict[str, Any], resume: bool) -> None:
+    """Keep the plan with the answers, so that they never count for another bot. A plan alone is in nobody's way."""
+    file = folder / _PLAN_FILE
+    if not transcripts.holds_files(folder, apart_from=_PLAN_FILE):
+        folder.mkdir(parents=True, exist_ok=True)
+        write_whole(file, json.dumps({"version": VERSION, **plan}))
+    elif not (resume and file.exists()):
+        hint = ", or resume the quiz in it" * file.exists()
+        raise ValueError(f"{folder} already holds files: choose another folder{hint}")
+    elif changed := [name for name, value in plan.items() if json.loads(file.read_bytes()).get(name) != value]:
+        raise ValueError(f"cannot resume the quiz in {folder}: it had another {' and another '.join(changed)}")

@@ -15,14 +15,15 @@ from peaktower.evaluators.files import is_partial
 log = logging.getLogger(__name__)
 
 
-def are_in(folder: Path) -> bool:
-    """Whether a run in this folder has had an answer from a server."""
-    return any((folder / TRANSCRIPTS).glob("*.jsonl"))
+def are_in(folder: Path, kind: str = "") -> bool:
+    """Whether a run in this folder has had an answer from a server. A transcript's name begins with its `kind`."""
+    return any((folder / TRANSCRIPTS).glob(f"{kind}*.jsonl"))
 
 
-def holds_files(folder: Path) -> bool:
+def holds_files(folder: Path, apart_from: str = "") -> bool:
     """Whether a new run must keep out of it. What a kill leaves of locks and of half-written files does not count."""
-    return any(path.is_file() and not is_partial(path) and SLOTS not in path.parts for path in folder.rglob("*"))
+    files = (path for path in folder.rglob("*") if path.is_file() and path != folder / apart_from)
+    return any(not is_partial(path) and SLOTS not in path.parts for path in files)
 
 
 @contextlib.contextmanager

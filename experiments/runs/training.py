@@ -42,6 +42,8 @@ class Training:
         # Found out now, a mistake leaves no folder behind.
         for name in self.settings.bots:
             bot = load(self.settings.game, name)
+            if bot.calls_a_server:
+                raise ValueError(f"{name} calls a server for each move, and training would ask it for millions")
             try:
                 for keywords in self.settings.games:
                     bot.check_variant(game_spec(self.settings.game).new(**keywords).states)

@@ -146,6 +146,7 @@ def test_the_key_goes_to_the_server_and_nowhere_else(stand_in, monkeypatch, tmp_
     [
         ("", "name the model"),
         ("@model=m", "give the server"),
+        ("@model=3.10,url=http://127.0.0.1:1/v1", "needs quotes"),
         ("@model=m,url=127.0.0.1:1/v1", "url must be like"),
         (f"@model=m,url=http://me:{KEY}@127.0.0.1:1/v1", "no password"),
         (f"@model=m,url=http://127.0.0.1:1/v1,api_key={KEY}", "unknown option of chat 'api_key'"),

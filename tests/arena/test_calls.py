@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from peaktower.agents import ChatBot, UnavailableError, load
+from peaktower.agents import ChatBot, UnavailableError, best_response, load
 from peaktower.agents.calls import Usage
 from peaktower.arena import Workers, match, play_series, tournament, write_dataset
 from peaktower.envs import Bot
@@ -83,6 +83,25 @@ def test_the_limit_holds_across_workers_and_waiting_is_no_hang(stand_in, workers
     assert stand_in.most_at_once == 3 and not result.forfeits and not result.incidents.replays
     assert result.usage[0].calls == len(stand_in.answered) and not result.usage[1]
     assert result.seconds_per_move[0].value > 0.01
+
+
+@pytest.mark.manual
+def test_a_series_takes_no_answers_of_another_function(tmp_path):
+    def first_move(reply):
+        bot = ChatBot(lambda messages: reply, retries=0)
+        return play_series(bot, "greedy", games=1, clock=None, seed=0, out=tmp_path, **SMALL).records[0].moves[0]
+
+    assert [first_move("draw"), first_move("take")] == ["draw", "take"]
+
+
+def test_work_that_would_take_thousands_of_calls_makes_none(stand_in, tmp_path):
+    from peaktower.experiments.exploit import response_training
+
+    with pytest.raises(ValueError, match="a language model states no chances"):
+        best_response(stand_in.bot(noise=0.1), variant="tiny")
+    with pytest.raises(ValueError, match="calls a server for each move"):
+        response_training(stand_in.bot(), tmp_path, {"variant": "tiny"}, False, None)
+    assert not stand_in.requests
 
 
 def test_no_clock_runs_while_it_waits(stand_in, tmp_path):
@@ -200,18 +219,24 @@ def test_a_killed_match_loses_only_the_calls_that_were_under_way(stand_in, tmp_p
 
 
 @pytest.mark.manual
-@pytest.mark.parametrize("count", ["0", "2"])
-def test_ctrl_c_waits_for_the_calls_under_way(stand_in, tmp_path, count):
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("match tower-poker --deals 8 --workers 0 --out", "run the same command with --resume"),
+        ("match tower-poker --deals 8 --workers 2 --out", "run the same command with --resume"),
+        ("series --games 1 --records", "--seed"),
+    ],
+)
+def test_ctrl_c_waits_for_the_calls_under_way(stand_in, tmp_path, words, advice):
     arrived, released = threading.Event(), threading.Event()
     stand_in.behave = lambda number, moves: (arrived.set(), released.wait(300), moves[0])[-1]
-    command = [sys.executable, "-m", "peaktower.app", "match", "tower-poker", stand_in.bot(at_once=4), "greedy"]
-    command += ["--deals", "8", "--workers", count, "--out", tmp_path]
+    command = [sys.executable, "-m", "peaktower.app", *words.split(), tmp_path, stand_in.bot(at_once=4), "greedy"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         assert arrived.wait(300)
         run.send_signal(signal.SIGINT)
         assert any("calls under way" in line for line in run.stderr)
         released.set()
-        assert "run the same command with --resume" in run.stderr.read()
+        assert advice in run.stderr.read()
     assert 0 < len(stand_in.requests) == sum(map(len, transcripts(tmp_path).values())) <= 4
 
 

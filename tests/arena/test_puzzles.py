@@ -8,6 +8,7 @@ import json
 import pytest
 
 from peaktower.agents import ChatBot, UnavailableError
+from peaktower.arena import match
 from peaktower.arena.puzzles import Puzzle, make_puzzles, puzzle_reward, quiz, read_puzzles, write_puzzles
 from peaktower.envs import Bot
 from peaktower.envs.text import prompt
@@ -220,6 +221,24 @@ def test_a_quiz_takes_one_call_a_puzzle_even_if_it_is_stopped(stand_in, tmp_path
     assert result.moves == [next(iter(each.values)) for each in puzzles] and result.usage.calls == 8
     assert json.loads((tmp_path / "results.json").read_text())["usage"]["input_tokens"] == 800
     assert sorted(file.name for file in (tmp_path / "transcripts").iterdir()) == [f"puzzle-{n}.jsonl" for n in range(8)]
+
+
+def test_a_quiz_resumes_only_its_own_folder(tmp_path):
+    def saying(reply):
+        return ChatBot(lambda messages: reply)
+
+    puzzles, own, other = made("tiny"), tmp_path / "quiz", tmp_path / "match"
+    first = quiz(saying("draw"), puzzles, out=own)
+    assert quiz(saying("draw"), puzzles, out=own, resume=True).moves == first.moves
+    with pytest.raises(ValueError, match=r"it had another bot$"):
+        quiz(saying("take"), puzzles, out=own, resume=True)
+    with pytest.raises(ValueError, match="another set of puzzles and another seed"):
+        quiz(saying("draw"), puzzles[1:], seed=1, out=own, resume=True)
+    with pytest.raises(ValueError, match="already holds files"):
+        match("tripeaks", "greedy", deals=1, workers=0, out=own, resume=True)
+    match("tripeaks", saying("draw"), deals=1, workers=0, out=other)
+    with pytest.raises(ValueError, match="already holds files"):
+        quiz(saying("draw"), puzzles, out=other, resume=True)
 
 
 def test_a_file_is_read_however_it_was_saved(tmp_path):
