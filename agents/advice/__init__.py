@@ -37,12 +37,12 @@ class Advice:
     tower_chances: tuple[float, ...] | None = None
     #: The name of an earlier move of the hint from which this one differs only by a symmetry, if there is one.
     same_as: str | None = None
+    #: What the move does, and then what sets it apart from its rival.
+    facts: tuple[Fact, ...] = field(default=(), repr=False)
     #: Whether the value is that of best play, and no estimate. The chances of the towers are always estimates.
     exact: bool = False
     #: What an exact value assumes about the unseen cards.
     belief: Belief | None = None
-    #: What the move does, and then what sets it apart from its rival.
-    facts: tuple[Fact, ...] = field(default=(), repr=False)
     #: The bot whose `value` it is: the adviser, or the shipped `value` network if the adviser has no values.
     valued_by: str = ""
 

@@ -138,7 +138,7 @@ def _explained(view: View[Any], rater: ValueBot, ratings: Ratings) -> list[Advic
         )
         name, kind, exact = view.action_name(action), reasons.likeness(action), ending.belief is not None
         value = ending.values[action] if exact else estimate
-        moves.append(Advice(action, name, value, "", chances, first_of_kind.get(kind), exact, ending.belief))
+        moves.append(Advice(action, name, value, "", chances, first_of_kind.get(kind), (), exact, ending.belief))
         first_of_kind.setdefault(kind, name)
     first, next_best = moves[0], next((move for move in moves[1:] if move.same_as is None), None)
     decided, explained = _decided(view, moves), []

@@ -55,7 +55,9 @@ class EpisodeForm:
     def env_spec(self, opponent: str | None = None) -> EnvSpec:
         registered = gymnasium.spec(f"peaktower/{game_spec(self.game).game.__name__}-v0")
         seating = {"opponent": opponent} if opponent else {}
-        return replace(registered, kwargs=registered.kwargs | self.keywords | seating)
+        # Minari combines only equal specs, and those of the first datasets do not name `cards`.
+        keywords = {name: value for name, value in self.keywords.items() if (name, value) != ("cards", False)}
+        return replace(registered, kwargs=registered.kwargs | keywords | seating)
 
 
 class Replayer:

@@ -56,13 +56,13 @@ class DatasetSummary:
 
     id: str
     folder: Path
-    seed: int | None = None
     games: int = 0
     episodes: int = 0
     steps: int = 0
     action_values: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
     forfeits: list[Forfeit] = field(default_factory=list)
+    seed: int | None = None
     usage: dict[str, Usage] = field(default_factory=dict)
 
     def __str__(self) -> str:

@@ -58,6 +58,10 @@ def test_its_stored_seed_gives_the_same_games_again(minari):
     np.testing.assert_array_equal(
         read_transitions("again-v0").actions, read_transitions("tripeaks/heuristic-v0").actions
     )
+    both = minari.combine_datasets(
+        [minari.load_dataset(name) for name in ("tripeaks/heuristic-v0", "again-v0")], "all-v0"
+    )
+    assert len(both) == 4
 
 
 def test_the_code_that_a_dataset_names_runs_only_if_the_caller_names_it(minari, tmp_path, monkeypatch):
