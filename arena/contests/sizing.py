@@ -28,10 +28,15 @@ class Habits(NamedTuple):
 
     @classmethod
     def of(cls, entrants: Sequence[Entrant], deals: Deals, time_limit: float | None) -> Self:
+        tried = entrants if deals.count > _LEAST_SAMPLES else ()
+        for entrant in tried:
+            luck.check_making(entrant, deals, time_limit)
+        # A block then has only one draw, so a true interval needs many blocks.
+        draws_once = any(luck.draws_to_begin(entrant, time_limit) for entrant in tried)
         return cls(
-            all(entrant.bot.is_batched for entrant in entrants),
+            all(entrant.bot.is_batched for entrant in entrants) and not draws_once,
             max(entrant.bot.games_at_once for entrant in entrants),
-            deals.count > _LEAST_SAMPLES and any(luck.may_share_luck(each, deals, time_limit) for each in entrants),
+            draws_once or any(luck.may_share_luck(entrant, deals, time_limit) for entrant in tried),
         )
 
     def block_size(self, deals: int, lineups: int) -> int:

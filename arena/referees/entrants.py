@@ -19,7 +19,7 @@ from peaktower.agents.compiled import ScriptedBot
 from peaktower.agents.loading import is_name, load, seeded_factory
 from peaktower.arena.referees.contents import digest_of, generators_of, is_own
 from peaktower.arena.referees.referee import Referee
-from peaktower.arena.referees.seeding import bot_seed, seeded
+from peaktower.arena.referees.seeding import bot_seed, seeded, states_of
 from peaktower.arena.workers.processes import pack
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import Bot
@@ -53,6 +53,8 @@ class Entrant(Referee):
         self.notes_changes = self.has_changed = False
         #: For a trial: whether the bot gets a call for each game.
         self.asks_singly = False
+        #: A twin notes the states of its generators as each block begins and ends.
+        self.states: list[object] | None = None
 
     @functools.cached_property
     def makes_calls(self) -> bool:
@@ -85,7 +87,9 @@ class Entrant(Referee):
             self.renew(key)
         before = digest_of(self.bot) if self.notes_changes and afresh and not self._has_played else None
         with seeded(key, generators := generators_of(self.bot)):
+            self._note_states(generators)
             yield self.bot
+            self._note_states(generators)
         self.has_changed |= before is not None and digest_of(self.bot) != before
         is_first_block = afresh and not self._has_played
         self.must_play_again = is_first_block and len(generators_of(self.bot)) > len(generators)
@@ -103,8 +107,18 @@ class Entrant(Referee):
             if not (is_name(self.source) or isinstance(self.source, type)):
                 return None
             twin.bot = self._load()
-        twin._snapshot = None
+        twin._snapshot, twin.states = None, []
         return None if twin.bot.player is self.bot.player else twin
+
+    def made_again(self) -> "Entrant | None":
+        """The bot as its code makes it with other luck. `None` if it came ready-made, or its code is given a seed."""
+        if self.factory or not (is_name(self.source) or isinstance(self.source, type)):
+            return None
+        return Entrant(self._game, self.source, ~self._key)
+
+    def _note_states(self, generators: list[Any]) -> None:
+        if self.states is not None:
+            self.states.append(states_of(generators))
 
     def _load(self) -> Bot:
         with seeded(self._key):

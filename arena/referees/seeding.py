@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pickle
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -25,14 +26,31 @@ def bot_seed(key: int) -> int:
 @contextlib.contextmanager
 def seeded(key: int, own: Iterable[Any] = ()) -> Iterator[None]:
     """The global generators of Python, NumPy and torch, and those that `generators_of` found."""
-    shared = [random.random.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
-    if torch := sys.modules.get("torch"):
-        shared += [torch.default_generator, *torch.cuda.default_generators]
     with contextlib.ExitStack() as restore:
-        for stream, generators in (~key, shared), (key, own):
+        for stream, generators in (~key, _shared()), (key, own):
             for number, generator in enumerate(generators):
                 restore.callback(_reseed(generator, bot_seed(fold(stream, number))))
         yield
+
+
+def states_of(own: Iterable[Any]) -> list[object]:
+    """They change with any draw on the generators that `seeded` seeds, but for numba's, which cannot be read."""
+    return [_state(generator) for generator in (*_shared(), *own) if not is_jitted(generator)]
+
+
+def _shared() -> list[Any]:
+    shared = [random.random.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
+    if torch := sys.modules.get("torch"):
+        shared += [torch.default_generator, *torch.cuda.default_generators]
+    return shared
+
+
+def _state(part: Any) -> object:
+    if isinstance(part, Bot):
+        return pickle.dumps(part._rng)
+    if isinstance(part, tuple):
+        return repr(part[0].get(part[1]))
+    return part.get_state().tolist() if hasattr(part, "manual_seed") else pickle.dumps(part)
 
 
 def _reseed(part: Any, seed: int) -> Undo:

@@ -1,4 +1,5 @@
 import inspect
+from functools import partial
 
 import numpy as np
 import pytest
@@ -91,11 +92,70 @@ class Settling(Bot):
         return (self.habits * views.action_mask).argmax(axis=1)
 
 
-@pytest.mark.parametrize("bot", [one_draw_a_call, both_kinds_of_draw, Settling, a_draw_for_each_game, Counting()])
+def a_draw_that_seldom_matters(observations, masks):
+    return one_draw_a_call(observations, masks, np.random) if np.random.random() < 1e-6 else masks.argmax(axis=1)  # noqa: NPY002
+
+
+def the_same_from_its_rng(observations, masks, rng):
+    return one_draw_a_call(observations, masks, rng) if rng.random() < 1e-6 else masks.argmax(axis=1)
+
+
+SHARING = (one_draw_a_call, both_kinds_of_draw, Settling, a_draw_that_seldom_matters, the_same_from_its_rng)
+
+
+@pytest.mark.parametrize("bot", [*SHARING, a_draw_for_each_game, Counting()])
 def test_luck_that_is_drawn_for_a_call_or_kept_is_told_from_that_of_single_games(bot):
     loaded = load("tripeaks", bot, batched=True) if inspect.isfunction(bot) else bot
     habits = Habits.of([Entrant("tripeaks", loaded, 0)], Deals("tripeaks", 64), None)
-    assert habits.block_size(64, 1) == (4 if bot in (one_draw_a_call, both_kinds_of_draw, Settling) else 64)
+    assert habits.block_size(64, 1) == (4 if bot in SHARING else 64)
+
+
+class SeldomWeak(Bot):
+    def begin(self, game_ids):
+        self.is_weak = self.rng.random() < 0.1
+
+    def act(self, view):
+        return view.legal_actions()[-1 if self.is_weak else 0]
+
+
+class SeldomWeakInBatches(SeldomWeak):
+    def act_batch(self, views, keys):
+        return 28 - views.action_mask[:, ::-1].argmax(axis=1) if self.is_weak else views.action_mask.argmax(axis=1)
+
+
+@pytest.mark.parametrize("bot", [SeldomWeak, SeldomWeakInBatches])
+def test_a_draw_as_games_begin_gets_many_blocks_that_each_count_once(bot):
+    habits = Habits.of([Entrant("tripeaks", bot, 0)], Deals("tripeaks", 1024), None)
+    assert habits.share_luck and habits.block_size(1024, 1) == 8
+
+
+class Untrained(Counting):
+    def __init__(self):
+        self.weights = 1 + np.random.random(29)  # noqa: NPY002
+
+    def act_batch(self, views, keys):
+        return (self.weights * views.action_mask).argmax(axis=1)
+
+
+class Unseeded(Untrained):
+    def __init__(self):
+        self.weights = 1 + np.random.default_rng().random(29)
+
+
+class Stamped(Counting):
+    def __init__(self):
+        self.sizes, self.stamp = [], np.random.random()  # noqa: NPY002
+
+
+def test_a_bot_that_plays_by_what_it_drew_when_it_was_made_is_refused():
+    for bot in (Untrained, Unseeded):
+        for play in (partial(match, **HERE), measure):
+            with pytest.raises(ValueError, match=f"{bot.__name__} plays differently each time that it is made"):
+                play("tripeaks", bot, deals=20)
+    assert match("tripeaks", one := Untrained(), deals=20, **HERE).mean == measure(
+        "tripeaks", one, deals=20, deal_set="seeded"
+    )
+    assert match("tripeaks", Stamped, deals=20, **HERE).mean == match("tripeaks", Counting, deals=20, **HERE).mean
 
 
 @pytest.mark.manual
