@@ -66,6 +66,7 @@ def review_json(record: Record, seat: int, adviser: Any) -> Json:
     mistakes = [
         {
             "number": mistake.number,
+            "place": mistake.move - 1,
             "scene": scene(positions[mistake.move - 1].view(seat), playable=False),
             "played": advice_json(mistake.played),
             "best": advice_json(mistake.best),

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from peaktower.agents.loading import label
 from peaktower.app.people.identities import ANONYMOUS
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database, Sql
@@ -49,7 +50,8 @@ def bot_scores(sql: Sql) -> list[BotScore]:
                WHERE bot_0 != bot_1 AND json_extract(record, '$.notes.hints') IS NULL
                      AND json_array_length(record, '$.moves') >= ?"""
     half_points, people = defaultdict(list), defaultdict(set)
-    for player, bot, mode, person, number, winner in sql.execute(query, [_FEWEST_MOVES]):
+    for player, source, mode, person, number, winner in sql.execute(query, [_FEWEST_MOVES]):
+        bot = label(source)
         half_points[bot, mode].append(1 if winner is None else 2 * (winner == seat_in_game(player, number)))
         people[bot, mode].add(person)
     return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from peaktower.app.people import challenges, chat, coins, rooms
 from peaktower.app.people.challenges import Challenge
@@ -156,6 +156,9 @@ def _table(services: Services, sql: Sql, table: Table, person: int) -> Json:
         if shown["clocks"] and not offer.makes_calls and (thinking := services.dealer.thinking(table)) is not None:
             clock = shown["clocks"][turn.view.to_move]
             clock |= {"seconds": clock["seconds"] - thinking, "rate": -1}
+    usage = services.dealer.usage.get(table.setup.id, {})
+    if table.unfinished:  # a prompt's tokens depend on the bot's hand
+        usage = {player: replace(own, input_tokens=0, output_tokens=0) for player, own in usage.items()}
     return shown | {
         "id": table.setup.id,
         "kind": table.kind,
@@ -165,6 +168,6 @@ def _table(services: Services, sql: Sql, table: Table, person: int) -> Json:
         "awaits": table.awaits(person, now),
         "hinted": table.hinted and advice["hint"],
         "bot": waiting_for,
-        "usage": [f"{table.names[each]}: {own}" for each, own in services.dealer.usage.get(table.setup.id, {}).items()],
+        "usage": [f"{table.names[each]}: {own}" for each, own in usage.items()],
         "pause": table.setup.settings["pause"] if any(player.bot for player in table.setup.players) else None,
     }

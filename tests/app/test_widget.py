@@ -210,6 +210,10 @@ def test_a_finished_game_is_reviewed_with_its_curve(mount):
 
 def test_a_record_is_reviewed_only_from_a_seat(mount):
     record = finished_board("tower-poker", seat=1).record()
-    expect(mount(Replay(record, seat=1, adviser="value")).locator(".pt-account")).to_contain_text("percentage point")
+    page = mount(replay := Replay(record, seat=1, adviser="value"))
+    expect(page.locator(".pt-account")).to_contain_text("percentage point")
+    worst = replay.shown["review"]["mistakes"][0]["number"] - 1
+    expect(page.locator(".pt-board")).to_have_attribute("data-moves", str(worst))
+    expect(page.locator(".pt-stepper output")).to_have_text(f"{worst} / {len(record.moves)}")
     with pytest.raises(ValueError, match="give the seat"):
         Replay(record, adviser="value")

@@ -13,7 +13,7 @@ function svg(tag, attributes, ...children) {
 }
 
 /** `curve` holds [move number, value] pairs. Returns the figure, and the dots of the moves whose `numbers` are given. */
-export function valueCurve(game, curve, numbers) {
+export function valueCurve({ game, over }, curve, numbers) {
   const values = curve.map(([, value]) => value);
   const isScore = game === "tripeaks";
   const least = isScore ? SCORE_STEP * Math.floor(Math.min(...values) / SCORE_STEP) : 0;
@@ -36,7 +36,7 @@ export function valueCurve(game, curve, numbers) {
     { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": label },
     ...levels,
     svg("text", { x: PLOT.left, y: PLOT.height - 4 }, "start"),
-    svg("text", { x: PLOT.right, y: PLOT.height - 4, "text-anchor": "end" }, "end"),
+    svg("text", { x: PLOT.right, y: PLOT.height - 4, "text-anchor": "end" }, over ? "end" : "your last move"),
     svg("polyline", { points: curve.map(([number, value]) => `${x(number)},${y(value)}`).join(" ") }),
     ...dots,
   );

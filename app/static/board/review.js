@@ -5,12 +5,16 @@ import { chancesKey, moveValue, reasonLine, valuesKey } from "./commentary.js";
 import { valueCurve } from "./curve.js";
 import { h } from "./dom.js";
 
-/** It draws the worst move's position on the `board`, and then that of any other which is picked. */
-export function reviewList({ summary, account, curve, mistakes, scene: ending }, board, names) {
+/**
+ * It draws the worst move's position on the `board`, and then that of any other which is picked. A replay's `goTo` is
+ * first told that position's place in the record, or nothing for the end.
+ */
+export function reviewList({ summary, account, curve, mistakes, scene: ending }, board, names, goTo) {
   const numbers = mistakes.map(({ number }) => number);
-  const { figure, dots } = curve.length ? valueCurve(ending.game, curve, numbers) : {};
-  const rows = mistakes.map(({ number, scene, played, best }, index) => {
+  const { figure, dots } = curve.length ? valueCurve(ending, curve, numbers) : {};
+  const rows = mistakes.map(({ number, place, scene, played, best }, index) => {
     const show = () => {
+      goTo?.(place);
       board.draw(scene, { names, advice: [best] });
       for (const other of rows) other.setAttribute("aria-pressed", other === row);
       for (const dot of dots) dot.classList.toggle("pt-picked", dot === dots[index]);
@@ -29,6 +33,7 @@ export function reviewList({ summary, account, curve, mistakes, scene: ending },
     return row;
   });
   if (rows.length) rows[0].click();
+  else if (goTo) goTo();
   else board.draw(ending, { names });
   const worst = mistakes[0]?.best;
   const note = worst ? `${summary} Each move is judged on what you could see, not on how the cards fell.` : summary;

@@ -28,5 +28,6 @@ export function stepper(moves, show) {
   return {
     element: h("div.pt-stepper", {}, arrow("‹", "Previous move", -1), slider, arrow("›", "Next move", 1), counter),
     pressKey,
+    go,
   };
 }

@@ -157,11 +157,19 @@ function forSpectators({ series, names }) {
   };
 }
 
+/** Why the bot to move makes no move. It takes the status line, which a phone shows without scrolling. */
+export function botTrouble({ bot }) {
+  const words = bot && {
+    stalled: `${bot.name} gets no answer from its server, and keeps trying.`,
+    unable: `${bot.name} cannot play on, as ${bot.why}.`,
+  };
+  return words?.[bot.state];
+}
+
 function waitingNote(table, { bot }) {
   const ofBot = bot && {
     waiting: `${bot.name} is getting ready. No clock runs meanwhile.`,
-    stalled: `${bot.name} gets no answer from its server, and keeps trying. No clock runs meanwhile.`,
-    unable: `${bot.name} cannot play on, as ${bot.why}.`,
+    stalled: `No clock runs while ${bot.name} waits for its server. The table's terminal says what is wrong.`,
   };
   const ofHints = { waiting: "Hints are getting ready.", unable: "The adviser failed to start." };
   const words = ofBot?.[bot.state] || (table.can("hint") && ofHints[table.hints]);

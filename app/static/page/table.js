@@ -7,7 +7,7 @@ import { isHeld } from "../board/keys.js";
 import { inRoom, request } from "./api.js";
 import { Chat } from "./chat.js";
 import { follow, live, repeat, secondsOn, watch } from "./live.js";
-import { panel } from "./panels.js";
+import { botTrouble, panel } from "./panels.js";
 import { patch } from "./patch.js";
 import { reviewDialog } from "./review.js";
 import { rewardsSentence } from "./rewards.js";
@@ -125,11 +125,13 @@ class LiveTable {
       this.#hintUnasked();
     }
     const result = live.table.result ?? gameResult(scene, names);
-    const drawn = JSON.stringify([position, names, result, this.advice.length]);
+    const trouble = botTrouble(live.table);
+    const drawn = JSON.stringify([position, names, result, this.advice.length, trouble]);
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
     this.board.draw(scene, { names, near, clocks, result, advice: this.advice });
-    this.#status.textContent = situation(scene, names, result) + (rewards ? ` ${rewardsSentence(rewards)}` : "");
+    this.#status.textContent =
+      trouble ?? situation(scene, names, result) + (rewards ? ` ${rewardsSentence(rewards)}` : "");
   }
 
   /** A game starts its clock, so its board must be in sight, and the keys must not press the button that began it. */

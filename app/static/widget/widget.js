@@ -56,11 +56,12 @@ function playing(model, status) {
 function replaying(model, status) {
   const { names, scenes, review } = model.get("shown");
   const board = new Board();
-  const { element, pressKey } = stepper(scenes.length - 1, (move) => {
+  const { element, pressKey, go } = stepper(scenes.length - 1, (move) => {
     board.draw(scenes[move], { names });
     status.textContent = situation(scenes[move], names);
   });
-  return { board, panel: [element, review && reviewList(review, board, names)], pressKey };
+  const goTo = (place = scenes.length - 1) => go(place);
+  return { board, panel: [element, review && reviewList(review, board, names, goTo)], pressKey };
 }
 
 function render({ model, el }) {

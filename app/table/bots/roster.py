@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from peaktower.agents.calls import UnavailableError, Usage
+from peaktower.agents.loading import label
 from peaktower.app.scenes import Json, review_json
 from peaktower.app.table.bots import tasks
 from peaktower.app.table.bots.shared_processes import MAX_PROCESSES, SharedProcesses
@@ -107,16 +108,18 @@ class Roster:
         }
         return {"bots": bots, "hints": {game: adviser.state for game, adviser in self._advisers.items()}}
 
-    def player(self, game: str, label: str) -> Player:
+    def player(self, game: str, name: str) -> Player:
         """A page's choice. It must be on offer, since loading any other name could read a file or run code."""
         offers = {offer.label: offer for offer in self._offers[game]}
-        if (offer := offers[known_name(label, offers, "bot")]).state == "unable":
-            raise ValueError(f"{label} cannot play this game: {offer.why}")
+        if (offer := offers[known_name(name, offers, "bot")]).state == "unable":
+            raise ValueError(f"{name} cannot play this game: {offer.why}")
         return Player(offer.source, bot=True)
 
     def offer_of(self, game: str, source: str) -> Offer:
         gone = Offer(source, without_folders(source), "unable", "the server was started without it")
-        return next((offer for offer in self._offers[game] if offer.source == source), gone)
+        # A model is the same bot at another address, or with other limits on its calls.
+        alike = [offer for offer in self._offers[game] if label(offer.source) == label(source)]
+        return min(alike, key=lambda offer: offer.source != source, default=gone)
 
     async def move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
         """`seat` is any text that stays the same for one bot at one table. It raises any `UnavailableError`."""
@@ -149,7 +152,7 @@ class Roster:
             return Fault("hang" if failure.hung else "crash", str(failure))
 
     def _move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
-        remote = self._bot_at(seat, view.name, bot)
+        remote = self._bot_at(seat, view.name, self.offer_of(view.name, bot).source)
         try:
             with self._processes.take(remote.process) as process:
                 choice, thinking = remote.move(process, view, seed_key(None), MOVE_SECONDS)

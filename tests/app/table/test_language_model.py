@@ -33,8 +33,7 @@ def test_it_outlasts_its_server_and_the_page_learns_only_what_it_cost(ann, stand
     table = ann.after_bots()
     assert table["series"]["phase"] == "playing" and table["scene"]["legal"] == ["draw", "take"]
     assert table["usage"] == [
-        "chat@model=m,retries=1: 3 calls, 300 tokens in and 21 out. Bad replies: 2 (66.7%). "
-        "Moves played at random: 1 of 2 (50.0%)."
+        "chat@model=m,retries=1: 3 calls. Bad replies: 2 (66.7%). Moves played at random: 1 of 2 (50.0%)."
     ]
     assert len(stand_in.answered) == 3 and stand_in.keys == {f"Bearer {KEY}"}
 
@@ -42,5 +41,16 @@ def test_it_outlasts_its_server_and_the_page_learns_only_what_it_cost(ann, stand
     stand_in.behave = lambda number, moves: "Hm."
     ann.do("move", "draw")
     assert "the adviser failed" in ann.refused("hint"), "a random move is no advice"
+    assert "tokens" not in json.dumps(ann.told), "they would tell of the bot's hand"
+    assert "3 calls, 300 tokens in and 21 out." in ann.do("resign-series")["usage"][0]
     told = json.dumps(ann.told)
     assert KEY not in told and "<script>" not in told and str(stand_in.port) + "/v1" not in told
+
+
+def test_a_game_goes_on_with_the_same_model_at_another_address():
+    earlier, now, other = (f"chat@model={name},url=http://127.0.0.1:{port}/v1" for name, port in ("m1", "m2", "n1"))
+    with closing(Roster([now])) as roster:
+        assert roster.offer_of("tripeaks", earlier).source == now
+        assert roster.offer_of("tripeaks", other).state == "unable"
+    with closing(Roster([now, earlier])) as roster:
+        assert roster.offer_of("tripeaks", earlier).source == earlier
