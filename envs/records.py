@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, SupportsIndex, cast
+from typing import Annotated, Any, Literal, Self, SupportsIndex
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -161,7 +161,14 @@ class Record(_Part):
             RecordError: As for `from_json`.
             OSError: The file cannot be read.
         """
-        return cast(Self, read_record(record_bytes(user_path(path)), path)[0])
+        return cls._read_file(record_bytes(user_path(path)), path)[0]
+
+    @classmethod
+    def _read_file(cls, content: bytes, name: object) -> tuple[Self, Game[Any]]:
+        try:
+            return cls._read(content)
+        except RecordError as error:
+            raise RecordError(f"{name}: {error}") from None
 
     def to_json(self) -> str:
         """One field to a line, in ASCII, which every editor saves back unharmed."""
@@ -276,10 +283,7 @@ def record_bytes(path: Path) -> bytes:
 
 def read_record(content: bytes, name: object) -> tuple[Record, Game[Any]]:
     """The record in a file of that name, with the final position that verifying it reached."""
-    try:
-        return Record._read(content)
-    except RecordError as error:
-        raise RecordError(f"{name}: {error}") from None
+    return Record._read_file(content, name)
 
 
 @functools.cache

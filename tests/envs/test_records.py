@@ -166,3 +166,11 @@ def test_a_setting_that_is_newer_than_a_record_leaves_its_checksum_good(monkeypa
         earlier.setattr(TowerPoker, "settings", property(lambda game: {"mode": game.mode}))
         saved = Record.of(TowerPoker("wild", seed=0)).to_json()
     assert "hand_size" not in saved and Record.from_json(saved).settings["hand_size"] == 5
+
+
+def test_a_subclass_loads_records_of_its_own_class(tmp_path):
+    class Mine(Record):
+        pass
+
+    Record.of(TriPeaks(seed=1)).save(tmp_path / "game.json")
+    assert type(Mine.load(tmp_path / "game.json")) is Mine
