@@ -28,6 +28,8 @@ MAX_BYTES, MAX_MOVES, MAX_NAME_LENGTH, MAX_REASON_LENGTH = 1_000_000, 10_000, 20
 #: The ways in which one seat loses a game before its end.
 Stop = Literal["forfeit", "time", "resignation"]
 _STOP_PHRASES = {"forfeit": "forfeited", "time": "ran out of time", "resignation": "resigned"}
+# Not `bool` or `float`, whose values a dictionary would take for numbers.
+_PLAIN_TYPES = (str, int)
 _IMPLIED_SETTINGS = {name: value for name, value in Variant().settings.items() if name != "hand_size"}
 
 
@@ -303,7 +305,7 @@ def _play(game: Game[Any], moves: Iterable[SupportsIndex | str]) -> tuple[list[s
     """
     given, spellings = list(islice(moves, MAX_MOVES + 1)), game.action_names
     numbers = _action_numbers(spellings)
-    actions = [numbers.get(move, -1) if type(move) in (str, int) else -1 for move in given[:MAX_MOVES]]
+    actions = [numbers.get(move, -1) if type(move) in _PLAIN_TYPES else -1 for move in given[:MAX_MOVES]]
     names, queue = [spellings[action] for action in actions], np.array(actions, np.int64)
     line, index = np.empty(len(actions) + 1, game.states.dtype), -1
     while True:

@@ -3,6 +3,9 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +13,13 @@ from numpy.typing import NDArray
 
 from peaktower.arena.contests.blocks import DealBlock, Played
 from peaktower.arena.contests.deals import Deals
-from peaktower.arena.datasets.converting import record_files
+from peaktower.arena.datasets.converting import Chunk, chunks, record_files
+from peaktower.arena.workers.pool import Workers
 from peaktower.envs.arrays import Games
 from peaktower.envs.engine import put_states
 from peaktower.envs.game import Game
 from peaktower.envs.games import GAMES, game_spec
-from peaktower.envs.records import Record, read_record, record_bytes
+from peaktower.envs.records import Record, read_record
 from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import flag, known_name, user_path, whole_number
 
@@ -25,6 +29,8 @@ if TYPE_CHECKING:
 
 #: The most games in one pair of frames. The moves of so many games of tower poker take about 1.5 GB.
 MAX_GAMES = 200_000
+# Worker processes take a second to start, in which about so many records are read.
+_READ_ALONE = 8_000
 ENDINGS = ("played", "unfinished", "forfeit", "time", "resignation")
 
 
@@ -113,19 +119,17 @@ def read_frames(
     """
     if isinstance(records, Games):
         return _from_games(records).frames(judge, luck)
-    files: Sequence[str | None]
+    wanted = GAMES if game is None else [known_name(game, GAMES, "game")]
     if isinstance(records, str | os.PathLike):
         folder, files = record_files(user_path(records))
         refuse_too_many(len(files), "read the folder's records in parts, as lists of `Record.load(path)`")
-        found = (read_record(record_bytes(path), path) for path in map(folder.joinpath, files))
+        with Workers(0 if len(files) <= _READ_ALONE else None) as workers:
+            found = list(chain.from_iterable(workers.map(partial(_read_rows, folder), chunks(folder, files))))
     else:
         listed = list(records) if isinstance(records, Iterable) and not isinstance(records, Record) else [records]
-        refuse_too_many(len(files := [None] * len(listed)), "read the records in parts")
-        found = ((_checked(record), record.final()) for record in listed)
-    wanted = GAMES if game is None else [known_name(game, GAMES, "game")]
-    rows = [
-        _Row(record, final, file) for (record, final), file in zip(found, files, strict=True) if record.game in wanted
-    ]
+        refuse_too_many(len(listed), "read the records in parts")
+        found = [_Row(_checked(record), record.final(), None) for record in listed]
+    rows = [row for row in found if row.game in wanted]
     if len(kinds := {row.game for row in rows}) != 1:
         raise ValueError(
             "these are records of both games: name one, or its own folder" if kinds else "there is no such record"
@@ -157,6 +161,10 @@ class _Row:
         deal, hints = (record.notes.get(name) for name in ("deal", "hints"))
         self.facts = {"file": file, "deal": _count(deal), "undos": record.undos, "hints": _count(hints) or 0}
         self.seconds = record.times and np.diff(record.times, prepend=0)[record.standing_moves()]
+
+
+def _read_rows(folder: Path, chunk: Chunk) -> list[_Row]:
+    return [_Row(*read_record(content, f"{folder}{os.sep}{name}"), name) for name, content in chunk.items()]
 
 
 def _count(note: object) -> int | None:

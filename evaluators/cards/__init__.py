@@ -144,8 +144,10 @@ def _cut_apart(word: str) -> tuple[str, ...]:
 
 def _exact_numbers(cards: list[Card]) -> list[int]:
     """Their numbers, if none of them needs any reading. Otherwise nothing."""
-    is_exact = {str, int} >= set(map(type, cards)) and _EXACT.keys() >= set(cards)
-    return [_EXACT[card] for card in cards] if is_exact else []
+    try:
+        return list(map(_EXACT.__getitem__, cards)) if {str, int} >= set(map(type, cards)) else []
+    except KeyError:
+        return []
 
 
 def with_suits(cards: Cards) -> list[int]:

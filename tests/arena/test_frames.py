@@ -138,6 +138,18 @@ def test_a_judge_adds_costs_and_luck_and_finds_where_a_bot_loses():
         found.costs(by=("kind", "stag"))
 
 
+def test_workers_read_a_large_folder_to_the_same_frames_and_name_a_damaged_record(tmp_path, monkeypatch):
+    match("tower-poker", "greedy", "random", deals=40, records=tmp_path, **HERE)
+    alone = read_frames(tmp_path)
+    monkeypatch.setattr(sources, "_READ_ALONE", 0)
+    shared = read_frames(tmp_path)
+    pd.testing.assert_frame_equal(alone.games, shared.games)
+    pd.testing.assert_frame_equal(alone.moves, shared.moves)
+    (tmp_path / "torn.json").write_text("{")
+    with pytest.raises(ValueError, match=r"torn\.json: the record is damaged"):
+        read_frames(tmp_path)
+
+
 def test_a_sequential_test_has_frames_without_a_number_of_deals(tmp_path):
     result = match("tower-poker", "greedy", "random", sprt=200, frames=tmp_path, **HERE)
     assert len(pd.read_parquet(tmp_path / "games.parquet")) == 2 * result.deals and result.verdict == "accepted"
