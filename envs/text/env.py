@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from peaktower.envs.arrays import LOAD_BOT, Games, Views, refuse
+from peaktower.envs.bots import Bot
 from peaktower.envs.game import Game
 from peaktower.envs.game_ids import new_lanes
 from peaktower.envs.games import game_spec
+from peaktower.envs.state import Integers
 from peaktower.envs.text.prompts import prompt
 from peaktower.envs.text.replies import parse_reply
+from peaktower.envs.tower_poker.game import TowerPokerView
 from peaktower.envs.tower_poker.variants import are_resized
 from peaktower.evaluators.checks import flag, known_name, whole_number
 from peaktower.evaluators.keys import below, fold, seed_key
@@ -86,7 +89,7 @@ class TextEnv:
             self._judge.check_variant(self.game.states)
         self._retries = whole_number(retries, 0, MAX_RETRIES, "retries")
         self._repeats_rules = flag(repeat_rules, "repeat_rules")
-        self._key, self._is_playing, self._bots_game = seed_key(None), False, np.zeros(1, np.int64)
+        self._key, self._is_playing, self._begun = seed_key(None), False, list[tuple[Bot, Integers]]()
         self.seats, self.returns = list(range(spec.seats)), [0.0] * spec.seats
 
     @property
@@ -105,18 +108,17 @@ class TextEnv:
         seed = fold(self._key, -1) % (1 << 64) if seed is None else seed
         deal = {known_name(name, ("deck", "jokers"), "option"): cards for name, cards in (options or {}).items()}
         key, game = seed_key(seed, "text env"), self._spec.new(**self._settings, **deal, seed=seed)
-        self._close_game()
+        self.close()
         self._key, self.game, self._is_playing = key, game, True
         self.returns, self._bad_replies = [0.0] * self._spec.seats, 0
         #: By seat, how many moves had been made when it was last told the position.
         self._told: dict[int, int] = {}
         if self._bot:
-            self.seats, self._bots_game = (
-                [below(fold(key, -2), 2) if self._seat is None else self._seat],
-                np.array([new_lanes()]),
-            )
-            self._bot.begin(self._bots_game.copy())
-            self._let_bot_move()
+            self.seats = [below(fold(key, -2), 2) if self._seat is None else self._seat]
+            self._bots_games = self._begin(self._bot, 1)
+        if self._reward == "cost":
+            self._judges_games = self._begin(self._judge.bot, len(self.seats))
+        self._let_bot_move()
         return self._text(), self._info(None, None)
 
     def step(self, reply: str) -> tuple[str, float, bool, bool, Info]:
@@ -149,11 +151,11 @@ class TextEnv:
             action = self.game.engine.rules.random_action(view.state, self._move_key())
         self._bad_replies, move = 0, view.action_name(action)
         if self._reward == "cost":
-            self.returns[seat] -= float(self._judge.costs(Views.of([view]), [action]).cost[0])
+            self.returns[seat] -= float(self._judge.costs(self._movers_views(self._judges_games), [action]).cost[0])
         self._play(action)
         self._let_bot_move()
         if self.game.over:
-            self._close_game()
+            self.close()
         text = self._ending(seat) if self.game.over else self._text()
         if error and (self.game.over or self.to_move == seat):
             text = f"That reply cannot be played either, so {move} was played at random.\n\n{text}"
@@ -163,12 +165,36 @@ class TextEnv:
         """The return of the model's seat, or of seat 0. A game in progress is forfeited, so stopping never pays."""
         if self._is_playing:
             if self._reward == "cost":
-                view, worst = self.game.view(), self.game.standing().get("score", 0)
-                worth = self._judge.costs(Views.of([view]), view.legal_actions()[:1]).value[0]
-                self.returns[self.to_move] -= max(float(worth) - worst, 0)
+                self.returns[self.to_move] -= self._forfeit_cost()
             self._pay(forfeited=True)
-            self._close_game()
+            self.close()
         return self.returns[self.seats[0]]
+
+    def close(self) -> None:
+        """Leave any game in progress without a result."""
+        self._is_playing = False
+        while self._begun:
+            bot, ids = self._begun.pop()
+            bot.end_games(ids)
+
+    def _begin(self, bot: Bot, seats: int) -> Integers:
+        self._begun.append((bot, ids := new_lanes() + np.arange(seats)))
+        bot.begin(ids.copy())
+        return ids
+
+    def _forfeit_cost(self) -> float:
+        view = self.game.view()
+        if isinstance(view, TowerPokerView):
+            # The opponent's mistakes can restore a lost position again and again, so each turn could cost a whole win.
+            return sum(view.variant.side_size - len(side) for side in view.sides[self.to_move])
+        worth = self._judge.costs(self._movers_views(self._judges_games), view.legal_actions()[:1]).value[0]
+        return max(float(worth) - view.score, 0)
+
+    def _movers_views(self, ids: Integers) -> Views:
+        """`ids` are a bot's for the seats that it sees."""
+        views = Views.of([self.game.view()])
+        views.game_ids = ids[[self.to_move % len(ids)]]
+        return views
 
     def _move_key(self) -> int:
         return fold(self._key, len(self.game.history))
@@ -190,16 +216,9 @@ class TextEnv:
     def _let_bot_move(self) -> None:
         while not self.game.over and self.to_move not in self.seats:
             assert self._bot
-            views = Views.of([self.game.view()])
-            views.game_ids = self._bots_game.copy()
-            [action] = self._bot.act_batch(views, np.array([self._move_key()]))
+            [action] = self._bot.act_batch(self._movers_views(self._bots_games), np.array([self._move_key()]))
             refuse(self.game, action, "the opponent's ")
             self._play(int(action))
-
-    def _close_game(self) -> None:
-        if self._is_playing and self._bot:
-            self._bot.end_games(self._bots_game)
-        self._is_playing = False
 
     def _text(self) -> str:
         view, told = self.game.view(), self._told.get(self.to_move)

@@ -40,7 +40,8 @@ def _pattern(text: str) -> re.Pattern[str]:
 #: What begins and ends a model's thinking.
 _THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}
 _THOUGHTS |= {"[THINK]": "[/THINK]", "<|channel|>analysis": "<|channel|>final"}
-_KEY = r"(?:(?:final|best|chosen|selected)[_ ]?)?(move|action|answer|choice|card|source|tower|slot)"
+_MOVE_KEYS = ("action", "move", "choice", "answer", "decision", "best", "source", "card")
+_KEY = rf"(?:(?:final|best|chosen|selected)[_ ]?)?({'|'.join(_MOVE_KEYS)}|tower|slot)"
 _FIELD = _pattern(rf"""["']?\b{_KEY}["']?\s?:\s*["']?([^"',\n]*)""")
 #: Applied in this order. Every kind of box becomes a line with "Answer:".
 _PLAIN = [
@@ -57,12 +58,19 @@ _PLAIN = [
         (r"\\(?:boxed|fbox) ?\{([^{}]*)\}", r"\nAnswer: \1\n"),
         (r"<(answer|move|action|final_answer)>([^<]*)(?:</\1>)?", r"\nAnswer: \2\n"),
         (r"(\bcard\W{0,3}:[^\n]{1,30})\n[- ]{0,3}(?=\**tower\W{0,3}:)", r"\1 "),
+        (r"(?:^|(?<=[.!] ))(?:although|though|while) ([^,.\n]{1,200}),", r"\1 but"),
         (r"</?[a-z]{3,12}>|<\|\w{1,30}\|>", "\n"),
     ]
 ]
 _LABEL = r"(?:move|action|choice|decision|play|pick|response|output|recommendation)"
+# The line that the prompt asks for.
+_ANSWER_LINE = _pattern(r"[\s*_#>-]{0,40}(?:final )?answer[*_ ]{0,4}:\W*\w")
 # A label or a heading whose move stands on the next line.
-_DANGLING_LABEL = _pattern(rf"\b((?:answer|{_LABEL})(?: is)?)[*_ ]{{0,4}}(?::[*_ ]{{0,4}})?\n[\s>-]{{0,40}}")
+_DANGLING_LABEL = _pattern(
+    rf"\b((?:answer|{_LABEL})(?: is)?)[*_ ]{{0,4}}(?::[*_ ]{{0,4}})?\n(?!{_ANSWER_LINE.pattern})[\s>-]{{0,40}}"
+)
+# An object of JSON, or those of one list.
+_OBJECTS = re.compile(r"\{[^{}]*\}(?:\s*,\s*\{[^{}]*\})*")
 _BREAK = _pattern(r"[.!][*_\"')]{0,3}(?:\s|$)|(?<=\?)\s|[\n;…—]|(?:,|\bthen) (?=answer:)")
 # Each word of turning begins a new phrase. Only a correction may take back an answer.
 _CORRECTION = _pattern(r"wait|actually|sorry|hmm|on second thoughts?|correction|reali[sz]ed?")
@@ -71,7 +79,7 @@ _CLAUSE = r"(?:(?!\band\b)[^,:])*"
 # What is only supposed, planned or ruled out, or given as a reason.
 _ASIDE = _pattern(
     r"\b(?:if|unless|could|might|maybe|perhaps|later|after(?:wards?| that| this)|followed by|next (?:turn|time|round)|"
-    rf"(?:previous|earlier|original|alternative|following|(?:second|next)[- ]best) (?:answer|turn|{_LABEL})|"
+    rf"(?:previous|earlier|original|other|alternative|following|(?:second|next)[- ]best) (?:answer|turn|{_LABEL})|"
     r"then(?! (?:the|my) (?:best|final|answer))|alternatively|otherwise|legal moves|options are)\b.*|^\W*next\b.*|"
     r"\b(?:keep|sav|leav)(?:e|ing)? (?:the |my |an? |tower )?\w+(?: for tower \d)?|"
     r"\b(?:instead of|rather than|without|consider\w*)\b(?:(?!\b(?:and|I|my answer)\b)[^,:])*|"
@@ -83,6 +91,8 @@ _DISMISSED = _pattern(
     r" ?(?:(?:can?|do|does|is|would|will|wo) not|would (?:waste|lose|end|break)|"
     r"(?:is|would be|seems) (?:bad|worse|weak(?:er)?|poor|wrong|illegal|a (?:mistake|waste)))\b"
 )
+# As in "When the streak ends, I'll draw", which may be no more than a plan.
+_PLANNED = _pattern(r"\W*\w.{0,80}?\b(?:I|we)(?:'ll| will| shall|(?:'m| am) going)\b")
 _FINAL = _pattern(
     rf"\b(?:answer|final {_LABEL}|final(?=\W{{0,3}}:))\b[*_\"' ]*(?:is|would be|will be|[:=-])|"
     r"(?:^\W*|\bI (?:will )?)(?:final )?answer\b|\bchange my answer to\b"
@@ -112,12 +122,17 @@ _MARKS = "*_`"
 _LEAD = 60
 
 
-def parse_reply(view: View[Any], reply: str) -> int:
+def parse_reply(view: View[Any], reply: str, *, cut_off: bool = False) -> int:
     """The legal action that a model's reply settles on.
 
     The move may follow reasoning, and stand in Markdown, a box, tags, JSON or words. A marked answer counts before a
     move that is only mentioned, and a later answer before an earlier one. Thinking, as in `<think>` tags, is passed
     over, and of the rest only the last 30,000 characters are read.
+
+    Args:
+        view: The view of the seat that is to move.
+        reply: The model's text.
+        cut_off: The model was stopped before it had finished, so only a marked answer counts.
 
     Raises:
         ValueError: The reply names no move, leaves several open, or ends on an illegal one. The message is meant for
@@ -127,17 +142,20 @@ def parse_reply(view: View[Any], reply: str) -> int:
     if not isinstance(reply, str):
         raise ValueError(f"a reply is text, not a {type(reply).__name__}")
     try:
-        return _legal_action(view, _firmest_moves(mentions, _plain(reply)))
+        firmness, moves = _firmest_moves(mentions, _plain(reply))
+        if cut_off and firmness < _Firmness.FINAL:
+            raise ValueError("it was cut off before its answer, so answer more briefly")
+        return _legal_action(view, moves)
     except ValueError as error:
         raise ValueError(f"That reply cannot be played: {error}.\n\n{request(view)}") from None
 
 
-def _firmest_moves(mentions: _Finder, text: str) -> list[Mention]:
+def _firmest_moves(mentions: _Finder, text: str) -> tuple[_Firmness, list[Mention]]:
     firmest, moves = _Firmness.NAMED, list[Mention]()
     phrases, has_turned = [*_phrases(text)], False
     for number, (phrase, turn) in enumerate(phrases, 1):
         firmest = min(firmest, _Firmness.CHOSEN) if _CORRECTION.match(turn) else firmest
-        has_turned |= bool(turn) or number == len(phrases)
+        has_turned |= bool(turn) or (number == len(phrases) and not _PLANNED.match(phrase))
         # An answer that cannot be read must not let an earlier move pass for it.
         if _MARKED.match(phrase):
             firmest, moves = _Firmness.NAMED, []
@@ -148,7 +166,7 @@ def _firmest_moves(mentions: _Finder, text: str) -> list[Mention]:
             elif firmness == firmest:
                 moves += named
     # A card that is mentioned without a tower adds nothing to a whole move.
-    return moves if firmest >= _Firmness.CHOSEN else [move for move in moves if not move.flaw] or moves
+    return firmest, moves if firmest >= _Firmness.CHOSEN else [move for move in moves if not move.flaw] or moves
 
 
 def _legal_action(view: View[Any], moves: list[Mention]) -> int:
@@ -176,14 +194,22 @@ def _meaning(view: View[Any], name: str) -> int | str:
 
 
 def _plain(reply: str) -> str:
-    for end in _THOUGHTS.values():
-        reply = reply.rpartition(end)[2]
-    if any(start in reply for start in _THOUGHTS):
-        raise ValueError("it ends before its thinking does, so think more briefly")
+    last_line = reply.rstrip().rpartition("\n")[2]
+    reply = _without_thinking(last_line if _ANSWER_LINE.match(last_line) else reply)
     text = _without_other_fields(html.unescape(re.sub(r"&#(?=\d{8})", "", reply[-READ_LENGTH:])))
     for pattern, replacement in _PLAIN:
         text = pattern.sub(replacement, text)
-    return _DANGLING_LABEL.sub(r"\1: ", re.sub(r"\{[^{}]*\}", _json_answer, text))
+    return _DANGLING_LABEL.sub(r"\1: ", _OBJECTS.sub(_json_answer, text))
+
+
+def _without_thinking(reply: str) -> str:
+    """What follows the thinking, or what comes before it if nothing does."""
+    for start, end in _THOUGHTS.items():
+        before, _, after = reply.rpartition(end)
+        reply = after if after.strip() else before[: max(before.find(start), 0)]
+    if any(start in reply for start in _THOUGHTS):
+        raise ValueError("it ends before its thinking does, so think more briefly")
+    return reply
 
 
 def _without_other_fields(text: str) -> str:
@@ -197,12 +223,18 @@ def _without_other_fields(text: str) -> str:
 
 
 def _json_answer(found: re.Match[str]) -> str:
+    """The objects of a list are candidates."""
+    moves = [*filter(None, map(_json_move, found[0].split("}")))]
+    return f"\nAnswer: {' or '.join(moves)}\n" if moves else found[0]
+
+
+def _json_move(text: str) -> str:
     """Models write Python's quotes, trailing commas and line ends in strings, so a JSON parser alone would not do."""
-    fields = {name.lower(): value.strip("} ") for name, value in _FIELD.findall(found[0])}
+    fields = {name.lower(): value.strip() for name, value in _FIELD.findall(text)}
     given = {name: value for name, value in fields.items() if value.lower() not in ("", "null", "none")}
-    words = [given.get(name, "").replace("_", " ") for name in ("action", "move", "choice", "answer", "source", "card")]
+    words = [given[name].replace("_", " ") for name in _MOVE_KEYS if name in given]
     words += [f"{name} {given[name]}" for name in ("tower", "slot") if name in given]
-    return f"\nAnswer: {' '.join(words)}\n" if given else found[0]
+    return " ".join(words)
 
 
 def _phrases(text: str) -> Iterator[tuple[str, str]]:

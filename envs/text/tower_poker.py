@@ -19,7 +19,8 @@ _TOWER = (
     rf"(?P<tower>{_NUMBER})\b(?! of\b| ?[♣♦♥♠♧♢♡♤])|\b(?P<ordinal>{_ORDINAL}) (?:tower|column)\b"
 )
 _PLACING = re.compile(rf"{_TOWER}|(?P<joker>\b(?:(?:wild|red|black) )?joker\b|\bx[wrb]?\b)|{CARD}", re.I)
-_HIDDEN = r"hidden|deck|face[- ]?down|blind|unknown|random|stock|draw pile|(?<=the )pile|(?:top|new|next) card"
+_HIDDEN = r"hidden|deck|face[- ]?down|blind|unknown|random|(?<!take )stock|(?:draw |(?<=the ))pile"
+_HIDDEN += r"|(?:top|new|next) card"
 _SHOWN = r"face[- ]?up|visible|open card|shown|exposed|revealed|discard"
 # It opens round a pile or a card alone, and not round a remark on one.
 _BRACKET = r"(?:\((?=[\w-]+(?: card| deck)?\)))?"

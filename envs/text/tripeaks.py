@@ -11,7 +11,7 @@ from peaktower.envs.tripeaks.rules import COVERED_BY, SLOTS
 from peaktower.evaluators.cards import CARD_NAMES, DECK_SIZE, cards_in
 
 _DRAW = r"(?<!\ba )\bdraw(?:ing)?\b|^\W*(?:a draw|stock)\W*$|"
-_DRAW += r"\b(?:take|flip|turn|deal|pull|use)\b[a-z ]{0,30}\b(?:stock|deck|pile)\b"
+_DRAW += r"\b(?:take|flip|turn|deal|pull|use)\b[a-z ]{0,30}\b(?:(?<!take )stock|deck|pile)\b"
 _TOKEN = re.compile(rf"(?P<draw>{_DRAW})|\b(?:slot|position) ?#?(?P<slot>\d{{1,2}})\b|{CARD}", re.I)
 _PLACE_OF_CARD = re.compile(r"[\s(,*]*(?:(?:in|at|from) )?[\s(*]*", re.I)
 

@@ -153,6 +153,15 @@ QUEEN_ON_THREE = [
     '{"answer": "Qc>3", "reasoning": "Other choice: Kd>2"}',
     "[THINK]Answer: Kd>2[/THINK]Qc>3",
     "<|channel|>analysis<|message|>The answer is Kd>2.<|end|><|channel|>final<|message|>Qc>3",
+    "I play Kd>2. No. Comparing all legal moves gives this final answer:\nAnswer: Qc>3",
+    "If forced, the second best move:\nAnswer: Qc>3\nGood luck!",
+    "I was told to use <think> tags.\n**Answer:** Qc>3",
+    "<answer>Qc>3</answer>\n<reasoning>I play Kd>2 otherwise.</reasoning>",
+    "Answer: Qc>3\n\nThe other answer is Kd>2.",
+    "Although I could play Kd>2, I choose Qc>3.",
+    "I'll place the Qc to make a pair of queens on tower 3.",
+    "I'll place the Qc to make a pair of Qs on tower 3.",
+    '{"candidates": [{"move": "Qc>3"}, {"move": "Kd>2"}], "decision": "Qc>3"}',
 ]
 READINGS = [
     *((PLACING, reply, "Qc>3") for reply in QUEEN_ON_THREE),
@@ -229,6 +238,9 @@ def test_moves_are_read_as_models_write_them():
         (PLACING, "I play Qc on tower 3 or 4", "Qc>3 and Qc>4"),
         (PLACING, "- Qc>3\n- Kd>2", "settles on no one"),
         (PLACING, "Qc>3, Kd>2, As>1", "settles on no one"),
+        (PLACING, '[{"move": "Qc>3", "score": 5}, {"move": "Kd>2", "score": 2}]', "settles on no one"),
+        (PEAKS, "I'll play 7h now. When the streak ends, I'll draw.", "settles on no one"),
+        (DRAWING, "Let me take stock of the position.", "names no move"),
         (PLACING, "I play Qc", "on which tower"),
         (PLACING, "Put the king on tower 1", "Kd or Kh"),
         (PLACING, "Qc>6", "no tower 6"),
@@ -256,6 +268,12 @@ def test_a_bad_reply_is_refused_in_words_for_a_retry(view, reply, cause):
     with pytest.raises(ValueError, match=cause) as refusal:
         parse_reply(view, reply)
     assert prompt(view).endswith(str(refusal.value).split("\n\n", 1)[1])
+
+
+def test_in_a_reply_that_was_cut_off_only_a_marked_answer_counts():
+    with pytest.raises(ValueError, match="cut off before its answer"):
+        parse_reply(PEAKS, "Let me look at each move.\n### draw\nThat leaves", cut_off=True)
+    assert PEAKS.action_name(parse_reply(PEAKS, "Answer: 7h\nIt is good since", cut_off=True)) == "7h"
 
 
 def test_the_prompt_itself_is_no_answer():

@@ -1,5 +1,6 @@
 """The environment with strings in and out."""
 
+import copy
 import re
 
 import numpy as np
@@ -87,6 +88,20 @@ def test_a_cost_is_what_the_hint_says_and_a_forfeit_costs_the_rest():
     assert env.step(advised)[1] == 0
     game.play(advised)
     assert env.step("Hm.")[1] == pytest.approx(game.score - hint(game.view(), "value")[0].value, abs=0.01)
+
+
+def test_in_tower_poker_a_forfeit_costs_more_than_playing_on():
+    env = TextEnv("tower-poker", reward="cost", variant="small")
+    for seed in range(8):
+        played = sum(episode(env, seed)[1])
+        env.reset(seed=seed)
+        assert env.finish() == -2 < played
+
+
+def test_a_game_in_progress_can_be_copied_to_branch_a_rollout():
+    env = TextEnv("tower-poker", variant="small", seat=0)
+    env.reset(seed=0)
+    assert copy.deepcopy(env).step("draw") == env.step("draw")
 
 
 def test_only_the_models_moves_have_costs():
