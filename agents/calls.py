@@ -58,6 +58,8 @@ class Usage:
     #: The replies with no legal move, and the moves that were played at random after too many of them.
     bad_replies: int = 0
     random_moves: int = 0
+    #: Those of the bad replies that the server cut off, at its limit of tokens or by its filter.
+    cut_replies: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -68,8 +70,10 @@ class Usage:
     def __str__(self) -> str:
         tokens = f", {self.input_tokens:,} tokens in and {self.output_tokens:,} out" * bool(self.input_tokens)
         bad, at_random = self.bad_replies / max(self.calls, 1), self.random_moves / max(self.moves, 1)
+        cut = f", of which the server cut off {self.cut_replies:,}" * bool(self.cut_replies)
         return (
-            f"{self.calls:,} call{'s' * (self.calls != 1)}{tokens}. Bad replies: {self.bad_replies:,} ({bad:.1%}). "
+            f"{self.calls:,} call{'s' * (self.calls != 1)}{tokens}. "
+            f"Bad replies: {self.bad_replies:,} ({bad:.1%}){cut}. "
             f"Moves played at random: {self.random_moves:,} of {self.moves:,} ({at_random:.1%})."
         )
 

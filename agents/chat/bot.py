@@ -144,7 +144,8 @@ class ChatBot(CallingBot):
         for attempt in range(1 + self.retries):
             answer = self._answer(view, messages, attempt, ledger, caller)
             action, error = _read(view, answer)
-            ledger.count(Usage(1, answer.input_tokens, answer.output_tokens, bad_replies=int(bool(error))))
+            faults = {"bad_replies": 1, "cut_replies": int(answer.is_cut_off)} if error else {}
+            ledger.count(Usage(1, answer.input_tokens, answer.output_tokens, **faults))
             if not error:
                 break
             echo = answer.reply[-_ECHOED_LENGTH:].strip() or "(no reply)"  # some servers refuse an empty message
@@ -177,12 +178,12 @@ class ChatBot(CallingBot):
         if not isinstance(said, str | Answer | None):
             raise UnavailableError(f"{self.__name__} must return the reply's text, not a {type(said).__name__}")
         answer = said if isinstance(said, Answer) else Answer(said or "")
-        return Answer(answer.reply or "", int(answer.input_tokens), int(answer.output_tokens), answer.reasoning)
+        return Answer(answer.reply or "", int(answer.input_tokens), int(answer.output_tokens), *answer[3:])
 
 
 def _read(view: View[Any], answer: Answer) -> tuple[int, str | None]:
     """The action, or else why there is none."""
     try:
-        return parse_reply(view, answer.reply), None
+        return parse_reply(view, answer.reply, cut_off=answer.is_cut_off), None
     except ValueError as refusal:
         return NO_MOVE, str(refusal)

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import json
 import os
+import re
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -18,6 +19,9 @@ Messages = list[dict[str, str]]
 
 # Beside these, every status from 500 on may pass.
 _PASSING_STATUSES = (408, 409, 425, 429)
+# Refusals of one conversation, which would come again however often the run was resumed.
+_FILTERED = re.compile("content_filter|content_policy|invalid_prompt")
+_TOO_LONG = re.compile("context.(?:length|size|window)|too long|too many tokens", re.IGNORECASE)
 _CONNECT_SECONDS, _SHOWN_LENGTH = 10, 300
 # A shorter key is a placeholder such as "none", and hiding it would spoil ordinary words.
 _SHORTEST_SECRET = 8
@@ -32,6 +36,12 @@ class Answer(NamedTuple):
     output_tokens: int = 0
     #: The thinking that a server gives apart from the reply. It goes only to the transcript.
     reasoning: str = ""
+    #: In the words of OpenAI's API, such as "stop", or "length" at the limit of tokens.
+    finish_reason: str = "stop"
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.finish_reason in ("length", "content_filter")
 
 
 class BusyError(ConnectionError):
@@ -89,17 +99,23 @@ def complete(
         cause, wait = f"status {error.status_code}, {shown(said)}", error.response.headers.get("retry-after", "")
         if error.status_code in _PASSING_STATUSES or error.status_code >= 500:
             raise BusyError(cause, float(wait) if wait.replace(".", "", 1).isdecimal() else 0) from None
+        if _FILTERED.search(str(error.body)):
+            return Answer("", finish_reason="content_filter")
+        # A prompt that is too long by itself is the user's to mend. The model's bad replies made a retry so long.
+        if _TOO_LONG.search(str(error.body)) and any(message["role"] == "assistant" for message in messages):
+            return Answer("", finish_reason="length")
         raise UnavailableError(f"{client.base_url} refused the call: {cause}") from None
     except (openai.APIConnectionError, json.JSONDecodeError) as error:
         raise BusyError(f"no answer from {client.base_url}: {shown(error.__cause__ or error)}") from None
     try:
-        message, usage = body["choices"][0]["message"], body.get("usage") or {}
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        message, finish_reason = choice["message"], shown(choice.get("finish_reason") or "stop")
         reply = message.get("content") or ""
         if isinstance(reply, list):
             reply = "".join(part.get("text", "") for part in reply)
         tokens = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
         reasoning = message.get("reasoning_content") or message.get("reasoning")
-        return Answer(hidden(reply), next(tokens), next(tokens), hidden(reasoning))
+        return Answer(hidden(reply), next(tokens), next(tokens), hidden(reasoning), finish_reason)
     except (TypeError, LookupError, AttributeError, ValueError):
         if isinstance(body, dict) and body.get("error"):  # some gateways pass a failure on with the status 200
             raise BusyError(shown(body["error"])) from None

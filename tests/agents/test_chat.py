@@ -50,6 +50,20 @@ def test_a_bad_reply_is_asked_for_again_with_its_cause(stand_in):
     assert silence and len(rambling) == 1000 and "names no move" in first and "begins with a draw" in second
 
 
+def test_a_reply_that_the_server_cut_off_or_would_not_give_is_a_bad_one(stand_in, tmp_path):
+    cut = {"choices": [{"message": {"content": "Let me see.\n### draw\nThat"}, "finish_reason": "length"}]}
+    too_long = {"error": {"message": "This model's maximum context length is 1024 tokens"}}
+    filtered = {"error": {"message": "No.", "code": "content_filter"}}
+    stand_in.behave = lambda number, moves: [(200, cut), (400, too_long), (400, filtered), "take"][number]
+    for _ in range(2):
+        with Ledger(tmp_path).opened() as ledger:
+            assert load("tower-poker", stand_in.bot(retries=3)).act(VIEW) == 1
+        assert "Bad replies: 3 (75.0%), of which the server cut off 3." in str(ledger.usage)
+    stand_in.behave = lambda number, moves: (400, too_long)
+    with pytest.raises(UnavailableError, match="maximum context length"):
+        load("tower-poker", stand_in.bot()).act(VIEW)
+
+
 def test_after_the_last_retry_it_moves_at_random_or_gives_up():
     views, keys = many(20)
     at_random = load("tower-poker", "random").act_batch(views, keys).tolist()
