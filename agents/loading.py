@@ -21,6 +21,7 @@ from peaktower.agents.noise import NoisyBot
 from peaktower.agents.registry import BOTS, NETWORKS, NEWEST, BuiltIn
 from peaktower.envs.bots import Bot
 from peaktower.envs.games import game_spec
+from peaktower.envs.layout import Layout
 from peaktower.evaluators.checks import known_name, user_path
 
 if TYPE_CHECKING:
@@ -120,6 +121,8 @@ def pinned(bot: Any, versions: Mapping[str, str] = NEWEST) -> Any:
 
 def label(bot: Any) -> str:
     """What reports call a bot that was given no name."""
+    if isinstance(bot, list | tuple) and bot:  # one for each seat
+        return label(bot[0])
     if not is_name(bot):
         return getattr(bot, "__name__", type(bot).__name__)
     source, _, written = os.fspath(bot).partition("@")
@@ -155,7 +158,7 @@ def _incidental(source: str | Path) -> tuple[str, ...]:
 
 def _is_code(source: str | Path) -> bool:
     is_named = isinstance(source, str) and bool(source.rpartition(":")[0])
-    return is_named and not (user_path(source).is_dir() or user_path(source).is_file())
+    return is_named and not user_path(source).exists()
 
 
 def _adds_noise(source: Any, options: Mapping[str, Any]) -> bool:
@@ -226,6 +229,8 @@ def _from_users_code(game: str, name: str, seed: int | None, options: dict[str, 
 
 
 def named_code(name: str) -> Any:
+    if user_path(name).exists():  # `names_code` has taken it for that file, and let it pass
+        raise ValueError(f"{name} is the name of a file, so it is not run as code")
     module, _, attribute = name.rpartition(":")
     return operator.attrgetter(attribute)(user_code.import_module(module))
 
@@ -241,6 +246,10 @@ def _from_code(game: str, target: Any, seed: int | None, options: dict[str, Any]
     return adapt(game, player, seed, **unused)
 
 
+def _layout_for(game: str, reader: Any) -> Layout:
+    return game_spec(game).new().view().layout(**getattr(reader, "observation", {}))
+
+
 def call_factory(
     game: str, target: Any, seed: int | None, options: dict[str, Any], **offered: Any
 ) -> tuple[Any, dict[str, Any]]:
@@ -248,7 +257,7 @@ def call_factory(
     if _is_factory(target):
         parameters, spec = inspect.signature(target).parameters, game_spec(game)
         if {"layout", "actions"} & parameters.keys():
-            layout = spec.new().view().layout(**getattr(target, "observation", {}))
+            layout = _layout_for(game, target)
             offered |= {"layout": layout, "actions": spec.game.engine.rules.ACTIONS}
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         given = {name: value for name, value in {"game": game, "seed": seed, **offered}.items() if name in parameters}
@@ -263,4 +272,6 @@ def call_factory(
         # With a view or an observation still to fill, it is the player itself.
         if isinstance(target, type) or not missing:
             target, options = target(**given), {name: value for name, value in options.items() if name not in given}
+            if "layout" in given and is_module(target) and _layout_for(game, target).size != layout.size:
+                raise ValueError("set `observation` on the class, since its `layout` is made before __init__ runs")
     return target, options

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peaktower.agents.adapters.players import UsersBot
+from peaktower.agents.kernel_types import Floats
 from peaktower.agents.networks.evaluating import EvaluatorBot
 from peaktower.envs.layout import Observations
 
@@ -40,6 +41,10 @@ class ModuleBot(EvaluatorBot, UsersBot):
             raise ValueError(f"a module's observation holds options, as in {{'cards': True}}, and is no {type(own)}")
         super().__init__(game, own | observation, seed, temperature)
         self.module = module
+
+    def __call__(self, observations: Observations, masks: NDArray[np.int8]) -> tuple[Floats, Floats]:
+        logits, values = super().__call__(observations, masks)
+        return logits, values * np.float32(getattr(self.module, "value_unit", 1))
 
     def forward(self, observations: Observations, masks: NDArray[np.int8]) -> Any:
         device = next((weights.device for weights in self.module.parameters()), None)

@@ -25,7 +25,8 @@ WORLDS = 64
 def checked_answer(answer: Any, masks: NDArray[np.int8]) -> tuple[Floats, Floats]:
     """An evaluator's (N, actions) logits and (N,) values."""
     if not isinstance(answer, tuple | list) or len(answer) != 2:
-        raise ValueError(f"an evaluator must return logits and values, not a {type(answer).__name__}")
+        given = f"{len(answer)} output(s)" if isinstance(answer, tuple | list) else f"a {type(answer).__name__}"
+        raise ValueError(f"an evaluator must return logits and values, not {given}")
     logits, values = _as_floats(answer[0]), _as_floats(answer[1])
     if logits.shape != masks.shape or values.shape not in ((len(logits),), (len(logits), 1)):
         raise ValueError(
@@ -105,6 +106,7 @@ class EvaluatorBot(PolicyBot):
                 games[replying] = others
             if (going := ~games.over).any():
                 to_come[going] = self._policy_and_values(games[going].views())[1]
+                check_returns(to_come, seats)
             final = (games.returns[:, mover] + to_come).reshape(len(legal), WORLDS).mean(axis=1)
             values[row, legal] = (final.clip(-1, 1) + 1) / 2 if seats > 1 else final
         return values

@@ -4,7 +4,6 @@ Each rollout is a set of whole games. In self-play the module learns from both s
 """
 
 import contextlib
-import copy
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -24,7 +23,15 @@ from peaktower.envs.games import game_spec
 from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE, MODES, SIDE_SIZE, TOWERS
 from peaktower.envs.tower_poker.variants import OPEN_HANDS
 from peaktower.evaluators.cards import RANKS, SUITS
-from peaktower.experiments.module.checking import InReturns, exported, some_positions
+from peaktower.experiments.module.checking import (
+    InReturns,
+    answers_of,
+    check_same,
+    copied,
+    exported,
+    load_whole,
+    some_positions,
+)
 from peaktower.experiments.module.settings import RETURN_UNITS, Settings
 from peaktower.experiments.module.soap import Soap
 from peaktower.experiments.module.whole_games import Learner, Moves, joined
@@ -32,7 +39,7 @@ from peaktower.experiments.policy import log_softmax_by_position
 from peaktower.experiments.ppo.envs import OpponentPool
 from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.methods import Method
-from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, restore_state, state_arrays
+from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, restore_state, state_arrays, under
 
 _GAMES_OF_A_VARIANT = 8
 
@@ -42,8 +49,12 @@ def train(settings: Settings, run: Run) -> None:
     module, positions = network.module, some_positions(settings.game, settings.games[-1])
     optimizer_type: Any = Soap if settings.optimizer == "soap" else partial(torch.optim.Adam, eps=1e-5)
     optimizer = optimizer_type(module.parameters(), settings.learning_rate)
+    answers_of(network, settings.game, positions)  # lazy layers take their shapes from a first call
     if run.saved:
+        load_whole(module, under("network", run.saved))
         restore_state(module, optimizer, run.saved)
+        if answers := under("answers", run.saved):
+            check_same(network, settings.game, answers)
     elif start := settings.first_layers():
         load_arrays(module, start)
 
@@ -55,7 +66,7 @@ def train(settings: Settings, run: Run) -> None:
     def as_bot(arrays: Arrays) -> Bot:
         if arrays is present:
             return learner
-        load_arrays(past := copy.deepcopy(module), arrays)
+        load_arrays(past := copied(module), arrays)
         return ModuleBot(settings.game, past, temperature=1)
 
     learner = Learner(judge, network.observation, settings.gae_lambda, settings.td_lambda)
@@ -79,8 +90,10 @@ def train(settings: Settings, run: Run) -> None:
         if settings.self_play and (rollouts := rollouts + 1) % settings.snapshot_every == 0:
             pool.snapshots.append(network_arrays(module))
         if run.checkpoint_due:
-            graph = exported(copy.deepcopy(network).cpu(), settings.game, positions)
+            graph = exported(copied(network).cpu(), settings.game, positions)
             state = state_arrays(module, optimizer) | pool.arrays()
+            answers = answers_of(network, settings.game, positions)
+            state |= {f"answers/{name}": array for name, array in answers.items()}
             run.checkpoint(network_arrays(module), state, "onnx", graph=graph, **network.observation)
 
 

@@ -1,5 +1,6 @@
 """Trying a module on a few positions, and exporting it."""
 
+import copy
 import io
 import logging
 import os
@@ -15,10 +16,11 @@ from torch import Tensor, nn
 
 from peaktower.agents.adapters.modules import ModuleBot, playing
 from peaktower.agents.compiled import RandomBot
-from peaktower.agents.networks.evaluating import check_returns
 from peaktower.agents.networks.portable import OnnxBot
+from peaktower.agents.networks.weights import Arrays
 from peaktower.envs.arrays import Games, Views
-from peaktower.envs.games import game_spec
+from peaktower.envs.tower_poker.rules import TOWERS
+from peaktower.experiments.runs.torch_state import load_arrays
 
 # It divides no common size of a layer, so a first axis that was fixed by mistake shows.
 _EXAMPLES = 7
@@ -66,17 +68,55 @@ def check_module(module: nn.Module, game: str, views: Views) -> None:
         logits, values = bot(observations, masks)
         bot(observations[:1], masks[:1])
     except (RuntimeError, TypeError, IndexError, AttributeError) as error:
-        shapes = f"int8 observations of shape {observations.shape} and masks of shape {masks.shape}"
-        raise ValueError(f"its forward fails on {shapes}, or on one of them: {error}") from error
+        given = f"int8 observations of shape {observations.shape} and masks of shape {masks.shape}"
+        raise ValueError(f"its forward fails on {given}, or on one of them: {error}") from error
     if not (np.isfinite(logits[masks == 1]).all() and np.isfinite(values).all()):
         raise ValueError("its values, or its logits for the legal moves, are not finite")
-    check_returns(values, game_spec(game).seats)
     if _differ(bot(observations[::-2].copy(), masks[::-2].copy()), (logits[::-2], values[::-2]), masks[::-2]):
         raise ValueError("its answer for a position depends on chance, on earlier calls or on the rest of the batch")
-    answer = module(torch.tensor(observations), torch.tensor(masks))
+    inputs = torch.tensor(observations), torch.tensor(masks)
+    if game == "tower-poker" and (with_towers := getattr(module, "with_towers", None)):
+        shapes = [tuple(part.shape) for part in with_towers(*inputs)[2:]]
+        if shapes != [(len(masks), TOWERS)]:
+            raise ValueError(f"its with_towers must also return results of shape {len(masks), TOWERS}, not {shapes}")
+    answer = module(*inputs)
     for name, output in zip(("logits", "values"), answer, strict=True):
         if not getattr(output, "requires_grad", False):
             raise ValueError(f"its {name} have no gradient, so they cannot be learned")
+    (answer[0][inputs[1] == 1].sum() + answer[1].sum()).backward()
+    if any(weights.grad is not None and weights.grad.is_sparse for weights in module.parameters()):
+        raise ValueError("it has sparse gradients, which the optimisers cannot use: leave out sparse=True")
+    copied(module)  # as the trainer will
+
+
+def copied(module: nn.Module) -> nn.Module:
+    """`deepcopy` alone refuses a tensor that a layer has computed and kept, as `weight_norm` does."""
+    kept = (part for layer in module.modules() for part in vars(layer).values() if isinstance(part, Tensor))
+    return copy.deepcopy(module, {id(part): part.detach().clone() for part in kept if not part.is_leaf})
+
+
+def load_whole(module: nn.Module, arrays: Arrays) -> None:
+    if surplus := arrays.keys() - module.state_dict().keys():
+        raise ValueError(f"the stored weights are those of another network: this one has no {min(surplus)}")
+    load_arrays(module, arrays)
+
+
+def answers_of(network: nn.Module, game: str, views: Views) -> Arrays:
+    """A few inputs and outputs, by which `check_same` knows the network again."""
+    bot, some = ModuleBot(game, network), views[np.linspace(0, len(views) - 1, _EXAMPLES, dtype=int)]
+    inputs = {"observations": some.observe(**bot.observation), "masks": some.action_mask}
+    return inputs | dict(zip(_NAMES["output_names"], bot(**inputs), strict=True))
+
+
+def check_same(network: nn.Module, game: str, then: Arrays) -> None:
+    """Other edits to a module's file do no harm, so it is told by its answers."""
+    now = ModuleBot(game, network)(then["observations"], then["masks"])
+    if _differ(now, (then["logits"], then["values"]), then["masks"]):
+        raise ValueError(
+            "the network gives other answers with the run's weights than it did, so its code has changed, or it "
+            "draws numbers that are not in its state_dict. To train the new one from those weights, begin another run "
+            "with --set start_from=FOLDER"
+        )
 
 
 def exported(network: nn.Module, game: str, views: Views) -> bytes:

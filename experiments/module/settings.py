@@ -9,12 +9,11 @@ from torch import nn
 from peaktower.agents.loading import call_factory, named_code, split_options, weights_of
 from peaktower.agents.networks.weights import Arrays
 from peaktower.experiments.card_network import CardNetwork
-from peaktower.experiments.module.checking import InReturns, check_module, exported, some_positions
+from peaktower.experiments.module.checking import InReturns, check_module, exported, load_whole, some_positions
 from peaktower.experiments.ppo.settings import PpoSettings
 from peaktower.experiments.runs.methods import CARD_NETWORK, names_module
-from peaktower.experiments.runs.torch_state import load_arrays
 
-#: The return that the loss counts as 1, and that a module's value of 1 stands for unless it has a `value_unit`.
+#: The return that the loss counts as 1, and that a module learns to give as 1 unless it has a `value_unit`.
 RETURN_UNITS = {"tripeaks": 300.0, "tower-poker": 1.0}
 
 
@@ -65,10 +64,11 @@ class Settings(PpoSettings):
         views = some_positions(self.game, self.games[-1])
         try:
             with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(0)
                 network = self.new_network()
                 check_module(network.module, self.game, views)
                 if start := self.first_layers():
-                    load_arrays(network.module, start)
+                    load_whole(network.module, start)
                 exported(network, self.game, views)
         except Exception as error:  # a user's code may raise anything
             cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"

@@ -5,8 +5,9 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+import torch
 
-from peaktower.agents import ValueEvaluator, load, tree_search
+from peaktower.agents import ValueEvaluator, hint, load, tree_search
 from peaktower.agents.compiled import ScriptedBot
 from peaktower.arena import measure
 from peaktower.arena.workers.processes import pack
@@ -281,6 +282,13 @@ def test_an_evaluator_of_another_game_or_scale_is_refused():
         tree_search(views, ValueEvaluator("tripeaks"))
     with pytest.raises(ValueError, match=r"from -1 for a loss to 1 for a win.*gave 50"):
         tree_search(views, lambda observations, masks: (masks, np.full(len(masks), 50)))
+
+    class Loud(torch.nn.Module):
+        def forward(self, observations, masks):
+            return masks.float(), torch.full([len(masks)], 50.0)
+
+    with pytest.raises(ValueError, match="gave 50"):
+        hint(views[0], Loud())
 
 
 def test_a_search_is_never_swapped_for_another_versions():

@@ -54,6 +54,22 @@ class Bytes(Mine):
     def forward(self, observations, masks): return self.layers(observations)
 class Exotic(Mine):
     def answer(self, logits, values): return logits + torch.special.zeta(2.0, logits.detach().abs() + 1), values
+class Sparse(Mine):
+    def __init__(self, layout, actions):
+        super().__init__(layout, actions)
+        self.table = torch.nn.Embedding(1, 1, sparse=True)
+    def answer(self, logits, values): return logits + self.table(torch.tensor(0)), values
+class Late(Mine):
+    observation = {}
+    def __init__(self, layout, actions):
+        super().__init__(layout, actions)
+        self.observation = {"cards": True}
+class FewTowers(Mine):
+    def with_towers(self, observations, masks): return *self(observations, masks), masks[:, :3]
+class Keeping(Mine):
+    def answer(self, logits, values):
+        self.kept = logits
+        return logits, 100 + values[:, 0]
 class Counting(Mine):
     def answer(self, logits, values): return logits.reshape(len(values), -1), values
 """
@@ -119,9 +135,15 @@ def test_a_users_run_resumes_and_then_plays_without_torch_or_its_code():
     module, views = load("tripeaks", "nets:Mine").module, along_games("tripeaks", 2)
     load_arrays(module, SavedWeights.load("tripeaks", "run").arrays)
     inputs = views.observe(cards=True), views.action_mask
-    values = pickle.loads(pickle.dumps(load("tripeaks", "run/policy.onnx")))(*inputs)[1]
-    np.testing.assert_allclose(values, 300 * load("tripeaks", module)(*inputs)[1], atol=0.01)  # in points
+    values, module.value_unit = pickle.loads(pickle.dumps(load("tripeaks", "run/policy.onnx")))(*inputs)[1], 300
+    np.testing.assert_allclose(values, load("tripeaks", module)(*inputs)[1], atol=0.01)  # in points
     assert module.training
+
+    graph = Path("run/policy.onnx").read_bytes()
+    Path("nets.py").write_text(NETS.replace("observations / self.high", "observations / self.high / 2"))
+    with pytest.raises(ValueError, match="its code has changed"):
+        Training.resumed("run", chosen | {"steps": 1000}, "ppo").run()
+    assert Path("run/policy.onnx").read_bytes() == graph
 
     Path("nets.py").unlink()
     program = (
@@ -133,8 +155,8 @@ def test_a_users_run_resumes_and_then_plays_without_torch_or_its_code():
 
 
 def test_a_module_meets_opponents_and_its_past_and_the_same_seed_gives_the_same_weights():
-    chosen = SMALL | {"game": "tower-poker", "variant": "tiny", "network": "nets:Mine", "steps": 150, "checkpoints": 1}
-    chosen |= {"self_play": 0.6, "snapshots": 2, "snapshot_every": 1, "optimizer": "adam"}
+    chosen = SMALL | {"game": "tower-poker", "variant": "tiny", "network": "nets:Keeping", "steps": 150}
+    chosen |= {"checkpoints": 1, "self_play": 0.6, "snapshots": 2, "snapshot_every": 1, "optimizer": "adam"}
     records = [Training.new(folder, chosen).run() for folder in "ab"]
     assert records[0].curve == records[1].curve and 0 < records[0].curve[-1].exploitability < 1
     assert Path("a/policy.onnx").read_bytes() == Path("b/policy.onnx").read_bytes()
@@ -158,6 +180,8 @@ def test_the_card_network_learns_and_is_swept():
         ("nets:Frozen", "logits have no gradient"),
         ("nets:Mixing", "rest of the batch"),
         ("nets:Bytes", "fails on int8 observations"),
+        ("nets:Sparse", "sparse gradients"),
+        ("nets:Late", "set `observation` on the class"),
         ("nets:Missing", "has no attribute"),
         ("nets:Mine@heads=2", "takes no heads"),
         ("nets:torch", "subclass of torch.nn.Module"),
@@ -168,6 +192,11 @@ def test_a_module_that_breaks_the_contract_is_told_so_before_any_folder_is_made(
     with pytest.raises(ValueError, match=f"cannot train the network {network}: .*{cause}"):
         Training.new("run", {"game": "tripeaks", "network": network})
     assert not Path("run").exists() and not capfd.readouterr().out
+
+
+def test_the_towers_results_are_checked_before_training_too():
+    with pytest.raises(ValueError, match=r"with_towers must also return results of shape \(\d+, 5\)"):
+        Training.new("run", {"game": "tower-poker", "network": "nets:FewTowers"})
 
 
 @pytest.mark.manual

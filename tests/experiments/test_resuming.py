@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from peaktower.agents.loading import named_code
 from peaktower.agents.networks.weights import read_arrays
 from peaktower.experiments import sweep
 from peaktower.experiments.exploit import response_training
@@ -170,6 +171,16 @@ def test_resuming_runs_no_code_that_only_the_folder_names(downloaded, stored):
             Training.resumed("run", {}, config=config)
     with pytest.raises(ValueError, match="would run the code"):
         response_training("greedy", "run", {}, resume=True)
+    assert not Path("trace").exists()
+
+
+def test_a_file_with_the_name_of_the_code_does_not_let_it_run(downloaded):
+    downloaded(opponents=["tree-search@evaluate=mine.py:make"])
+    Path("mine.py:make").touch()
+    with pytest.raises(ValueError):
+        Training.resumed("run", {"steps": 128}).run()
+    with pytest.raises(ValueError, match="the name of a file"):
+        named_code("mine.py:make")
     assert not Path("trace").exists()
 
 
