@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from peaktower.agents.advice.hints import rate
+from peaktower.agents.compiled import RandomBot, ScriptedBot
 from peaktower.agents.kernel_types import Doubles, Struct
 from peaktower.agents.networks.sparse import best_row
 from peaktower.agents.networks.value import Ratings, ValueBot
@@ -39,10 +40,17 @@ def costs_of(bot: Bot, views: Views, actions: Integers, rated: dict[int, Ratings
     for row, (view, action) in enumerate(zip(views, actions.tolist(), strict=True)):
         ratings = rate(view, bot, view.game_id)
         (best, (value, *_)), played = ratings.moves[0], dict(ratings.moves)[action][0]
+        if best != action and _is_as_likely(bot, views[[row]], action):
+            best, value = action, played
         costs.value[row], costs.cost[row], costs.best[row] = value, value - played, best
         if rated is not None:
             rated[row] = ratings
     return costs
+
+
+def _is_as_likely(bot: Bot, views: Views, action: int) -> bool:
+    """Whether a script, which breaks its ties at random, might as well have made this move."""
+    return isinstance(bot, ScriptedBot | RandomBot) and bool(bot.policy(views)[0, action])
 
 
 @functools.cache

@@ -87,7 +87,7 @@ class Frames:
         columns = [known_name(name, list(self.moves.columns), "column") for name in asked]
         moves = self.moves[self.moves["bot"] == self._name(bot)]
         # Games on one deck share its luck, so they are one sample.
-        decks = self.games.set_index("game")["deck"].factorize()[0][self.games["game"].searchsorted(moves["game"])]
+        decks = moves["game"].map(pd.Series(self.games["deck"].factorize()[0], self.games["game"]))
         seatings = moves[["game", "seat"]].assign(deck=decks).drop_duplicates()["deck"].value_counts()
 
         def figures(group: pd.DataFrame) -> "pd.Series[float]":
@@ -95,7 +95,7 @@ class Frames:
             cost, games = Ratio().add(totals, seatings).estimate(least=-np.inf), seatings.sum()
             return pd.Series({"moves": len(group) / games, "cost": cost.value, "low": cost.low, "high": cost.high})
 
-        groups = moves.assign(sample=decks).groupby(columns, observed=True)
+        groups = moves.assign(sample=decks).groupby(columns, observed=True, dropna=False)
         return pd.DataFrame(groups[["sample", "cost"]].apply(figures))
 
     def plot_costs(self, bot: str | None = None) -> "Figure":

@@ -19,7 +19,7 @@ from peaktower.envs.arrays import Games
 from peaktower.envs.engine import put_states
 from peaktower.envs.game import Game
 from peaktower.envs.games import GAMES, game_spec
-from peaktower.envs.records import Record, read_record
+from peaktower.envs.records import Record, read_record, record_bytes
 from peaktower.envs.state import Integers
 from peaktower.evaluators.checks import flag, known_name, user_path, whole_number
 
@@ -99,7 +99,7 @@ def from_contest(deals: Deals, names: list[str], blocks: Sequence[tuple[DealBloc
 
 
 def read_frames(
-    records: str | os.PathLike[str] | Iterable[Record] | Games,
+    records: str | os.PathLike[str] | Iterable[Record | str | os.PathLike[str]] | Games,
     game: str | None = None,
     *,
     judge: Any = None,
@@ -109,7 +109,7 @@ def read_frames(
 
     Args:
         records: A folder with records at any depth, such as a match's `records` or the table's export. Or one record's
-            file, a list of records, or `Games` that were played from their deals.
+            file, a list of records or files, or `Games` that were played from their deals.
         game: "tripeaks" or "tower-poker", where there are records of both.
         judge: A bot or a `Judge` that adds each move's value, cost and luck.
         luck: `False` leaves out the luck, which takes most of a judge's time.
@@ -122,13 +122,13 @@ def read_frames(
     wanted = GAMES if game is None else [known_name(game, GAMES, "game")]
     if isinstance(records, str | os.PathLike):
         folder, files = record_files(user_path(records))
-        refuse_too_many(len(files), "read the folder's records in parts, as lists of `Record.load(path)`")
+        refuse_too_many(len(files), "read the folder's records in parts, as lists of their files")
         with Workers(0 if len(files) <= _READ_ALONE else None) as workers:
             found = list(chain.from_iterable(workers.map(partial(_read_rows, folder), chunks(folder, files))))
     else:
         listed = list(records) if isinstance(records, Iterable) and not isinstance(records, Record) else [records]
         refuse_too_many(len(listed), "read the records in parts")
-        found = [_Row(_checked(record), record.final(), None) for record in listed]
+        found = list(map(_row_of, listed))
     rows = [row for row in found if row.game in wanted]
     if len(kinds := {row.game for row in rows}) != 1:
         raise ValueError(
@@ -144,12 +144,14 @@ def _from_games(games: Games) -> Source:
     return Source(games.copy(), names, players, endings, np.full(count, -1), {})
 
 
-def _checked(record: object) -> Record:
+def _row_of(record: object) -> "_Row":
+    if isinstance(record, str | os.PathLike):
+        return _Row(*read_record(record_bytes(user_path(record)), record), os.fspath(record))
     if not isinstance(record, Record):
         raise ValueError(
             f"frames are read from a folder, from records or from `Games`, not from a {type(record).__name__}"
         )
-    return record
+    return _Row(record, record.final(), None)
 
 
 class _Row:

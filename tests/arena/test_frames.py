@@ -143,11 +143,26 @@ def test_workers_read_a_large_folder_to_the_same_frames_and_name_a_damaged_recor
     alone = read_frames(tmp_path)
     monkeypatch.setattr(sources, "_READ_ALONE", 0)
     shared = read_frames(tmp_path)
+    pd.testing.assert_frame_equal(alone.moves, read_frames(sorted(tmp_path.iterdir())).moves)
     pd.testing.assert_frame_equal(alone.games, shared.games)
     pd.testing.assert_frame_equal(alone.moves, shared.moves)
     (tmp_path / "torn.json").write_text("{")
     with pytest.raises(ValueError, match=r"torn\.json: the record is damaged"):
         read_frames(tmp_path)
+
+
+def test_costs_add_up_by_any_column_and_after_the_tables_are_sorted():
+    found = match("tower-poker", "greedy", "random", deals=3, **HERE).frames(judge="value", luck=False)
+    before = found.costs("greedy")
+    assert found.costs("greedy", by="tower").cost.sum() == pytest.approx(before.cost.sum())
+    found.games.sort_values("game", ascending=False, inplace=True)
+    pd.testing.assert_frame_equal(found.costs("greedy"), before)
+
+
+@pytest.mark.parametrize("game", BOTS)
+def test_a_script_that_breaks_ties_at_random_is_charged_nothing_by_itself(game):
+    moves = match(game, "greedy", "greedy", deals=1, **HERE).frames(judge="greedy", luck=False).moves
+    assert len(moves) > 20 and not moves.cost.any()
 
 
 def test_a_sequential_test_has_frames_without_a_number_of_deals(tmp_path):
