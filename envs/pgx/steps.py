@@ -16,6 +16,7 @@ from peaktower.envs.batches.batch import AUTORESETS
 from peaktower.envs.batches.episodes import EVERY_SEAT, RANDOM_SEAT
 from peaktower.envs.bots import Bot
 from peaktower.envs.game import Game
+from peaktower.envs.game_ids import ids_from
 from peaktower.envs.layout import AFRESH
 from peaktower.envs.pgx.seals import digest, replaying, spare_record
 from peaktower.envs.state import State, States
@@ -261,6 +262,7 @@ def replying(passes: Passes, bot: Bot | None) -> Callable[[Rows], None]:
         episodes = rows["episode"]
         while len(waiting := np.flatnonzero(_waits.py_func(episodes.view(np.recarray)))):  # type: ignore[attr-defined]
             views = Games(passes.game_type, episodes["state"][waiting]).views()
+            views.game_ids = ids_from(episodes["key"][waiting], waiting)
             with lock:
                 actions = bot.act_batch(views, fold_many(episodes["bot_key"][waiting], views.states["moves"]))
             _moving(passes.move)(rows, waiting, as_actions(actions, len(waiting), "the opponent's actions"))

@@ -262,6 +262,15 @@ def test_an_opponent_opens_each_new_game_and_forfeits_by_an_illegal_move():
         def act_batch(self, views, keys):
             return np.full(len(views), 300)
 
+    class Diarist(Bot):
+        def act(self, view):
+            moves.setdefault(view.game_id, []).append(len(view.history))
+            return view.legal_actions()[0]
+
+    moves = {}
+    played(make("tower-poker", variant="tiny", opponent=Diarist(), autoreset="same-step"), 9)
+    assert max(map(len, moves.values())) > 2 and all(own == sorted(set(own)) for own in moves.values())
+
     state = played(make("tower-poker", opponent=Clumsy(), seat=0), 2)
     assert state.terminated.all() and (state.rewards == 1).all()
 
