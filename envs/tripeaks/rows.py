@@ -8,6 +8,8 @@ from peaktower.envs.tripeaks.rules import SLOTS, STOCK_SIZE
 Word = TypeVar("Word")
 
 _ROW_LENGTHS = [3, 6, 9, 10]
+# The first of these that a text has ends its rows.
+_ROW_ENDS = ("\n", "\r", ";", ",", "\t", "  ")
 
 
 def in_dealing_order(text: str, read: Callable[[str], list[Word]]) -> list[Word]:
@@ -16,12 +18,9 @@ def in_dealing_order(text: str, read: Callable[[str], list[Word]]) -> list[Word]
     Text whose lines are not rows is taken to be in that order already.
     """
     words = read(text)
-    if len(text.splitlines()) == 1 and ";" not in text:
+    if len(parts := _lines_of(text)) == 1:
         return words
-    # Within a single line, `;` stands for a line end.
-    lines = [line for line in map(read, text.splitlines()) if line]
-    if len(lines) == 1:
-        lines = [line for line in map(read, text.split(";")) if line]
+    lines = [line for line in map(read, parts) if line]
     for start, line in enumerate(lines):
         board = [line] if len(line) == SLOTS else sorted(lines[start : start + len(_ROW_LENGTHS)], key=len)
         if list(map(len, board)) not in ([SLOTS], _ROW_LENGTHS):
@@ -41,3 +40,8 @@ def in_dealing_order(text: str, read: Callable[[str], list[Word]]) -> list[Word]
             "the bottom row seems to come first: give each row, of 10, 9, 6 and 3 cards, a line of its own"
         )
     return words
+
+
+def _lines_of(text: str) -> list[str]:
+    text = text.strip()
+    return next((text.split(end) for end in _ROW_ENDS if end in text), [text])

@@ -208,6 +208,12 @@ def test_a_board_may_have_its_bottom_row_first():
     assert parse_view("tripeaks", upturned).states.tobytes() == parse_view("tripeaks", PEAKS).states.tobytes()
 
 
+@pytest.mark.parametrize("end", ["; ", ", ", "\t", "   ", "\r\n"])
+def test_a_deals_rows_may_end_in_any_usual_way(end):
+    deck = TriPeaks(3).deck
+    assert TriPeaks(deck=in_lines(card_names(deck).split(), "3 2 1 0 4 5").replace("\n", end)).deck == deck
+
+
 def test_cards_need_no_spaces():
     for game, text in (("tripeaks", PEAKS), ("tower-poker", TOWERS), ("tower-poker", TOWERS.replace("Xb", "X"))):
         joined = re.sub(r"(?<=[2-9TJQKA][cdhs]) (?=[2-9TJQKAX])", "", text)
