@@ -9,6 +9,7 @@ import numpy as np
 import pyspiel
 from open_spiel.python.rl_environment import Environment, ObservationType
 
+from peaktower.agents.adapters.adapting import seat_of
 from peaktower.agents.adapters.players import UsersBot
 from peaktower.envs.arrays import Views
 from peaktower.envs.bots import ByAction, PolicyBot, checked_batch
@@ -100,7 +101,7 @@ class SpielAgentBot(SpielPolicyBot):
 
     def __init__(self, game: str, *agents: Any, seed: int | None = 0, use_observation: bool = False) -> None:
         seats = list(range(game_spec(game).seats))
-        given = [getattr(agent, "player_id", getattr(agent, "_player_id", seat)) for seat, agent in enumerate(agents)]
+        given = [seat_of(agent, seat) for seat, agent in enumerate(agents)]
         if sorted(given) != seats or not all(map(_is_agent, agents)):
             raise ValueError(
                 f"an OpenSpiel agent plays one seat, so give a list of agents whose player ids are {seats}, not {given}"

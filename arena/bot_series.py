@@ -97,10 +97,12 @@ def play_series(
             series.ready(0)
             series.ready(1)
             while (player := series.to_move) is not None:
-                bot, view = bots[player], series.view(player)
+                bot, view, had_called = bots[player], series.view(player), any(each.usage for each in bots)
                 move_key = fold(fold(key, series.game_number), len(view.history))
                 choice, thinking = bot.move(_own_process(bot, processes), view, move_key, time_limit)
                 seconds += thinking
+                if bot.usage and not had_called:
+                    transcripts.announce_folder(folder)
                 if series.phase != "playing":  # it ran out of time while it thought
                     break
                 if isinstance(choice, Fault):

@@ -18,7 +18,7 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
             raise ValueError(f"this bot takes no options of the name {' or '.join(options)}")
         return player if isinstance(player, Bot) else players.ObjectBot(player, seed)
     seated = player if isinstance(player, list | tuple) and player else [player]
-    if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(seated[0]).__mro__):
+    if _is_openspiels(seated[0]):
         from peaktower.agents.openspiel import SpielBot, SpielPolicyBot  # an optional extra
 
         if hasattr(seated[0], "step"):
@@ -38,6 +38,23 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
         kind = players.PolicyFunctionBot if gives_chances else players.BatchedFunctionBot
         return kind(game, player, seed, **options)
     return (players.ViewFunctionBot if _takes_a_view(player) else players.FunctionBot)(game, player, seed, **options)
+
+
+def is_group(entry: Any) -> bool:
+    """Whether it lists several runs of one method, and not OpenSpiel's agents or bots for the two seats."""
+    if not isinstance(entry, list | tuple):
+        return False
+    are_seated = len(entry) == 2 and all(_is_openspiels(each) and hasattr(each, "step") for each in entry)
+    return not are_seated or all(seat_of(each) == 0 for each in entry)
+
+
+def seat_of(agent: Any, default: int | None = None) -> Any:
+    """That of one of OpenSpiel's agents."""
+    return getattr(agent, "player_id", getattr(agent, "_player_id", default))
+
+
+def _is_openspiels(player: Any) -> bool:
+    return any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(player).__mro__)
 
 
 def _takes_a_view(function: Callable[..., Any]) -> bool:

@@ -37,6 +37,8 @@ _CACHES = re.compile(r"(^|/)(\.cache/|__pycache__/|torchinductor_)|\.nb[ic]$")
 _recordings: ContextVar[tuple[Files, ...]] = ContextVar("recordings", default=())
 # By a module's file, the sources and the data that it was imported from, as they were then.
 _imported: dict[Path, Files] = {}
+# The names of the modules that were run from a file. They are this package's own copies, which no script has changed.
+_run: set[str] = set()
 _open_is_wrapped = threading.RLock()
 
 
@@ -120,11 +122,22 @@ def import_module(name: str) -> types.ModuleType:
     return module
 
 
+@contextmanager
+def running_again() -> Iterator[None]:
+    """A file that is named in the block runs once more. Afterwards its first module is back."""
+    first = {name: sys.modules.pop(name) for name in _run & sys.modules.keys()}
+    try:
+        yield
+    finally:
+        sys.modules.update(first)
+
+
 def _run_file(file: Path) -> types.ModuleType:
     # Named by path and content, so that `v1/bot.py` and `v2/bot.py` are two bots.
     source = file.read_bytes()
     name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(bytes(file) + source).hexdigest()[:8]}"
     if name not in sys.modules:
+        _run.add(name)
         sys.modules[name] = loaded = types.ModuleType(name)
         loaded.__file__ = str(file)
         try:

@@ -23,6 +23,7 @@ from peaktower.arena.contests.incidents import Incidents
 from peaktower.arena.contests.journal import FILE, Journal
 from peaktower.arena.contests.lockstep import MAX_BLOCK, MAX_BOTS
 from peaktower.arena.contests.meter import Meter
+from peaktower.arena.contests.sizing import LEAST_SAMPLES
 from peaktower.arena.frames.files import refuse_overwriting
 from peaktower.arena.frames.sources import MAX_GAMES, checked_judge, refuse_long_contest
 from peaktower.arena.referees import transcripts
@@ -201,8 +202,10 @@ class Contest:
             play = partial(workers.map, workers.send(player), rescue=player.rescue, before_killing=finish_calls)
             # The other workers start meanwhile.
             others = [LOADING] * (min(workers.count, _EARLY_WORKERS) - 1)
-            habits, *_ = play([LOADING if self.block_size else TRIAL, *others])
-            if not self.block_size:
+            habits, *_ = play([LOADING if self.control else TRIAL, *others])
+            if self.block_size:
+                self.share_luck = habits.share_luck and self.deals.count >= LEAST_SAMPLES * self.block_size
+            else:
                 self.share_luck, stored = habits.share_luck, journal and journal.block_size
                 habits = habits._replace(are_batched=False) if self.is_adjusted else habits  # the judge is slow
                 self.block_size = stored or habits.block_size(self.deals.count, lineups)
@@ -214,7 +217,7 @@ class Contest:
                 journal.confirm()
             saved, files, unsaved = journal.saved if journal else set(), dict[str, str](), []
             if habits.callers:
-                stack.enter_context(self._calling(habits.callers, blocks, journal))
+                stack.enter_context(self._calling(habits.callers, blocks, journal, folder))
             missing = (block for number, block in enumerate(blocks()) if number not in saved)
             results = stack.enter_context(closing(play(missing)))
             for (number, block), following in pairwise(chain(enumerate(blocks()), [None])):  # type: ignore[misc]
@@ -236,7 +239,7 @@ class Contest:
 
     @contextmanager
     def _calling(
-        self, callers: Sequence[int], blocks: Callable[[], Iterator[DealBlock]], journal: Journal | None
+        self, callers: Sequence[int], blocks: Callable[[], Iterator[DealBlock]], journal: Journal | None, folder: Path
     ) -> Iterator[None]:
         """Say what the run will cost. If it stops before any block is saved, its plan still goes with its answers."""
         saved, games = journal.saved if journal else set(), self._games_of.copy()
@@ -246,6 +249,7 @@ class Contest:
             is_bound = self._may_stop or bool(self.transcripts_home and transcripts.are_in(self.transcripts_home))
             for bot in filter(games.get, callers):
                 transcripts.announce(self.names[bot], games[bot] * calls_in_a_game(self.deals), at_most=is_bound)
+            transcripts.announce_folder(folder)
         try:
             yield
         finally:

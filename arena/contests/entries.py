@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from peaktower.agents.adapters.adapting import is_group
 from peaktower.agents.loading import is_name, label
 from peaktower.arena.contests.contest import distinct
 
@@ -18,7 +19,7 @@ def named(bots: Iterable[Any] | Mapping[str, Any], names: Sequence[str] | None =
         bots, names = list(bots.values()), list(bots)
     given = list(bots)
     if names is None:
-        names = ["group" if isinstance(bot, list | tuple) else label(bot) for bot in given]
+        names = ["group" if is_group(bot) else label(bot) for bot in given]
     if len(names) != len(given):
         raise ValueError(f"there are {len(given)} bots but {len(names)} names")
     return dict(zip(distinct(names), given, strict=True))
@@ -37,7 +38,7 @@ class Roster:
     def of(cls, entries: Mapping[str, Any]) -> "Roster":
         roster = cls()
         for name, entry in entries.items():
-            runs = list(entry) if isinstance(entry, list | tuple) else [entry]
+            runs = list(entry) if is_group(entry) else [entry]
             if not runs:
                 raise ValueError(f"the group {name} is empty")
             roster.groups[name] = list(range(len(roster.bots), len(roster.bots) + len(runs)))

@@ -22,7 +22,8 @@ RUNGS = {
 }
 #: A score below this says little but that the opponent is too strong.
 WEAK_SCORE = 0.1
-DEALS = 250
+#: For each rung. On fewer than the fewest, an interval would span the ladder.
+DEALS, FEWEST_DEALS = 250, 20
 
 
 @dataclass(frozen=True)

@@ -21,20 +21,21 @@ from peaktower.arena.workers.processes import watch
 from peaktower.envs.bots import new_games
 
 # A trial has this share of a match's deals, within the two bounds.
-_SHARE, _FEWEST, _MOST = 1 / 32, 8, 64
+_SHARE, _FEWEST, _MOST = 1 / 16, 8, 128
 # Luck that a block's games share shows in any of them, so a few are enough.
 _SHARING_GAMES = 3
 
 REMEDY = (
     "would have the same luck in every block of deals, so no interval would be true: its moves depend on something "
-    "that it keeps from game to game, such as a home-made generator or numbers drawn in advance. Draw from `self.rng`, "
-    "or enter a class or a factory that takes `seed` and starts from that. A bot that is meant to learn as it plays "
-    "can do so with workers=0"
+    "that it keeps from game to game, such as a home-made generator, numbers drawn in advance or a list shuffled in "
+    "place. Draw from `self.rng` for each move and keep nothing that was drawn, or enter a class or a factory that "
+    "takes `seed` and starts from that. A bot that is meant to learn as it plays can do so if you enter the "
+    "object, with workers=0"
 )
 _MADE_AT_RANDOM = (
     "plays differently each time that it is made, as a network with random weights does, so no interval would be true. "
     "To measure all that it can become, let its class or factory take `seed` and start from that. To measure one such "
-    "bot, enter the object, or have its factory seed its generator"
+    "bot, enter the object, or have its code seed its generator"
 )
 
 

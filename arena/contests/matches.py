@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from peaktower.arena.contests.blocks import SOLVER
 from peaktower.arena.contests.contest import DEFAULT_DEALS, Contest, Options
 from peaktower.arena.contests.entries import GROUP_NOTE, Roster, named
-from peaktower.arena.contests.ladder import DEALS, RUNGS, WEAK_SCORE, Placing, bisect_ladder
+from peaktower.arena.contests.ladder import DEALS, FEWEST_DEALS, RUNGS, WEAK_SCORE, Placing, bisect_ladder
 from peaktower.arena.contests.reports import ADJUSTED_NOTE, Report, Sheet, duration
 from peaktower.arena.contests.tripeaks_figures import Tally, TriPeaksFigures
 from peaktower.arena.frames.sources import MAX_GAMES
@@ -147,8 +147,7 @@ class TowerPokerMatch(Match):
     def notes(self) -> list[str]:
         notes = ["Each deal was played from both seats. In brackets: 95% intervals."]
         notes += [self._worth_note(self.worth, 2 * self.deals)] if self.worth else []
-        if self.adjusted and not 0 <= self.adjusted.value <= 1:
-            notes += ["On few deals an adjusted score can lie outside 0% to 100%, as this one does."]
+        notes += self._range_note([self.adjusted] if self.adjusted else [])
         notes += [f"On the ladder, {name} scores {placing}." for name, placing in self.ladder.items()]
         if not self.sprt:
             return [*notes, f"Likelihood that {self.names[0]} is the stronger: {self.superiority:.1%}."]
@@ -299,7 +298,7 @@ def match(
             states both ends, and an `Sprt` also sets the error rates.
         highest: TriPeaks: also solve each deal, and give each entry's share of the highest score.
         ladder: Tower poker on the full board, with no clock: a bot that scores under 10% with no forfeit or call plays
-            up to four rungs of the ladder, each on a quarter as many deals and at most 250.
+            up to four rungs of the ladder, each on a quarter as many deals, from 20 to 250.
         **options: Any of these keywords.
 
             - `seed` picks the bots' luck, and the deals of the `seeded` set.
@@ -360,7 +359,7 @@ def _place_the_weaker(result: TowerPokerMatch, bots: Sequence[Any], options: dic
     is_weak = min(result.score, 1 - result.score) < WEAK_SCORE and result.sources[weaker] not in RUNGS
     if result.forfeits or result.usage[weaker]:  # a model's further calls would be paid for
         return
-    if is_weak and is_plain and (deals := min(result.deals // 4, DEALS)) > 1:
+    if is_weak and is_plain and (deals := min(max(result.deals // 4, FEWEST_DEALS), result.deals, DEALS)) > 1:
         kept = {name: value for name, value in options.items() if name not in _NOT_FOR_THE_LADDER}
         workers, cluster = kept.pop("workers", None), kept.pop("cluster", None)
         with nullcontext(workers) if isinstance(workers, Workers) else Workers(workers, cluster) as pool:

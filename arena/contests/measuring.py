@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from peaktower.agents.adapters.adapting import is_group
 from peaktower.agents.loading import label
 from peaktower.arena.contests.adjusting import Adjuster, checked_adjust
 from peaktower.arena.contests.deals import Deals
@@ -52,7 +53,7 @@ def measure(
         ValueError: An argument is wrong, or a bot cannot be loaded or moves illegally. Nothing is forfeited here, so
             a bot's own exception passes through too.
     """
-    runs = list(bot) if isinstance(bot, list | tuple) else [bot]
+    runs = list(bot) if is_group(bot) else [bot]
     if not runs:
         raise ValueError("the group of bots is empty")
     played = _Measurement(Deals(game, deals, deal_set, seed, settings), runs, opponent, checked_adjust(adjust))

@@ -8,7 +8,7 @@ import textwrap
 import unicodedata
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -234,6 +234,11 @@ class Report(Tables):
     @staticmethod
     def _worth_note(worth: float, games: int) -> str:
         return f"{ADJUSTED_NOTE} These {games:,} games are worth {worth * games:,.0f} raw ones."
+
+    @staticmethod
+    def _range_note(adjusted: Iterable[Estimate]) -> list[str]:
+        is_outside = any(not 0 <= score.value <= 1 for score in adjusted)
+        return ["On few deals an adjusted score can lie outside 0% to 100%, as it does here."] * is_outside
 
     @property
     def forfeit_notice(self) -> str:

@@ -18,20 +18,21 @@ class SeedTable(Tables):
     Args:
         scores: By method, (seeds,) mean scores or (seeds, deals) scores. With the latter, the intervals cover the
             deals too, and all methods must have played the same deals in the same order.
-        style: The format of a score, such as ".1%".
+        style: The format of a score, such as ".1%". By default it is ".1f", or ".3f" if no mean is above 1.
 
     Raises:
         ValueError: An array is not of finite numbers, has another shape, or holds a single score.
     """
 
-    def __init__(self, scores: Mapping[str, ArrayLike], style: str = ".1f") -> None:
+    def __init__(self, scores: Mapping[str, ArrayLike], style: str = "") -> None:
         if not isinstance(scores, Mapping) or not scores:
             raise ValueError("give a mapping of one or more methods' names to their scores")
         self._scores = {
             name: checked_scores(f"the scores of {name}", own, "(seeds,) or (seeds, deals)", (1, 2))
             for name, own in scores.items()
         }
-        self._style, [(_, first), *others] = style, self._scores.items()
+        are_shares = all(abs(own.mean()) <= 1 for own in self._scores.values())
+        self._style, [(_, first), *others] = style or (".3f" if are_shares else ".1f"), self._scores.items()
         for name, own in self._scores.items():
             if own.size == 1:
                 raise ValueError(f"{name} has a single score, which gives no interval: give several seeds or deals")

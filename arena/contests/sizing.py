@@ -13,8 +13,8 @@ from peaktower.arena.referees.entrants import Entrant
 _BLOCKS, _LEAST_ROUNDS = 128, 8
 # With so many games in a call, the call itself costs little beside them.
 _BATCH = 400
-# Where a block's games share luck, a block is one sample. With this many, an interval is hardly wider for that.
-_LEAST_SAMPLES = 16
+#: Where a block's games share luck, a block is one sample. With this many, an interval is hardly wider for that.
+LEAST_SAMPLES = 16
 
 
 class Habits(NamedTuple):
@@ -28,7 +28,7 @@ class Habits(NamedTuple):
 
     @classmethod
     def of(cls, entrants: Sequence[Entrant], deals: Deals, time_limit: float | None) -> Self:
-        tried = entrants if deals.count > _LEAST_SAMPLES else ()
+        tried = entrants if deals.count > LEAST_SAMPLES else ()
         for entrant in tried:
             luck.check_making(entrant, deals, time_limit)
         # A block then has only one draw, so a true interval needs many blocks.
@@ -42,4 +42,4 @@ class Habits(NamedTuple):
     def block_size(self, deals: int, lineups: int) -> int:
         rounds: float = max(deals // _BATCH, 1) if self.are_batched else deals
         rounds = min(rounds, max(deals // self.games_at_once, 1), max(_BLOCKS / lineups, _LEAST_ROUNDS))
-        return min(math.ceil(deals / (max(rounds, _LEAST_SAMPLES) if self.share_luck else rounds)), MAX_BLOCK)
+        return min(math.ceil(deals / (max(rounds, LEAST_SAMPLES) if self.share_luck else rounds)), MAX_BLOCK)

@@ -143,6 +143,7 @@ class Tournament(Report, Ratings):
         if self.worth:
             games = len(self.names) * (1 if self._solitaire else len(self.names) - 1) * self.deals
             notes += [self._worth_note(self.worth, games)]
+        notes += self._range_note(self.adjusted.head_to_head.values() if self.adjusted else [])
         if any(standing.runs for standing in self.standings.values()):
             notes += [GROUP_NOTE]
         if not np.isfinite([rating.interval for rating in self.ratings.values()]).all():

@@ -165,13 +165,14 @@ def quiz(
         code = sorted(entrant.files.values()) if is_name(bot) else digest_of(entrant.bot)
         positions = digest([puzzle.position for puzzle in given])
         _take_folder(folder, {"bot": [label(bot), code], "set of puzzles": positions, "seed": key}, resume)
-    if flag(progress, "progress") and entrant.makes_calls:
-        transcripts.announce(label(bot), len(given), at_most=resume)
     with (
         transcripts.kept(folder) as kept,
         entrant.playing(key, afresh=False),
         new_games(entrant.bot, len(given)) as ids,
     ):
+        if flag(progress, "progress") and entrant.makes_calls:
+            transcripts.announce(label(bot), len(given), at_most=resume)
+            transcripts.announce_folder(kept)
         entrant.keep_ledger(kept, lambda row: f"puzzle-{row:0{len(str(len(given) - 1))}}")
         starts = range(0, len(given), _AT_A_TIME)
         is_shown = progress and console.is_terminal

@@ -13,7 +13,7 @@ import cloudpickle
 import numpy as np
 
 from peaktower.agents.adapters.players import UsersBot
-from peaktower.agents.adapters.user_code import recording
+from peaktower.agents.adapters.user_code import recording, running_again
 from peaktower.agents.calls import CallingBot, digest
 from peaktower.agents.compiled import ScriptedBot
 from peaktower.agents.loading import is_name, load, seeded_factory
@@ -98,10 +98,11 @@ class Entrant(Referee):
         self._has_played = True
 
     def twin(self) -> "Entrant | None":
-        """A copy that shares nothing with this one, not even its modules' variables. `None` if none can be made."""
+        """A copy as a block would begin, which shares not even its modules' variables. `None` if none can be made."""
         twin = copy.copy(self)
         try:
-            packed = pack((self.bot, self.factory), functools.partial(is_own, bot=self.bot))
+            bot = pickle.loads(self._snapshot) if self._snapshot and self._has_played else self.bot
+            packed = pack((bot, self.factory), functools.partial(is_own, bot=self.bot))
             twin.bot, twin.factory = pickle.loads(packed)
         except Exception:
             if not (is_name(self.source) or isinstance(self.source, type)):
@@ -114,7 +115,8 @@ class Entrant(Referee):
         """The bot as its code makes it with other luck. `None` if it came ready-made, or its code is given a seed."""
         if self.factory or not (is_name(self.source) or isinstance(self.source, type)):
             return None
-        return Entrant(self._game, self.source, ~self._key)
+        with running_again():
+            return Entrant(self._game, self.source, ~self._key)
 
     def _note_states(self, generators: list[Any]) -> None:
         if self.states is not None:

@@ -54,3 +54,8 @@ def announce(name: str, calls: float, *, at_most: bool = False) -> None:
     rounded = int(float(f"{calls:.2g}"))
     about = "up to about" if at_most else "about"
     log.warning("%s will make %s %s calls, and more if replies must be asked for again.", name, about, f"{rounded:,}")
+
+
+def announce_folder(folder: Path) -> None:
+    """At the start, since a run that is killed can say nothing."""
+    log.warning("If the run stops, its answers are kept in %s", folder.parent)

@@ -136,6 +136,7 @@ def add_curve(axes: Axes, curve: Sequence[Point], **style: Any) -> Line2D:
 def label_axes(axes: Axes, settings: RunSettings | None, measure: str = "score") -> None:
     """Call it after drawing, since it fixes the range of the steps."""
     axes.set(xlabel="training steps", xlim=(0, None))
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes.xaxis.set_major_formatter(EngFormatter())
     if measure == "exploitability":
         axes.set(ylabel="exact exploitability", ylim=(0, None))

@@ -49,6 +49,7 @@ def test_a_server_that_is_slow_wrong_limited_and_killed_costs_no_game_and_no_cal
     stand_in.behave, options = behave, {"deals": 12, "out": tmp_path, "workers": 0}
     with pytest.raises(UnavailableError, match="status 503"):
         match("tripeaks", stand_in.bot(at_once=4, patience=1), **options)
+    assert "If the run stops, its answers are kept in" in caplog.text
     [announced] = re.findall(r"chat@model=m will make about (\d+) calls", caplog.text)
     stand_in.kill()
     with pytest.raises(UnavailableError, match="no answer from"):
@@ -141,7 +142,7 @@ def test_every_report_says_how_many_moves_were_random(tmp_path):
         assert f"mute: {moves} calls." in text and f"at random: {moves} of {moves} (100.0%)" in text
         assert "Hm." not in text
     assert r"{Moves played at random: 100.0\% by mute.}" in result.latex()
-    assert (tmp_path / "ratings.csv").read_text().splitlines()[0].endswith("moves,bad_replies,random_moves")
+    assert (tmp_path / "ratings.csv").read_text().splitlines()[0].endswith("moves,bad_replies,random_moves,cut_replies")
 
 
 def test_it_may_forfeit_instead_and_is_never_put_on_the_ladder():

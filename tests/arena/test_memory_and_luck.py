@@ -21,6 +21,7 @@ from peaktower.arena.referees.referee import Referee
 from peaktower.envs import Bot, Games, PolicyBot, TowerPoker, TowerPokerBatch, TriPeaks
 from peaktower.envs.game_ids import MATCH_LANES
 from peaktower.envs.records import Record
+from peaktower.envs.text import TextEnv
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +109,15 @@ def as_an_adviser(bot):
     assert review(Record.of(game, ["drawer"]), adviser=bot)
 
 
+def as_a_text_envs_judge(bot):
+    env = TextEnv("tower-poker", opponent=None, reward="cost", judge=bot)
+    for seed in range(2):
+        env.reset(seed=seed)
+        for _ in range(3):
+            env.step(env.game.action_name(env.game.legal_actions()[0]))
+        env.finish()
+
+
 def before_two_referees(bot):
     game, referees = TowerPoker(seed=0, variant="small"), [Referee(bot), Referee(bot)]
     while not game.over:
@@ -125,6 +135,7 @@ def before_two_referees(bot):
         asked_by_a_batch,
         in_playouts,
         as_an_adviser,
+        as_a_text_envs_judge,
         before_two_referees,
     ],
 )
@@ -246,6 +257,14 @@ class StartsOver(Homemade):
         self.state = 1
 
 
+class UnluckyAtFirst(Homemade):
+    """Its luck changes only its first game, which the first block has played before the trial."""
+
+    def act(self, view):
+        self.state += not view.history
+        return view.legal_actions()[-(self.state == 2)]
+
+
 SHARED = Homemade()
 
 
@@ -254,12 +273,26 @@ def through_a_module(view):
 
 
 @pytest.mark.parametrize(
-    "bot", [Homemade(), Predrawn, Yielding, Mixed(), IgnoresItsSeed, StartsOver(), through_a_module], ids=range(7)
+    "bot",
+    [Homemade(), Predrawn, Yielding, Mixed(), IgnoresItsSeed, StartsOver(), UnluckyAtFirst(), through_a_module],
+    ids=range(8),
 )
 def test_luck_that_would_repeat_in_every_block_is_refused_with_the_remedy(bot, workers, tmp_path):
     with pytest.raises(ValueError, match=r"same luck in every block.*`self.rng`.*takes `seed`"):
         match("tripeaks", bot, deals=32, block_size=4, workers=workers, out=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("block_size", [None, 4])
+def test_numbers_that_a_file_draws_on_import_are_refused_unless_it_seeds_them(tmp_path, block_size):
+    code = "import numpy as np\nW = np.random.default_rng({}).random(29)\n"
+    code += "bot = lambda v: max(v.legal_actions(), key=W.item)"
+    play = functools.partial(match, "tripeaks", f"{tmp_path}/drawn.py:bot", deals=20, block_size=block_size, workers=0)
+    (tmp_path / "drawn.py").write_text(code.format("np.random.randint(1 << 30)"))
+    with pytest.raises(ValueError, match="plays differently each time that it is made"):
+        play()
+    (tmp_path / "drawn.py").write_text(code.format(7))
+    assert play().score == play().score
 
 
 def test_in_this_process_a_generator_runs_on_unless_it_starts_over():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from peaktower.agents import load
-from peaktower.arena import exploitability, match
+from peaktower.arena import exploitability, match, measure
 
 pyspiel = pytest.importorskip("pyspiel")
 pytest.importorskip("tree")
@@ -72,6 +72,8 @@ def test_a_list_of_agents_is_a_bot_in_any_order_and_on_either_tensor():
     expected = figure_of(agents, use_observation=True)
     assert abs(expected - figure_of(agents)) > 0.01
     check(load("tower-poker", agents[::-1], use_observation=True), expected)
+    assert not match("tower-poker", agents, "random", deals=2, workers=0, **SIZES).forfeits
+    assert 0 <= measure("tower-poker", agents, deals=2, **SIZES).value <= 1
     for wrong in (agents[0], [agents[1]] * 2):
         with pytest.raises(ValueError, match=r"a list of agents whose player ids are \[0, 1\]"):
             load("tower-poker", wrong)
