@@ -15,7 +15,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -63,6 +63,10 @@ class Usage:
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def without_tokens(self) -> "Usage":
+        """For its opponent, since a prompt's tokens depend on the bot's hand."""
+        return replace(self, input_tokens=0, output_tokens=0)
 
     def __bool__(self) -> bool:
         return self.calls > 0

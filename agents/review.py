@@ -65,7 +65,8 @@ class Account:
         luck, cost = (round(figure * (1 if is_solitaire else 100)) for figure in (self.luck, self.cost))
         unit = ("point" if is_solitaire else "percentage point") + "s" * (abs(luck) != 1)
         gave = f"{abs(luck):,} {unit} {'more' if luck >= 0 else 'less'} than average ones"
-        return f"Your cards gave you {gave}, and your choices cost {f'{cost:,}' if cost else 'nothing'}."
+        rest = "" if is_solitaire else "; the rest came from the opponent"
+        return f"Your cards gave you {gave}, and your choices cost {f'{cost:,}' if cost else 'nothing'}{rest}."
 
 
 @dataclass(frozen=True)

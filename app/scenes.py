@@ -7,8 +7,8 @@ from typing import Any
 
 from peaktower.agents.advice import Advice
 from peaktower.agents.advice.prospects import hand_so_far
-from peaktower.agents.registry import NAMES
 from peaktower.agents.review import assess
+from peaktower.arena.players import without_folders
 from peaktower.envs.game import View
 from peaktower.envs.records import Record
 from peaktower.envs.tower_poker import rules as poker
@@ -54,8 +54,7 @@ def public_towers(view: TowerPokerView) -> list[Json]:
 def advice_json(advice: Advice) -> Json:
     shown = ("value", "reason", "tower_chances", "same_as")
     exactness = advice.belief.words() if advice.belief else None
-    # Any other name may be a path on the server.
-    valued_by = advice.valued_by if advice.valued_by in NAMES else "the adviser"
+    valued_by = without_folders(advice.valued_by)
     words = {"move": advice.name, "exactness": exactness, "valued_by": valued_by}
     return words | {field: getattr(advice, field) for field in shown}
 

@@ -11,6 +11,7 @@ import numpy as np
 import traitlets
 
 from peaktower.agents.advice.hints import hint
+from peaktower.agents.calls import NO_MOVE, Ledger
 from peaktower.agents.loading import label, load
 from peaktower.app.scenes import Json, advice_json, replay_scenes, review_json, scene
 from peaktower.arena.referees.referee import BOT_ERRORS, Fault
@@ -99,6 +100,7 @@ class Board(_Widget):
         self._names = ["Player" if each == seat else label(opponent) for each in range(seats)]
         # The id by which the opponent knows the game, from its first move on.
         self._game_id: int | None = None
+        self._ledger = Ledger()
         if seats > 1:
             self._opponent = load(self.game.name, opponent)
         self.on_msg(self._answer)
@@ -123,7 +125,11 @@ class Board(_Widget):
                     self._game_id = game_id
                 view = self.game.view()
                 view.game_id = self._game_id
-                self.game.play(self._opponent.act(view))
+                with self._ledger.opened():
+                    action = self._opponent.act(view)
+                if action == NO_MOVE:
+                    raise ValueError("its model named no legal move")
+                self.game.play(action)
         if self.game.over:
             self._end_opponents_game()
         self._show()
@@ -195,6 +201,8 @@ class Board(_Widget):
         grounds = {"move": moves, "hint": moves, "undo": self._before_own_move(), "retry": self._opponent_is_to_move()}
         grounds["review"] = view.over
         can = [name for name, ground in grounds.items() if ground]
+        if usage := self._ledger.usage:
+            more["usage"] = f"{self._names[1 - self._seat]}: {usage if view.over else usage.without_tokens()}"
         self.shown = {"names": self._names, "scene": scene(view), "can": can, **more}
 
     def _answer(self, widget: Self, message: Json, buffers: object) -> None:

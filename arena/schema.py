@@ -188,4 +188,7 @@ _VERSION_3 = (
     "UPDATE server SET compacting_due = EXISTS (SELECT 1 FROM people WHERE deleted)",
 )
 
-VERSIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
+# For a bot's move that took calls to a server, their counts as JSON.
+_VERSION_4 = ("ALTER TABLE table_events ADD usage TEXT",)
+
+VERSIONS = (_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4)

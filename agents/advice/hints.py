@@ -16,6 +16,7 @@ from peaktower.agents.advice import (
     foresight,
     reason_of,
 )
+from peaktower.agents.calls import Ledger, current_ledger
 from peaktower.agents.endings import Belief, Ending
 from peaktower.agents.games import Explainer, bots_of
 from peaktower.agents.loading import label, load, pinned
@@ -73,7 +74,8 @@ def rate(view: View[Any], bot: Bot, game_id: int) -> Ratings:
         return Ratings(sorted(moves, key=lambda move: -move[1][0]))
     ratings = _ratings(views[0], _rater(view, bot), key)
     if not isinstance(bot, ValueBot):
-        choice = bot.act_batch(views, fold_many(key, 0))[0]
+        with (current_ledger() or Ledger(demands_moves=True)).opened():  # a model's random move is no advice
+            choice = bot.act_batch(views, fold_many(key, 0))[0]
         if choice not in view.legal_actions():
             raise ValueError(f"the adviser chose the illegal action {choice}")
         ratings.moves.sort(key=lambda move: move[0] != choice)

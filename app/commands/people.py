@@ -39,7 +39,8 @@ def people(
     figures = [Column(heading, justify="right") for heading in ("games", "people", "score [95% interval]")]
     table = Table(Column("bot", overflow="fold"), "mode", *figures, title="Bots against people", box=None)
     for each in scores:
-        table.add_row(each.bot, each.mode, f"{each.games:,}", f"{each.people:,}", f"{each.score:.1%}")
+        bot = each.bot + f" (moves played at random: {each.random_moves:,})" * bool(each.random_moves)
+        table.add_row(bot, each.mode, f"{each.games:,}", f"{each.people:,}", f"{each.score:.1%}")
     results.print(table if scores else "No person has finished a game of tower poker against a bot without hints.")
 
 

@@ -60,7 +60,7 @@ def play(
         database = Database()
         _claim(database, stack)
         offered = [*(BUILT_IN_BOTS if built_in else ()), *(bot or ())]
-        roster = stack.enter_context(closing(Roster(offered, adviser, database.folder / "table-answers")))
+        roster = stack.enter_context(closing(Roster(offered, adviser, database.folder / "transcripts")))
         app = create_app(Services(database, roster), [host, *names])
         address, port = listener.getsockname()[:2]
         local = "localhost" if ipaddress.ip_address(address).is_unspecified else host

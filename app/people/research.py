@@ -1,6 +1,7 @@
 """What people's games are worth to a researcher: each bot's score against them, and the games without their names."""
 
 import hashlib
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from peaktower.agents.loading import label
+from peaktower.agents.loading import label, load
 from peaktower.app.people.identities import ANONYMOUS
 from peaktower.arena.daily import DailyChallenge
 from peaktower.arena.database import Database, Sql
@@ -29,6 +30,8 @@ Games = Iterator[tuple[str, Record]]
 # Once both have drawn and placed a card, a game says something about both players.
 _FEWEST_MOVES = 4
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class BotScore:
@@ -40,22 +43,32 @@ class BotScore:
     people: int
     #: The bot's mean result, with 1 for a win and half for a draw.
     score: Estimate
+    #: The moves that were played at random, since its language model named no legal one.
+    random_moves: int
 
 
 def bot_scores(sql: Sql) -> list[BotScore]:
     """Games in which the person took a hint are left out, as are those that ended before both had had a turn."""
     query = """SELECT bot_1, iif(bot_1, name_1, name_0), mode, coalesce(person_0, person_1, name_0), number,
-                      json_extract(record, '$.result.winner')
+                      json_extract(record, '$.result.winner'), json_extract(record, '$.notes.random_moves')
                FROM series JOIN series_games ON series = id
                WHERE bot_0 != bot_1 AND json_extract(record, '$.notes.hints') IS NULL
                      AND json_array_length(record, '$.moves') >= ?"""
-    half_points, people = defaultdict(list), defaultdict(set)
-    for player, source, mode, person, number, winner in sql.execute(query, [_FEWEST_MOVES]):
+    half_points, people, at_random = defaultdict(list), defaultdict(set), Counter[tuple[str, str]]()
+    for player, source, mode, person, number, winner, random_moves in sql.execute(query, [_FEWEST_MOVES]):
         bot = label(source)
         half_points[bot, mode].append(1 if winner is None else 2 * (winner == seat_in_game(player, number)))
         people[bot, mode].add(person)
+        at_random[bot, mode] += random_moves or 0
     return [
-        BotScore(bot, mode, len(results), len(people[bot, mode]), Mean(0, 2).add(results).estimate().scaled(1 / 2))
+        BotScore(
+            bot,
+            mode,
+            len(results),
+            len(people[bot, mode]),
+            Mean(0, 2).add(results).estimate().scaled(1 / 2),
+            at_random[bot, mode],
+        )
         for (bot, mode), results in sorted(half_points.items())
     ]
 
@@ -73,11 +86,24 @@ def export(database: Database, folder: Path) -> Counter[str]:
 
 
 def frames(database: Database, judge: Any = None) -> dict[str, "Frames"]:
-    """The same games as tables, by game."""
+    """The same games as tables, by game. A judge of only one game, such as a run, leaves the other's unjudged."""
     by_game = defaultdict(list)
     for _, record in _records(database):
         by_game[record.game].append(record)
-    return {game: read_frames(records, judge=judge) for game, records in by_game.items()}
+    refusals = {game: refusal for game in by_game if (refusal := _refusal(game, judge))}
+    for game, refusal in refusals.items():
+        if len(refusals) == len(by_game):
+            raise refusal
+        log.warning("The games of %s are not judged: %s", game, refusal)
+    return {game: read_frames(records, judge=None if game in refusals else judge) for game, records in by_game.items()}
+
+
+def _refusal(game: str, judge: Any) -> ValueError | None:
+    try:
+        load(game, "random" if judge is None else judge)
+    except ValueError as refusal:
+        return refusal
+    return None
 
 
 def _records(database: Database) -> Games:

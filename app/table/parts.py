@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from peaktower.app.people import challenges, chat, coins, rooms
 from peaktower.app.people.challenges import Challenge
@@ -156,9 +156,7 @@ def _table(services: Services, sql: Sql, table: Table, person: int) -> Json:
         if shown["clocks"] and not offer.makes_calls and (thinking := services.dealer.thinking(table)) is not None:
             clock = shown["clocks"][turn.view.to_move]
             clock |= {"seconds": clock["seconds"] - thinking, "rate": -1}
-    usage = services.dealer.usage.get(table.setup.id, {})
-    if table.unfinished:  # a prompt's tokens depend on the bot's hand
-        usage = {player: replace(own, input_tokens=0, output_tokens=0) for player, own in usage.items()}
+    usage = {player: own.without_tokens() if table.unfinished else own for player, own in table.usage.items()}
     return shown | {
         "id": table.setup.id,
         "kind": table.kind,

@@ -162,6 +162,7 @@ class _Row:
         self.ending, self.loser = ENDINGS.index(record.result.ending), record.result.loser
         deal, hints = (record.notes.get(name) for name in ("deal", "hints"))
         self.facts = {"file": file, "deal": _count(deal), "undos": record.undos, "hints": _count(hints) or 0}
+        self.facts["random_moves"] = _count(record.notes.get("random_moves"))
         self.seconds = record.times and np.diff(record.times, prepend=0)[record.standing_moves()]
 
 

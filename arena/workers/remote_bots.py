@@ -26,7 +26,7 @@ class RemoteBot:
         self._seat, self.make_referee, self._ledger = seat, make_referee, ledger
         #: Where the bot was last loaded, and so has its memory.
         self.process: Process | None = None
-        #: The calls that its moves have taken.
+        #: The calls that its moves have taken since this was last set.
         self.usage = Usage()
 
     def load(self, process: Process) -> None:

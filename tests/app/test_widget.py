@@ -3,6 +3,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from peaktower.agents import ChatBot
+from peaktower.agents.chat.server import Answer
 from peaktower.app.widget import Board, Replay
 from peaktower.envs import TowerPoker
 from peaktower.envs.records import Record
@@ -65,6 +67,15 @@ def after_a_draw(opponent, **options):
     board = Board("tower-poker", opponent, mode="wild", seed=0, **options)
     board.play("draw")
     return board
+
+
+def test_a_models_random_moves_are_counted_on_the_board_and_are_no_advice():
+    silent = ChatBot(lambda messages: Answer("Hm.", input_tokens=9), retries=0)
+    board = after_a_draw(silent, adviser=silent)
+    board.play(board.game.legal_actions()[0])
+    assert board.shown["usage"].endswith(": 2 calls. Bad replies: 2 (100.0%). Moves played at random: 2 of 2 (100.0%).")
+    with pytest.raises(ValueError, match="named no legal move"):
+        board.hint()
 
 
 def test_the_opponent_replies_and_undo_goes_back_to_your_turn():

@@ -12,10 +12,12 @@ import { h } from "./dom.js";
 export function reviewList({ summary, account, curve, mistakes, scene: ending }, board, names, goTo) {
   const numbers = mistakes.map(({ number }) => number);
   const { figure, dots } = curve.length ? valueCurve(ending, curve, numbers) : {};
+  const marked = h("p.pt-marked");
   const rows = mistakes.map(({ number, place, scene, played, best }, index) => {
     const show = () => {
       goTo?.(place);
       board.draw(scene, { names, advice: [best] });
+      marked.textContent = `Better at move ${number}: ${moveWords(best.move)}`;
       for (const other of rows) other.setAttribute("aria-pressed", other === row);
       for (const dot of dots) dot.classList.toggle("pt-picked", dot === dots[index]);
     };
@@ -38,5 +40,6 @@ export function reviewList({ summary, account, curve, mistakes, scene: ending },
   const worst = mistakes[0]?.best;
   const note = worst ? `${summary} Each move is judged on what you could see, not on how the cards fell.` : summary;
   const keys = worst && [chancesKey(worst), valuesKey(worst)];
-  return h("div.pt-advice", {}, figure, account && h("p.pt-account", {}, account), rows, h("p", {}, note), keys);
+  const story = [marked, figure, account && h("p.pt-account", {}, account)];
+  return h("div.pt-advice", {}, story, rows, h("p", {}, note), keys);
 }

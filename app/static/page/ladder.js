@@ -33,8 +33,8 @@ export async function ladderScreen(signal) {
 }
 
 function laddersSheet({ ladders, bots }) {
-  const rows = bots.map(({ bot, mode, games, people, score }) => [
-    bot,
+  const rows = bots.map(({ bot, mode, games, people, score, random_moves }) => [
+    [bot, random_moves > 0 && h("p.small", {}, `Moves played at random: ${random_moves}`)],
     capital(mode),
     games,
     people,

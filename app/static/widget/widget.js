@@ -26,7 +26,7 @@ function playing(model, status) {
   const buttons = [command("hint", "Hint"), command("undo", "Undo"), command("review", "Review")];
 
   const follow = () => {
-    const { names, scene, can, thinking, advice, review, problem, traceback } = model.get("shown");
+    const { names, scene, can, thinking, advice, review, problem, traceback, usage } = model.get("shown");
     const hadFocus = notes.matches(":focus-within");
     board.draw(scene, { names, advice });
     status.textContent = situation(scene, names);
@@ -37,6 +37,7 @@ function playing(model, status) {
       notes,
       advice && adviceList(scene.game, advice, board.play),
       review && reviewList(review, board, names),
+      usage && h("p", {}, usage),
       problem && h("p.pt-problem", { role: "alert" }, traceback ? problem : `${withSigns(capital(problem))}.`),
       traceback && h("details", {}, h("summary", {}, "Traceback"), h("pre", {}, traceback)),
       !thinking && can.includes("retry") && h("div.pt-buttons", {}, command("retry", "Ask the opponent again")),

@@ -4,19 +4,17 @@ import asyncio
 import functools
 import itertools
 import logging
-import shutil
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from peaktower.agents.calls import UnavailableError, Usage
+from peaktower.agents.calls import UnavailableError, Usage, digest
 from peaktower.agents.loading import label
 from peaktower.app.scenes import Json, review_json
 from peaktower.app.table.bots import tasks
-from peaktower.app.table.bots.shared_processes import MAX_PROCESSES, SharedProcesses
+from peaktower.app.table.bots.shared_processes import SharedProcesses
 from peaktower.arena.players import told_apart, without_folders
 from peaktower.arena.referees.referee import LOADING_SECONDS, Fault
 from peaktower.arena.series import Player
@@ -68,20 +66,20 @@ class BotMove(NamedTuple):
     event: Literal["move", "fault"]
     argument: str
     thinking: float
-    #: The calls of all its moves at this table.
+    #: The calls that it took.
     usage: Usage
 
 
 class Roster:
-    def __init__(self, bots: Iterable[str], adviser: str = DEFAULT_ADVISER, answers: Path | None = None) -> None:
-        """While it is open, the folder `answers` keeps a model's replies, so a move that is tried again reuses them."""
+    def __init__(self, bots: Iterable[str], adviser: str = DEFAULT_ADVISER, transcripts: Path | None = None) -> None:
+        """The folder `transcripts` keeps a model's replies, so a move that is tried again reuses them."""
         sources = [Player(name).name for name in dict.fromkeys(bots)]
         labels = told_apart([without_folders(source) for source in sources])
         self._offers = {game: [Offer(*names) for names in zip(sources, labels, strict=True)] for game in GAMES}
         self._advisers = {game: Offer(adviser, without_folders(adviser)) for game in GAMES}
-        self._processes, self._threads = SharedProcesses(), ThreadPoolExecutor(4 * MAX_PROCESSES)
-        self._answers = answers
-        self._drop_answers()
+        # A model holds its process for as long as its server takes, so it must not take those of the other bots.
+        self._processes, self._calling_processes = SharedProcesses(), SharedProcesses()
+        self._transcripts = transcripts
         self._bot_at = functools.lru_cache(KEPT_SEATS)(self._new_bot)
         self.getting_ready = threading.Thread(target=self._get_ready, daemon=True)
 
@@ -91,12 +89,7 @@ class Roster:
 
     def close(self) -> None:
         self._processes.close()
-        self._threads.shutdown(cancel_futures=True)
-        self._drop_answers()
-
-    def _drop_answers(self) -> None:
-        if self._answers:
-            shutil.rmtree(self._answers, ignore_errors=True)
+        self._calling_processes.close()
 
     def menu(self) -> Json:
         bots = {
@@ -123,38 +116,47 @@ class Roster:
 
     async def move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
         """`seat` is any text that stays the same for one bot at one table. It raises any `UnavailableError`."""
-        return await asyncio.wrap_future(self._threads.submit(self._move, seat, bot, view))
+        offer = self.offer_of(view.name, bot)
+        return await asyncio.wrap_future(self._processes_of(offer).threads.submit(self._move, seat, offer, view))
 
     async def hint(self, view: View[Any]) -> list[Json]:
-        return await self._advise(view.name, HINT_SECONDS, tasks.give_hint, view)
+        return await self._advise(view.name, view.information_state(), HINT_SECONDS, tasks.give_hint, view)
 
     async def review(self, record: Record, seat: int) -> Json:
-        return await self._advise(record.game, REVIEW_SECONDS, review_json, record, seat)
+        return await self._advise(record.game, record.deck, REVIEW_SECONDS, review_json, record, seat)
 
-    async def _advise(self, game: str, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
+    async def _advise(self, game: str, about: str, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
         adviser = self._advisers[game]
         # Waiting for the compiler would cost the player time.
         if adviser.state != "ready":
             raise ValueError(
                 "the adviser is still getting ready" if adviser.state == "waiting" else "there is no adviser"
             )
-        answer = await asyncio.wrap_future(self._threads.submit(self._ask, seconds, task, *arguments, adviser.source))
+        ask = functools.partial(self._ask, seconds, task, *arguments, adviser.source, adviser=adviser, about=about)
+        answer = await asyncio.wrap_future(self._processes_of(adviser).threads.submit(ask))
         if isinstance(answer, Fault):
             self._tell("the adviser failed", answer)
             raise ValueError("the adviser failed; the server's terminal says why")
         return answer
 
-    def _ask(self, seconds: float, task: Callable[..., Any], *arguments: Any) -> Any:
+    def _processes_of(self, offer: Offer | None) -> SharedProcesses:
+        return self._calling_processes if offer and offer.makes_calls else self._processes
+
+    def _ask(
+        self, seconds: float, task: Callable[..., Any], *arguments: Any, adviser: Offer | None = None, about: str = ""
+    ) -> Any:
+        transcript = self._transcripts / f"advice-{digest(about)}" if adviser and self._transcripts else None
         try:
-            with self._processes.take() as process:
-                return process.run(tasks.attempt, seconds, task, *arguments)
+            with self._processes_of(adviser).take() as process:
+                return process.run(tasks.attempt, seconds, transcript, task, *arguments)
         except WorkerFailure as failure:
             return Fault("hang" if failure.hung else "crash", str(failure))
 
-    def _move(self, seat: str, bot: str, view: View[Any]) -> BotMove:
-        remote = self._bot_at(seat, view.name, self.offer_of(view.name, bot).source)
+    def _move(self, seat: str, offer: Offer, view: View[Any]) -> BotMove:
+        remote = self._bot_at(seat, view.name, offer.source)
+        remote.usage = Usage()
         try:
-            with self._processes.take(remote.process) as process:
+            with self._processes_of(offer).take(remote.process) as process:
                 choice, thinking = remote.move(process, view, seed_key(None), MOVE_SECONDS)
         except UnavailableError:
             raise
@@ -162,7 +164,7 @@ class Roster:
             choice, thinking = Fault.of_error(error), 0
         if isinstance(choice, Fault):
             # The fault may name the bot's cards or the server's files, so only its kind goes into the record.
-            self._tell(f"{bot} failed", choice)
+            self._tell(f"{offer.source} failed", choice)
             return BotMove("fault", f"the bot's fault: {choice.cause}", thinking, remote.usage)
         return BotMove("move", view.action_name(choice), thinking, remote.usage)
 
@@ -193,11 +195,11 @@ class Roster:
         """A run plays one game, so the default adviser takes over in the other."""
         adviser = self._advisers[game]
         for source in dict.fromkeys([adviser.source, DEFAULT_ADVISER]):
-            if not (fault := self._ask(LOADING_SECONDS, tasks.try_advising, game, source)):
-                adviser.source, adviser.state = source, "ready"
+            if not isinstance(tried := self._ask(LOADING_SECONDS, tasks.try_advising, game, source), Fault):
+                adviser.source, adviser.makes_calls, adviser.state = source, tried, "ready"
                 return
             instead = "" if source == DEFAULT_ADVISER else f", so {DEFAULT_ADVISER} does"
-            self._tell(f"{source} cannot advise in {GAMES[game].title}{instead}", fault, briefly=True)
+            self._tell(f"{source} cannot advise in {GAMES[game].title}{instead}", tried, briefly=True)
         adviser.state = "unable"
 
     def _tell(self, what: str, fault: Fault, *, briefly: bool = False) -> None:
@@ -205,9 +207,9 @@ class Roster:
             log.warning("%s: %s", what, fault.reason if briefly else fault.traceback or fault.reason)
 
     def _new_bot(self, seat: str, game: str, source: str) -> RemoteBot:
-        """The seat is only for the cache, which keeps one bot for each.
-
-        A bot does not wait for a server that fails, since it would hold a process that other tables need.
-        """
+        """A bot does not wait for a server that fails, since it would hold a process that other tables need."""
         make_referee = functools.partial(tasks.new_referee, game, source)
-        return RemoteBot(next(_seat_numbers), make_referee, folder=self._answers, waits=False)
+        title = f"table-{digest(seat)}"
+        return RemoteBot(
+            next(_seat_numbers), make_referee, folder=self._transcripts, title=lambda _: title, waits=False
+        )

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from peaktower.arena.workers.processes import Process, WorkerFailure
@@ -17,6 +18,8 @@ class SharedProcesses:
         self._processes: list[Process] = []
         self._busy_since: dict[Process, float] = {}
         self._freed, self.closed = threading.Condition(), False
+        #: They wait for the processes, so that the event loop need not.
+        self.threads = ThreadPoolExecutor(4 * MAX_PROCESSES)
 
     @contextmanager
     def take(self, wanted: Process | None = None) -> Iterator[Process]:
@@ -37,6 +40,7 @@ class SharedProcesses:
             self.closed = True
             for process in self._processes:
                 process.kill()
+        self.threads.shutdown(cancel_futures=True)
 
     def _choose(self, wanted: Process | None) -> Process:
         if self.closed:

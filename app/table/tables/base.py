@@ -1,9 +1,11 @@
 """What every table is: a setup, and the state to which its events have led."""
 
+import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from peaktower.agents.calls import Usage
 from peaktower.app.scenes import Json
 from peaktower.arena.clocks import TimeSource
 from peaktower.arena.daily import DailyChallenge
@@ -37,6 +39,8 @@ class Event(NamedTuple):
     argument: str = ""
     #: The seconds for which a bot thought.
     thinking: float = 0
+    #: The fields of a `Usage` as JSON, if a bot called a server.
+    usage: str | None = None
 
 
 class BotTurn(NamedTuple):
@@ -66,17 +70,24 @@ class Table(ABC):
         self.number, self.last_at = 0, setup.opened
         #: Whether the last event was a hint. Asking for it again costs nothing.
         self.hinted = False
+        #: By player, the calls that a bot has made.
+        self.usage: dict[int, Usage] = {}
         self._acted: dict[int | None, int] = {}
         self._game_changed = 0
 
     def apply(self, event: Event) -> None:
         stage = self._stage
+        if event.usage and event.player is not None:
+            self._count(event.player, Usage(**json.loads(event.usage)))
         self._apply(event)
         self.number, self.last_at, self.hinted = self.number + 1, event.at, event.name == "hint"
         if not self.hinted:
             self._acted[event.player] = self.number
         if stage != self._stage:
             self._game_changed = self.number
+
+    def _count(self, player: int, usage: Usage) -> None:
+        self.usage[player] = self.usage.get(player, Usage()) + usage
 
     def is_stale(self, player: int | None, seen: int) -> bool:
         """Whether a page that has seen so many events has missed an act of its own player, or a game's start or end.

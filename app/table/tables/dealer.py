@@ -1,9 +1,11 @@
 """Runs the tables: takes people's commands, lets deadlines pass, asks the bots, and has the pages told."""
 
 import asyncio
+import json
 import logging
+from typing import Any
 
-from peaktower.agents.calls import UnavailableError, Usage
+from peaktower.agents.calls import UnavailableError
 from peaktower.app.people.rooms import Place
 from peaktower.app.scenes import legal_moves
 from peaktower.app.table.bots.roster import BotMove, Roster
@@ -32,8 +34,6 @@ class Dealer:
         self._thinking_since: dict[int, float] = {}
         #: The tables whose bot gets no answer from its server.
         self.stalled: set[int] = set()
-        #: By table and player, the calls that a bot has made since the server was started.
-        self.usage: dict[int, dict[int, Usage]] = {}
 
     def now(self, table: Table) -> float:
         # After a kill, the uptime goes on from its last saving, which may lie just before the table's last event.
@@ -68,9 +68,9 @@ class Dealer:
         self.happen(table, name, player, argument if name == "move" else "")
         return table
 
-    def happen(self, table: Table, name: str, player: int | None, argument: str = "", thinking: float = 0) -> None:
-        """Record an event that is known to be allowed at a `current` table."""
-        self._record(table, Event(self.now(table), name, player, argument, thinking))
+    def happen(self, table: Table, name: str, player: int | None, *details: Any) -> None:
+        """Record an event that is known to be allowed at a `current` table. The details are its later fields."""
+        self._record(table, Event(self.now(table), name, player, *details))
         self._attend_to_bot(table)
 
     def announce(self, table: Table) -> None:
@@ -132,10 +132,9 @@ class Dealer:
         move = await self._move_once_answered(table, turn)
         del self._bot_turns[setup.id], self._thinking_since[setup.id]
         self.stalled.discard(setup.id)
-        if move.usage:
-            self.usage.setdefault(setup.id, {})[turn.player] = move.usage
+        usage = json.dumps(vars(move.usage)) if move.usage else None
         try:
-            self.happen(self._log.table(setup.id), move.event, turn.player, move.argument, move.thinking)
+            self.happen(self._log.table(setup.id), move.event, turn.player, move.argument, move.thinking, usage)
         except OSError as error:
             log.error("a bot's move was not stored, and it will be asked again: %s", error)
 

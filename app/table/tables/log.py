@@ -46,7 +46,7 @@ class Log:
             table.apply(event)
             with self._storage.database.transaction() as sql:
                 sql.execute(
-                    "INSERT INTO table_events VALUES (?, ?, ?, ?, ?, ?, ?)", [table.setup.id, table.number, *event]
+                    "INSERT INTO table_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [table.setup.id, table.number, *event]
                 )
                 table.write_results(sql)
                 _note_standing(sql, table)
@@ -76,7 +76,7 @@ class Log:
             table_id, row["room"], row["host"], players_of(sql, row["players"]), settings, deals, row["opened"]
         )
         table = _KINDS[row["kind"]](setup, self._storage)
-        query = "SELECT at, name, player, argument, thinking FROM table_events WHERE table_id = ? ORDER BY number"
+        query = f"SELECT {', '.join(Event._fields)} FROM table_events WHERE table_id = ? ORDER BY number"
         for event in sql.execute(query, [table_id]).fetchall():
             table.apply(Event(*event))
         return table

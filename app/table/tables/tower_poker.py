@@ -1,7 +1,8 @@
 """A series of tower poker between any two of people and bots."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
+from peaktower.agents.calls import Usage
 from peaktower.app.people.finisher import finish_series, rewards
 from peaktower.app.scenes import Json, public_towers, scene
 from peaktower.app.table.tables.base import DAY_SECONDS, BotTurn, Event, Setup, Storage, Table
@@ -31,7 +32,8 @@ class SeriesTable(Table):
         )
         self._series.token = settings["token"]
         self._between_people = not any(player.bot for player in setup.players)
-        self._hints = Counter[int]()
+        #: By game, the `hints` and a model's `random_moves`, for its record's notes.
+        self._notes = defaultdict[int, Counter[str]](Counter)
         self._towers: list[Json] = []
         self._towers_of: object = None
         self._series.ready(0)
@@ -93,7 +95,7 @@ class SeriesTable(Table):
 
     def write_results(self, sql: Sql) -> None:
         if not self.unfinished:
-            records = [self._with_hints(record, number) for number, record in enumerate(self._series.records, 1)]
+            records = [self._with_notes(record, number) for number, record in enumerate(self._series.records, 1)]
             finish_series(self.storage.database, self._series, records, self.storage.now())
 
     def describe(self, sql: Sql, person: int, now: float) -> Json:
@@ -172,7 +174,7 @@ class SeriesTable(Table):
                     if each == event.player or self._is_bot(each):
                         series.ready(each)
             case "hint", _:
-                self._hints[series.game_number] += 1
+                self._notes[series.game_number]["hints"] += 1
             case "fault", int(player):
                 series.forfeit(player, event.argument)
             case "resign-game", int(player):
@@ -190,9 +192,12 @@ class SeriesTable(Table):
             self._towers, self._towers_of = public_towers(view), placed
         return scene(view, playable=playable, towers=self._towers)
 
-    def _with_hints(self, record: Record, number: int) -> Record:
-        hints = self._hints[number]
-        return record.model_copy(update={"notes": record.notes | {"hints": hints}}) if hints else record
+    def _count(self, player: int, usage: Usage) -> None:
+        super()._count(player, usage)
+        self._notes[self._series.game_number] += Counter(random_moves=usage.random_moves)
+
+    def _with_notes(self, record: Record, number: int) -> Record:
+        return record.model_copy(update={"notes": record.notes | self._notes[number]})
 
     def _is_bot(self, player: int) -> bool:
         return self.setup.players[player].bot

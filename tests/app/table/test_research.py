@@ -30,7 +30,7 @@ def test_a_bots_score_counts_its_games_against_people_without_hints(ann, bob):
     ann.sit("tower-poker").do("resign-game")
     ann.sit("tower-poker", player="random").after_bots()
     score = Mean(0, 2).add([2, 2, int(2 * played)]).estimate().scaled(1 / 2)
-    row = {"bot": "greedy", "mode": "classic", "games": 3, "people": 2}
+    row = {"bot": "greedy", "mode": "classic", "games": 3, "people": 2, "random_moves": 0}
     assert run("people") == [row | {"score": score.as_json()}]
     assert ann.get("ladders")["bots"] == [row | {"score": vars(score)}]
 
