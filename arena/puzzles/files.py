@@ -54,6 +54,8 @@ def read_puzzles(file: str | os.PathLike[str]) -> list[Puzzle]:
             row, end = decoder.raw_decode(text, start)
             if not isinstance(row, dict):
                 raise ValueError("a puzzle is a JSON object with a position and values")
+            if isinstance(row.get("position"), dict):
+                raise ValueError('it holds columns: save a table with to_json(orient="records", lines=True)')
             if isinstance(version := row.get("version"), int | float) and version > VERSION:
                 raise ValueError(f"it has version {version}, and this Peaktower reads up to {VERSION}; upgrade it")
             puzzles.append(Puzzle.model_validate(row))

@@ -46,7 +46,7 @@ def make_puzzles(
         game: "tripeaks" or "tower-poker".
         count: How many, up to 100,000. A small variant may have fewer.
         deal_set: "seeded" for training, or the fixed "validation" or "test". No position is in two sets, even with
-            other suits or with its towers in another order.
+            other suits or with its towers in another order, and a fixed set has each only once.
         seed: Chooses the "seeded" puzzles.
         difficulty: Keep only the "easy", "medium" or "hard" ones. Otherwise half are easy.
         **settings: The game's keywords, such as `all_open`, `mode` or `variant`.
@@ -63,14 +63,16 @@ def make_puzzles(
 
 def _puzzles(deals: Deals, deal_set: str, difficulty: str | None) -> Iterator[Puzzle]:
     """Most positions are easy. Unless the others run out, they make up only half, or playing greedily would pass."""
-    kind, greedy, seen = KINDS[deals.game], load(deals.game, "greedy"), set[str]()
+    kind, greedy, seen = KINDS[deals.game], load(deals.game, "greedy"), set[object]()
     fruitless, counts, spare = 0, Counter[str](), list[Callable[[], Puzzle]]()
     for played, choices in _played_games(deals, deal_set, greedy):
         if (fruitless := fruitless + 1) > _FRUITLESS_GAMES:
             break
         passed_over = []
         for view in choices:
-            if (mark := digest(position_text(view))) in seen:
+            # Other suits are worth training on, but a quiz would count one puzzle as several.
+            mark = digest(position_text(view)) if deal_set == "seeded" else int(kind.outlines(view.states)[0])
+            if mark in seen:
                 continue
             seen.add(mark)
             if not (values := kind.values(view)) or not _is_telling(values, kind.least_gap):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
@@ -50,6 +51,12 @@ class Puzzle(BaseModel):
     deck: str | None = None
     jokers: list[str] | None = None
     history: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blank_fields(cls, row: Any) -> Any:
+        """A library of tables fills the cells that a row lacks with `None` or NaN."""
+        return {name: cell for name, cell in row.items() if not _is_blank(cell)} if isinstance(row, dict) else row
 
     @field_validator("values", mode="before")
     @classmethod
@@ -106,6 +113,10 @@ class Puzzle(BaseModel):
         except ValueError:
             return NO_MOVE_REWARD
         return 1 - regret / self.spread if regret else 1.0
+
+
+def _is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def puzzle_reward(

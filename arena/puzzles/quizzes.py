@@ -187,7 +187,8 @@ def quiz(
                 except UnavailableError:
                     raise
                 except BOT_ERRORS as error:
-                    raise ValueError(f"{label(bot)} failed: {Fault.of_error(error).reason}") from error
+                    fault = Fault.of_error(error)
+                    raise ValueError(f"{label(bot)} failed: {fault.reason}\n{fault.traceback.rstrip()}") from error
     result = Quiz(bot, given, actions, entrant.usage, seed)
     if folder:
         write_whole(folder / "results.json", json.dumps(result.as_json(), indent=2) + "\n")

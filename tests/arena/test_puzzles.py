@@ -143,7 +143,8 @@ def test_more_values_are_those_of_plain_models(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_puzzle_is_a_real_position_whose_moves_differ(kind):
-    assert len({puzzle.position for puzzle in made(kind)}) == len({puzzle.deck for puzzle in made(kind)}) == 8
+    count = 7 if kind == "tiny" else 8  # it has no more
+    assert len({puzzle.position for puzzle in made(kind)}) == len({puzzle.deck for puzzle in made(kind)}) == count
     for puzzle in made(kind):
         assert puzzle.prompt == prompt(puzzle.view()) == prompt(parse_view(puzzle.game, puzzle.position))
         assert len(puzzle.view().history) == len(puzzle.history.split()) and puzzle.spread >= 0.01
@@ -155,7 +156,7 @@ def test_the_test_puzzles_never_change():
         for kind in KINDS
         for each in made(kind)
     ]
-    assert hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16] == "5b8eb070bb0029f6"
+    assert hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16] == "9e9654c789f81e1a"
     assert list(make_puzzles("tripeaks", 3, deal_set="test", seed=5)) == made("few unknown")[:3]
 
 
@@ -164,6 +165,7 @@ def test_no_position_is_in_two_sets_even_with_other_suits():
         {each.position.translate(dict.fromkeys(b"cd")) for each in made("tiny", 16, name)}
         for name in ("test", "seeded")
     )
+    assert len(test) == len(made("tiny", 16)), "nor is one in the test set twice"
     assert len(test) > 3 and len(training) > 5 and not test & training
     assert made("tiny", 8, "seeded") != list(make_puzzles("tower-poker", 8, seed=1, variant="tiny"))
 
@@ -200,8 +202,8 @@ def test_an_illegal_move_is_the_worst_and_an_error_stops_the_quiz():
 
     result = quiz(ChatBot(lambda messages: "Hm.", fallback="forfeit"), made("tiny"))
     assert result.accuracy.value == 0 and result.regrets.tolist() == [each.spread for each in made("tiny")]
-    assert "NO LEGAL MOVE in 8" in str(result) and "24 calls" in str(result)
-    with pytest.raises(ValueError, match="Broken failed: RuntimeError: oops"):
+    assert "NO LEGAL MOVE in 7" in str(result) and "21 calls" in str(result)
+    with pytest.raises(ValueError, match=r"(?s)Broken failed: RuntimeError: oops.*line \d+, in act"):
         quiz(Broken, made("tiny"))
     with pytest.raises(ValueError, match="same game"):
         quiz("random", made("tiny") + made("open"))
@@ -253,7 +255,10 @@ def test_a_file_is_read_however_it_was_saved(tmp_path):
     ):
         file.write_bytes(content)
         assert [each.model_dump() for each in read_puzzles(file)] == rows
-    file.write_text("\n".join(json.dumps({"position": each.position, "values": each.values}) for each in puzzles))
+    blanks = {"version": None, "game": None, "jokers": float("nan")}
+    file.write_text(
+        "\n".join(json.dumps({"position": each.position, "values": each.values} | blanks) for each in puzzles)
+    )
     assert quiz("greedy", file).as_json()["moves"] == quiz("greedy", puzzles).moves
 
 
@@ -272,6 +277,7 @@ def test_an_edited_position_counts_before_the_stored_game():
         (lambda row: json.dumps(row | {"values": dict.fromkeys(row["values"], float("nan"))}), "line 2: values"),
         (lambda row: json.dumps(row | {"position": "open: 7"}), "lacks 'board'"),
         (lambda row: "7", "a JSON object"),
+        (lambda row: json.dumps({name: {"0": cell} for name, cell in row.items()}), 'orient="records"'),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, change, cause):
