@@ -23,15 +23,7 @@ from peaktower.envs.games import game_spec
 from peaktower.envs.tower_poker.rules import MAX_HAND_SIZE, MODES, SIDE_SIZE, TOWERS
 from peaktower.envs.tower_poker.variants import OPEN_HANDS
 from peaktower.evaluators.cards import RANKS, SUITS
-from peaktower.experiments.module.checking import (
-    InReturns,
-    answers_of,
-    check_same,
-    copied,
-    exported,
-    load_whole,
-    some_positions,
-)
+from peaktower.experiments.module.checking import InReturns, answers_of, copied, exported, some_positions
 from peaktower.experiments.module.settings import RETURN_UNITS, Settings
 from peaktower.experiments.module.soap import Soap
 from peaktower.experiments.module.whole_games import Learner, Moves, joined
@@ -39,7 +31,7 @@ from peaktower.experiments.policy import log_softmax_by_position
 from peaktower.experiments.ppo.envs import OpponentPool
 from peaktower.experiments.runs.folder import Run
 from peaktower.experiments.runs.methods import Method
-from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, restore_state, state_arrays, under
+from peaktower.experiments.runs.torch_state import load_arrays, network_arrays, restore_state, state_arrays
 
 _GAMES_OF_A_VARIANT = 8
 
@@ -51,10 +43,7 @@ def train(settings: Settings, run: Run) -> None:
     optimizer = optimizer_type(module.parameters(), settings.learning_rate)
     answers_of(network, settings.game, positions)  # lazy layers take their shapes from a first call
     if run.saved:
-        load_whole(module, under("network", run.saved))
         restore_state(module, optimizer, run.saved)
-        if answers := under("answers", run.saved):
-            check_same(network, settings.game, answers)
     elif start := settings.first_layers():
         load_arrays(module, start)
 

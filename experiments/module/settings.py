@@ -9,9 +9,18 @@ from torch import nn
 from peaktower.agents.loading import call_factory, named_code, split_options, weights_of
 from peaktower.agents.networks.weights import Arrays
 from peaktower.experiments.card_network import CardNetwork
-from peaktower.experiments.module.checking import InReturns, check_module, exported, load_whole, some_positions
+from peaktower.experiments.module.checking import (
+    InReturns,
+    answers_of,
+    check_module,
+    check_same,
+    exported,
+    load_whole,
+    some_positions,
+)
 from peaktower.experiments.ppo.settings import PpoSettings
 from peaktower.experiments.runs.methods import CARD_NETWORK, names_module
+from peaktower.experiments.runs.torch_state import under
 
 #: The return that the loss counts as 1, and that a module learns to give as 1 unless it has a `value_unit`.
 RETURN_UNITS = {"tripeaks": 300.0, "tower-poker": 1.0}
@@ -73,6 +82,14 @@ class Settings(PpoSettings):
         except Exception as error:  # a user's code may raise anything
             cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
             raise ValueError(f"cannot train the network {self.network}: {cause}") from error
+
+    def check_saved(self, saved: Arrays) -> None:
+        with torch.random.fork_rng(devices=[]):
+            network = self.new_network()
+            answers_of(network, self.game, some_positions(self.game, self.games[-1]))  # for lazy layers
+            load_whole(network.module, under("network", saved))
+            if answers := under("answers", saved):
+                check_same(network, self.game, answers)
 
     @model_validator(mode="after")
     def _check_network(self) -> Self:

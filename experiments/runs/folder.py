@@ -107,6 +107,8 @@ class Run:
             self.saved = {f"network/{name}": array for name, array in policy.arrays.items()}
         elif record.steps:
             raise ValueError(f"{folder} holds neither {CHECKPOINT_FILE} nor {DESCRIPTION_FILE} to go on from")
+        if self.saved:
+            settings.check_saved(self.saved)
         self._scores = read_scores(folder)
         self.steps = record.steps
         #: For the training deals: unrelated between seeds and to evaluation, and new after a resume.

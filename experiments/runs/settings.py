@@ -120,6 +120,9 @@ class RunSettings(BaseModel):
         """Raise if what a new run begins from is amiss."""
         self.first_layers()
 
+    def check_saved(self, saved: Arrays) -> None:
+        """Raise if a run cannot go on from this state of a checkpoint."""
+
     def refuse_idle(self, given: Iterable[str]) -> None:
         for name in given:
             if name in self.idle and getattr(self, name) != type(self).model_fields[name].default:

@@ -139,11 +139,11 @@ def test_a_users_run_resumes_and_then_plays_without_torch_or_its_code():
     np.testing.assert_allclose(values, load("tripeaks", module)(*inputs)[1], atol=0.01)  # in points
     assert module.training
 
-    graph = Path("run/policy.onnx").read_bytes()
+    files = {file: file.read_bytes() for file in Path("run").glob("*.*")}
     Path("nets.py").write_text(NETS.replace("observations / self.high", "observations / self.high / 2"))
     with pytest.raises(ValueError, match="its code has changed"):
         Training.resumed("run", chosen | {"steps": 1000}, "ppo").run()
-    assert Path("run/policy.onnx").read_bytes() == graph
+    assert files == {file: file.read_bytes() for file in files}
 
     Path("nets.py").unlink()
     program = (
