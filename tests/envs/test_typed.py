@@ -1,3 +1,4 @@
+import itertools
 import re
 from itertools import pairwise
 
@@ -208,10 +209,13 @@ def test_a_board_may_have_its_bottom_row_first():
     assert parse_view("tripeaks", upturned).states.tobytes() == parse_view("tripeaks", PEAKS).states.tobytes()
 
 
-@pytest.mark.parametrize("end", ["; ", ", ", "\t", "   ", "\r\n"])
-def test_a_deals_rows_may_end_in_any_usual_way(end):
-    deck = TriPeaks(3).deck
-    assert TriPeaks(deck=in_lines(card_names(deck).split(), "3 2 1 0 4 5").replace("\n", end)).deck == deck
+def test_a_deals_rows_and_cards_may_be_parted_in_any_usual_way():
+    deck, ends = TriPeaks(3).deck, ["; ", ", ", "\t", "   ", "\r\n", "\u2028"]
+    for row_end, last_ends, gap in itertools.product(ends, ends, [" ", ","]):
+        text = in_lines(card_names(deck).split(), "3 2 1 0 4 5").replace(" ", gap)
+        *rows, open_card, stock = text.splitlines()
+        if gap != "," or ", " not in (row_end, last_ends):
+            assert TriPeaks(deck=last_ends.join([row_end.join(rows), open_card, stock])).deck == deck
 
 
 def test_cards_need_no_spaces():
