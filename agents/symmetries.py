@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from peaktower.envs.state import Integers
 from peaktower.envs.tower_poker.observation import layout
 from peaktower.envs.tower_poker.rules import ACTIONS, FIRST_PLACEMENT, JOKER, MODES, TOWERS
 from peaktower.envs.tower_poker.tokens import ABSENT, BLACK, RED, SIDES
+from peaktower.envs.tower_poker.variants import Variant, VariantOptions
 from peaktower.evaluators.cards import RANKS, SUIT_NAMES, SUITS
 from peaktower.evaluators.checks import known_name
 
@@ -132,18 +133,26 @@ class Symmetry:
         return (black.copy(), red.copy()) if self.swaps_colours else (red, black)
 
 
-def symmetries(mode: str = "classic") -> list[Symmetry]:
-    """All the symmetries of a mode, the identity first.
+def symmetries(mode: str = "classic", **variant: Unpack[VariantOptions]) -> list[Symmetry]:
+    """All the symmetries of a mode and a variant, the identity first.
 
     Args:
         mode: "classic" and "wild" have 2,880. "split" and "random" have the 960 that do not mix the colours.
+        **variant: As `TowerPoker` takes it. The suits and towers that it lacks stay where they are.
 
     Raises:
-        ValueError: The mode is unknown.
+        ValueError: The mode or the variant is unknown.
     """
     coloured = known_name(mode, MODES, "mode") in ("split", "random")
-    every = (Symmetry(suits, towers) for suits in permutations(range(SUITS)) for towers in permutations(range(TOWERS)))
+    sizes = Variant.of(**variant)
+    every = (
+        Symmetry(suits, towers) for suits in _orders(sizes.suits, SUITS) for towers in _orders(sizes.towers, TOWERS)
+    )
     return [symmetry for symmetry in every if not (coloured and symmetry.mixes_colours)]
+
+
+def _orders(used: int, most: int) -> list[tuple[int, ...]]:
+    return [(*order, *range(used, most)) for order in permutations(range(used))]
 
 
 def _look_up(table: Integers, numbers: ArrayLike, what: str) -> Integers:

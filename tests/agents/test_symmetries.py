@@ -35,6 +35,7 @@ def test_the_inverse_undoes_a_batch_and_the_input_is_kept():
 def test_the_groups_have_their_sizes():
     assert [len(set(symmetries(mode))) for mode in MODES] == [2880, 2880, 960, 960]
     assert symmetries()[0] == Symmetry()
+    assert symmetries(variant="tiny") == [Symmetry(), Symmetry((1, 0, 2, 3))]
 
 
 @pytest.mark.parametrize(
