@@ -47,7 +47,8 @@ class SpielBot(UsersBot):
         # A bot in C++ does not tell its seat, and in the wrong one it crashes the process.
         if len(bots) < seats and (type(bots[0]) is pyspiel.Bot or hasattr(bots[0], "player_id")):
             raise ValueError(
-                "this OpenSpiel bot is made for one seat, but a bot plays both. Give a list with one for each seat"
+                "this OpenSpiel bot is made for one seat, but a bot plays both. Give one for each seat, "
+                "as in load(game, [first, second])"
             )
 
     def act(self, view: View[Any]) -> int:

@@ -51,5 +51,7 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     """A path in which `~` stands for a home folder."""
     try:
         return Path(path).expanduser()
+    except TypeError:
+        raise ValueError(f"give the path of a file or a folder, not {path!r:.40}") from None
     except RuntimeError:
         raise ValueError(f"{path} begins with the home folder of no known user; write ~/ for your own") from None

@@ -41,11 +41,10 @@ def adapt(game: str, player: Any, seed: int | None = 0, **options: Any) -> Bot:
 
 
 def is_group(entry: Any) -> bool:
-    """Whether it lists several runs of one method, and not OpenSpiel's agents or bots for the two seats."""
+    """Whether it lists several runs of one method, and not OpenSpiel's agents for the two seats."""
     if not isinstance(entry, list | tuple):
         return False
-    are_seated = len(entry) == 2 and all(_is_openspiels(each) and hasattr(each, "step") for each in entry)
-    return not are_seated or all(seat_of(each) == 0 for each in entry)
+    return [seat_of(each) if _is_openspiels(each) else None for each in entry] not in ([0, 1], [1, 0])
 
 
 def seat_of(agent: Any, default: int | None = None) -> Any:

@@ -14,7 +14,7 @@ import sys
 import sysconfig
 import threading
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -37,8 +37,6 @@ _CACHES = re.compile(r"(^|/)(\.cache/|__pycache__/|torchinductor_)|\.nb[ic]$")
 _recordings: ContextVar[tuple[Files, ...]] = ContextVar("recordings", default=())
 # By a module's file, the sources and the data that it was imported from, as they were then.
 _imported: dict[Path, Files] = {}
-# The names of the modules that were run from a file. They are this package's own copies, which no script has changed.
-_run: set[str] = set()
 _open_is_wrapped = threading.RLock()
 
 
@@ -123,13 +121,24 @@ def import_module(name: str) -> types.ModuleType:
 
 
 @contextmanager
-def running_again() -> Iterator[None]:
-    """A file that is named in the block runs once more. Afterwards its first module is back."""
-    first = {name: sys.modules.pop(name) for name in _run & sys.modules.keys()}
+def running_again(files: Collection[Path]) -> Iterator[None]:
+    """These files run once more if the block imports them. Afterwards their first modules are back."""
+    first = {name: sys.modules.pop(name) for name in _modules_of(files)}
     try:
         yield
     finally:
         sys.modules.update(first)
+        for name, module in first.items():
+            package, _, own_name = name.rpartition(".")
+            if package in sys.modules and package not in first:
+                setattr(sys.modules[package], own_name, module)
+
+
+def _modules_of(files: Collection[Path]) -> dict[str, str]:
+    """The file of each by its name. The running script is left out."""
+    found = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+    own = {name: str(file) for name, file in found.items() if name != "__main__" and is_users(file)}
+    return {name: file for name, file in own.items() if Path(file).resolve() in files}
 
 
 def _run_file(file: Path) -> types.ModuleType:
@@ -137,7 +146,6 @@ def _run_file(file: Path) -> types.ModuleType:
     source = file.read_bytes()
     name = f"{file.stem.replace('.', '_')}_{hashlib.sha256(bytes(file) + source).hexdigest()[:8]}"
     if name not in sys.modules:
-        _run.add(name)
         sys.modules[name] = loaded = types.ModuleType(name)
         loaded.__file__ = str(file)
         try:
@@ -185,13 +193,11 @@ def _forget_what_has_changed() -> None:
     importlib.invalidate_caches()
     if not stale:
         return
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if name != "__main__" and is_users(file) and Path(str(file)).resolve() in stale:
-            del sys.modules[name]
-            package, _, own_name = name.rpartition(".")
-            getattr(sys.modules.get(package), "__dict__", {}).pop(own_name, None)
-            # Python tells an edit by the file's size and by its time in whole seconds, which can miss one.
-            if Path(importlib.util.cache_from_source(str(file))).exists():
-                with suppress(OSError):
-                    py_compile.compile(str(file), quiet=2)
+    for name, source in _modules_of(stale).items():
+        del sys.modules[name]
+        package, _, own_name = name.rpartition(".")
+        getattr(sys.modules.get(package), "__dict__", {}).pop(own_name, None)
+        # Python tells an edit by the file's size and by its time in whole seconds, which can miss one.
+        if Path(importlib.util.cache_from_source(source)).exists():
+            with suppress(OSError):
+                py_compile.compile(source, quiet=2)

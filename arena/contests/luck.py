@@ -84,9 +84,11 @@ def check_making(entrant: Entrant, deals: Deals, time_limit: float | None) -> No
         return
     _limit(time_limit, LOADING_SECONDS)
     try:
-        if not (other := entrant.made_again()) or digest_of(other.bot) == digest_of(entrant.bot):
+        if not (other := entrant.made_again(other_luck=True)) or digest_of(other.bot) == digest_of(entrant.bot):
             return
-        first, second, again = (_trial(each.twin(), deals, time_limit, _FEWEST) for each in (entrant, other, entrant))
+        # Not the entrant itself, since a script may have changed the modules that it was made from.
+        alike = entrant.made_again(other_luck=False) or entrant
+        first, second, again = (_trial(each.twin(), deals, time_limit, _FEWEST) for each in (alike, other, alike))
     except BOT_ERRORS:  # it can be made only once, or the real games will show its fault
         return
     if first == again != second:

@@ -111,12 +111,12 @@ class Entrant(Referee):
         twin._snapshot, twin.states = None, []
         return None if twin.bot.player is self.bot.player else twin
 
-    def made_again(self) -> "Entrant | None":
-        """The bot as its code makes it with other luck. `None` if it came ready-made, or its code is given a seed."""
+    def made_again(self, *, other_luck: bool) -> "Entrant | None":
+        """The bot as its code makes it anew. `None` if it came ready-made, or its code is given a seed."""
         if self.factory or not (is_name(self.source) or isinstance(self.source, type)):
             return None
-        with running_again():
-            return Entrant(self._game, self.source, ~self._key)
+        with running_again(self.files):
+            return Entrant(self._game, self.source, ~self._key if other_luck else self._key)
 
     def _note_states(self, generators: list[Any]) -> None:
         if self.states is not None:

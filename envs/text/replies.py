@@ -142,7 +142,7 @@ def parse_reply(view: View[Any], reply: str, *, cut_off: bool = False) -> int:
     if not isinstance(reply, str):
         raise ValueError(f"a reply is text, not a {type(reply).__name__}")
     try:
-        firmness, moves = _firmest_moves(mentions, _plain(reply))
+        firmness, moves = _firmest_moves(mentions, _plain(reply, cut_off))
         if cut_off and firmness < _Firmness.FINAL:
             raise ValueError("it was cut off before its answer, so answer more briefly")
         return _legal_action(view, moves)
@@ -193,9 +193,9 @@ def _meaning(view: View[Any], name: str) -> int | str:
         return name
 
 
-def _plain(reply: str) -> str:
+def _plain(reply: str, cut_off: bool) -> str:
     last_line = reply.rstrip().rpartition("\n")[2]
-    reply = _without_thinking(last_line if _ANSWER_LINE.match(last_line) else reply)
+    reply = _without_thinking(last_line if _ANSWER_LINE.match(last_line) and not cut_off else reply)
     text = _without_other_fields(html.unescape(re.sub(r"&#(?=\d{8})", "", reply[-READ_LENGTH:])))
     for pattern, replacement in _PLAIN:
         text = pattern.sub(replacement, text)

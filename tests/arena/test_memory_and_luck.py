@@ -1,6 +1,7 @@
 """Bots that remember, and bots that bring their own luck, are measured rightly or refused."""
 
 import functools
+import importlib
 import pickle
 import secrets
 import sys
@@ -293,6 +294,19 @@ def test_numbers_that_a_file_draws_on_import_are_refused_unless_it_seeds_them(tm
         play()
     (tmp_path / "drawn.py").write_text(code.format(7))
     assert play().score == play().score
+
+
+def test_a_neighbours_draws_are_found_too_and_a_scripts_change_to_it_is_none(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for name, order in ("shuffled", "np.random.permutation(29)"), ("fixed", "np.arange(29)"):
+        (tmp_path / f"{name}_order.py").write_text(f"import numpy as np\nORDER = {order}")
+        bot = f"import {name}_order as own\nbot = lambda view: max(view.legal_actions(), key=own.ORDER.item)"
+        (tmp_path / f"{name}.py").write_text(bot)
+    with pytest.raises(ValueError, match="plays differently each time that it is made"):
+        measure("tripeaks", "shuffled:bot", deals=20)
+    changed = importlib.import_module("fixed_order")
+    changed.ORDER = -changed.ORDER
+    assert measure("tripeaks", "fixed:bot", deals=20).value > 300 and sys.modules["fixed_order"] is changed
 
 
 def test_in_this_process_a_generator_runs_on_unless_it_starts_over():

@@ -273,6 +273,8 @@ def test_a_bad_reply_is_refused_in_words_for_a_retry(view, reply, cause):
 def test_in_a_reply_that_was_cut_off_only_a_marked_answer_counts():
     with pytest.raises(ValueError, match="cut off before its answer"):
         parse_reply(PEAKS, "Let me look at each move.\n### draw\nThat leaves", cut_off=True)
+    with pytest.raises(ValueError, match="before its thinking"):
+        parse_reply(PEAKS, "<think>Maybe\nAnswer: draw", cut_off=True)
     assert PEAKS.action_name(parse_reply(PEAKS, "Answer: 7h\nIt is good since", cut_off=True)) == "7h"
 
 
