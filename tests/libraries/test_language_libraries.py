@@ -92,7 +92,7 @@ def test_grpo_plays_the_text_environment(toy):
 def test_the_inspect_task_gives_the_accuracy_of_a_quiz(stand_in, tmp_path):
     from inspect_ai.log import list_eval_logs, read_eval_log
 
-    write_puzzles(make_puzzles("tower-poker", 8, deal_set="test", variant="tiny"), "test.jsonl")
+    write_puzzles(make_puzzles("tower-poker", 8, deal_set="test", variant="small"), "test.jsonl")
     Path("task.py").write_text(example("puzzles.md", "inspect"))
     command = [sys.executable, "-m", "inspect_ai._cli.main", "eval", "task.py", "--model", "openai-api/local/m"]
     local = {"LOCAL_BASE_URL": stand_in.url, "LOCAL_API_KEY": "none", "XDG_DATA_HOME": str(tmp_path)}
